@@ -1,0 +1,5 @@
+package state
+
+type key struct{ id string }
+
+var projectKey = key{id: "project"}

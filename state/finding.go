@@ -1,0 +1,179 @@
+package state
+
+import (
+	"errors"
+	"slices"
+)
+
+// Finding is one problem that a reviewer reported, with what people decided about it.
+type Finding struct {
+	record
+	ID                    string         `json:"findingId"`
+	FeatureID             string         `json:"featureId"`
+	Title                 string         `json:"title"`
+	Category              Category       `json:"category"`
+	Severity              Severity       `json:"severity"`
+	Confidence            Confidence     `json:"confidence"`
+	Triage                Triage         `json:"triage"`
+	Evidence              []Evidence     `json:"evidence"`
+	Reasoning             string         `json:"reasoning"`
+	Reproduction          OptionalString `json:"reproduction"`
+	Recommendation        string         `json:"recommendation"`
+	TestAnalysis          string         `json:"whyTestsDoNotAlreadyCoverThis"`
+	SuggestedTest         OptionalString `json:"suggestedRegressionTest"`
+	MinimumFixScope       string         `json:"minimumFixScope"`
+	Status                FindingStatus  `json:"status"`
+	History               []Decision     `json:"history"`
+	Signature             string         `json:"signature"`
+	LinkedPatchAttemptIDs []string       `json:"linkedPatchAttemptIds"`
+	CreatedByRunID        string         `json:"createdByRunId"`
+	CreatedAt             Timestamp      `json:"createdAt"`
+	UpdatedAt             Timestamp      `json:"updatedAt"`
+
+	// Anchor identifies the code that the first piece of evidence cites.
+	// A finding that clawpatch wrote has none.
+	Anchor *Anchor `json:"anchor,omitempty"`
+	// SeenIn holds the digests of the last versions of the cited file in which a reviewer reported this.
+	SeenIn []string `json:"seenIn,omitempty"`
+	// FixedIn is the digest of the cited file when the finding was judged fixed.
+	FixedIn string `json:"fixedIn,omitempty"`
+	// Lanes are the review lanes that reported this.
+	Lanes []string `json:"lanes,omitempty"`
+	// Verification is the result of a second pass, if one was asked for.
+	Verification *Verification `json:"verification,omitempty"`
+}
+
+// Evidence is a place in the code that a finding cites.
+type Evidence struct {
+	Path      string         `json:"path"`
+	StartLine Line           `json:"startLine"`
+	EndLine   Line           `json:"endLine"`
+	Symbol    OptionalString `json:"symbol"`
+	Quote     OptionalString `json:"quote"`
+}
+
+// Anchor identifies cited code by digests, so that it is found again after it
+// moves and so that no code, which may hold a secret, is stored.
+type Anchor struct {
+	// Code is the digest of the cited lines, with white space folded.
+	Code string `json:"code"`
+	// First is the digest of the first of them, and Lines counts those that are not blank.
+	First string `json:"first"`
+	Lines int    `json:"lines"`
+	// Before and After are digests of the neighbouring lines.
+	Before string `json:"before"`
+	After  string `json:"after"`
+	// Copies counts the places in the file that held the same code.
+	Copies int `json:"copies"`
+	// File is the digest of the file that the evidence's line numbers refer to.
+	File string `json:"file"`
+}
+
+// Decision is one entry in a finding's history.
+type Decision struct {
+	RunID     OptionalString `json:"runId"`
+	Kind      DecisionKind   `json:"kind"`
+	Status    FindingStatus  `json:"status"`
+	Note      OptionalString `json:"note"`
+	Reasoning OptionalString `json:"reasoning"`
+	Commands  []string       `json:"commands"`
+	CreatedAt Timestamp      `json:"createdAt"`
+}
+
+// DecisionKind says who or what made a decision.
+type DecisionKind string
+
+// The decision kinds.
+const (
+	DecisionTriage     DecisionKind = "triage"
+	DecisionRevalidate DecisionKind = "revalidate"
+	DecisionReopen     DecisionKind = "reopen"
+)
+
+// Verification is what a second pass made of a finding.
+type Verification struct {
+	Outcome VerificationOutcome `json:"outcome"`
+	Reason  string              `json:"reason"`
+	// File is the digest of the cited file that was checked. The outcome holds for no other.
+	File string `json:"file,omitempty"`
+}
+
+// VerificationOutcome is the conclusion of a second pass.
+type VerificationOutcome string
+
+// The verification outcomes.
+const (
+	Confirmed  VerificationOutcome = "confirmed"
+	Refuted    VerificationOutcome = "refuted"
+	Unverified VerificationOutcome = "unverified"
+)
+
+// maxSeenIn bounds how many versions of a file a finding remembers.
+const maxSeenIn = 32
+
+func (f *Finding) id() string { return f.ID }
+
+func (f *Finding) complete() {
+	f.Evidence, f.History, f.LinkedPatchAttemptIDs = list(f.Evidence), list(f.History), list(f.LinkedPatchAttemptIDs)
+	for i := range f.History {
+		f.History[i].Commands = list(f.History[i].Commands)
+	}
+	fallBack(&f.Triage, triageOf(f.Category, f.Confidence))
+	fallBack(&f.Status, FindingOpen)
+}
+
+func (f *Finding) stamp(now Timestamp) {
+	fallBack(&f.CreatedAt, now)
+	f.UpdatedAt = now
+}
+
+func (f *Finding) check() error {
+	return errors.Join(checkEnum("category", f.Category), checkEnum("severity", f.Severity),
+		checkEnum("confidence", f.Confidence), checkEnum("triage", f.Triage), checkEnum("status", f.Status))
+}
+
+func triageOf(category Category, confidence Confidence) Triage {
+	defects := []Category{CategoryBug, CategorySecurity, CategoryDataLoss, CategoryConcurrency}
+	switch {
+	case category == CategoryTestGap:
+		return TriageTestGap
+	case category == CategoryDocsGap:
+		return TriageDocsGap
+	case category == CategoryAPIContract:
+		return TriageContractMismatch
+	case confidence == ConfidenceHigh && slices.Contains(defects, category):
+		return TriageConfirmedBug
+	default:
+		return TriageRisk
+	}
+}
+
+// absorb takes a reviewer's new report of this finding and keeps what people decided.
+func (f *Finding) absorb(report Finding, runID string) {
+	stored := *f
+	*f = report
+	f.record, f.Triage = stored.record, triageOf(f.Category, f.Confidence)
+	if stored.ID == "" {
+		fallBack(&f.CreatedByRunID, runID)
+	} else {
+		f.Status, f.History, f.FixedIn, f.SeenIn = stored.Status, stored.History, stored.FixedIn, stored.SeenIn
+		f.Signature, f.LinkedPatchAttemptIDs = stored.Signature, stored.LinkedPatchAttemptIDs
+		f.CreatedByRunID, f.CreatedAt, f.UpdatedAt = stored.CreatedByRunID, stored.CreatedAt, stored.UpdatedAt
+		f.Lanes = union(stored.Lanes, report.Lanes)
+		if f.Verification == nil {
+			f.Verification = stored.Verification
+		}
+	}
+	if f.Anchor == nil {
+		return
+	}
+	f.SeenIn = union(f.SeenIn, []string{f.Anchor.File})
+	f.SeenIn = f.SeenIn[max(0, len(f.SeenIn)-maxSeenIn):]
+	if f.Status == FindingFixed && f.FixedIn != f.Anchor.File {
+		f.Status = FindingOpen
+		f.History = append(slices.Clip(f.History), Decision{
+			RunID: OptionalString(runID), Kind: DecisionReopen, Status: FindingOpen, CreatedAt: Now(),
+			Reasoning: "Reported again on other content than the one that was judged fixed.",
+		})
+	}
+}

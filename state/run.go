@@ -1,0 +1,99 @@
+package state
+
+// Run records one invocation that had a reviewer do work.
+type Run struct {
+	record
+	ID                string         `json:"runId"`
+	Command           string         `json:"command"`
+	Args              []string       `json:"args"`
+	RootPath          string         `json:"rootPath"`
+	HeadSHA           OptionalString `json:"headSha"`
+	StartedAt         Timestamp      `json:"startedAt"`
+	FinishedAt        Timestamp      `json:"finishedAt"`
+	Status            RunStatus      `json:"status"`
+	ClaimedFeatureIDs []string       `json:"claimedFeatureIds"`
+	FindingIDs        []string       `json:"findingIds"`
+	PatchAttemptIDs   []string       `json:"patchAttemptIds"`
+	Errors            []RunError     `json:"errors"`
+
+	BaseSHA  string    `json:"baseSha,omitempty"`
+	Provider string    `json:"provider,omitempty"`
+	Model    string    `json:"model,omitempty"`
+	Verdict  Verdict   `json:"verdict,omitempty"`
+	Coverage *Coverage `json:"coverage,omitempty"`
+	Usage    *Usage    `json:"usage,omitempty"`
+}
+
+// RunError is something that went wrong in a run.
+type RunError struct {
+	Message string         `json:"message"`
+	Code    OptionalString `json:"code"`
+}
+
+// Verdict is a run's answer to whether the code may be merged.
+type Verdict string
+
+// The verdicts.
+const (
+	VerdictPass Verdict = "pass"
+	VerdictWarn Verdict = "warn"
+	VerdictFail Verdict = "fail"
+)
+
+// Coverage says how much of a run's scope reached a reviewer.
+type Coverage struct {
+	// Complete is true when there is no gap.
+	Complete bool  `json:"complete"`
+	Features Tally `json:"features"`
+	Files    Tally `json:"files"`
+	Lines    Tally `json:"lines"`
+	// Gaps is what should have been read and was not.
+	Gaps []Gap `json:"gaps"`
+	// Skipped is what is in scope but left out by rule, such as a lockfile.
+	Skipped []Gap `json:"skipped"`
+}
+
+// Tally counts what was reviewed out of what is in scope.
+type Tally struct {
+	Reviewed int `json:"reviewed"`
+	Total    int `json:"total"`
+}
+
+// Gap names a feature or a file that no reviewer read, and why.
+type Gap struct {
+	Feature string `json:"feature,omitempty"`
+	Path    string `json:"path,omitempty"`
+	Reason  string `json:"reason"`
+}
+
+// Usage is what a run cost.
+type Usage struct {
+	// Calls counts questions that went to a reviewer, and Reused those answered from the store.
+	Calls        int `json:"calls"`
+	Reused       int `json:"reused"`
+	InputTokens  int `json:"inputTokens"`
+	OutputTokens int `json:"outputTokens"`
+	// CostUSD is set only where the provider reports it.
+	CostUSD float64 `json:"costUsd,omitempty"`
+}
+
+func (r *Run) id() string { return r.ID }
+
+func (r *Run) complete() {
+	r.Args, r.ClaimedFeatureIDs, r.FindingIDs = list(r.Args), list(r.ClaimedFeatureIDs), list(r.FindingIDs)
+	r.PatchAttemptIDs, r.Errors = list(r.PatchAttemptIDs), list(r.Errors)
+	fallBack(&r.Status, RunRunning)
+}
+
+func (r *Run) stamp(now Timestamp) { fallBack(&r.StartedAt, now) }
+
+func (r *Run) check() error { return checkEnum("status", r.Status) }
+
+// markAbandoned closes a run whose process is gone.
+func (r *Run) markAbandoned(reason string) {
+	if r.Status != RunRunning {
+		return
+	}
+	r.Status, r.FinishedAt = RunCancelled, Now()
+	r.Errors = append(r.Errors, RunError{Message: "the run ended without a result: " + reason, Code: "abandoned"})
+}
