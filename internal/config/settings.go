@@ -1,105 +1,95 @@
 // Package config turns flags, variables and the config file into typed settings.
+//
+// To add a variable, add a tagged field to [Settings] or a struct within it, and a
+// row to docs/settings.md. Parsing, errors, [Settings.Describe] and, for a [Secret],
+// NAME_FILE and redaction follow from the field's type and these tags:
+//
+//	env         the variable
+//	alias       other names for it, comma-separated; the first that is set wins
+//	envDefault  the default, as Go writes it ("10m")
+//	min, max    bounds of a number or of milliseconds; min is 1 unless given
+//	oneOf       the allowed words, comma-separated
+//	format      url, token (one word, fit for a header), model, or names (of variables)
+//	agent       "true" for a Secret that agents read from their own environment
 package config
 
 import "time"
 
 // Settings holds every setting. Flags beat the environment, which beats the config file.
 type Settings struct {
+	// StateDir is empty unless a flag or variable gives it. File.StateDir applies then.
 	StateDir   string `env:"CLAWPATCH_STATE_DIR"`
 	ConfigFile string `env:"CLAWPATCH_CONFIG"`
 	CacheDir   string `env:"CLAWPATCH_CACHE_DIR"`
 
-	ShutdownGrace time.Duration `env:"CLAWPATCH_SHUTDOWN_GRACE_MS"`
+	// Deadline is a run's time budget, or zero for none.
+	Deadline      time.Duration `env:"CLAWPATCH_DEADLINE_MS"`
+	ShutdownGrace time.Duration `env:"CLAWPATCH_SHUTDOWN_GRACE_MS" envDefault:"8s"`
 	StepSummary   string        `env:"GITHUB_STEP_SUMMARY"`
 
 	Locks    Locks
 	Provider Provider
 	Review   Review
+	Fix      Fix
+	GitHub   GitHub
+
+	// File is the config file in effect, less what its origin may not set.
+	File File `env:"-"`
 
 	// Environ is the whole environment, from which child processes get what they need.
 	Environ Environ `env:"-"`
+
+	// sources says, by variable name, what gave each setting that is not at its default.
+	sources map[string]source
+	// fileOrigin names the applied config file.
+	fileOrigin string
 }
 
 // Locks tunes the lease rules. A zero StaleAfter or Grace means the store's default.
 type Locks struct {
 	StaleAfter time.Duration `env:"CLAWPATCH_LOCK_STALE_MS"`
 	Grace      time.Duration `env:"CLAWPATCH_LOCK_GRACE_MS"`
-	Wait       time.Duration `env:"CLAWPATCH_LOCK_WAIT_MS"`
-	Probe      bool          `env:"CLAWPATCH_LOCK_PROBE"`
-}
-
-// Provider says which reviewer to ask, and how.
-type Provider struct {
-	// Name is empty when nobody chose one.
-	Name             ProviderName `env:"CLAWPATCH_PROVIDER"`
-	Model            string       `env:"CLAWPATCH_MODEL"`
-	Effort           Effort       `env:"CLAWPATCH_REASONING_EFFORT"`
-	SkipGitRepoCheck bool         `env:"-"`
-
-	// CallsPerMinute is zero for no limit.
-	CallsPerMinute int           `env:"CLAWPATCH_RPM"`
-	Retries        int           `env:"CLAWPATCH_REVIEW_RETRIES"`
-	Timeout        time.Duration `env:"CLAWPATCH_PROVIDER_TIMEOUT_MS"`
-	CheckTimeout   time.Duration `env:"CLAWPATCH_PROVIDER_CHECK_TIMEOUT_MS"`
-	PassEnv        []string      `env:"CLAWPATCH_PASS_ENV"`
-
-	Gateway Gateway
-	Codex   Codex
-	Command Command
-}
-
-// Gateway configures an OpenAI-compatible endpoint.
-type Gateway struct {
-	BaseURL   string        `env:"OPENAI_BASE_URL"`
-	Key       Secret        `env:"GATEWAY_API_KEY"`
-	OpenAIKey Secret        `env:"OPENAI_API_KEY"`
-	Model     string        `env:"CLAWPATCH_GATEWAY_MODEL"`
-	MaxTokens int           `env:"CLAWPATCH_GATEWAY_MAX_TOKENS"`
-	Timeout   time.Duration `env:"CLAWPATCH_GATEWAY_TIMEOUT_MS"`
-}
-
-// Codex configures the codex CLI.
-type Codex struct {
-	Sandbox string        `env:"CLAWPATCH_CODEX_SANDBOX"`
-	Timeout time.Duration `env:"CLAWPATCH_CODEX_TIMEOUT_MS"`
-}
-
-// Command configures the operator's own reviewer program.
-type Command struct {
-	Line    string        `env:"CLAWPATCH_COMMAND"`
-	Timeout time.Duration `env:"CLAWPATCH_COMMAND_TIMEOUT_MS"`
+	Wait       time.Duration `env:"CLAWPATCH_LOCK_WAIT_MS" envDefault:"10m" min:"0"`
+	Probe      bool          `env:"CLAWPATCH_LOCK_PROBE" envDefault:"true"`
 }
 
 // Review bounds what a review sends and keeps.
 type Review struct {
 	// PromptBytes is the most that one prompt may hold.
-	PromptBytes int `env:"CLAWPATCH_PROMPT_BYTES"`
+	PromptBytes int `env:"CLAWPATCH_PROMPT_BYTES" envDefault:"120000"`
 	// MaxFileBytes is the largest file that is read.
-	MaxFileBytes int `env:"CLAWPATCH_MAX_FILE_BYTES"`
+	MaxFileBytes int `env:"CLAWPATCH_MAX_FILE_BYTES" envDefault:"2097152"`
+	// NPMRegistry is asked only when File.RegistryVerifier is enabled. Empty means npm's own.
+	NPMRegistry string `env:"CLAWPATCH_NPM_REGISTRY" format:"url"`
 }
 
-// ProviderName names a kind of reviewer.
-type ProviderName string
+// Fix configures fix, undo and open-pr.
+type Fix struct {
+	ValidationTimeout time.Duration `env:"CLAWPATCH_VALIDATION_TIMEOUT_MS" envDefault:"10m"`
+	PushTimeout       time.Duration `env:"CLAWPATCH_GIT_PUSH_TIMEOUT_MS" envDefault:"10m"`
+	PRCreateTimeout   time.Duration `env:"CLAWPATCH_GH_PR_CREATE_TIMEOUT_MS" envDefault:"5m"`
+	// GH is the GitHub CLI's program.
+	GH string `env:"CLAWPATCH_GH" envDefault:"gh"`
+	// SigningKey signs the manifests that undo trusts.
+	SigningKey Secret `env:"CLAWPATCH_SIGNING_KEY"`
+}
 
-// The providers.
-const (
-	ProviderBuiltin ProviderName = "builtin"
-	ProviderGateway ProviderName = "gateway"
-	ProviderCodex   ProviderName = "codex"
-	ProviderCommand ProviderName = "command"
-)
+// GitHub holds the variables that GitHub Actions sets.
+type GitHub struct {
+	Token      Secret `env:"GITHUB_TOKEN" alias:"GH_TOKEN" format:"token"`
+	APIURL     string `env:"GITHUB_API_URL" format:"url"`
+	Repository string `env:"GITHUB_REPOSITORY"`
+	EventPath  string `env:"GITHUB_EVENT_PATH"`
+	Ref        string `env:"GITHUB_REF"`
+}
 
-// Effort is a reasoning effort: none, minimal, low, medium, high or xhigh.
-type Effort string
-
-// Secret is a credential. Formatting or logging it never shows the value.
-type Secret string
-
-// Reveal returns the value, for the one place that sends it.
-func (s Secret) Reveal() string { return string(s) }
-
-// String hides the value.
-func (Secret) String() string { return "[redacted]" }
-
-// Environ is an environment as NAME=value entries.
-type Environ []string
+// Flags holds the command-line flags that override a variable. A zero value is not given.
+type Flags struct {
+	StateDir         string
+	ConfigFile       string
+	Provider         string
+	Model            string
+	Effort           string
+	SkipGitRepoCheck bool
+	CallsPerMinute   int
+}
