@@ -1,0 +1,143 @@
+package answer
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/state"
+)
+
+// maxFindings is the most findings that one reply may hold.
+const maxFindings = 1000
+
+// Verification is a second reviewer's judgement on one finding.
+type Verification struct {
+	Outcome state.VerificationOutcome `json:"outcome"`
+	Reason  string                    `json:"reason"`
+}
+
+// reviewReply is the part of a Review that the reviewer writes.
+type reviewReply struct {
+	Findings  []Finding `json:"findings"`
+	Inspected Inspected `json:"inspected"`
+}
+
+// ReviewSchema returns the schema of the answer to a review prompt.
+func ReviewSchema() json.RawMessage { return SchemaFor[reviewReply]() }
+
+// Parse reads the one answer of type T in a reply, which may sit in a fence, in prose
+// or after a reasoning block. Two answers that differ are an error.
+func Parse[T any](reply []byte) (T, error) {
+	var none T
+	objects, err := extract(reply, shapeOf[T]().schema)
+	if err != nil {
+		return none, err
+	}
+	var answers []T
+	for _, object := range objects {
+		var parsed T
+		if parsed, err = decode[T](object, nil); err == nil {
+			answers = append(answers, parsed)
+		}
+	}
+	// An earlier object that does not fit is a sketch. The last one was meant.
+	if err != nil {
+		return none, fmt.Errorf("the reply does not fit the schema: %w", err)
+	}
+	for _, other := range answers[1:] {
+		if !reflect.DeepEqual(other, answers[0]) {
+			return none, errors.New("the reply holds answers that differ")
+		}
+	}
+	return answers[0], nil
+}
+
+// ParseReview reads the answer to a review prompt. A finding that cannot be read goes
+// to Rejected and leaves its siblings alone. A reply that is empty, cut off or without
+// a list of findings is an error, and so is one of which no finding can be read.
+func ParseReview(reply []byte) (Review, error) {
+	objects, err := extract(reply, shapeOf[reviewReply]().schema)
+	if err != nil {
+		return Review{}, err
+	}
+	object, items := lastWithFindings(objects)
+	if items == nil {
+		return Review{}, errors.New(`the reply has no list under "findings"`)
+	}
+	if len(items) > maxFindings {
+		return Review{}, fmt.Errorf("the reply holds more than %d findings", maxFindings)
+	}
+	review := Review{Findings: []Finding{}}
+	for i, item := range items {
+		finding, err := decodeFinding(item)
+		if err != nil {
+			review.Rejected = append(review.Rejected, fmt.Sprintf("finding %d: %v", i+1, err))
+			continue
+		}
+		review.Findings = append(review.Findings, finding)
+	}
+	if len(review.Findings) == 0 && len(review.Rejected) > 0 {
+		return Review{}, fmt.Errorf("no finding of the reply can be read: %s", review.Rejected[0])
+	}
+	// Nothing depends on this account, so a broken one costs no findings.
+	review.Inspected, err = decode[Inspected](lookUp(object, "inspected"),
+		map[string]any{"files": []any{}, "symbols": []any{}, "notes": []any{}})
+	if err != nil {
+		review.Inspected = Inspected{Files: []string{}, Symbols: []string{}, Notes: []string{}}
+	}
+	return review, nil
+}
+
+// lastWithFindings lets no empty example outvote an answer that has findings.
+func lastWithFindings(objects []map[string]any) (chosen map[string]any, findings []any) {
+	for _, object := range objects {
+		if items, ok := lookUp(object, "findings").([]any); ok && (len(items) > 0 || len(findings) == 0) {
+			chosen, findings = object, items
+		}
+	}
+	return chosen, findings
+}
+
+func decodeFinding(item any) (Finding, error) {
+	finding, err := decode[Finding](item, map[string]any{
+		"recommendation": "", "whyTestsDoNotAlreadyCoverThis": "", "minimumFixScope": "",
+	})
+	if err == nil && strings.TrimSpace(finding.Title) == "" {
+		return finding, errors.New("its title is empty")
+	}
+	return finding, err
+}
+
+// decode validates value as a T. Defaults stand in for keys that are missing.
+func decode[T any](value any, defaults map[string]any) (T, error) {
+	var decoded T
+	shape := shapeOf[T]()
+	value = conform(value, shape.schema)
+	if object, ok := value.(map[string]any); ok {
+		for key, fallback := range defaults {
+			if object[key] == nil {
+				object[key] = fallback
+			}
+		}
+	}
+	err := shape.resolved.Validate(value)
+	if err == nil {
+		var encoded []byte
+		if encoded, err = json.Marshal(value); err == nil {
+			err = json.Unmarshal(encoded, &decoded)
+		}
+	}
+	if err != nil {
+		// The validator names each level above the fault, and quotes the value whole.
+		message := err.Error()
+		if at := strings.LastIndex(message, "/properties/"); at >= 0 {
+			message = strings.TrimPrefix(message[at:], "/properties/")
+		}
+		return decoded, errors.New(text.Clip(text.OneLine(strings.TrimPrefix(message, "validating root: ")), 200))
+	}
+	return decoded, nil
+}
