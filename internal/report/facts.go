@@ -1,0 +1,130 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/clawrun/clawrun/state"
+)
+
+// gapGroup is what went unread for one reason.
+type gapGroup struct {
+	Reason string
+	Names  []string
+}
+
+func (r *Report) gaps() []gapGroup {
+	if r.Coverage == nil {
+		return nil
+	}
+	return r.groupByReason(r.Coverage.Gaps)
+}
+
+func (r *Report) skipped() []gapGroup {
+	if r.Coverage == nil {
+		return nil
+	}
+	return r.groupByReason(r.Coverage.Skipped)
+}
+
+func (r *Report) groupByReason(gaps []state.Gap) []gapGroup {
+	titles := make(map[string]string, len(r.Features))
+	for _, feature := range r.Features {
+		titles[feature.ID] = feature.Title
+	}
+	var groups []gapGroup
+	positions := map[string]int{}
+	for _, gap := range gaps {
+		position, found := positions[gap.Reason]
+		if !found {
+			position, positions[gap.Reason] = len(groups), len(groups)
+			groups = append(groups, gapGroup{Reason: gap.Reason})
+		}
+		name := cmp.Or(gap.Path, titles[gap.Feature], gap.Feature, "the scope")
+		groups[position].Names = append(groups[position].Names, name)
+	}
+	return groups
+}
+
+// names joins at most limit names, each written by quote, and counts the rest.
+func (g gapGroup) names(limit int, quote func(string) string) string {
+	var shown []string
+	for _, name := range g.Names[:min(limit, len(g.Names))] {
+		shown = append(shown, quote(name))
+	}
+	if rest := len(g.Names) - limit; rest > 0 {
+		shown = append(shown, fmt.Sprintf("and %d more", rest))
+	}
+	return strings.Join(shown, ", ")
+}
+
+// facts says what a run reviewed, with what, and at what cost.
+func (r *Report) facts() []labelled {
+	facts := []labelled{{"commit", r.Commit}, {"base", r.Base}, {"provider", r.reviewer()}}
+	if c := r.Coverage; c != nil {
+		facts = append(facts, labelled{"coverage", fmt.Sprintf("%d of %s, %d of %s, %d of %s",
+			c.Features.Reviewed, count(c.Features.Total, "feature"),
+			c.Files.Reviewed, count(c.Files.Total, "file"),
+			c.Lines.Reviewed, count(c.Lines.Total, "line"))})
+	}
+	facts = append(facts, labelled{"usage", r.usage()})
+	if r.RunID != "" {
+		facts = append(facts, labelled{"run", r.RunID + parenthesis(string(r.Status))})
+	}
+	return slices.DeleteFunc(facts, func(fact labelled) bool { return fact.Text == "" })
+}
+
+func (r *Report) reviewer() string {
+	if r.Provider == "" {
+		return ""
+	}
+	name := r.Provider
+	if r.Model != "" {
+		name += ", model " + r.Model
+	}
+	return name + parenthesis(r.ProviderReason)
+}
+
+func (r *Report) usage() string {
+	u := r.Usage
+	if u == nil || *u == (state.Usage{}) {
+		return ""
+	}
+	usage := count(u.Calls, "call") + ", " + count(u.Reused, "stored answer") + " reused"
+	if u.InputTokens+u.OutputTokens > 0 {
+		usage += fmt.Sprintf(", %d tokens in, %d out", u.InputTokens, u.OutputTokens)
+	}
+	if u.CostUSD > 0 {
+		usage += fmt.Sprintf(", %.4f USD", u.CostUSD)
+	}
+	return usage
+}
+
+// Unfinished reports whether the run was cut short or left something in scope unread.
+func (r *Report) Unfinished() bool {
+	return r.Coverage != nil && !r.Coverage.Complete || r.RunID != "" && r.Status != "" && r.Status != state.RunCompleted
+}
+
+func parenthesis(s string) string {
+	if s == "" {
+		return ""
+	}
+	return " (" + s + ")"
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// capitalize is for our own labels, which are ASCII.
+func capitalize(label string) string {
+	if label == "" {
+		return ""
+	}
+	return strings.ToUpper(label[:1]) + label[1:]
+}

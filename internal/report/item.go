@@ -1,0 +1,116 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/clawrun/clawrun/state"
+)
+
+// Item is a finding, with its evidence at its current place, and what a run knows of it.
+type Item struct {
+	Finding      state.Finding `json:"finding"`
+	FeatureTitle string        `json:"featureTitle"`
+	// Existing means that the finding is away from the changed lines.
+	Existing bool `json:"existing,omitempty"`
+	// PossiblyAddressed means that its file changed after the reviewed commit.
+	PossiblyAddressed bool     `json:"possiblyAddressed,omitempty"`
+	Excerpt           *Excerpt `json:"excerpt,omitempty"`
+}
+
+// Excerpt is the code around the first piece of evidence, with secrets already removed.
+type Excerpt struct {
+	// Start is the number of the first line.
+	Start int      `json:"start"`
+	Lines []string `json:"lines"`
+}
+
+// Sort orders items by severity, then confidence, then place.
+func Sort(items []Item) {
+	slices.SortStableFunc(items, func(a, b Item) int {
+		return cmp.Or(
+			cmp.Compare(a.Finding.Severity.Rank(), b.Finding.Severity.Rank()),
+			cmp.Compare(a.Finding.Confidence.Rank(), b.Finding.Confidence.Rank()),
+			cmp.Compare(a.place().Path, b.place().Path),
+			cmp.Compare(a.place().StartLine, b.place().StartLine),
+			cmp.Compare(a.Finding.ID, b.Finding.ID),
+		)
+	})
+}
+
+// Refuted reports whether a second pass rejected the finding.
+func (i Item) Refuted() bool {
+	return i.Finding.Verification != nil && i.Finding.Verification.Outcome == state.Refuted
+}
+
+// Active reports whether the finding is unresolved, in scope and not refuted, so that it can fail a gate.
+func (i Item) Active() bool {
+	return i.Finding.Status.Unresolved() && !i.Existing && !i.Refuted()
+}
+
+func (i Item) place() state.Evidence {
+	if len(i.Finding.Evidence) == 0 {
+		return state.Evidence{}
+	}
+	return i.Finding.Evidence[0]
+}
+
+// decisionNote returns the words of whoever gave the finding its status.
+func (i Item) decisionNote() string {
+	for _, decision := range slices.Backward(i.Finding.History) {
+		if decision.Status == i.Finding.Status {
+			return string(cmp.Or(decision.Note, decision.Reasoning))
+		}
+	}
+	return ""
+}
+
+// labelled is a piece of untrusted text under a label of ours.
+type labelled struct{ Label, Text string }
+
+// marks says what qualifies a finding.
+func (i Item) marks() []labelled {
+	var marks []labelled
+	if i.Existing {
+		marks = append(marks, labelled{"existing", "away from the changed lines; does not fail the gate"})
+	}
+	if i.PossiblyAddressed {
+		marks = append(marks, labelled{"possibly addressed", "the file changed after the reviewed commit"})
+	}
+	if check := i.Finding.Verification; check != nil {
+		switch check.Outcome {
+		case state.Confirmed:
+			marks = append(marks, labelled{"confirmed", cmp.Or(check.Reason, "a second pass agreed")})
+		case state.Refuted:
+			marks = append(marks, labelled{"refuted", cmp.Or(check.Reason, "a second pass disagreed")})
+		case state.Unverified:
+			marks = append(marks, labelled{"unverified", cmp.Or(check.Reason, "the second pass did not run")})
+		}
+	}
+	return marks
+}
+
+// advice returns the parts that follow the reasoning, without the empty ones.
+func (i Item) advice() []labelled {
+	f := i.Finding
+	return slices.DeleteFunc([]labelled{
+		{"recommendation", f.Recommendation},
+		{"test analysis", f.TestAnalysis},
+		{"suggested regression test", string(f.SuggestedTest)},
+		{"minimum fix scope", f.MinimumFixScope},
+		{"repro", string(f.Reproduction)},
+	}, func(part labelled) bool { return part.Text == "" })
+}
+
+// location writes evidence as path, path:line or path:start-end.
+func location(e state.Evidence) string {
+	switch {
+	case e.StartLine <= 0:
+		return e.Path
+	case e.EndLine <= e.StartLine:
+		return fmt.Sprintf("%s:%d", e.Path, e.StartLine)
+	default:
+		return fmt.Sprintf("%s:%d-%d", e.Path, e.StartLine, e.EndLine)
+	}
+}

@@ -1,0 +1,90 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+)
+
+// maxNamesPerReason bounds a `not reviewed` line. The JSON and HTML reports have every name.
+const maxNamesPerReason = 50
+
+// WriteFinding writes one finding as it stands in the Markdown report.
+func WriteFinding(w io.Writer, item Item) error {
+	return writeString(w, markdownFinding(item))
+}
+
+// markdownReport has the shape that merge gates parse. They take every `## ` line for a
+// finding and every `- ` line for evidence, so the lines about the run use neither.
+func markdownReport(r *Report) string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "# %s report\n\n", Inline(r.program()))
+	if head := runLines(r); head != "" {
+		out.WriteString(head + "\n")
+	}
+	items := r.Listed()
+	fmt.Fprintf(&out, "findings: %d\n\n", len(items))
+	for _, item := range items {
+		out.WriteString(markdownFinding(item) + "\n")
+	}
+	return out.String()
+}
+
+func runLines(r *Report) string {
+	var out strings.Builder
+	if r.Verdict != "" {
+		writeField(&out, "verdict", string(r.Verdict))
+	}
+	for _, reason := range r.Reasons {
+		writeField(&out, "why", reason)
+	}
+	for _, group := range r.gaps() {
+		fmt.Fprintf(&out, "not reviewed: %s (%s)\n", group.names(maxNamesPerReason, Inline), Inline(group.Reason))
+	}
+	for _, message := range r.Errors {
+		writeField(&out, "error", message)
+	}
+	for _, fact := range r.facts() {
+		writeField(&out, fact.Label, fact.Text)
+	}
+	for _, group := range r.skipped() {
+		fmt.Fprintf(&out, "left out by rule: %s (%s)\n", group.names(maxNamesPerReason, Inline), Inline(group.Reason))
+	}
+	return out.String()
+}
+
+func markdownFinding(item Item) string {
+	f := item.Finding
+	var out strings.Builder
+	fmt.Fprintf(&out, "## %s: %s\n\n", Inline(string(f.Severity)), Inline(f.Title))
+	writeField(&out, "id", f.ID)
+	writeField(&out, "category", string(f.Category))
+	writeField(&out, "confidence", string(f.Confidence))
+	writeField(&out, "triage", string(f.Triage))
+	writeField(&out, "status", string(f.Status))
+	if item.FeatureTitle == "" {
+		writeField(&out, "feature", f.FeatureID)
+	} else {
+		writeField(&out, "feature", item.FeatureTitle+parenthesis(f.FeatureID))
+	}
+	for _, mark := range item.marks() {
+		writeField(&out, mark.Label, mark.Text)
+	}
+	if len(f.Evidence) > 0 {
+		out.WriteString("\nevidence:\n")
+	}
+	for _, evidence := range f.Evidence {
+		fmt.Fprintf(&out, "- %s%s\n", evidenceText(location(evidence)), parenthesis(Inline(string(evidence.Symbol))))
+	}
+	if reasoning := Prose(f.Reasoning); reasoning != "" {
+		fmt.Fprintf(&out, "\n%s\n", reasoning)
+	}
+	for _, part := range item.advice() {
+		fmt.Fprintf(&out, "\n%s:\n%s\n", part.Label, Prose(part.Text))
+	}
+	return out.String()
+}
+
+func writeField(out *strings.Builder, label, value string) {
+	fmt.Fprintf(out, "%s: %s\n", label, Inline(value))
+}

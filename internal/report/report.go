@@ -1,0 +1,101 @@
+// Package report writes findings and a run's verdict as Markdown, JSON, SARIF and HTML.
+//
+// Titles, explanations, paths and errors come from reviewers and repositories.
+// Every format keeps them as text: they cannot add markup or pose as the report's own lines.
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/clawrun/clawrun/state"
+)
+
+// Report is what every format is written from. It is stored per run as JSON.
+type Report struct {
+	// Program is the name that the binary was started under.
+	Program string `json:"program"`
+	Version string `json:"version"`
+	// RunID is empty for a report on the stored findings.
+	RunID  string          `json:"runId,omitempty"`
+	Status state.RunStatus `json:"status,omitempty"`
+	Commit string          `json:"commit,omitempty"`
+	Base   string          `json:"base,omitempty"`
+	// Prefix is the reviewed folder within its repository, or empty at the top.
+	Prefix         string        `json:"prefix,omitempty"`
+	Provider       string        `json:"provider,omitempty"`
+	Model          string        `json:"model,omitempty"`
+	ProviderReason string        `json:"providerReason,omitempty"`
+	Verdict        state.Verdict `json:"verdict,omitempty"`
+	// Reasons say why the verdict is what it is.
+	Reasons  []string          `json:"reasons,omitempty"`
+	Errors   []string          `json:"errors,omitempty"`
+	Coverage *state.Coverage   `json:"coverage,omitempty"`
+	Usage    *state.Usage      `json:"usage,omitempty"`
+	Features []FeatureCoverage `json:"features,omitempty"`
+	Items    []Item            `json:"items"`
+}
+
+// FeatureCoverage is the size of one feature in scope, and whether a reviewer read all of it.
+type FeatureCoverage struct {
+	ID       string `json:"id"`
+	Title    string `json:"title"`
+	Files    int    `json:"files"`
+	Lines    int    `json:"lines"`
+	Reviewed bool   `json:"reviewed"`
+}
+
+// Format is a way to write a report.
+type Format string
+
+// The formats.
+const (
+	Markdown Format = "markdown"
+	JSON     Format = "json"
+	SARIF    Format = "sarif"
+	HTML     Format = "html"
+)
+
+// Values lists every format.
+func (Format) Values() []Format { return []Format{Markdown, JSON, SARIF, HTML} }
+
+// Render writes r in the given format.
+func Render(w io.Writer, format Format, r *Report) error {
+	switch format {
+	case Markdown:
+		return writeString(w, markdownReport(r))
+	case JSON:
+		return writeJSON(w, NewDocument(r), "  ")
+	case SARIF:
+		return writeSARIF(w, r)
+	default:
+		return fmt.Errorf("unknown report format %q: use one of %v", format, format.Values())
+	}
+}
+
+// Listed returns the findings that a reader is shown, worst first: the unresolved
+// ones of a run, or all of a report that is not a run's.
+func (r *Report) Listed() []Item {
+	return r.sorted(r.lists)
+}
+
+func (r *Report) lists(item Item) bool {
+	return r.RunID == "" || item.Finding.Status.Unresolved()
+}
+
+func (r *Report) sorted(keep func(Item) bool) []Item {
+	items := slices.DeleteFunc(slices.Clone(r.Items), func(item Item) bool { return !keep(item) })
+	Sort(items)
+	return items
+}
+
+func (r *Report) program() string { return cmp.Or(r.Program, "clawrun") }
+
+func writeString(w io.Writer, s string) error {
+	if _, err := io.WriteString(w, s); err != nil {
+		return fmt.Errorf("write report: %w", err)
+	}
+	return nil
+}
