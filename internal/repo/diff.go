@@ -1,0 +1,212 @@
+package repo
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/clawrun/clawrun/internal/text"
+)
+
+// ChangeKind says what happened to a file.
+type ChangeKind string
+
+// The kinds of change.
+const (
+	Added    ChangeKind = "added"
+	Modified ChangeKind = "modified"
+	Renamed  ChangeKind = "renamed"
+	Deleted  ChangeKind = "deleted"
+)
+
+// Hunk is one run of changed lines.
+type Hunk struct {
+	// Start and Count give the new lines. If Count is 0, the removal sits before line Start.
+	Start, Count int
+	// Removed are the old lines, without line endings.
+	Removed []string
+}
+
+// Change is what happened to one file.
+type Change struct {
+	// Path is the new name, or the last name of a deleted file.
+	Path string
+	// OldPath is the name that a renamed file had at the base, and "" for the other kinds.
+	OldPath string
+	Kind    ChangeKind
+	Hunks   []Hunk
+	// Special is set if the path is not a regular file, or was none when it was deleted.
+	Special SpecialKind
+	// Truncated means that the removed lines were too many to keep, so Hunks lack some.
+	Truncated bool
+}
+
+// Diff is the difference between a base commit and the code under review.
+type Diff struct {
+	// Base is a commit id, or "" before the first commit.
+	Base string
+	// Changes are sorted by path.
+	Changes []Change
+}
+
+// Change returns the change to path. A nil Diff has none.
+func (d *Diff) Change(path string) (Change, bool) {
+	if d == nil {
+		return Change{}, false
+	}
+	i, found := slices.BinarySearchFunc(d.Changes, path, func(c Change, path string) int { return cmp.Compare(c.Path, path) })
+	if !found {
+		return Change{}, false
+	}
+	return d.Changes[i], true
+}
+
+// DiffOptions say what to compare.
+type DiffOptions struct {
+	// Since is a ref. The base is where Head left it, as in REF...HEAD. Without one the base is Head.
+	Since string
+	// Head is the commit under review. It defaults to the current head.
+	Head string
+	// IncludeDirty compares the base with the working tree, untracked files included.
+	IncludeDirty bool
+	// IgnoreDirs are folders to leave out, such as the state directory.
+	IgnoreDirs []string
+}
+
+// patchFlags fix the form of the patch, whatever the config and attributes say.
+var patchFlags = []string{
+	"--patch", "--unified=0", "--inter-hunk-context=0", "--text", "--no-ext-diff", "--no-textconv", "--no-color",
+	"--find-renames", "-l1000", "--relative", "--no-prefix", "--submodule=short", "--ignore-submodules=dirty",
+}
+
+// Diff lists the changed files with their hunks.
+func (c *Checkout) Diff(ctx context.Context, options DiffOptions) (*Diff, error) {
+	if err := c.needGit("--since or --include-dirty"); err != nil {
+		return nil, err
+	}
+	base, head, err := c.ends(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	var changes []Change
+	if options.IncludeDirty {
+		changes, err = c.workTreeChanges(ctx, base, c.folders(options.IgnoreDirs))
+	} else if base != head {
+		changes, err = c.patch(ctx, slices.Concat([]string{"diff-tree", "-r"}, patchFlags, []string{base, head, "--"}))
+	}
+	if err != nil {
+		return nil, explainPartialClone(err, base, head)
+	}
+	return &Diff{Base: base, Changes: tidy(changes, c.folders(options.IgnoreDirs))}, nil
+}
+
+func (c *Checkout) ends(ctx context.Context, options DiffOptions) (base, head string, err error) {
+	if options.Head != "" {
+		head, err = c.pinned(ctx, options.Head)
+	} else {
+		var current Head
+		current, err = c.Head(ctx)
+		head = current.Commit
+	}
+	switch {
+	case err != nil || options.Since == "":
+		return head, head, err
+	case head == "":
+		return "", "", errorf("--since needs a commit, and this branch has none yet; commit first, or use --include-dirty")
+	}
+	base, err = c.mergeBase(ctx, options.Since, head)
+	return base, head, err
+}
+
+func explainPartialClone(err error, base, head string) error {
+	if !strings.Contains(err.Error(), "promisor") && !strings.Contains(err.Error(), "lazy fetching") {
+		return err
+	}
+	return &Error{"this partial clone lacks the old content of the changed files; run: git diff --stat " + base + " " + head, err}
+}
+
+func (c *Checkout) patch(ctx context.Context, args []string) (changes []Change, err error) {
+	// With every unusual byte quoted, a path can be told from the text around it.
+	cmd := c.offline(ctx, append([]string{"-c", "core.quotePath=true"}, args...)...)
+	err = stream(ctx, cmd, func(r io.Reader) error {
+		changes, err = parsePatch(r)
+		return err
+	})
+	return changes, err
+}
+
+func (c *Checkout) workTreeChanges(ctx context.Context, base string, ignored folders) ([]Change, error) {
+	var changes []Change
+	listing := []string{"ls-files", "-z", "--others", "--exclude-standard"}
+	if base == "" {
+		listing = append(listing, "--cached")
+	} else {
+		args, err := c.withoutFilters(ctx, slices.Concat([]string{"diff-index"}, patchFlags, []string{base, "--"})...)
+		if err != nil {
+			return nil, err
+		}
+		if changes, err = c.patch(ctx, args); err != nil {
+			return nil, err
+		}
+	}
+	out, err := c.read(ctx, listing...)
+	if err != nil {
+		return nil, err
+	}
+	root, err := os.Open(c.Root)
+	if err != nil {
+		return nil, errorf("cannot open the root: %w", err)
+	}
+	defer func() { _ = root.Close() }()
+	for _, name := range splitNUL(out) {
+		if e := (entry{path: strings.TrimSuffix(name, "/")}); !ignored.contain(e.path) && c.observe(&e) {
+			changes = append(changes, wholeFile(root, e))
+		}
+	}
+	return changes, nil
+}
+
+// wholeFile is the change that adds a file. One that cannot be read gets no hunk:
+// whoever reads it from the snapshot meets the same error and reports it.
+func wholeFile(root *os.File, e entry) Change {
+	change := Change{Path: e.path, Kind: Added, Special: e.kind}
+	if content, err := readRegular(root, e.path, DefaultMaxFileBytes); err == nil && len(content) > 0 {
+		change.Hunks = []Hunk{{Start: 1, Count: len(text.Lines(content))}}
+	}
+	return change
+}
+
+// tidy sorts changes and leaves one a path. Git reports a change of type, or a file
+// that left the index but not the disk, as a deletion and then an addition.
+func tidy(changes []Change, ignored folders) []Change {
+	slices.SortStableFunc(changes, func(a, b Change) int { return cmp.Compare(a.Path, b.Path) })
+	var kept []Change
+	for _, change := range changes {
+		last := len(kept) - 1
+		switch {
+		case ignored.contain(change.Path):
+		case last >= 0 && kept[last].Path == change.Path:
+			kept[last] = replaced(kept[last], change)
+		default:
+			kept = append(kept, change)
+		}
+	}
+	return kept
+}
+
+func replaced(deleted, added Change) Change {
+	if added.Special != regular && deleted.Special == regular {
+		return deleted // What there is to review is that the file's lines are gone.
+	}
+	added.Kind, added.Truncated = Modified, deleted.Truncated
+	if len(deleted.Hunks) > 0 {
+		if len(added.Hunks) == 0 {
+			added.Hunks = []Hunk{{Start: 1}}
+		}
+		added.Hunks[0].Removed = deleted.Hunks[0].Removed
+	}
+	return added
+}

@@ -1,0 +1,186 @@
+package repo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// SpecialKind says why an entry of the tree has no lines to read.
+type SpecialKind string
+
+// The kinds of special entries.
+const (
+	Symlink   SpecialKind = "symbolic link"
+	Submodule SpecialKind = "submodule"
+	// Device is a pipe, a socket or a device.
+	Device SpecialKind = "special file"
+	// Unlistable is a folder that could not be listed, and may hold anything.
+	Unlistable SpecialKind = "unreadable folder"
+
+	regular SpecialKind = ""
+)
+
+// Special is an entry of the tree that is not a regular file.
+type Special struct {
+	Path string
+	Kind SpecialKind
+}
+
+type entry struct {
+	path string
+	kind SpecialKind
+	// object is the blob that the commit or the index has for the path, if any.
+	object string
+	// sparse marks a file that a sparse checkout may have left out of the working tree.
+	sparse bool
+}
+
+func kindOfGitMode(mode string) SpecialKind {
+	switch mode {
+	case "120000":
+		return Symlink
+	case "160000":
+		return Submodule
+	default:
+		return regular
+	}
+}
+
+func kindOfFileMode(mode fs.FileMode) SpecialKind {
+	switch {
+	case mode.IsRegular():
+		return regular
+	case mode&fs.ModeSymlink != 0:
+		return Symlink
+	case mode.IsDir():
+		// Git lists a folder only when it is a repository of its own.
+		return Submodule
+	default:
+		return Device
+	}
+}
+
+func (c *Checkout) listTree(ctx context.Context, commit string, args ...string) ([]entry, error) {
+	out, err := c.read(ctx, append([]string{"ls-tree", "-r", "-z", commit}, args...)...)
+	if err != nil {
+		return nil, err
+	}
+	var entries []entry
+	for _, record := range splitNUL(out) {
+		meta, name, _ := strings.Cut(record, "\t")
+		// Git stores a tree with ".." in it, though it refuses to check one out.
+		if fields := strings.Fields(meta); len(fields) == 3 && filepath.IsLocal(name) {
+			entries = append(entries, entry{path: name, kind: kindOfGitMode(fields[0]), object: fields[2]})
+		}
+	}
+	return entries, nil
+}
+
+// listWorkTree lists tracked files that still exist, and untracked ones that git does not ignore.
+func (c *Checkout) listWorkTree(ctx context.Context) ([]entry, error) {
+	out, err := c.read(ctx, "ls-files", "-z", "-t", "--stage", "--cached", "--others", "--exclude-standard")
+	if err != nil {
+		return nil, err
+	}
+	var entries []entry
+	for _, record := range splitNUL(out) {
+		var e entry
+		if tag, rest := record[0], record[2:]; tag == '?' {
+			e.path = strings.TrimSuffix(rest, "/")
+		} else {
+			meta, name, _ := strings.Cut(rest, "\t")
+			fields := strings.Fields(meta)
+			e = entry{path: name, kind: kindOfGitMode(fields[0]), object: fields[1], sparse: tag == 'S'}
+		}
+		if c.observe(&e) {
+			entries = append(entries, e)
+		}
+	}
+	return entries, nil
+}
+
+// observe corrects an entry by what is on disk, and reports whether it exists.
+func (c *Checkout) observe(e *entry) bool {
+	info, err := os.Lstat(c.Root + "/" + e.path)
+	switch {
+	case isAbsent(err):
+		return e.sparse
+	case err != nil:
+		return true // Reading it will say what is wrong.
+	case info.IsDir() && e.object != "" && e.kind != Submodule:
+		return false // A folder took the file's place, and its files are listed.
+	}
+	e.kind = kindOfFileMode(info.Mode())
+	return true
+}
+
+// walk lists a folder that git knows nothing of.
+func (c *Checkout) walk(ctx context.Context, dir string, ignored folders, entries []entry) ([]entry, error) {
+	if ctx.Err() != nil {
+		return nil, fmt.Errorf("list files: %w", context.Cause(ctx))
+	}
+	children, err := os.ReadDir(filepath.Join(c.Root, dir))
+	switch {
+	case err != nil && dir == ".":
+		return nil, errorf("cannot list the root: %w", err)
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return append(entries, entry{path: dir, kind: Unlistable}), nil
+	}
+	for _, child := range children {
+		name := path.Join(dir, child.Name())
+		switch {
+		case slices.Contains([]string{".git", ".hg", ".svn", ".jj"}, child.Name()) || ignored.contain(name):
+		case child.IsDir():
+			if entries, err = c.walk(ctx, name, ignored, entries); err != nil {
+				return nil, err
+			}
+		default:
+			entries = append(entries, entry{path: name, kind: kindOfFileMode(child.Type())})
+		}
+	}
+	return entries, nil
+}
+
+// Tracked lists the files that git tracks in dir, relative to the root. Dir may be absolute.
+func (c *Checkout) Tracked(ctx context.Context, dir string) ([]string, error) {
+	name, inside := c.relative(dir)
+	if !c.IsGit() || !inside {
+		return nil, nil
+	}
+	out, err := c.read(ctx, "ls-files", "-z", "--cached", "--", ":(literal)"+name)
+	return slices.Compact(splitNUL(out)), err
+}
+
+// DirtyPaths lists what differs from the head: staged, unstaged and untracked files.
+func (c *Checkout) DirtyPaths(ctx context.Context, ignoreDirs []string) ([]string, error) {
+	if !c.IsGit() {
+		return nil, nil
+	}
+	// Looking inside a submodule would run git under that submodule's config.
+	args, err := c.withoutFilters(ctx, "status", "--porcelain", "-z", "--untracked-files=all", "--no-renames",
+		"--ignore-submodules=dirty", "--", ".")
+	if err != nil {
+		return nil, err
+	}
+	out, err := c.read(ctx, args...)
+	if err != nil {
+		return nil, err
+	}
+	ignored := c.folders(ignoreDirs)
+	var paths []string
+	for _, record := range splitNUL(out) {
+		name := strings.TrimSuffix(strings.TrimPrefix(record[len("XY "):], c.Prefix), "/")
+		if !ignored.contain(name) {
+			paths = append(paths, name)
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths), nil
+}
