@@ -1,0 +1,181 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"sync"
+
+	"github.com/openai/openai-go/v3"
+	"github.com/openai/openai-go/v3/option"
+	"github.com/openai/openai-go/v3/shared"
+	"golang.org/x/net/http/httpproxy"
+
+	"github.com/clawrun/clawrun/internal/answer"
+	"github.com/clawrun/clawrun/internal/config"
+)
+
+const (
+	openAIBaseURL = "https://api.openai.com/v1"
+	// maxResponseBytes leaves room for the escapes and the envelope around a reply.
+	maxResponseBytes = 2 * answer.MaxReplyBytes
+)
+
+// gateway asks an endpoint that speaks OpenAI's chat completions.
+type gateway struct {
+	completions openai.ChatCompletionService
+	// endpoint is the base URL without credentials or query.
+	endpoint, model string
+	effort          config.Effort
+	maxTokens       int
+
+	mu      sync.Mutex
+	dialect dialect
+}
+
+func newGateway(options Options) (*gateway, *Error) {
+	settings := options.Settings.Gateway
+	// A gateway's key is never sent to OpenAI by default.
+	if settings.BaseURL == "" && (settings.Key != "" || settings.OpenAIKey == "") {
+		return nil, failure(Unavailable, "no endpoint: set OPENAI_BASE_URL, such as http://localhost:11434/v1")
+	}
+	base, err := url.Parse(cmp.Or(settings.BaseURL, openAIBaseURL))
+	if err != nil || base.Host == "" {
+		return nil, failure(Unavailable, "OPENAI_BASE_URL is not a URL such as http://localhost:11434/v1")
+	}
+	endpoint := (&url.URL{Scheme: base.Scheme, Host: base.Host, Path: base.Path}).JoinPath("/").String()
+	requestOptions := []option.RequestOption{
+		option.WithBaseURL(endpoint), option.WithMaxRetries(0), option.WithHTTPClient(newHTTPClient(options.Environ)),
+		option.WithMiddleware(func(request *http.Request, next option.MiddlewareNext) (*http.Response, error) {
+			request.URL.RawQuery = base.RawQuery
+			if password, ok := base.User.Password(); ok && request.Header.Get("Authorization") == "" {
+				request.SetBasicAuth(base.User.Username(), password)
+			}
+			return refuseFailure(next(request))
+		}),
+	}
+	if key := cmp.Or(settings.Key, settings.OpenAIKey); key != "" {
+		requestOptions = append(requestOptions, option.WithAPIKey(key.Reveal()))
+	}
+	return &gateway{
+		// Unlike openai.NewClient, a bare service reads no variable.
+		completions: openai.NewChatCompletionService(requestOptions...),
+		endpoint:    endpoint, model: cmp.Or(options.Settings.Model, settings.Model),
+		effort: options.Settings.Effort, maxTokens: settings.MaxTokens,
+	}, nil
+}
+
+func newHTTPClient(environ config.Environ) *http.Client {
+	proxyFor := (&httpproxy.Config{
+		HTTPProxy:  cmp.Or(environ.Get("HTTP_PROXY"), environ.Get("http_proxy")),
+		HTTPSProxy: cmp.Or(environ.Get("HTTPS_PROXY"), environ.Get("https_proxy")),
+		NoProxy:    cmp.Or(environ.Get("NO_PROXY"), environ.Get("no_proxy")),
+	}).ProxyFunc()
+	transport := &http.Transport{}
+	if standard, ok := http.DefaultTransport.(*http.Transport); ok {
+		transport = standard.Clone()
+	}
+	transport.Proxy = func(request *http.Request) (*url.URL, error) { return proxyFor(request.URL) }
+	transport.MaxIdleConnsPerHost = transport.MaxIdleConns
+	return &http.Client{
+		Transport: transport,
+		// A redirect would take the key and the code somewhere that nobody configured.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
+
+func (g *gateway) traits() traits {
+	return traits{model: g.model, identity: []string{g.endpoint, strconv.Itoa(g.maxTokens)}}
+}
+
+func (g *gateway) version(context.Context) (string, *Error) { return g.endpoint, nil }
+
+// call repeats a request only in a plainer dialect, of which there are few.
+func (g *gateway) call(ctx context.Context, request Request) (reply, *Error) {
+	g.mu.Lock()
+	spoken := g.dialect
+	g.mu.Unlock()
+	for {
+		got, err := g.post(ctx, request, spoken)
+		if refused, ok := errors.AsType[*refusal](err); ok {
+			var plainer bool
+			if spoken, plainer = spoken.after(refused); plainer {
+				continue
+			}
+			return got, refused.failure(g.model)
+		}
+		if failed, ok := errors.AsType[*Error](err); ok {
+			return got, failed
+		}
+		if err != nil {
+			return got, transportFailure(withoutURL(err))
+		}
+		// Only a dialect that worked is kept, so that one odd refusal changes nothing.
+		g.mu.Lock()
+		g.dialect = spoken
+		g.mu.Unlock()
+		return got, nil
+	}
+}
+
+// withoutURL drops the address from a transport error, since its query may hold a key.
+func withoutURL(err error) error {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return failed.Err
+	}
+	return err
+}
+
+func (g *gateway) post(ctx context.Context, request Request, spoken dialect) (reply, error) {
+	var response *http.Response
+	params := g.params(request, spoken)
+	if _, err := g.completions.New(ctx, params, option.WithResponseBodyInto(&response)); err != nil {
+		return reply{}, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxResponseBytes+1))
+	if err != nil {
+		return reply{}, err
+	}
+	got, failed := readCompletion(body, len(request.Prompt))
+	if cost, err := strconv.ParseFloat(response.Header.Get("X-Litellm-Response-Cost"), 64); err == nil && cost > 0 && cost < 1e6 {
+		got.usage.CostUSD = cost
+	}
+	if failed != nil {
+		failed.raw = body
+		return got, failed
+	}
+	return got, nil
+}
+
+func (g *gateway) params(request Request, spoken dialect) openai.ChatCompletionNewParams {
+	params := openai.ChatCompletionNewParams{Model: g.model, ReasoningEffort: shared.ReasoningEffort(g.effort)}
+	prompt := request.Prompt
+	switch {
+	case len(request.Schema) == 0:
+	case spoken.format == formatSchema:
+		params.ResponseFormat.OfJSONSchema = &shared.ResponseFormatJSONSchemaParam{
+			JSONSchema: shared.ResponseFormatJSONSchemaJSONSchemaParam{
+				Name: cmp.Or(request.SchemaName, "answer"), Strict: openai.Bool(true), Schema: request.Schema,
+			},
+		}
+	case spoken.format == formatObject:
+		params.ResponseFormat.OfJSONObject = &shared.ResponseFormatJSONObjectParam{}
+		prompt = request.promptWithSchema()
+	default:
+		prompt = request.promptWithSchema()
+	}
+	params.Messages = []openai.ChatCompletionMessageParamUnion{openai.UserMessage(prompt)}
+	switch {
+	case g.maxTokens == 0:
+	case spoken.completionTokens:
+		params.MaxCompletionTokens = openai.Int(int64(g.maxTokens))
+	default:
+		params.MaxTokens = openai.Int(int64(g.maxTokens))
+	}
+	return params
+}
