@@ -25,9 +25,9 @@ func runCommand(ctx context.Context, job *job) (reply, *Error) {
 	failed := job.execute(ctx, proc.Command{
 		Args: []string{"-c", job.agent.line}, Stdin: strings.NewReader(job.promptWithSchema()), MaxOutput: answer.MaxReplyBytes,
 		Env: []string{
-			"CLAWRUN_SCHEMA=" + string(job.Schema), "CLAWRUN_SCHEMA_NAME=" + job.SchemaName,
-			"CLAWRUN_MODEL=" + job.settings.Model, "CLAWRUN_EFFORT=" + string(job.settings.Effort),
-			"CLAWRUN_EDIT=" + strconv.FormatBool(job.Edit),
+			"CLAWPATCH_SCHEMA=" + string(job.Schema), "CLAWPATCH_SCHEMA_NAME=" + job.SchemaName,
+			"CLAWPATCH_MODEL=" + job.settings.Model, "CLAWPATCH_REASONING_EFFORT=" + string(job.settings.Effort),
+			"CLAWPATCH_EDIT=" + strconv.FormatBool(job.Edit),
 		},
 	})
 	if failed != nil {
