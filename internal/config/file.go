@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/clawrun/clawrun/state"
 )
@@ -94,7 +96,7 @@ func DefaultFile() File {
 
 // storedFile is File as it is written. Its Provider hides that of File.
 type storedFile struct {
-	SchemaVersion int `json:"schemaVersion" max:"1"`
+	SchemaVersion int `json:"schemaVersion"`
 	File
 	Provider storedProvider `json:"provider"`
 }
@@ -146,4 +148,29 @@ func (s *storedFile) file() File {
 		file.Provider.Effort = *s.Provider.Effort
 	}
 	return file
+}
+
+// check refuses a lane that could not be run or told from an earlier one.
+func (l Lane) check(key string, earlier []Lane) error {
+	const longestName = 64
+	switch {
+	case !isName(l.Name, "_-") || len(l.Name) > longestName:
+		return Invalid("%s.name is %s, but takes 1 to %d letters, digits, dashes and underscores", key, quote(l.Name), longestName)
+	case slices.ContainsFunc(earlier, func(other Lane) bool { return strings.EqualFold(other.Name, l.Name) }):
+		return Invalid("%s.name is %s, but an earlier lane has that name; rename one", key, quote(l.Name))
+	case l.Command != "" && (l.Guidance != "" || l.Provider != "" || l.Model != ""):
+		return Invalid("%s has a command, so it takes no guidance, provider or model", key)
+	default:
+		return nil
+	}
+}
+
+// isName reports whether name is letters and digits, with punctuation after the first.
+func isName(name, punctuation string) bool {
+	for i, r := range name {
+		if !unicode.IsLetter(r) && !unicode.IsDigit(r) && (i == 0 || !strings.ContainsRune(punctuation, r)) {
+			return false
+		}
+	}
+	return name != ""
 }

@@ -1,0 +1,73 @@
+package checks
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
+
+const (
+	// longestKey is well above a 16,384-bit RSA key.
+	longestKey = 32 << 10
+	// shortestKeyLine is the least that the first line of a key's body holds.
+	shortestKeyLine = 40
+)
+
+var keyHeader = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----`)
+})
+
+// privateKeys finds armored keys, also inside quoted, escaped, indented or numbered lines.
+// A header without a body is code that handles keys, and not a key.
+func privateKeys(content string) []secret {
+	const begin = "-----BEGIN "
+	var found []secret
+	for start := range occurrences(content, begin) {
+		header := keyHeader().FindString(window(content, start))
+		if header == "" {
+			continue
+		}
+		bodyStart := start + len(header)
+		body := content[bodyStart:min(len(content), bodyStart+longestKey)]
+		body, _, _ = strings.Cut(body, begin)
+		body, _, closed := strings.Cut(body, "-----END ")
+		length := keyBodyLength(body)
+		if length == 0 {
+			continue
+		}
+		if closed {
+			length = len(body) + len("-----END ")
+			if dashes := strings.Index(window(content, bodyStart+length), "-----"); dashes >= 0 && dashes < len(header) {
+				length += dashes + len("-----")
+			}
+		}
+		found = append(found, secret{"private key", start, bodyStart + length, byArmor})
+	}
+	return found
+}
+
+// keyBodyLength returns where the encoded lines end in body, or 0 if it starts with none.
+func keyBodyLength(body string) int {
+	// Room for headers such as DEK-Info, and for quotes and indentation between lines.
+	const beforeFirst, between = 256, 40
+	end, runStart := 0, 0
+	for i := 0; i <= len(body); i++ {
+		if i < len(body) && (isBase64(body[i]) || body[i] == '=') {
+			continue
+		}
+		run := body[runStart:i]
+		switch {
+		case end == 0 && runStart > beforeFirst, end > 0 && runStart-end > between:
+			return end
+		case len(run) >= shortestKeyLine && (end > 0 || !isFiller(run)), end > 0 && strings.HasSuffix(run, "="):
+			end = i
+		}
+		runStart = i + 1
+	}
+	return end
+}
+
+// isFiller spots a body such as XXXX…, which stands for a key in a manual.
+func isFiller(line string) bool {
+	return strings.Count(line, line[len(line)/2:len(line)/2+1]) > len(line)*3/4
+}
