@@ -1,0 +1,190 @@
+package anchor
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/clawrun/clawrun/internal/answer"
+	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/state"
+)
+
+// Match is one problem with its identity: that of a known finding, or a new one.
+type Match struct {
+	ID, Signature string
+	// Anchor is nil if the cited file is not in the tree.
+	Anchor *state.Anchor
+	// Finding is the most severe of the reports of this problem.
+	Finding answer.Finding
+	// From holds the indexes of the answers that reported it, in order.
+	From []int
+}
+
+// Identify merges the findings of several answers and names each. Pass all answers
+// about a file in one call: findings that are reported together are told apart best.
+// The result depends on the tree, the known findings and the answers, not on their
+// order. The index does not learn the matches; Add them once they are stored.
+func (x *Index) Identify(answers [][]answer.Finding) []Match {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	var reports []*report
+	for from, findings := range answers {
+		for _, finding := range findings {
+			reports = append(reports, x.newReport(finding, from))
+		}
+	}
+	if len(reports) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(reports, byPosition)
+	problems := merge(reports)
+	x.placeAll()
+	x.recognise(problems)
+
+	matches := make([]Match, len(problems))
+	minted := map[string]bool{}
+	for i, next := range problems {
+		lead := next.reports[0]
+		match := Match{Anchor: lead.anchor, Finding: lead.finding}
+		if next.known != nil {
+			match.ID, match.Signature = next.known.id, cmp.Or(next.known.signature, signaturePrefix+lead.name(0))
+		} else {
+			name := x.freeName(lead, minted)
+			match.ID, match.Signature = idPrefix+name, signaturePrefix+name
+		}
+		for _, each := range next.reports {
+			match.From = append(match.From, each.answer)
+		}
+		slices.Sort(match.From)
+		match.From = slices.Compact(match.From)
+		matches[i] = match
+	}
+	return matches
+}
+
+// placeAll files the entries added since the last call under the path where they stand.
+func (x *Index) placeAll() {
+	// In path order each changed file is parsed once, however small the cache.
+	slices.SortFunc(x.unplaced, func(a, b *entry) int { return cmp.Compare(a.cited.Path, b.cited.Path) })
+	for _, next := range x.unplaced {
+		if next.replaced {
+			continue
+		}
+		if seen := x.sight(next); seen.found || next.aboutDeletedFile() {
+			x.byPlace[seen.place.Path] = append(x.byPlace[seen.place.Path], next)
+		}
+	}
+	x.unplaced = nil
+}
+
+// recognise pairs problems with known findings, one to one, the closest pairs first.
+func (x *Index) recognise(problems []*problem) {
+	type pair struct {
+		problem *problem
+		known   *entry
+		score   float64
+	}
+	var pairs []pair
+	for _, next := range problems {
+		for _, known := range x.byPlace[next.reports[0].place.Path] {
+			if known.replaced {
+				continue
+			}
+			score := 0.0
+			for _, each := range next.reports {
+				score = max(score, affinity(each, known))
+			}
+			if score > 0 && (known.aboutDeletedFile() || x.holds(known)) {
+				pairs = append(pairs, pair{next, known, score})
+			}
+		}
+	}
+	slices.SortStableFunc(pairs, func(a, b pair) int {
+		return cmp.Or(cmp.Compare(b.score, a.score), b.known.openness()-a.known.openness(), cmp.Compare(a.known.id, b.known.id))
+	})
+	taken := map[*entry]bool{}
+	for _, next := range pairs {
+		if next.problem.known == nil && !taken[next.known] {
+			next.problem.known, taken[next.known] = next.known, true
+		}
+	}
+}
+
+// The grounds for a match, weakest first. Wording and overlap add less than one step.
+const (
+	bySameCode    = 3
+	byNearWording = 6
+	byWording     = 9
+)
+
+// affinity is above 0 if the report may be the known finding, and grows with the likelihood.
+func affinity(reported *report, known *entry) float64 {
+	here, there := reported.place, known.sighting.place
+	if known.aboutDeletedFile() && reported.anchor != nil {
+		return 0
+	}
+	wholeFile := known.anchor == nil && there.Start <= 0 && here.Start > 0
+	if !wholeFile && gap(here, there) > nearLines {
+		return 0
+	}
+	like := reported.wording.compare(&known.wording)
+	score := 2*like.score() + overlap(here, there)/2
+	switch {
+	case wholeFile && like.similar():
+		return bySameCode + score
+	case wholeFile:
+		return 0
+	case gap(here, there) == 0 && like.similar():
+		return byWording + score
+	case sameProblem(like, here, there, reported.anchor, known.anchor):
+		return byNearWording + score
+	case like.sameCategory && mayBeReworded(reported, known):
+		return bySameCode + score
+	default:
+		return 0
+	}
+}
+
+// mayBeReworded reports whether the cited code alone is enough to match on.
+func mayBeReworded(reported *report, known *entry) bool {
+	// A triage of something minor is no verdict on something far worse.
+	if known.openness() == 0 && known.severity.Rank()-reported.finding.Severity.Rank() >= 2 {
+		return false
+	}
+	shared := overlap(reported.place, known.sighting.place)
+	return shared >= 0.3 || known.anchor == nil && shared > 0
+}
+
+const (
+	idPrefix        = "fnd_"
+	signaturePrefix = "sig_"
+	nameLength      = 16
+)
+
+// name digests where a report points. Attempt separates problems that share all of that.
+func (r *report) name(attempt int) string {
+	parts := []string{r.place.Path, string(r.finding.Category), strconv.Itoa(attempt)}
+	if r.anchor != nil {
+		parts = append(parts, r.anchor.Code)
+		if around := decodeSurroundings(r.anchor); r.anchor.Copies > 1 {
+			parts = append(parts, formatHash(around.scope), strconv.Itoa(around.ordinal))
+		}
+	}
+	return text.DigestOf(parts...)[:nameLength]
+}
+
+func (x *Index) freeName(reported *report, minted map[string]bool) string {
+	for attempt := 0; ; attempt++ {
+		if name := reported.name(attempt); !minted[name] && x.known[idPrefix+name] == nil {
+			minted[name] = true
+			return name
+		}
+	}
+}
+
+func isOurID(id string) bool {
+	name, ok := strings.CutPrefix(id, idPrefix)
+	return ok && len(name) == nameLength && strings.Trim(name, "0123456789abcdef") == ""
+}

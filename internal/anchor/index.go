@@ -1,0 +1,154 @@
+// Package anchor gives findings an identity that rests on the code they cite.
+//
+// When the evidence is ambiguous it errs towards a new finding: a duplicate costs
+// a second triage, while a wrong match lets one triage hide another problem.
+package anchor
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/clawrun/clawrun/state"
+)
+
+// Tree is the content of a checkout. It must not change while an Index uses it.
+type Tree interface {
+	Paths() []string
+	Has(path string) bool
+	Read(path string) ([]byte, error)
+	Digest(path string) (string, error)
+}
+
+// Place is where a finding's cited code stands in a tree.
+type Place struct {
+	Path       string
+	Start, End int
+	// File is the digest of the file at Path.
+	File string
+}
+
+// Index relates the known findings to one tree. It is safe for concurrent use.
+type Index struct {
+	mu     sync.Mutex
+	files  sources
+	search *treeSearch // built when cited code is first missing from its file
+
+	known  map[string]*entry
+	byCode map[string][]*entry
+	byHome map[home][]*entry
+	// byPlace groups entries by the file they stand in. Those in unplaced are yet to join.
+	byPlace  map[string][]*entry
+	unplaced []*entry
+}
+
+// home is cited code in the file that it was last reported in.
+type home struct{ path, code string }
+
+// entry is what identity needs of a known finding.
+type entry struct {
+	id, signature string
+	status        state.FindingStatus
+	severity      state.Severity
+	wording       wording
+	cited         state.Evidence
+	anchor        *state.Anchor
+	seenIn        []string
+
+	sighting *sighting // nil until looked for
+	replaced bool
+}
+
+// NewIndex returns an index of the known findings. It reads no file until one is needed.
+func NewIndex(tree Tree, known []state.Finding) *Index {
+	index := &Index{
+		files:   sources{tree: tree, parsed: map[string]*source{}},
+		known:   make(map[string]*entry, len(known)),
+		byCode:  map[string][]*entry{},
+		byHome:  map[home][]*entry{},
+		byPlace: map[string][]*entry{},
+	}
+	index.Add(known...)
+	return index
+}
+
+// Add inserts findings, or replaces those with the same id.
+func (x *Index) Add(findings ...state.Finding) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for i := range findings {
+		added := newEntry(&findings[i])
+		if old := x.known[added.id]; old != nil {
+			old.replaced = true
+		}
+		x.known[added.id] = added
+		x.unplaced = append(x.unplaced, added)
+		if added.anchor != nil {
+			at := home{added.cited.Path, added.anchor.Code}
+			x.byHome[at] = append(x.byHome[at], added)
+			x.byCode[at.code] = append(x.byCode[at.code], added)
+		}
+	}
+}
+
+// Knows reports whether a finding with this id was added.
+func (x *Index) Knows(id string) bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.known[id] != nil
+}
+
+func newEntry(finding *state.Finding) *entry {
+	made := &entry{
+		id: finding.ID, signature: finding.Signature, status: finding.Status, severity: finding.Severity,
+		wording: wording{category: finding.Category, title: finding.Title, reasoning: finding.Reasoning},
+		seenIn:  slices.Clone(finding.SeenIn),
+	}
+	if len(finding.Evidence) > 0 {
+		made.cited = finding.Evidence[0]
+		if finding.Anchor != nil {
+			made.anchor = new(*finding.Anchor)
+		}
+	}
+	return made
+}
+
+// Current returns the finding as it reads at place. Its evidence is moved there, a
+// verification of other content is left out, and it is open again if it was judged
+// fixed on other content while a reviewer reported it in this one.
+func Current(finding state.Finding, place Place) state.Finding {
+	if finding.Status == state.FindingFixed && finding.FixedIn != "" && finding.FixedIn != place.File &&
+		slices.Contains(finding.SeenIn, place.File) {
+		finding.Status = state.FindingOpen
+	}
+	if len(finding.Evidence) == 0 || place.Path == "" {
+		return finding
+	}
+	if checked := finding.Verification; checked != nil && checked.File != "" && checked.File != place.File {
+		finding.Verification = nil
+	}
+	if finding.Anchor != nil {
+		finding.Anchor = new(*finding.Anchor)
+		finding.Anchor.File = place.File
+	}
+	finding.Evidence = moveEvidence(finding.Evidence, place)
+	return finding
+}
+
+// moveEvidence puts the first piece at place. Others in its file have no anchor of
+// their own and move by as much.
+func moveEvidence(evidence []state.Evidence, place Place) []state.Evidence {
+	first, moved := evidence[0], slices.Clone(evidence)
+	shift := func(line state.Line) state.Line {
+		if line <= 0 || first.StartLine <= 0 {
+			return line
+		}
+		return max(1, line+state.Line(place.Start)-first.StartLine)
+	}
+	for i, piece := range moved {
+		if piece.Path == first.Path {
+			moved[i].Path, moved[i].StartLine, moved[i].EndLine = place.Path, shift(piece.StartLine), shift(piece.EndLine)
+		}
+	}
+	moved[0].StartLine, moved[0].EndLine = state.Line(place.Start), state.Line(place.End)
+	return moved
+}

@@ -1,0 +1,129 @@
+package anchor
+
+import (
+	"bytes"
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/clawrun/clawrun/internal/text"
+)
+
+const (
+	// maxCandidates bounds the work for one finding. Code that stands in more files
+	// than this says nothing about where a finding went.
+	maxCandidates = 64
+	// distinctiveLines is the size from which code is recognised without its neighbours.
+	distinctiveLines = 4
+)
+
+// treeSearch finds code in any file of a tree. It keeps 8 bytes a line and no content.
+type treeSearch struct {
+	paths    []string
+	byDigest map[string][]string
+	// keys is sorted. Each holds half of a line's key above the index of its file.
+	keys []uint64
+}
+
+const fileBits = 1<<32 - 1
+
+func lineKey(scope, hash uint64) uint64 { return combine(scope, hash) &^ fileBits }
+
+func newTreeSearch(tree Tree) *treeSearch {
+	search := &treeSearch{byDigest: map[string][]string{}}
+	for _, name := range tree.Paths() {
+		content, err := tree.Read(name)
+		if err != nil {
+			continue // Nothing can be shown to have moved into an unreadable file.
+		}
+		digest := text.Digest(content)
+		search.byDigest[digest] = append(search.byDigest[digest], name)
+		if bytes.Contains(content[:min(len(content), 8000)], []byte{0, 0, 0, 0}) {
+			continue // Binary. UTF-16 has zero bytes too, but not in such runs.
+		}
+		for _, l := range parseLines(content) {
+			search.keys = append(search.keys, lineKey(l.scope, l.hash)|uint64(len(search.paths)))
+		}
+		search.paths = append(search.paths, name)
+	}
+	slices.Sort(search.keys)
+	search.keys = slices.Compact(search.keys)
+	return search
+}
+
+// holding returns the files that may have this line in this scope.
+func (s *treeSearch) holding(scope, hash uint64) []string {
+	key := lineKey(scope, hash)
+	var paths []string
+	for i, _ := slices.BinarySearch(s.keys, key); i < len(s.keys) && s.keys[i]&^fileBits == key; i++ {
+		if len(paths) == maxCandidates {
+			return nil
+		}
+		paths = append(paths, s.paths[s.keys[i]&fileBits])
+	}
+	return paths
+}
+
+// lookElsewhere follows code that has left its file. It asks for more than a search
+// within the file, since a line alone may well stand in unrelated code.
+func (x *Index) lookElsewhere(e *entry, stored Place) sighting {
+	if e.anchor == nil || e.anchor.Lines == 0 {
+		return sighting{}
+	}
+	if x.search == nil {
+		x.search = newTreeSearch(x.files.tree)
+	}
+	var seen []sighting
+	if twins := x.search.byDigest[e.anchor.File]; len(twins) <= maxCandidates {
+		for _, name := range twins {
+			seen = append(seen, sighting{Place{name, stored.Start, stored.End, e.anchor.File}, true, inIdenticalFile})
+		}
+	}
+	if len(seen) == 0 {
+		seen = x.movedCopies(e)
+	}
+	rank := func(a, b sighting) int {
+		return cmp.Or(b.strength-a.strength, pathLikeness(b.place.Path, stored.Path)-pathLikeness(a.place.Path, stored.Path))
+	}
+	slices.SortFunc(seen, rank)
+	if len(seen) == 0 || len(seen) > 1 && rank(seen[0], seen[1]) == 0 {
+		return sighting{}
+	}
+	return seen[0]
+}
+
+func (x *Index) movedCopies(e *entry) []sighting {
+	then := decodeSurroundings(e.anchor)
+	var seen []sighting
+	for _, name := range x.search.holding(then.scope, firstHash(e.anchor)) {
+		file := x.files.get(name)
+		if file == nil {
+			continue
+		}
+		code, score, ok := chooseCopy(file, e.anchor, int(e.cited.StartLine))
+		if !ok {
+			continue
+		}
+		if fit := then.fit(file, code); fit.sameScope && (2*fit.found >= fit.sought || code.count >= distinctiveLines) {
+			seen = append(seen, sighting{file.place(name, code), true, inOtherFile + score})
+		}
+	}
+	return seen
+}
+
+// pathLikeness counts the elements that two paths share at their ends and, for less, at their starts.
+func pathLikeness(a, b string) int {
+	shared := func(left, right []string) (count int) {
+		for count < min(len(left), len(right)) && left[count] == right[count] {
+			count++
+		}
+		return count
+	}
+	left := strings.Split(strings.TrimSuffix(a, path.Ext(a)), "/")
+	right := strings.Split(strings.TrimSuffix(b, path.Ext(b)), "/")
+	atStart := shared(left, right)
+	slices.Reverse(left)
+	slices.Reverse(right)
+	return 2*shared(left, right) + atStart
+}

@@ -1,0 +1,158 @@
+package anchor
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/state"
+)
+
+// maxCachedLines bounds the parsed files in memory, at 32 bytes a line.
+const maxCachedLines = 1 << 20
+
+// sources parses a tree's files on demand.
+type sources struct {
+	tree   Tree
+	parsed map[string]*source
+	lines  int
+}
+
+// get returns nil for a file that is absent or unreadable.
+func (s *sources) get(path string) *source {
+	if file := s.parsed[path]; file != nil {
+		return file
+	}
+	if !s.tree.Has(path) {
+		return nil
+	}
+	content, err := s.tree.Read(path)
+	if err != nil {
+		return nil
+	}
+	file := &source{digest: text.Digest(content), lines: parseLines(content)}
+	for other, evicted := range s.parsed {
+		if s.lines+len(file.lines) <= maxCachedLines {
+			break
+		}
+		s.lines -= len(evicted.lines)
+		delete(s.parsed, other)
+	}
+	s.parsed[path] = file
+	s.lines += len(file.lines)
+	return file
+}
+
+// source is a file reduced to digests of its lines that are not blank.
+type source struct {
+	digest string
+	lines  []line
+}
+
+type line struct {
+	hash uint64
+	// scope digests the less indented lines that enclose this one. It is 0 at the top level.
+	scope  uint64
+	number int
+	// telling is false for a line of punctuation alone, which is found everywhere.
+	telling bool
+}
+
+func parseLines(content []byte) []line {
+	type heading struct {
+		indent int
+		scope  uint64
+	}
+	var (
+		open   []heading
+		folded []byte
+		all    = text.Lines(content)
+		lines  = make([]line, 0, len(all))
+	)
+	for i, raw := range all {
+		folded = folded[:0]
+		for word := range strings.FieldsSeq(raw) {
+			folded = append(append(folded, word...), ' ')
+		}
+		if len(folded) == 0 {
+			continue
+		}
+		sum := sha256.Sum256(folded)
+		next := line{hash: binary.BigEndian.Uint64(sum[:]), number: i + 1, telling: strings.ContainsFunc(raw, isWordRune)}
+		indent := len(raw) - len(strings.TrimLeft(raw, " \t"))
+		// A brace on a line of its own, or the end of a long signature, stays in its block.
+		heads := next.telling && folded[0] != ')'
+		for len(open) > 0 && (open[len(open)-1].indent > indent || heads && open[len(open)-1].indent == indent) {
+			open = open[:len(open)-1]
+		}
+		if len(open) > 0 {
+			next.scope = open[len(open)-1].scope
+		}
+		if heads {
+			open = append(open, heading{indent, combine(next.scope, next.hash)})
+		}
+		lines = append(lines, next)
+	}
+	return lines
+}
+
+func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+
+// combine folds hash into sum so that order matters. The factor is FNV's 64-bit prime.
+func combine(sum, hash uint64) uint64 { return sum*1099511628211 ^ hash }
+
+func formatHash(hash uint64) string { return fmt.Sprintf("%016x", hash) }
+
+// extent is a run of a source's lines, by index.
+type extent struct{ at, count int }
+
+// extentOf returns the code in lines start to end or, if they are blank, the next to them.
+func (s *source) extentOf(start, end int) extent {
+	byNumber := func(l line, number int) int { return cmp.Compare(l.number, number) }
+	from, _ := slices.BinarySearchFunc(s.lines, start, byNumber)
+	to, found := slices.BinarySearchFunc(s.lines, end, byNumber)
+	if found {
+		to++
+	}
+	return extent{min(from, len(s.lines)-1), max(1, to-from)}
+}
+
+func (s *source) place(path string, code extent) Place {
+	return Place{path, s.lines[code.at].number, s.lines[code.at+code.count-1].number, s.digest}
+}
+
+func codeDigest(lines []line) string {
+	hashes := make([]byte, 0, 8*len(lines))
+	for _, l := range lines {
+		hashes = binary.BigEndian.AppendUint64(hashes, l.hash)
+	}
+	return text.Digest(hashes)
+}
+
+// copies returns each run of count lines that starts with first and has the digest code.
+func (s *source) copies(first uint64, count int, code string) []extent {
+	var found []extent
+	for at := 0; count > 0 && at <= len(s.lines)-count; at++ {
+		if s.lines[at].hash == first && codeDigest(s.lines[at:at+count]) == code {
+			found = append(found, extent{at, count})
+		}
+	}
+	return found
+}
+
+func (s *source) anchor(code extent) *state.Anchor {
+	first, digest := s.lines[code.at].hash, codeDigest(s.lines[code.at:code.at+code.count])
+	copies := s.copies(first, code.count, digest)
+	around := s.surroundings(code, storedNeighbours)
+	around.ordinal = slices.Index(copies, code)
+	before, after := around.encode()
+	return &state.Anchor{
+		Code: digest, First: formatHash(first), Lines: code.count,
+		Before: before, After: after, Copies: len(copies), File: s.digest,
+	}
+}

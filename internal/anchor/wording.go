@@ -1,0 +1,110 @@
+package anchor
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/clawrun/clawrun/state"
+)
+
+// wording is how a finding was put. It only chooses among findings on the same code.
+type wording struct {
+	category         state.Category
+	title, reasoning string
+	// The stems are made on first use: most known findings are never compared.
+	stemmed                    bool
+	titleStems, reasoningStems []string
+}
+
+// likeness compares two wordings. Its numbers run from 0 to 1.
+type likeness struct {
+	title, reasoning float64
+	sameCategory     bool
+}
+
+func (w *wording) sameTitle(other *wording) bool {
+	return w.category == other.category && strings.EqualFold(w.title, other.title)
+}
+
+func (w *wording) compare(other *wording) likeness {
+	w.stem()
+	other.stem()
+	result := likeness{
+		title:        cosine(w.titleStems, other.titleStems),
+		reasoning:    cosine(w.reasoningStems, other.reasoningStems),
+		sameCategory: w.category == other.category,
+	}
+	// Stems leave out small words, which may be all that tells two titles apart.
+	const inexact = 0.95
+	result.title *= inexact
+	result.reasoning *= inexact
+	if strings.EqualFold(w.title, other.title) {
+		result.title = 1
+	}
+	if w.reasoning == other.reasoning && w.reasoning != "" {
+		result.reasoning = 1
+	}
+	return result
+}
+
+func (l likeness) score() float64 { return 0.7*l.title + 0.3*l.reasoning }
+
+// similar reports whether the words alone suggest one problem.
+func (l likeness) similar() bool {
+	if l.sameCategory {
+		return l.score() >= 0.4
+	}
+	return l.score() >= 0.55
+}
+
+func (w *wording) stem() {
+	if !w.stemmed {
+		w.stemmed, w.titleStems, w.reasoningStems = true, stems(w.title), stems(w.reasoning)
+	}
+}
+
+// stems returns the sorted set of a text's words, without endings or filler.
+func stems(s string) []string {
+	var found []string
+	for word := range strings.FieldsFuncSeq(strings.ToLower(s), func(r rune) bool { return !isWordRune(r) }) {
+		if isFiller(word) {
+			continue
+		}
+		for _, ending := range []string{"s", "ing", "ed", "e"} {
+			if stem, ok := strings.CutSuffix(word, ending); ok && len(stem) >= 3 {
+				word = stem
+			}
+		}
+		if n := len(word); n > 3 && word[n-1] == word[n-2] {
+			word = word[:n-1] // "skipped" meets "skips"
+		}
+		found = append(found, word)
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
+}
+
+func isFiller(word string) bool {
+	switch word {
+	case "a", "an", "the", "is", "are", "be", "was", "it", "its", "this", "that", "of", "in", "on", "at", "to",
+		"for", "from", "by", "with", "and", "or", "as", "if", "when", "can", "may", "not", "no", "does", "has",
+		"bug", "issue", "problem", "finding", "possible", "potential":
+		return true
+	default:
+		return false
+	}
+}
+
+func cosine(a, b []string) float64 {
+	shared := 0
+	for _, word := range a {
+		if _, found := slices.BinarySearch(b, word); found {
+			shared++
+		}
+	}
+	if shared == 0 {
+		return 0
+	}
+	return float64(shared) / math.Sqrt(float64(len(a))*float64(len(b)))
+}
