@@ -27,6 +27,9 @@ func (e *UnreadableError) Error() string {
 	if e.MovedTo != "" {
 		return fmt.Sprintf("unreadable record %s was set aside as %s: %v", e.Name, e.MovedTo, e.Err)
 	}
+	if errors.Is(e.Err, errNewerSchema) {
+		return fmt.Sprintf("unreadable record %s: %v", e.Name, e.Err)
+	}
 	return fmt.Sprintf("unreadable record %s: %v; `doctor --repair` sets it aside", e.Name, e.Err)
 }
 

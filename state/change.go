@@ -1,0 +1,95 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// Change is what the holder of a lease stores.
+type Change struct {
+	// Findings are what a reviewer reported. Each is merged into the stored finding of its
+	// ID, which keeps its status and history, and is added to the feature's FindingIDs.
+	Findings []Finding
+	// Feature, if not nil, changes the feature. It sees the feature as now stored but without
+	// the marks of the claim, and the Findings as now stored, one for each ID.
+	// If it leaves the status alone, the feature ends with its status before the claim.
+	Feature func(feature *Feature, findings []Finding)
+}
+
+// editsFor puts the feature last, since its record is the commit point.
+func (l *Lease) editsFor(change Change, release bool) ([]edit, error) {
+	hasFeature := l.key.kind == kindFeatureLease
+	if change.Feature != nil && !hasFeature {
+		return nil, errors.New("this lease has no feature to change")
+	}
+	ids, reports, err := l.groupReports(change.Findings)
+	if err != nil {
+		return nil, err
+	}
+	stored := make([]Finding, len(ids))
+	edits := make([]edit, len(ids), len(ids)+1)
+	for i, id := range ids {
+		edits[i] = l.store.Findings().edit(id, rebuild, func(finding *Finding) error {
+			for _, report := range reports[id] {
+				finding.absorb(report, l.runID)
+			}
+			return nil
+		}, &stored[i])
+	}
+	if !hasFeature {
+		return edits, nil
+	}
+	return append(edits, l.store.Features().edit(l.key.id, rebuild, func(feature *Feature) error {
+		if feature.ID == "" {
+			// The record was deleted or damaged under the lease. The result must not go with it.
+			*feature = l.feature
+		}
+		feature.markReleased()
+		feature.FindingIDs = union(feature.FindingIDs, ids)
+		status := feature.Status
+		if change.Feature != nil {
+			change.Feature(feature, stored)
+		}
+		switch {
+		case release:
+			feature.markReleased()
+		case feature.Status == status:
+			feature.markClaimed(l.holder)
+		default:
+			feature.Lock = &l.holder
+		}
+		return nil
+	}, nil)), nil
+}
+
+// groupReports refuses a bad finding before any is written.
+func (l *Lease) groupReports(findings []Finding) (ids []string, byID map[string][]Finding, err error) {
+	byID = make(map[string][]Finding, len(findings))
+	for _, report := range findings {
+		fallBack(&report.FeatureID, l.feature.ID)
+		report.History = slices.Clone(report.History)
+		report.complete()
+		if err := errors.Join(checkID(report.ID), report.check()); err != nil {
+			return nil, nil, fmt.Errorf("finding %.80q: %w", report.ID, err)
+		}
+		if byID[report.ID] == nil {
+			ids = append(ids, report.ID)
+		}
+		byID[report.ID] = append(byID[report.ID], report)
+	}
+	return ids, byID, nil
+}
+
+// releaseFeature removes the marks of a claim. wasClaimed, if not nil, is told whether there were any.
+func (s *Store) releaseFeature(id string, wasClaimed *bool) edit {
+	return s.Features().edit(id, skip, func(feature *Feature) error {
+		if wasClaimed != nil {
+			*wasClaimed = feature.looksClaimed()
+		}
+		feature.markReleased()
+		return nil
+	}, nil)
+}
+
+func (f *Feature) looksClaimed() bool { return f.Lock != nil || f.Status == FeatureClaimed }

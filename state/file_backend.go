@@ -1,0 +1,241 @@
+package state
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// parallelWrites lets the file system commit many files' syncs in one flush.
+const parallelWrites = 32
+
+// fileBackend keeps a store in a directory that clawpatch can read.
+type fileBackend struct {
+	location  *location
+	policy    policy
+	untrusted func(name string) bool
+	guardWait time.Duration
+	// self describes this process. Only a lock needs it, so it is looked up late.
+	self    func() identity
+	witness witness
+}
+
+func openFileBackend(options Options, w *warnings) (*fileBackend, error) {
+	at, err := locate(options.Dir, options.Within, w)
+	if err != nil {
+		return nil, err
+	}
+	return &fileBackend{
+		location: at, policy: policyOf(options), untrusted: untrustedOf(options),
+		guardWait: defaultGuardWait, self: sync.OnceValue(identify), witness: witness{dir: witnessDir},
+	}, nil
+}
+
+func (b *fileBackend) close() error {
+	b.witness.close()
+	return b.location.close()
+}
+
+func (b *fileBackend) path(k key) string { return filepath.Join(b.location.dir, k.name()) }
+
+// failed names the file that an error of the file system is about.
+func (b *fileBackend) failed(verb, name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s %s: %w", verb, filepath.Join(b.location.dir, name), err)
+}
+
+// readable returns nil if there is no such folder to read.
+func (b *fileBackend) readable(ctx context.Context, folder string) (*disk, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	d, err := b.location.forReading()
+	if err != nil {
+		return nil, err
+	}
+	if ok, err := d.hasFolder(folder); !ok {
+		return nil, b.failed("read", folder, err)
+	}
+	return d, nil
+}
+
+func (b *fileBackend) get(ctx context.Context, k key) (content, error) {
+	d, err := b.readable(ctx, k.kind.folder)
+	if d == nil {
+		return content{}, err
+	}
+	stored, err := d.read(k)
+	return stored, b.failed("read", k.name(), err)
+}
+
+func (b *fileBackend) ids(ctx context.Context, of kind) ([]string, error) {
+	d, err := b.readable(ctx, of.folder)
+	if d == nil {
+		return nil, err
+	}
+	names, err := d.names(of.folder)
+	if err != nil {
+		return nil, b.failed("list", of.folder, err)
+	}
+	ids := names[:0]
+	for _, name := range names {
+		if id, ok := strings.CutSuffix(name, of.suffix); ok && checkID(id) == nil {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	return ids, nil
+}
+
+func (b *fileBackend) entries(ctx context.Context, of kind) ([]Entry, error) {
+	d, err := b.readable(ctx, of.folder)
+	if d == nil {
+		return nil, err
+	}
+	ids, err := b.ids(ctx, of)
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]Entry, 0, len(ids))
+	for _, id := range ids {
+		info, err := d.stat(key{of, id}.name())
+		if err != nil && !isAbsent(err) {
+			return nil, b.failed("list", of.folder, err)
+		}
+		if err == nil && info.Mode().IsRegular() {
+			entries = append(entries, Entry{Name: id, Size: info.Size(), Modified: info.ModTime()})
+		}
+	}
+	return entries, nil
+}
+
+func (b *fileBackend) each(ctx context.Context, of kind, ids []string, visit func(int, content)) error {
+	d, err := b.readable(ctx, of.folder)
+	if d == nil {
+		return err
+	}
+	// More workers than cores keep a cold or remote disk busy.
+	return inParallel(ctx, len(ids), 2*runtime.GOMAXPROCS(0), func(i int) error {
+		k := key{of, ids[i]}
+		stored, err := d.read(k)
+		if stored.exists() {
+			visit(i, stored)
+		}
+		return b.failed("read", k.name(), err)
+	})
+}
+
+func (b *fileBackend) update(ctx context.Context, edits []edit) error {
+	if len(edits) == 0 {
+		return nil
+	}
+	d, err := b.location.forWriting()
+	if err != nil {
+		return err
+	}
+	err = inParallel(ctx, len(edits), parallelWrites, func(i int) error {
+		return b.guarded(ctx, edits[i].key, func(d *disk) error { return b.apply(d, edits[i]) })
+	})
+	if err != nil {
+		return err
+	}
+	// An edit that changed nothing is synced too. It may be the replay of one that
+	// was killed between its rename and its sync.
+	var synced []string
+	for _, e := range edits {
+		if folder := e.key.kind.folder; !slices.Contains(synced, folder) {
+			if err := d.sync(folder); err != nil {
+				return b.failed("sync", folder, err)
+			}
+			synced = append(synced, folder)
+		}
+	}
+	return nil
+}
+
+func (b *fileBackend) remove(ctx context.Context, k key) error {
+	if d, err := b.readable(ctx, k.kind.folder); d == nil {
+		return err
+	}
+	return b.guarded(ctx, k, func(d *disk) error {
+		err := d.remove(k.name())
+		if err == nil {
+			err = d.sync(k.kind.folder)
+		}
+		return b.failed("remove", k.name(), err)
+	})
+}
+
+// apply performs an edit whose guard is held, short of syncing the folder.
+func (b *fileBackend) apply(d *disk, e edit) error {
+	write, err := b.prepare(d, e)
+	if err != nil {
+		return err
+	}
+	return write()
+}
+
+// prepare is the part of apply that changes nothing. It returns the rest.
+func (b *fileBackend) prepare(d *disk, e edit) (write func() error, err error) {
+	name := e.key.name()
+	if err := d.makeFolder(e.key.kind.folder); err != nil {
+		return nil, b.failed("write", name, err)
+	}
+	old, err := d.read(e.key)
+	if err != nil {
+		return nil, b.failed("read", name, err)
+	}
+	next, err := e.apply(old)
+	if err != nil {
+		return nil, err
+	}
+	return func() error {
+		if next.setAside != nil {
+			if next.data == nil {
+				old.data = nil
+			}
+			movedTo, err := d.setAside(name, old.data)
+			if err != nil {
+				return b.failed("set aside", name, err)
+			}
+			next.setAside(movedTo)
+		}
+		if next.data == nil {
+			return nil
+		}
+		return b.failed("write", name, d.write(name, next.data))
+	}, nil
+}
+
+// inParallel calls do for 0 to count-1, and starts no more after the first error.
+func inParallel(ctx context.Context, count, workers int, do func(int) error) error {
+	if count == 1 {
+		return do(0)
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	var next atomic.Int64
+	for range min(count, workers) {
+		group.Go(func() error {
+			for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
+				if ctx.Err() != nil {
+					return context.Cause(ctx)
+				}
+				if err := do(i); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
