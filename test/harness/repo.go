@@ -13,10 +13,10 @@ import (
 // Files maps slash-separated paths to contents.
 type Files map[string]string
 
-// Packages returns a Go module of count packages, pkg000 and up, and no other file but go.mod.
-// Each package becomes a feature in which [Model] reports one finding.
+// Packages returns count Go packages, pkg000 and up, of one file each. Each becomes a feature
+// in which [Model] reports one finding. There is no go.mod, which would be one more feature.
 func Packages(count int) Files {
-	files := Files{"go.mod": "module example.invalid/shop\n\ngo 1.26\n"}
+	files := Files{}
 	for i := range count {
 		name := fmt.Sprintf("pkg%03d", i)
 		files[name+"/"+name+".go"] = fmt.Sprintf(
