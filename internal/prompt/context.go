@@ -1,0 +1,88 @@
+package prompt
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+)
+
+// contextFile is a file that may lend signatures.
+type contextFile struct {
+	path         string
+	declarations func() []declaration
+}
+
+// contextFiles lists the feature's own files first: each is context to the parts that lack it.
+func contextFiles(input *Input) []*contextFile {
+	var files []*contextFile
+	listed := map[string]bool{}
+	for _, file := range slices.Concat(input.Files, input.Context) {
+		if !listed[file.Path] && !file.Deleted {
+			files = append(files, &contextFile{file.Path, sync.OnceValue(func() []declaration { return declarationsOf(&file) })})
+		}
+		listed[file.Path] = true
+	}
+	return files
+}
+
+// contextFor returns, in at most room bytes, the signatures that rows use. Rank decides
+// what fits but not the order, so a change of rank alone leaves the prompt as it was.
+func (r *review) contextFor(rows []row, room int) (string, []string) {
+	used, shown := map[string]bool{}, map[string]bool{}
+	for i := range rows {
+		shown[rows[i].file.Path] = true
+		if isPreface(strings.TrimSpace(rows[i].text)) && !strings.Contains(rows[i].text, "(") {
+			continue // Words in comments are not uses.
+		}
+		for name := range strings.FieldsFuncSeq(rows[i].text, notInName) {
+			used[name] = true
+		}
+	}
+	sections := map[string]string{}
+	for _, file := range r.context {
+		if shown[file.path] {
+			continue
+		}
+		if lent := file.lend(used, room); lent != "" {
+			sections[file.path] = lent
+			room -= len(lent)
+		}
+	}
+	paths := slices.Sorted(maps.Keys(sections))
+	var out strings.Builder
+	for _, path := range paths {
+		out.WriteString(sections[path])
+	}
+	return out.String(), paths
+}
+
+func (f *contextFile) lend(used map[string]bool, room int) string {
+	head := "\n=== context: " + showPath(f.path) + " ===\n"
+	var out strings.Builder
+	written := map[string]bool{}
+	for _, next := range f.declarations() {
+		// Field names are too common to count unless their type is named too.
+		if !used[next.name] || next.field && !used[next.parentName] {
+			continue
+		}
+		lines := "> " + next.signature + "\n"
+		if next.parent != "" {
+			lines = ">   " + next.signature + "\n"
+			if !written[next.parent] {
+				lines = "> " + next.parent + "\n" + lines
+			}
+		}
+		if len(head)+out.Len()+len(lines) <= room {
+			out.WriteString(lines)
+			written[next.signature], written[next.parent] = true, true
+		}
+	}
+	if out.Len() == 0 {
+		return ""
+	}
+	return head + out.String()
+}
+
+func notInName(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
