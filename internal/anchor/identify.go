@@ -96,6 +96,9 @@ func (x *Index) recognise(problems []*problem) {
 			for _, each := range next.reports {
 				score = max(score, affinity(each, known))
 			}
+			if score > 0 && next.reports[0].repeats(known) {
+				score = byRepetition
+			}
 			if score > 0 && (known.aboutDeletedFile() || x.holds(known)) {
 				pairs = append(pairs, pair{next, known, score})
 			}
@@ -112,12 +115,20 @@ func (x *Index) recognise(problems []*problem) {
 	}
 }
 
-// The grounds for a match, weakest first. Wording and overlap add less than one step.
+// The grounds for a match, weakest first. Wording, category and overlap add less than one step.
 const (
 	bySameCode    = 3
 	byNearWording = 6
 	byWording     = 9
+	byRepetition  = 12
 )
+
+// repeats reports whether the known finding is this very report, as when an answer is replayed.
+func (r *report) repeats(known *entry) bool {
+	there := known.sighting.place
+	return r.place.Start == there.Start && r.place.End == there.End &&
+		r.wording.sameTitle(&known.wording) && r.wording.reasoning == known.wording.reasoning
+}
 
 // affinity is above 0 if the report may be the known finding, and grows with the likelihood.
 func affinity(reported *report, known *entry) float64 {
@@ -131,6 +142,9 @@ func affinity(reported *report, known *entry) float64 {
 	}
 	like := reported.wording.compare(&known.wording)
 	score := 2*like.score() + overlap(here, there)/2
+	if like.sameCategory {
+		score += 0.25
+	}
 	switch {
 	case wholeFile && like.similar():
 		return bySameCode + score

@@ -56,7 +56,7 @@ func (x *Index) newReport(finding answer.Finding, from int) *report {
 func byPosition(a, b *report) int {
 	return cmp.Or(cmp.Compare(a.place.Path, b.place.Path), a.place.Start-b.place.Start, a.place.End-b.place.End,
 		cmp.Compare(a.finding.Category, b.finding.Category), cmp.Compare(a.finding.Title, b.finding.Title),
-		cmp.Compare(a.finding.Reasoning, b.finding.Reasoning))
+		cmp.Compare(a.finding.Reasoning, b.finding.Reasoning), a.finding.Severity.Rank()-b.finding.Severity.Rank())
 }
 
 func worstFirst(a, b *report) int {

@@ -99,7 +99,10 @@ func Clip(s string, limit int) string {
 	if len(s) <= limit {
 		return s
 	}
-	end := max(0, limit-len(mark))
+	if limit < len(mark) {
+		return ""
+	}
+	end := limit - len(mark)
 	for end > 0 && !utf8.RuneStart(s[end]) {
 		end--
 	}
