@@ -74,7 +74,7 @@ func markdownFinding(item Item) string {
 		out.WriteString("\nevidence:\n")
 	}
 	for _, evidence := range f.Evidence {
-		fmt.Fprintf(&out, "- %s%s\n", evidenceText(location(evidence)), parenthesis(Inline(string(evidence.Symbol))))
+		fmt.Fprintf(&out, "- %s\n", evidenceText(location(evidence)))
 	}
 	if reasoning := Prose(f.Reasoning); reasoning != "" {
 		fmt.Fprintf(&out, "\n%s\n", reasoning)

@@ -1,0 +1,118 @@
+// Package github publishes reports to pull requests and opens pull requests.
+//
+// It keeps no state. Every step reads what GitHub holds and writes only the
+// difference, so any step may be repeated after a crash or a lost reply.
+package github
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	rest "github.com/google/go-github/v93/github"
+)
+
+const (
+	defaultAPIURL  = "https://api.github.com/"
+	requestTimeout = 30 * time.Second
+	// writeGap is the pause that GitHub asks for between requests that change something.
+	writeGap = time.Second
+	// pageSize is GitHub's largest, and maxPages bounds one list.
+	pageSize = 100
+	maxPages = 100
+	// maxBodyBytes is GitHub's limit on a body. It counts characters, so bytes are on the safe side.
+	maxBodyBytes = 65536
+)
+
+// Options configure a Client.
+type Options struct {
+	// APIURL is the REST API's root. It defaults to that of github.com.
+	APIURL string
+	Token  string
+	// HTTP is optional.
+	HTTP *http.Client
+}
+
+// Client talks to one GitHub server. It sends one request at a time, as GitHub
+// asks, and is not for concurrent use.
+type Client struct {
+	api        *rest.Client
+	graphqlURL string
+	token      string
+	lastWrite  time.Time
+	now        func() time.Time
+	sleep      func(context.Context, time.Duration) error
+}
+
+// New returns a client. It sends nothing.
+func New(options Options) (*Client, error) {
+	token := strings.TrimSpace(options.Token)
+	if token == "" {
+		return nil, errors.New("no GitHub token: set GITHUB_TOKEN or GH_TOKEN")
+	}
+	root := strings.TrimRight(cmp.Or(strings.TrimSpace(options.APIURL), defaultAPIURL), "/") + "/"
+	parsed, err := url.Parse(root)
+	if err != nil || parsed.Host == "" || parsed.User != nil || parsed.Scheme != "https" && parsed.Scheme != "http" {
+		return nil, errors.New("GITHUB_API_URL must be an http or https address without credentials, such as https://github.example.com/api/v3")
+	}
+	// go-github changes the client that it is given.
+	httpClient := *cmp.Or(options.HTTP, &http.Client{Timeout: requestTimeout})
+	api, err := rest.NewClient(rest.WithHTTPClient(&httpClient), rest.WithAuthToken(token), rest.WithURLs(&root, &root),
+		rest.WithUserAgent("clawrun"), rest.WithDisableRateLimitCheck())
+	if err != nil {
+		return nil, fmt.Errorf("set up the GitHub client: %w", err)
+	}
+	// GitHub Enterprise Server has REST under /api/v3 and GraphQL at /api/graphql.
+	graphqlURL := root + "graphql"
+	if server, found := strings.CutSuffix(root, "/api/v3/"); found {
+		graphqlURL = server + "/api/graphql"
+	}
+	return &Client{api: api, graphqlURL: graphqlURL, token: token, now: time.Now, sleep: sleep}, nil
+}
+
+func sleep(ctx context.Context, duration time.Duration) error {
+	timer := time.NewTimer(duration)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// write sends a request that changes something, no sooner than writeGap after the last.
+func write[T any](ctx context.Context, c *Client, send func() (T, *rest.Response, error)) (T, error) {
+	if wait := c.lastWrite.Add(writeGap).Sub(c.now()); wait > 0 {
+		if err := c.sleep(ctx, wait); err != nil {
+			var none T
+			return none, err
+		}
+	}
+	result, _, err := send()
+	c.lastWrite = c.now()
+	return result, err
+}
+
+// allPages follows the Link header to the end of a list.
+func allPages[T any](fetch func(rest.ListOptions) ([]T, *rest.Response, error)) ([]T, error) {
+	var all []T
+	options := rest.ListOptions{PerPage: pageSize}
+	for range maxPages {
+		page, response, err := fetch(options)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, page...)
+		if response.NextPage == 0 {
+			return all, nil
+		}
+		options.Page = response.NextPage
+	}
+	return nil, fmt.Errorf("the list is longer than the limit of %d entries", maxPages*pageSize)
+}

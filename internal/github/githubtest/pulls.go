@@ -1,0 +1,86 @@
+package githubtest
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+type pullJSON struct {
+	Number  int    `json:"number"`
+	HTMLURL string `json:"html_url"`
+	Head    struct {
+		Ref string `json:"ref"`
+		SHA string `json:"sha"`
+	} `json:"head"`
+}
+
+// PullURL returns the address of a pull request's page.
+func (a *API) PullURL(number int) string {
+	return fmt.Sprintf("%s/%s/%s/pull/%d", a.server.URL, Owner, Repo, number)
+}
+
+func (a *API) pullJSON(pull Pull) pullJSON {
+	out := pullJSON{Number: pull.Number, HTMLURL: a.PullURL(pull.Number)}
+	out.Head.Ref, out.Head.SHA = pull.Head, a.branch(pull.Head)
+	return out
+}
+
+func (a *API) onPull(handler func(http.ResponseWriter, *http.Request, Pull)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		number, err := strconv.Atoi(r.PathValue("pull"))
+		if err != nil || number < 1 || number > len(a.pulls) {
+			notFound(w)
+			return
+		}
+		handler(w, r, a.pulls[number-1])
+	}
+}
+
+func (a *API) getPull(w http.ResponseWriter, _ *http.Request, pull Pull) {
+	reply(w, http.StatusOK, a.pullJSON(pull))
+}
+
+func (a *API) listPulls(w http.ResponseWriter, r *http.Request) {
+	// Like GitHub, this ignores a head filter that names no owner.
+	head, filtered := strings.CutPrefix(r.URL.Query().Get("head"), Owner+":")
+	base := r.URL.Query().Get("base")
+	var all []pullJSON
+	for _, pull := range a.pulls {
+		if (!filtered || pull.Head == head) && (base == "" || pull.Base == base) {
+			all = append(all, a.pullJSON(pull))
+		}
+	}
+	reply(w, http.StatusOK, page(w, r, all))
+}
+
+func (a *API) createPull(w http.ResponseWriter, r *http.Request) {
+	pull, ok := decode[Pull](w, r)
+	pull.Head, pull.Number = strings.TrimPrefix(pull.Head, Owner+":"), len(a.pulls)+1
+	if ok && a.allowed(w, a.pullProblem(pull)) {
+		a.pulls = append(a.pulls, pull)
+		reply(w, http.StatusCreated, a.pullJSON(pull))
+	}
+}
+
+func (a *API) pullProblem(pull Pull) string {
+	switch {
+	case a.branch(pull.Head) == "":
+		return "head is invalid"
+	case a.branch(pull.Base) == "":
+		return "base is invalid"
+	case !a.inPull(pull, a.branch(pull.Head)):
+		return "No commits between " + pull.Base + " and " + pull.Head
+	case pull.Title == "" || utf8.RuneCountInString(pull.Title) > 256:
+		return "title must have 1 to 256 characters"
+	case slices.ContainsFunc(a.pulls, func(p Pull) bool { return p.Head == pull.Head && p.Base == pull.Base }):
+		return "A pull request already exists for " + Owner + ":" + pull.Head
+	case pull.Body == "":
+		return ""
+	default:
+		return bodyProblem(pull.Body)
+	}
+}

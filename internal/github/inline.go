@@ -1,0 +1,160 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+
+	rest "github.com/google/go-github/v93/github"
+
+	"github.com/clawrun/clawrun/internal/report"
+	"github.com/clawrun/clawrun/internal/text"
+)
+
+// maxInline is how many findings, worst first, get an inline comment. The summary has the rest.
+const maxInline = 50
+
+// thread is an inline comment of ours.
+type thread struct {
+	id     int64
+	marker marker
+	// body is what follows the marker.
+	body string
+}
+
+// subjectOf does not depend on lines or commits, so a rebase leaves it alone.
+func subjectOf(item report.Item) string { return text.DigestOf(item.Finding.ID) }
+
+func (p *publication) findingBody(item report.Item) string {
+	return marker{kind: findingMarker, scope: p.scope, subject: subjectOf(item)}.on(report.Comment(item))
+}
+
+func (p *publication) syncInline(ctx context.Context) error {
+	var threads []thread
+	wanted, refused := p.drafts(), map[string]bool{}
+	missing := func() []draft {
+		return slices.DeleteFunc(slices.Clone(wanted), func(d draft) bool {
+			return refused[d.subject] || slices.ContainsFunc(threads, func(t thread) bool { return t.marker.subject == d.subject })
+		})
+	}
+	// sent holds the comments whose request went out, whether or not its reply came back.
+	sent := map[string]bool{}
+	err := p.retry(ctx, "post inline comments", func() (err error) {
+		if threads, err = p.threads(ctx); err != nil {
+			return err
+		}
+		drafts := missing()
+		for _, d := range drafts {
+			sent[d.subject] = true
+		}
+		return p.post(ctx, drafts, refused)
+	})
+	if err != nil {
+		return err
+	}
+	p.result.Posted = len(sent) - len(refused)
+	if len(refused) > 0 {
+		p.notes = append(p.notes, fmt.Sprintf("Inline comments that GitHub refused: %d. Their findings are below.", len(refused)))
+	}
+	return p.revise(ctx, threads)
+}
+
+func (p *publication) threads(ctx context.Context) ([]thread, error) {
+	comments, err := allPages(func(page rest.ListOptions) ([]*rest.PullRequestComment, *rest.Response, error) {
+		return p.api.PullRequests.ListComments(ctx, p.Owner, p.Repo, p.PullRequest, &rest.PullRequestListCommentsOptions{ListOptions: page})
+	})
+	var threads []thread
+	for _, comment := range comments {
+		if m, body, ok := p.ownMarker(comment.User, comment.GetBody()); ok && m.kind != summaryMarker {
+			threads = append(threads, thread{id: comment.GetID(), marker: m, body: body})
+		}
+	}
+	return threads, err
+}
+
+// post sends the comments as one review, which notifies people once. GitHub refuses a whole review
+// for one line that its own diff lacks, so after that they go one by one, and refused collects the rest.
+func (p *publication) post(ctx context.Context, drafts []draft, refused map[string]bool) error {
+	if len(drafts) == 0 {
+		return nil
+	}
+	review := &rest.PullRequestReviewRequest{CommitID: &p.commit, Event: new("COMMENT"), Body: new("Findings of clawrun on the changed lines.")}
+	for _, d := range drafts {
+		review.Comments = append(review.Comments, d.comment)
+	}
+	_, err := write(ctx, p.Client, func() (*rest.PullRequestReview, *rest.Response, error) {
+		return p.api.PullRequests.CreateReview(ctx, p.Owner, p.Repo, p.PullRequest, review)
+	})
+	if !refusedWith(err, http.StatusUnprocessableEntity) {
+		return err
+	}
+	for _, d := range drafts {
+		c := d.comment
+		_, err := write(ctx, p.Client, func() (*rest.PullRequestComment, *rest.Response, error) {
+			return p.api.PullRequests.CreateComment(ctx, p.Owner, p.Repo, p.PullRequest, rest.CreatePullRequestCommentRequest{
+				Body: *c.Body, CommitID: p.commit, Path: *c.Path, Line: c.Line, Side: c.Side, StartLine: c.StartLine, StartSide: c.StartSide,
+			})
+		})
+		if refusedWith(err, http.StatusUnprocessableEntity) {
+			refused[d.subject] = true
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// revise edits each earlier comment whose finding has changed, gone or come back.
+func (p *publication) revise(ctx context.Context, threads []thread) error {
+	items := make(map[string]report.Item, len(p.report.Items))
+	for _, item := range p.report.Items {
+		items[subjectOf(item)] = item
+	}
+	for _, t := range threads {
+		item, known := items[t.marker.subject]
+		body, resolves := p.revision(t, item, known)
+		if body == t.marker.on(t.body) {
+			continue
+		}
+		err := p.retry(ctx, "update an inline comment", func() error {
+			_, err := write(ctx, p.Client, func() (*rest.PullRequestComment, *rest.Response, error) {
+				return p.api.PullRequests.UpdateComment(ctx, p.Owner, p.Repo, t.id, rest.UpdatePullRequestCommentRequest{Body: body})
+			})
+			return err
+		})
+		switch {
+		case refusedWith(err, http.StatusNotFound): // Someone deleted it meanwhile.
+		case err != nil:
+			return err
+		case resolves:
+			p.result.Resolved++
+		}
+	}
+	return nil
+}
+
+// revision returns the body that a comment should have, and whether that newly marks it resolved.
+func (p *publication) revision(t thread, item report.Item, known bool) (body string, resolves bool) {
+	var why string
+	switch {
+	case known && item.Finding.Status.Unresolved() && !item.Refuted():
+		return p.findingBody(item), false
+	// A run that did not read everything proves nothing by not having a finding.
+	case t.marker.kind == resolvedMarker, !known && p.report.Unfinished():
+		return t.marker.on(t.body), false
+	case !known:
+		why = "no longer found at " + p.commit
+	case item.Refuted():
+		why = "refuted by a second pass"
+	default:
+		why = "marked " + report.Inline(string(item.Finding.Status))
+	}
+	t.marker.kind = resolvedMarker
+	notice := "**Resolved:** " + why + "."
+	body = t.marker.on(notice + "\n\n<details><summary>The finding</summary>\n\n" + t.body + "\n\n</details>")
+	if len(body) > maxBodyBytes {
+		body = t.marker.on(notice)
+	}
+	return body, true
+}
