@@ -27,7 +27,7 @@ func roleOf(file string) role {
 	case hasAny(dirWords, "test", "tests", "spec", "specs", "e2e") &&
 		hasAny(slices.Concat(dirWords, nameWords), "invalid", "malformed", "broken", "corrupt", "bad", "fail"):
 		return fixture
-	case hasAny(slices.Concat(dirWords, nameWords), "test", "tests", "testing", "testutil", "spec", "e2e", "mock", "mocks",
+	case hasAny(slices.Concat(dirWords, nameWords), "test", "tests", "testing", "testutil", "testutils", "spec", "e2e", "mock", "mocks",
 		"example", "examples", "sample", "samples", "doc", "docs"), isProse(name):
 		return sample
 	default:

@@ -14,7 +14,6 @@ import (
 	"sync"
 
 	"github.com/pelletier/go-toml/v2"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/clawrun/clawrun/internal/answer"
 	"github.com/clawrun/clawrun/internal/text"
@@ -100,7 +99,18 @@ func isTemplate(file *source, language string, failedLine int) bool {
 		// These parsers often stop far from the tag that misled them.
 		return templateTag().MatchString(file.content) || strings.HasPrefix(strings.TrimSpace(line), "$")
 	}
-	return templateTag().MatchString(line) || substitution().MatchString(line)
+	// A variable inside quotes is valid as it stands, so it explains nothing.
+	return templateTag().MatchString(line) || substitution().MatchString(outsideQuotes(line))
+}
+
+func outsideQuotes(line string) string {
+	var outside strings.Builder
+	for i, part := range strings.Split(strings.ReplaceAll(line, `\"`, ""), `"`) {
+		if i%2 == 0 {
+			outside.WriteString(part)
+		}
+	}
+	return outside.String()
 }
 
 func parseGo(file *source) *syntaxError {
@@ -119,30 +129,6 @@ func parseGo(file *source) *syntaxError {
 		}
 	}
 	return nil
-}
-
-func parseYAML(file *source) *syntaxError {
-	decoder := yaml.NewDecoder(strings.NewReader(file.content))
-	for {
-		// A node is only syntax: tags stay unresolved, and aliases unexpanded.
-		var document yaml.Node
-		err := decoder.Decode(&document)
-		if err == nil {
-			continue
-		}
-		message := strings.TrimPrefix(err.Error(), "yaml: ")
-		if errors.Is(err, io.EOF) || containsAny(message, "incompatible YAML document", "exceeded max depth") {
-			return nil
-		}
-		failure := &syntaxError{line: 1, message: message}
-		if _, err := fmt.Sscanf(message, "line %d:", &failure.line); err == nil {
-			_, failure.message, _ = strings.Cut(message, ": ")
-		} else if _, rest, found := strings.Cut(message, "unknown anchor '"); found {
-			anchor, _, _ := strings.Cut(rest, "'")
-			failure.line, failure.message = file.lineAt(strings.Index(file.content, "*"+anchor)), "an alias names no anchor"
-		}
-		return failure
-	}
 }
 
 func parseTOML(file *source) *syntaxError {

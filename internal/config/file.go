@@ -140,7 +140,10 @@ func (f File) Encode() ([]byte, error) {
 
 func (s *storedFile) file() File {
 	file := s.File
-	file.Provider = FileProvider{Model: string(s.Provider.Model), CodexConfig: s.Provider.CodexConfig}
+	file.Provider = FileProvider{Model: string(s.Provider.Model)}
+	if len(s.Provider.CodexConfig) > 0 {
+		file.Provider.CodexConfig = s.Provider.CodexConfig
+	}
 	if s.Provider.Name != s.Provider.Placeholder {
 		file.Provider.Name = s.Provider.Name
 	}

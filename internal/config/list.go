@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 const (
@@ -53,19 +54,21 @@ func isPadding(r rune) bool { return r != '\t' && isBlank(r) }
 func isListSeparator(r rune) bool { return strings.ContainsRune(listSeparators, r) }
 
 func listEntries(name, content string) ([]string, error) {
-	lines := strings.Split(content, "\n")
+	lines := slices.DeleteFunc(strings.Split(content, "\n"), func(line string) bool {
+		return strings.HasPrefix(line, "```") || strings.HasPrefix(line, "sep=") // A Markdown fence, or Excel's hint.
+	})
 	var entries []string
 	for i, line := range lines {
 		line = withoutComment(line)
-		if strings.HasPrefix(line, "sep=") { // Excel's hint.
-			continue
-		}
 		cells := strings.FieldsFunc(line, isListSeparator)
-		if len(entries) == 0 && slices.ContainsFunc(cells, isIDHeading) {
+		if slices.ContainsFunc(cells, isIDHeading) {
+			if len(entries) > 0 {
+				return nil, Invalid("%s has %s above its header; remove it, or start its line with #", name, quote(entries[0]))
+			}
 			return idColumn(name, lines[i:])
 		}
 		for _, cell := range cells {
-			entries = append(entries, strings.FieldsFunc(cleanEntry(cell), isBlank)...)
+			entries = append(entries, strings.FieldsFunc(cleanEntry(cell), unicode.IsSpace)...)
 		}
 	}
 	return entries, nil

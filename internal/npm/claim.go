@@ -19,8 +19,8 @@ type release struct {
 }
 
 // vocabulary is every word that is needed to say that a version is unpublished and
-// that installing it fails. A finding with any other word may claim something more, so
-// it stays. A list of alarming words would miss the ones that nobody thought of.
+// that installing it fails. Reasoning with any other word may claim something more, so
+// its finding stays. A list of alarming words would miss the ones that nobody thought of.
 const vocabulary = `a an the this that it its is are was be been being has have had will would can cannot could does do
 	did not no never such on in to of at as by for from with so because since which therefore thus and but any every
 	doesn't isn't can't won't wasn't hasn't there yet
@@ -33,15 +33,22 @@ const vocabulary = `a an the this that it its is are was be been being has have 
 	fail fails failing failure error etarget e404 404 notarget resolve resolved resolution cause causes causing
 	break breaks breaking`
 
-var (
-	releasePattern = sync.OnceValue(func() *regexp.Regexp {
-		const name, version = `(?:@[a-z0-9][a-z0-9._-]*/)?[a-z0-9][a-z0-9._-]*`, `\d+\.\d+\.\d+(?:-[0-9A-Za-z]+(?:[.-][0-9A-Za-z]+)*)?`
-		return regexp.MustCompile(`(?:^|[\s(])(` + name + `)(?:@| version | v| )(` + version + `)(?:$|[\s),:;]|\.$|\.\s)`)
-	})
-	unpublishedPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)\b(unpublished|non-?existent)\b|(\bnot|n't|\bnever)( yet| been)* (published|exist)\b`)
-	})
-)
+// titlePatterns match a whole title whose subject is one release, and capture its name and version.
+var titlePatterns = sync.OnceValue(func() []*regexp.Regexp {
+	const (
+		name    = `((?:@[a-z0-9][a-z0-9._-]*/)?[a-z0-9][a-z0-9._-]*)`
+		version = `(\d+\.\d+\.\d+(?:-[0-9A-Za-z]+(?:[.-][0-9A-Za-z]+)*)?)`
+		subject = `(?i:(?:the|pinned|npm|dependency|devdependency|package|version):? )*` + name + `(?:@| version | v| )` + version
+		absent  = `(?:unpublished|non-?existent)`
+		denial  = `(?i: (?:(?:is|was) ` + absent + `|(?:is|was|has)(?: not|n't| never)(?: yet| been)* published|does(?: not|n't) exist))`
+		pins    = `(?i:(?:(?:package\.json |project )?(?:pins|requires|depends on) (?:an? |the )?)?` + absent + ` )`
+		place   = `(?i: (?:on|in|to) (?:npm|the (?:public )?(?:npm )?registry))?\.?`
+	)
+	return []*regexp.Regexp{
+		regexp.MustCompile(`^` + subject + denial + place + `$`),
+		regexp.MustCompile(`^` + pins + subject + place + `$`),
+	}
+})
 
 // unpublishedClaim returns the release that the finding calls unpublished, if it says nothing else.
 func unpublishedClaim(finding answer.Finding) (release, bool) {
@@ -51,8 +58,13 @@ func unpublishedClaim(finding answer.Finding) (release, bool) {
 	}
 	unquote := strings.NewReplacer("`", "", `"`, "", "’", "'")
 	title, reasoning := unquote.Replace(finding.Title), unquote.Replace(finding.Reasoning)
-	match := releasePattern().FindStringSubmatch(title)
-	if match == nil || len(unpublishedPattern().FindAllString(title, 2)) != 1 {
+	var match []string
+	for _, pattern := range titlePatterns() {
+		if match == nil {
+			match = pattern.FindStringSubmatch(strings.TrimSpace(title))
+		}
+	}
+	if match == nil {
 		return release{}, false
 	}
 	claimed := release{Name: match[1], Version: match[2]}
@@ -61,15 +73,11 @@ func unpublishedClaim(finding answer.Finding) (release, bool) {
 	if slices.Contains(allowed, claimed.Name) && !strings.Contains(title, claimed.Name+"@") {
 		return release{}, false
 	}
-	// "And" in a title joins two claims more often than not.
-	if slices.Contains(strings.Fields(strings.ToLower(title)), "and") {
-		return release{}, false
-	}
 	allowed = append(allowed, claimed.Name, claimed.Version, "v"+claimed.Version, claimed.Name+"@"+claimed.Version)
 	for _, evidence := range finding.Evidence {
 		allowed = append(allowed, evidence.Path, path.Base(evidence.Path))
 	}
-	return claimed, usesOnly(title+" "+reasoning, allowed)
+	return claimed, usesOnly(reasoning, allowed)
 }
 
 // citesOnlyManifests also makes sure that the package is npm's, and not a namesake elsewhere.
