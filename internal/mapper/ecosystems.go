@@ -1,0 +1,194 @@
+package mapper
+
+import (
+	"encoding/json"
+	"encoding/xml"
+	"path"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/mod/modfile"
+
+	"github.com/clawrun/clawrun/state"
+)
+
+// ecosystem is a family of languages that share manifests and can import each other.
+type ecosystem string
+
+const (
+	ecoGo     ecosystem = "go"
+	ecoNode   ecosystem = "node"
+	ecoPython ecosystem = "python"
+	ecoRust   ecosystem = "rust"
+	ecoJVM    ecosystem = "jvm"
+	ecoDotNet ecosystem = "dotnet"
+	ecoRuby   ecosystem = "ruby"
+	ecoPHP    ecosystem = "php"
+	ecoC      ecosystem = "c"
+	ecoSwift  ecosystem = "swift"
+	ecoElixir ecosystem = "elixir"
+)
+
+// manifestKind is one row of the table. Where a folder has several manifests, the first row names its project.
+type manifestKind struct {
+	// files are names, and extensions that start with a dot.
+	files     wordList
+	ecosystem ecosystem
+	manager   string
+	commands  state.Commands
+	// frameworks are reported if the manifest mentions them.
+	frameworks wordList
+	// refine reads the name and the commands from the content. A manifest that does
+	// not parse is still a project, under the name of its folder.
+	refine func(*manifest)
+}
+
+var manifestKinds = []manifestKind{
+	{
+		files: "go.mod", ecosystem: ecoGo, manager: "go", frameworks: "cobra gin chi echo fiber grpc",
+		commands: state.Commands{Typecheck: "go build ./...", Lint: "go vet ./...", Test: "go test ./..."},
+		refine:   func(m *manifest) { m.Name = modfile.ModulePath([]byte(m.content)) },
+	},
+	{
+		files: "Cargo.toml", ecosystem: ecoRust, manager: "cargo", frameworks: "axum actix-web rocket tokio clap", refine: refineCargo,
+		commands: state.Commands{Typecheck: "cargo check", Lint: "cargo clippy", Format: "cargo fmt --check", Test: "cargo test"},
+	},
+	{files: "pyproject.toml setup.py setup.cfg Pipfile", ecosystem: ecoPython, manager: "pip", frameworks: "django flask fastapi celery", refine: refinePython},
+	{files: "pom.xml", ecosystem: ecoJVM, manager: "maven", frameworks: "spring-boot quarkus", refine: refineMaven},
+	{files: "build.gradle build.gradle.kts settings.gradle settings.gradle.kts", ecosystem: ecoJVM, manager: "gradle", frameworks: "springframework ktor android", refine: refineGradle},
+	{
+		files: ".csproj .fsproj .vbproj .sln .slnx", ecosystem: ecoDotNet, manager: "dotnet", frameworks: "aspnetcore",
+		commands: state.Commands{Typecheck: "dotnet build", Test: "dotnet test"},
+		refine:   func(m *manifest) { m.Name = stemOf(m.file) },
+	},
+	{files: ".gemspec Gemfile", ecosystem: ecoRuby, manager: "bundler", frameworks: "rails sinatra", refine: refineRuby},
+	{files: "composer.json", ecosystem: ecoPHP, manager: "composer", frameworks: "laravel symfony", refine: refineComposer},
+	{
+		files: "mix.exs", ecosystem: ecoElixir, manager: "mix", frameworks: "phoenix ecto",
+		commands: state.Commands{Typecheck: "mix compile", Format: "mix format --check-formatted", Test: "mix test"},
+		refine:   func(m *manifest) { m.Name = m.wordAfter("app:") },
+	},
+	{
+		files: "Package.swift", ecosystem: ecoSwift, manager: "swiftpm", frameworks: "vapor",
+		commands: state.Commands{Typecheck: "swift build", Test: "swift test"},
+		refine:   func(m *manifest) { m.Name = m.wordAfter("name:") },
+	},
+	{files: "package.json", ecosystem: ecoNode, manager: "npm", frameworks: "next react vue svelte angular express fastify hono nestjs", refine: refineNode},
+	{files: "deno.json deno.jsonc", ecosystem: ecoNode, manager: "deno", commands: state.Commands{Lint: "deno lint", Test: "deno test"}},
+	{
+		files: "CMakeLists.txt", ecosystem: ecoC, manager: "cmake", refine: refineNested,
+		commands: state.Commands{Typecheck: "cmake -B build && cmake --build build", Test: "cmake -B build && cmake --build build && ctest --test-dir build"},
+	},
+	{
+		files: "meson.build", ecosystem: ecoC, manager: "meson", refine: refineNested,
+		commands: state.Commands{Test: "meson setup build && meson test -C build"},
+	},
+	{files: "Makefile GNUmakefile configure.ac", ecosystem: ecoC, manager: "make", refine: refineMake},
+}
+
+func refineCargo(m *manifest) {
+	var cargo struct{ Package struct{ Name string } }
+	_ = toml.Unmarshal([]byte(m.content), &cargo)
+	m.Name = cargo.Package.Name
+	if strings.Contains(m.content, "[workspace]") {
+		m.Commands.Typecheck += " --workspace"
+		m.Commands.Lint += " --workspace"
+		m.Commands.Test += " --workspace"
+	}
+}
+
+func refinePython(m *manifest) {
+	var pyproject struct {
+		Project struct{ Name string }
+		Tool    struct{ Poetry struct{ Name string } }
+	}
+	_ = toml.Unmarshal([]byte(m.content), &pyproject)
+	if m.Name = pyproject.Project.Name; m.Name == "" {
+		m.Name = pyproject.Tool.Poetry.Name
+	}
+	var run state.OptionalString
+	if m.pickManager("uv.lock", "uv", "poetry.lock", "poetry", "pdm.lock", "pdm", "Pipfile", "pipenv") {
+		run = state.OptionalString(m.manager + " run ")
+	}
+	m.Commands.Test = run + "python -m unittest"
+	if m.mentions("pytest") || m.hasAny("pytest.ini conftest.py tests/conftest.py") {
+		m.Commands.Test = run + "pytest"
+	}
+	if m.mentions("ruff") || m.hasAny("ruff.toml .ruff.toml") {
+		m.Commands.Lint = run + "ruff check ."
+	}
+	if m.mentions("mypy") || m.hasAny("mypy.ini") {
+		m.Commands.Typecheck = run + "mypy ."
+	}
+}
+
+func refineMaven(m *manifest) {
+	var pom struct {
+		ArtifactID string `xml:"artifactId"`
+	}
+	_ = xml.Unmarshal([]byte(m.content), &pom)
+	mvn := m.wrapper("mvnw", "mvn")
+	m.Name, m.Commands = pom.ArtifactID, state.Commands{Typecheck: mvn + " compile", Test: mvn + " test"}
+}
+
+func refineGradle(m *manifest) {
+	gradle := m.wrapper("gradlew", "gradle")
+	m.Commands = state.Commands{Typecheck: gradle + " assemble", Test: gradle + " test"}
+}
+
+func refineRuby(m *manifest) {
+	if path.Ext(m.file) == ".gemspec" {
+		m.Name = stemOf(m.file)
+	}
+	m.Commands.Test = "bundle exec rake test"
+	if m.mentions("rspec") || m.hasAny(".rspec spec/spec_helper.rb") {
+		m.Commands.Test = "bundle exec rspec"
+	}
+	if m.hasAny(".rubocop.yml") {
+		m.Commands.Lint = "bundle exec rubocop"
+	}
+}
+
+func refineComposer(m *manifest) {
+	if m.mentions("phpunit") {
+		m.Commands.Test = "vendor/bin/phpunit"
+	}
+	m.readScripts("composer run-script ")
+}
+
+func refineNode(m *manifest) {
+	m.pickManager("pnpm-lock.yaml", "pnpm", "pnpm-workspace.yaml", "pnpm", "yarn.lock", "yarn", "bun.lock", "bun", "bun.lockb", "bun")
+	m.readScripts(m.manager + " run ")
+}
+
+// readScripts takes the name and the conventional scripts of a JSON manifest.
+func (m *manifest) readScripts(run string) {
+	var parsed struct {
+		Name    string
+		Scripts map[string]json.RawMessage
+	}
+	_ = json.Unmarshal([]byte(m.content), &parsed)
+	m.Name = parsed.Name
+	m.pickTargets(run, func(name string) bool {
+		script, ok := parsed.Scripts[name]
+		return ok && !strings.Contains(string(script), "no test specified")
+	})
+}
+
+// refineNested is for build files that every folder has. Only one that declares a project is one.
+func refineNested(m *manifest) {
+	m.content = strings.NewReplacer("PROJECT(", "project(", "project (", "project(").Replace(m.content)
+	m.Name = m.wordAfter("project(")
+	m.ignored = !strings.Contains("\n"+m.content, "\nproject(")
+}
+
+func refineMake(m *manifest) {
+	m.fallback = true
+	m.pickTargets("make ", func(name string) bool { return strings.Contains("\n"+m.content, "\n"+name+":") })
+	// A Makefile that hands every target to one in a subfolder.
+	if m.Commands.Test == "" && strings.Contains(m.content, ".DEFAULT:") {
+		if inner, _ := m.snap.Read(path.Join(m.Root, "src/Makefile")); strings.Contains(string(inner), "\ntest:") {
+			m.Commands.Test = "make test"
+		}
+	}
+}

@@ -1,0 +1,146 @@
+package mapper
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/clawrun/clawrun/state"
+)
+
+// Result is the map of one snapshot.
+type Result struct {
+	// Features are sorted by id, Skipped by path and Projects by root.
+	Features []Feature
+	Skipped  []Skip
+	Projects []Project
+	Detected state.Detected
+
+	owners     map[string]int
+	dependents map[string][]string
+}
+
+// Feature is a feature record with what is known of its files in this snapshot.
+type Feature struct {
+	// Record lists no context file that is skipped or likely to hold a secret.
+	Record state.Feature
+	// Kept means that the record came from Options.Keep.
+	Kept bool
+	// Project is the root of the project that the feature is in, "." at the top.
+	Project string
+	// Files are the owned files.
+	Files []File
+	// Deleted are the files that the diff deletes and this feature answers for.
+	// A feature may have nothing else.
+	Deleted []string
+	// Risk orders features for review, higher first.
+	Risk int
+}
+
+// File is an owned file.
+type File struct {
+	Path, Digest string
+	Lines, Bytes int
+	// Secret means that the file is for the built-in checks only, never for a model.
+	Secret bool
+}
+
+// SkipReason says why no feature owns a file.
+type SkipReason string
+
+// The reasons to skip a file.
+const (
+	SkipBinary     SkipReason = "binary"
+	SkipGenerated  SkipReason = "generated"
+	SkipVendored   SkipReason = "vendored"
+	SkipLockfile   SkipReason = "lockfile"
+	SkipExcluded   SkipReason = "excluded"
+	SkipTooLarge   SkipReason = "too-large"
+	SkipUnreadable SkipReason = "unreadable"
+	SkipSymlink    SkipReason = "symlink"
+	SkipSubmodule  SkipReason = "submodule"
+	SkipSpecial    SkipReason = "special-file"
+)
+
+// Skip is a file that no feature owns.
+type Skip struct {
+	Path   string
+	Reason SkipReason
+	// Detail names the rule that applied.
+	Detail string
+	// Gap means that the file should have been read, so coverage is not complete.
+	Gap bool
+}
+
+// Project is a folder with a manifest.
+type Project struct {
+	// Root is "." at the top.
+	Root, Name, Ecosystem string
+	// Commands run in Root.
+	Commands state.Commands
+}
+
+// Owner returns the feature that owns a file, or answers for its deletion.
+func (r *Result) Owner(file string) (*Feature, bool) {
+	i, ok := r.owners[file]
+	if !ok {
+		return nil, false
+	}
+	return &r.Features[i], true
+}
+
+// Skip returns the reason why no feature owns a file.
+func (r *Result) Skip(file string) (Skip, bool) {
+	i, found := slices.BinarySearchFunc(r.Skipped, file, func(s Skip, file string) int { return cmp.Compare(s.Path, file) })
+	if !found {
+		return Skip{}, false
+	}
+	return r.Skipped[i], true
+}
+
+// Dependents returns the sorted ids of the features that import a file of the given one.
+func (r *Result) Dependents(featureID string) []string { return r.dependents[featureID] }
+
+// FindProject finds a project by its root, its name, or the last part of either.
+// A last part must fit only one project.
+func (r *Result) FindProject(nameOrRoot string) (Project, bool) {
+	wanted := strings.TrimSpace(nameOrRoot)
+	for _, matches := range []func(Project) bool{
+		func(p Project) bool { return p.Root == cleanPath(wanted) },
+		func(p Project) bool { return p.Name == wanted },
+		func(p Project) bool { return path.Base(p.Root) == wanted || path.Base(p.Name) == wanted },
+	} {
+		i := slices.IndexFunc(r.Projects, matches)
+		if wanted != "" && i >= 0 && !slices.ContainsFunc(r.Projects[i+1:], matches) {
+			return r.Projects[i], true
+		}
+	}
+	return Project{}, false
+}
+
+func (r *Result) index(groups []*group) {
+	r.owners, r.dependents = map[string]int{}, map[string][]string{}
+	for i, g := range groups {
+		for _, s := range g.sources {
+			r.owners[s.Path] = i
+		}
+	}
+	for i, g := range groups {
+		used := map[int]bool{}
+		for _, s := range g.sources {
+			for _, edge := range s.uses {
+				used[r.owners[edge.target.Path]] = true
+			}
+		}
+		if g.kept != nil {
+			for _, ref := range r.Features[i].Record.ContextFiles {
+				used[r.owners[ref.Path]] = true
+			}
+		}
+		delete(used, i)
+		for j := range used {
+			r.dependents[groups[j].id] = append(r.dependents[groups[j].id], g.id)
+		}
+	}
+}
