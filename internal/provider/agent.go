@@ -4,18 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"iter"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/proc"
-	"github.com/clawrun/clawrun/internal/text"
 )
 
 // maxAgentOutput bounds each stream of an agent. Event streams repeat what its tools read.
@@ -31,19 +25,34 @@ type description struct {
 	// identity lists the settings that decide its answers, and routing the variables that do.
 	identity []string
 	routing  string
-	readOnly bool
+	// promptOnly marks a program that reviews without being told where the checkout is.
+	promptOnly, readOnly bool
 	// line is the operator's command line, for a program that is a shell.
 	line string
 	// run makes one attempt.
 	run func(ctx context.Context, job *job) (reply, *Error)
 }
 
-func describe(settings config.Provider) (description, *Error) {
+func describe(settings config.Provider, environ config.Environ) (description, *Error) {
 	switch settings.Name.Canonical() {
 	case config.ProviderCodex:
 		return describeCodex(settings), nil
 	case config.ProviderCommand:
 		return describeCommand(settings)
+	case config.ProviderClaude:
+		return describeClaude(settings, environ), nil
+	case config.ProviderOpenCode:
+		return describeOpenCode(), nil
+	case config.ProviderPi:
+		return describePi(), nil
+	case config.ProviderGemini:
+		return describeGemini(), nil
+	case config.ProviderACP:
+		return describeACP(settings)
+	case config.ProviderCursor:
+		return describeCursor(settings)
+	case config.ProviderGrok:
+		return describeGrok(), nil
 	default:
 		return description{}, failure(Unavailable, "this provider asks no model; choose another with --provider")
 	}
@@ -58,7 +67,7 @@ type agent struct {
 }
 
 func newAgent(options Options) (*agent, *Error) {
-	described, failed := describe(options.Settings)
+	described, failed := describe(options.Settings, options.Environ)
 	if failed != nil {
 		return nil, failed
 	}
@@ -75,7 +84,10 @@ func (a *agent) traits() traits {
 	for name := range strings.FieldsSeq(a.routing) {
 		identity = append(identity, a.environ.Get(name))
 	}
-	return traits{model: a.options.Settings.Model, identity: append(identity, a.line), readsCheckout: true, canEdit: !a.readOnly}
+	return traits{
+		model: a.options.Settings.Model, identity: append(identity, a.line),
+		readsCheckout: !a.promptOnly, canEdit: !a.readOnly,
+	}
 }
 
 func (a *agent) version(ctx context.Context) (string, *Error) {
@@ -116,122 +128,4 @@ func (a *agent) call(ctx context.Context, request Request) (reply, *Error) {
 		failed.raw = attempt.transcript()
 	}
 	return got, failed
-}
-
-// job is one attempt by an agent.
-type job struct {
-	Request
-	agent    *agent
-	settings config.Provider
-
-	scratchDir string
-	// setUpErr is the first failure to prepare a file. It stops the program from starting.
-	setUpErr error
-	result   proc.Result
-}
-
-// scratch returns a path in a private directory that lasts as long as the attempt.
-func (j *job) scratch(name string) string {
-	if j.scratchDir == "" && j.setUpErr == nil {
-		j.scratchDir, j.setUpErr = os.MkdirTemp(j.agent.environ.Get("TMPDIR"), "clawrun-agent-")
-	}
-	return filepath.Join(j.scratchDir, name)
-}
-
-// file writes a scratch file and returns its path.
-func (j *job) file(name string, content []byte) string {
-	path := j.scratch(name)
-	if j.setUpErr == nil {
-		j.setUpErr = os.WriteFile(path, content, 0o600)
-	}
-	return path
-}
-
-func (j *job) removeScratch() {
-	if j.scratchDir != "" {
-		// What stays behind is in the temporary directory, and harms no later run.
-		_ = os.RemoveAll(j.scratchDir)
-	}
-}
-
-// execute runs the program and keeps its result. Command.Env adds to the allowed variables.
-func (j *job) execute(ctx context.Context, command proc.Command) *Error {
-	if j.setUpErr != nil {
-		return failure(Unavailable, "no room for temporary files; set TMPDIR to a writable directory: %w", j.setUpErr)
-	}
-	command.Path, command.Env = j.agent.path, slices.Concat(j.agent.environ, command.Env)
-	command.Dir = cmp.Or(command.Dir, j.Dir)
-	command.MaxOutput, command.StopAtLimit = cmp.Or(command.MaxOutput, maxAgentOutput), true
-	var err error
-	j.result, err = proc.Run(ctx, command)
-	switch {
-	case errors.Is(err, proc.ErrOutputLimit):
-		return failure(Malformed, "malformed output: stopped after printing more than %d MiB", command.MaxOutput>>20)
-	case errors.Is(err, os.ErrNotExist), errors.Is(err, os.ErrPermission):
-		return failure(Unavailable, "not available: %w", err)
-	case err != nil:
-		return failure(Failed, "%w", err)
-	}
-	return nil
-}
-
-// exitFailure is for a program that left no envelope to go by. It is nil after exit code 0.
-func (j *job) exitFailure() *Error {
-	const cannotExecute, notFound = 126, 127
-	switch code := j.result.ExitCode; code {
-	case 0:
-		return nil
-	case cannotExecute, notFound:
-		return failure(Unavailable, "not available: %s; %s", j.stderrSummary(), j.agent.remedy)
-	default:
-		return failure(Failed, "exited with code %d: %s", code, j.stderrSummary())
-	}
-}
-
-func (j *job) stderrSummary() string {
-	return cmp.Or(lastLines(j.result.Stderr), "nothing on stderr")
-}
-
-func (j *job) transcript() []byte {
-	stdout, stderr := j.result.Stdout, j.result.Stderr
-	if len(stdout)+len(stderr) == 0 {
-		return nil
-	}
-	return fmt.Appendf(nil, "stderr:\n%s\nstdout:\n%s", tail(stderr, maxFailureBytes/4), tail(stdout, maxFailureBytes/2))
-}
-
-// tail returns about the last limit bytes. It cuts between lines or words where it
-// can, since half a secret would escape redaction.
-func tail(output []byte, limit int) []byte {
-	if len(output) <= limit {
-		return output
-	}
-	output = output[len(output)-limit:]
-	return output[bytes.IndexAny(output, "\n \"")+1:]
-}
-
-// lastLines returns the last three lines of output, where a program says why it stopped.
-func lastLines(output []byte) string {
-	lines := text.Lines(bytes.TrimSpace(tail(output, 4096)))
-	return strings.Join(lines[max(0, len(lines)-3):], " ")
-}
-
-// events yields each line of output that is a JSON object.
-func events[T any](output []byte) iter.Seq[T] {
-	return func(yield func(T) bool) {
-		for line := range bytes.Lines(output) {
-			var event T
-			if bytes.HasPrefix(line, []byte("{")) && json.Unmarshal(line, &event) == nil && !yield(event) {
-				return
-			}
-		}
-	}
-}
-
-// optional returns a flag with its value, or nothing for an empty value.
-func optional(flag, value string) []string {
-	if value == "" {
-		return nil
-	}
-	return []string{flag, value}
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -23,7 +24,7 @@ import (
 func describeCodex(settings config.Provider) description {
 	return description{
 		program: "codex", remedy: "install it with `npm install -g @openai/codex`",
-		variables: "CODEX_* OPENAI_* AZURE_OPENAI_*",
+		variables: "CODEX_* OPENAI_API_KEY OPENAI_BASE_URL OPENAI_ORGANIZATION OPENAI_PROJECT AZURE_OPENAI_*",
 		identity:  settings.Codex.Config.Overrides(), routing: "OPENAI_BASE_URL",
 		run: runCodex,
 	}
@@ -121,7 +122,7 @@ func readCodex(job *job, lastMessage string) (reply, *Error) {
 }
 
 func readReplyFile(path string) ([]byte, error) {
-	file, err := os.Open(path) //nolint:gosec // The path is in our own scratch directory.
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -145,7 +146,7 @@ func codexFailure(message string) *Error {
 	switch detail := errorDetail([]byte(message)); {
 	case detail != "":
 		// The body of a 400 is passed on as it came.
-		return statusFailure(400, detail)
+		return statusFailure(http.StatusBadRequest, detail)
 	case startsWith("Codex ran out of room"):
 		return failure(Overflow, "the prompt is too long for the model: %s", message)
 	case startsWith("Quota exceeded", "You've hit your usage limit", "You’ve hit your usage limit"):

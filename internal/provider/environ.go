@@ -14,6 +14,11 @@ const commonVariables = `HOME USER LOGNAME SHELL TMPDIR TZ LANG LC_* XDG_*
 	HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy
 	SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS`
 
+// modelKeys are for the agents that can use any vendor's model.
+const modelKeys = `OPENAI_API_KEY OPENAI_BASE_URL ANTHROPIC_API_KEY ANTHROPIC_BASE_URL GEMINI_API_KEY
+	GOOGLE_GENERATIVE_AI_API_KEY OPENROUTER_API_KEY XAI_API_KEY GROQ_API_KEY MISTRAL_API_KEY DEEPSEEK_API_KEY
+	AZURE_OPENAI_* `
+
 // fallbackPath is used because a shell reads an empty PATH as the working directory.
 const fallbackPath = "/usr/local/bin:/usr/bin:/bin"
 

@@ -133,3 +133,14 @@ func mentions(detail string, phrases ...string) bool {
 		return strings.Contains(detail, strings.ToLower(phrase))
 	})
 }
+
+// unfinished is for a reply that ended for another reason than that it was complete.
+func unfinished(reason string) *Error {
+	return failure(Malformed, "malformed output: the reply was refused or cut off (%s)", reason)
+}
+
+// alreadyRetried keeps our retries from multiplying those that an agent made.
+func alreadyRetried(failed *Error) *Error {
+	failed.retried = true
+	return failed
+}

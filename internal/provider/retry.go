@@ -214,7 +214,7 @@ func (q *question) retryDelay(failed *Error) (delay time.Duration, again bool) {
 // backoff doubles with each retry, and is drawn from the upper half of that span.
 func backoff(base time.Duration, retry int) time.Duration {
 	span := min(base<<min(retry, 10), maxBackoff)
-	return span/2 + rand.N(span/2) //nolint:gosec // Jitter needs no secrecy.
+	return span/2 + rand.N(span/2)
 }
 
 // breaker ends a run's calls once no question can get through.

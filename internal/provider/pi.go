@@ -1,0 +1,84 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/proc"
+)
+
+// maxPiOutput is larger than for the others: each of pi's events repeats the message so far.
+const maxPiOutput = 256 << 20
+
+func describePi() description {
+	return description{
+		program: "pi", remedy: "install it with `npm install -g @mariozechner/pi-coding-agent`",
+		variables: modelKeys + "PI_* ANTHROPIC_OAUTH_TOKEN", run: runPi,
+	}
+}
+
+// runPi starts away from the checkout, whose .pi folder can run commands and replace
+// the system prompt. The only project settings that pi finds are ours.
+func runPi(ctx context.Context, job *job) (reply, *Error) {
+	job.file(".pi/settings.json", []byte(`{"retry":{"enabled":false,"provider":{"maxRetries":0}},"compaction":{"enabled":false}}`))
+	thinking := string(job.settings.Effort)
+	if job.settings.Effort == config.EffortNone {
+		thinking = "off"
+	}
+	failed := job.execute(ctx, proc.Command{
+		Dir: job.away(), Stdin: strings.NewReader(job.awayPrompt()), Env: []string{"PI_OFFLINE=1"}, MaxOutput: maxPiOutput,
+		Args: slices.Concat([]string{
+			"--print", "--mode", "json", "--no-session", "--no-context-files", "--no-skills", "--no-extensions",
+			"--no-prompt-templates", "--no-themes", "--tools", job.choose("read,ls", "read,ls,edit,write"),
+		}, optional("--model", job.settings.Model), optional("--thinking", thinking)),
+	})
+	if failed != nil {
+		return reply{}, failed
+	}
+	return readPi(job)
+}
+
+type piMessage struct {
+	Role, StopReason, ErrorMessage string
+	Content                        content
+	Usage                          struct {
+		Input, Output, CacheRead, CacheWrite int
+		Cost                                 struct{ Total float64 }
+	}
+}
+
+func readPi(job *job) (reply, *Error) {
+	type piEvent struct {
+		Type    string
+		Message piMessage
+	}
+	var got reply
+	var last piMessage
+	for event := range events[piEvent](job.result.Stdout) {
+		if event.Type == "message_end" && event.Message.Role == "assistant" {
+			last = event.Message
+			got.usage.add(Usage{
+				InputTokens:  last.Usage.Input + last.Usage.CacheRead + last.Usage.CacheWrite,
+				OutputTokens: last.Usage.Output, CostUSD: last.Usage.Cost.Total,
+			})
+		}
+	}
+	got.text = []byte(last.Content)
+	// pi exits with 0 after an error, whose message starts with the HTTP status.
+	switch last.StopReason {
+	case "error":
+		first, detail, _ := strings.Cut(last.ErrorMessage, " ")
+		if status, err := strconv.Atoi(strings.TrimSuffix(first, ":")); err == nil {
+			return got, statusFailure(status, detail)
+		}
+		return got, transportFailure(errors.New(last.ErrorMessage))
+	case "length", "aborted":
+		return got, unfinished(last.StopReason)
+	default:
+		return got, job.exitFailure()
+	}
+}
