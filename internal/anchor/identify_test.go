@@ -126,7 +126,7 @@ func TestStoredForm(t *testing.T) {
 		t.Fatal(err)
 	}
 	const want = `fnd_95e15e6b3201caf4 sig_95e15e6b3201caf4 {"code":"ca713fbbbcc06872f6ac308d986197f9","first":"be0a27f7ef2e674a",` +
-		`"lines":1,"before":"0.76b7836e295a0cc3.5ba9c075.76b7836e","after":"3c915728.16538978","copies":1,` +
+		`"lines":1,"before":"0.f38afdf1d9137ea1.5ba9c075.76b7836e","after":"3c915728.16538978","copies":1,` +
 		`"file":"ae8334f654e53db8be1bf9713f36c993"}`
 	if got := fmt.Sprintf("%s %s %s", match.ID, match.Signature, encoded); got != want {
 		t.Errorf("got %s", got)

@@ -68,6 +68,10 @@ func TestLocateTellsCopiesApart(t *testing.T) {
 			tree{"a": twin("A") + twin("B")}, tree{"a": twin("B") + twin("A")},
 			[]answer.Finding{skips("a", 5), skips("a", 14)}, "a:14 a:5",
 		},
+		"parameter added": {
+			tree{"a": twin("A") + twin("B")}, tree{"a": edit(twin("A"), "(prices", "(tax int, prices") + twin("B")},
+			[]answer.Finding{skips("a", 5)}, "a:5",
+		},
 		"cited function replaced": {
 			tree{"a": twin("A") + twin("B")}, tree{"a": twin("B") + twin("C")}, []answer.Finding{skips("a", 5)}, "gone",
 		},

@@ -95,6 +95,11 @@ func (x *Index) lookElsewhere(e *entry, stored Place) sighting {
 
 func (x *Index) movedCopies(e *entry) []sighting {
 	then := decodeSurroundings(e.anchor)
+	// Where the file is still there, the code was more likely deleted than moved.
+	quarters := 2
+	if x.files.tree.Has(e.cited.Path) {
+		quarters = 3
+	}
 	var seen []sighting
 	for _, name := range x.search.holding(then.scope, firstHash(e.anchor)) {
 		file := x.files.get(name)
@@ -105,7 +110,7 @@ func (x *Index) movedCopies(e *entry) []sighting {
 		if !ok {
 			continue
 		}
-		if fit := then.fit(file, code); fit.sameScope && (2*fit.found >= fit.sought || code.count >= distinctiveLines) {
+		if fit := then.fit(file, code); fit.sameScope && (4*fit.found >= quarters*fit.sought || code.count >= distinctiveLines) {
 			seen = append(seen, sighting{file.place(name, code), true, inOtherFile + score})
 		}
 	}

@@ -1,6 +1,7 @@
 package anchor
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
@@ -82,8 +83,7 @@ func parseLines(content []byte) []line {
 		if len(folded) == 0 {
 			continue
 		}
-		sum := sha256.Sum256(folded)
-		next := line{hash: binary.BigEndian.Uint64(sum[:]), number: i + 1, telling: strings.ContainsFunc(raw, isWordRune)}
+		next := line{hash: hashOf(folded), number: i + 1, telling: strings.ContainsFunc(raw, isWordRune)}
 		indent := len(raw) - len(strings.TrimLeft(raw, " \t"))
 		// A brace on a line of its own, or the end of a long signature, stays in its block.
 		heads := next.telling && folded[0] != ')'
@@ -94,11 +94,35 @@ func parseLines(content []byte) []line {
 			next.scope = open[len(open)-1].scope
 		}
 		if heads {
-			open = append(open, heading{indent, combine(next.scope, next.hash)})
+			name := next.hash
+			if short := withoutParameters(folded); len(short) < len(folded) {
+				name = hashOf(short)
+			}
+			open = append(open, heading{indent, combine(next.scope, name)})
 		}
 		lines = append(lines, next)
 	}
 	return lines
+}
+
+func hashOf(folded []byte) uint64 {
+	sum := sha256.Sum256(folded)
+	return binary.BigEndian.Uint64(sum[:])
+}
+
+// withoutParameters cuts a heading after the name that it declares or calls, so that a
+// scope outlives a new parameter. A string stays, since it names a test or a route.
+func withoutParameters(folded []byte) []byte {
+	for i := 1; i+1 < len(folded); i++ {
+		if folded[i] != '(' || folded[i-1] == ' ' {
+			continue
+		}
+		if bytes.ContainsAny(folded[i:], "\"'`") {
+			break
+		}
+		return folded[:i]
+	}
+	return folded
 }
 
 func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }

@@ -40,12 +40,26 @@ func (r *review) contextFor(rows []row, room int) (string, []string) {
 			used[name] = true
 		}
 	}
+	// A member counts only if its type is in reach: named by the code or by a signature it uses.
+	reached := maps.Clone(used)
+	for _, file := range r.context {
+		if shown[file.path] {
+			continue
+		}
+		for _, next := range file.declarations() {
+			if used[next.name] && (next.owner == "" || used[next.owner]) {
+				for name := range strings.FieldsFuncSeq(next.signature, notInName) {
+					reached[name] = true
+				}
+			}
+		}
+	}
 	sections := map[string]string{}
 	for _, file := range r.context {
 		if shown[file.path] {
 			continue
 		}
-		if lent := file.lend(used, room); lent != "" {
+		if lent := file.lend(used, reached, room); lent != "" {
 			sections[file.path] = lent
 			room -= len(lent)
 		}
@@ -58,13 +72,12 @@ func (r *review) contextFor(rows []row, room int) (string, []string) {
 	return out.String(), paths
 }
 
-func (f *contextFile) lend(used map[string]bool, room int) string {
+func (f *contextFile) lend(used, reached map[string]bool, room int) string {
 	head := "\n=== context: " + showPath(f.path) + " ===\n"
 	var out strings.Builder
 	written := map[string]bool{}
 	for _, next := range f.declarations() {
-		// Field names are too common to count unless their type is named too.
-		if !used[next.name] || next.field && !used[next.parentName] {
+		if !used[next.name] || next.owner != "" && !reached[next.owner] {
 			continue
 		}
 		lines := "> " + next.signature + "\n"

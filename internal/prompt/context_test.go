@@ -26,7 +26,7 @@ func TestContextIsTheSignaturesInUse(t *testing.T) {
 	for path, test := range map[string]struct{ content, want string }{
 		"a.go": {
 			"package a\n\nconst (\n\tLimit = body\n)\n\ntype Cart struct {\n\tItems []int `body`\n\tother int\n}\n\n" +
-				"func (c *Cart) Total(\n\ttax int,\n) (int, error) {\n\tvar local int\nagain:\n\tconst local = `\nfunc local() {\n`\n}\n\nfunc Unused() {}\n",
+				"func (c *Cart) Total(\n\ttax int,\n) (int, error) {\n\tvar local int\nagain:\n\tconst local = `\nfunc local() {\n`\n}\n\nfunc Unused() {}\nfunc (o Other) Total() {}\n",
 			"type Cart struct\n  Items []int\nfunc (c *Cart) Total(tax int) (int, error)",
 		},
 		"a.py": {
@@ -47,9 +47,14 @@ func TestContextIsTheSignaturesInUse(t *testing.T) {
 			"public class Cart\n{\n  static final int Limit = body;\n  @Override\n  public int total(int tax)\n  {\n    int local = body;\n  }\n}\n",
 			"public class Cart\n  static final int Limit\n  public int total(int tax)",
 		},
-		"a.c":  {"struct cart *total(int tax)\n{\n#if X\n\tint local(void);\n#endif\n}\nint Limit(void);\n", "struct cart *total(int tax)\nint Limit(void)"},
-		"a.rb": {"module Cart\n  def self.total(tax)\n    local = body\n  end\nend\n", "module Cart\n  def self.total(tax)"},
-		"a.md": {"function Total is body\n", ""},
+		"generic.ts": {
+			"export class Cart<\n  T extends local = string,\n> {\n  total<U>(f: () => U): T { body }\n}\n",
+			"export class Cart<T extends local = string>\n  total<U>(f: () => U): T",
+		},
+		"reached.go": {"func Limit() *Box {}\nfunc (b *Box[T]) Total() {}\n", "func Limit() *Box\nfunc (b *Box[T]) Total()"},
+		"a.c":        {"struct cart *total(int tax)\n{\n#if X\n\tint local(void);\n#endif\n}\nint Limit(void);\n", "struct cart *total(int tax)\nint Limit(void)"},
+		"a.rb":       {"module Cart\n  def self.total(tax)\n    local = body\n  end\nend\n", "module Cart\n  def self.total(tax)"},
+		"a.md":       {"function Total is body\n", ""},
 	} {
 		part := build(t, prompt.Input{Files: []prompt.File{user}, Context: []prompt.File{file(path, test.content)}})[0]
 		if got := signatures(part); got != test.want {
