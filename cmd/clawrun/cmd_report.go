@@ -1,0 +1,67 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clawrun/clawrun/internal/report"
+	"github.com/clawrun/clawrun/state"
+	"github.com/clawrun/clawrun/workflow"
+)
+
+func (a *app) reportCommand() *cobra.Command {
+	var options workflow.ReportOptions
+	var to destination
+	command := a.command("report", "List the findings that hold for this checkout", func(ctx context.Context, w *workflow.Workspace) error {
+		r, err := w.Report(ctx, options)
+		if err != nil {
+			return err
+		}
+		if to.path == "" && (!a.json || to.format == report.SARIF) {
+			return a.printReport(cmp.Or(to.format, report.Markdown), r)
+		}
+		document := report.NewDocument(r)
+		if to.path != "" {
+			path, err := to.write(w, r)
+			if err != nil {
+				return err
+			}
+			document.Output = state.OptionalString(path)
+		}
+		return printResult(a, document)
+	}, "report --status open --severity high", "report --format html -o report.html", "report --run 20260929T223224-122ad9")
+	filterFlags(command, &options.Filter)
+	textFlag(command, &options.RunID, "run", "run id", "give this run's report, with its verdict and coverage")
+	command.Flags().BoolVar(&options.All, "all", false, "add findings whose code is not in this checkout")
+	to.addFlags(command)
+	return command
+}
+
+// destination is where a report goes, and in which format.
+type destination struct {
+	path   string
+	format workflow.Format
+}
+
+func (d *destination) addFlags(command *cobra.Command) {
+	command.Flags().StringVarP(&d.path, "output", "o", "", "write the report to this `file`")
+	enumFlag(command, &d.format, "format", d.format.Values(), "the report's format")
+}
+
+func (d *destination) write(w *workflow.Workspace, r *workflow.Report) (string, error) {
+	return writeOutput(w.Root(), d.path, func(out io.Writer) error {
+		return workflow.WriteReport(out, cmp.Or(d.format, report.Markdown), r)
+	})
+}
+
+func (a *app) printReport(format workflow.Format, r *workflow.Report) error {
+	var out bytes.Buffer
+	if err := workflow.WriteReport(&out, format, r); err != nil {
+		return err
+	}
+	return write(out.Bytes())
+}

@@ -1,0 +1,152 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clawrun/clawrun/internal/report"
+	"github.com/clawrun/clawrun/state"
+	"github.com/clawrun/clawrun/workflow"
+)
+
+func (a *app) reviewCommand() *cobra.Command {
+	var flags *reviewFlags
+	command := a.command("review", "Review the features that are due, or those of a change", func(ctx context.Context, w *workflow.Workspace) error {
+		result, runErr := a.review(ctx, w, flags, w.Review)
+		if result == nil {
+			return runErr
+		}
+		err := printResult(a, struct {
+			runSummary
+			Report state.OptionalString `json:"report"`
+			Next   string               `json:"next"`
+		}{summarize(result), state.OptionalString(result.ReportPath), a.nextAfter(result, flags)})
+		return outcome(result.Report, flags, cmp.Or(runErr, err))
+	}, "review --all", "review --since origin/main --lanes general,security --verify", "review --all --dry-run")
+	flags = a.addReviewFlags(command)
+	return command
+}
+
+type reviewFunc func(context.Context, workflow.ReviewOptions) (*workflow.ReviewResult, error)
+
+// review runs start with progress. It returns no result for a dry run or a run that did not start.
+func (a *app) review(ctx context.Context, w *workflow.Workspace, flags *reviewFlags, start reviewFunc) (*workflow.ReviewResult, error) {
+	options, err := a.reviewOptions(flags)
+	if err != nil {
+		return nil, err
+	}
+	if flags.dryRun {
+		return nil, a.showPlan(ctx, w, options, flags.mode)
+	}
+	options.Progress, options.Drain = a.newProgress().show, a.shutdown.draining()
+	result, err := start(ctx, options)
+	if result == nil {
+		return nil, err
+	}
+	for _, drop := range result.Dropped {
+		a.log.Debug("review dropped", "feature", drop.Feature, "reason", drop.Reason, "title", drop.Title)
+	}
+	if flags.ledger != "" {
+		_, ledgerErr := writeOutput(w.Root(), flags.ledger, func(out io.Writer) error { return report.Ledger(out, result.Report) })
+		err = cmp.Or(err, ledgerErr)
+	}
+	return result, err
+}
+
+// runSummary is what review and ci both print.
+type runSummary struct {
+	Run            string               `json:"run"`
+	Status         state.RunStatus      `json:"status"`
+	Verdict        state.Verdict        `json:"verdict"`
+	Reasons        []string             `json:"reasons"`
+	Reviewed       int                  `json:"reviewed"`
+	Remaining      int                  `json:"remaining"`
+	Findings       int                  `json:"findings"`
+	ReportFindings int                  `json:"reportFindings"`
+	Dropped        int                  `json:"dropped"`
+	Drops          []workflow.Drop      `json:"drops,omitempty"`
+	Jobs           int                  `json:"jobs"`
+	Provider       string               `json:"provider"`
+	ProviderReason string               `json:"providerReason"`
+	Model          state.OptionalString `json:"model"`
+	Commit         state.OptionalString `json:"commit"`
+	Base           string               `json:"base,omitempty"`
+	state.Usage
+	Coverage  *state.Coverage `json:"coverage"`
+	Errors    []string        `json:"errors,omitempty"`
+	Published string          `json:"published,omitempty"`
+}
+
+func summarize(result *workflow.ReviewResult) runSummary {
+	r := result.Report
+	return runSummary{
+		Run: r.RunID, Status: r.Status, Verdict: r.Verdict, Reasons: append([]string{}, r.Reasons...),
+		Reviewed: result.Reviewed, Remaining: result.Remaining, Findings: len(result.FindingIDs), ReportFindings: len(r.Listed()),
+		Dropped: len(result.Dropped), Drops: result.Dropped, Jobs: result.Jobs,
+		Provider: r.Provider, ProviderReason: r.ProviderReason, Model: state.OptionalString(r.Model),
+		Commit: state.OptionalString(r.Commit), Base: r.Base, Usage: *r.Usage, Coverage: r.Coverage,
+		Errors: r.Errors, Published: result.Published,
+	}
+}
+
+func (a *app) nextAfter(result *workflow.ReviewResult, flags *reviewFlags) string {
+	items := result.Report.Items
+	switch worst := slices.IndexFunc(items, workflow.Item.Active); {
+	case len(result.Report.Features) == 0 && (flags.options.Since != "" || flags.options.IncludeDirty):
+		return "no features touched by diff"
+	case worst >= 0:
+		return a.next("fix --finding " + items[worst].Finding.ID)
+	case result.Remaining > 0:
+		return a.next("review --all")
+	default:
+		return a.next("status")
+	}
+}
+
+// outcome is the run's error, or the gate's. A failed gate comes first, since no retry would clear it.
+func outcome(r *workflow.Report, flags *reviewFlags, runErr error) error {
+	switch {
+	case flags.options.FailOn == "":
+		return runErr
+	case r.Verdict == state.VerdictFail:
+		return fmt.Errorf("%w: %s", errGateFailed, strings.Join(r.Reasons, "; "))
+	case runErr == nil && !r.Coverage.Complete:
+		gap := r.Coverage.Gaps[0]
+		return fmt.Errorf("%w: %d gap(s), the first in %s: %s", errGateIncomplete, len(r.Coverage.Gaps), cmp.Or(gap.Path, gap.Feature), gap.Reason)
+	default:
+		return runErr
+	}
+}
+
+func (a *app) showPlan(ctx context.Context, w *workflow.Workspace, options workflow.ReviewOptions, mode string) error {
+	plan, err := w.Plan(ctx, options)
+	if err != nil {
+		return err
+	}
+	ids := []string{}
+	rows := [][]string{{"FEATURE", "FILES", "LINES", "CALLS", "ANSWERED", "TOKENS", "TITLE"}}
+	for _, f := range plan.Features {
+		ids = append(ids, f.ID)
+		rows = append(rows, []string{
+			f.ID, strconv.Itoa(f.Files), strconv.Itoa(f.Lines), strconv.Itoa(f.Calls), strconv.Itoa(f.Answered), strconv.Itoa(f.Tokens), f.Title,
+		})
+	}
+	err = printResult(a, struct {
+		DryRun      bool     `json:"dryRun"`
+		WouldReview int      `json:"wouldReview"`
+		Mode        string   `json:"mode"`
+		FeatureIDs  []string `json:"featureIds"`
+		*workflow.Plan
+	}{true, len(ids), mode, ids, plan})
+	if err != nil || a.json || len(ids) == 0 {
+		return err
+	}
+	return cmp.Or(a.printText("\n"), a.printTable(rows))
+}

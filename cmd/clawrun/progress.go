@@ -1,0 +1,83 @@
+package main
+
+import (
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
+
+	"github.com/clawrun/clawrun/workflow"
+)
+
+// progress shows a run: a bar on a terminal, and a line for each event in a pipe.
+type progress struct {
+	app     *app
+	log     *slog.Logger
+	display *mpb.Progress
+	bar     *mpb.Bar
+}
+
+func (a *app) newProgress() *progress { return &progress{app: a, log: a.log.WithGroup("review")} }
+
+func (p *progress) show(e workflow.Event) {
+	// With a bar, only what it cannot show gets a line.
+	routine := p.log.Info
+	if p.bar != nil {
+		routine = p.log.Debug
+	}
+	switch e.Kind {
+	case workflow.EventStart:
+		p.log.Info(string(e.Kind), "run", e.RunID, "features", e.Total, "jobs", e.Jobs)
+		p.log.Info("provider", "name", e.Provider, "reason", e.ProviderReason)
+		p.openBar(e.Total)
+	case workflow.EventFeatureStart:
+		routine(string(e.Kind), "index", e.Index, "total", e.Total, "feature", e.FeatureID, "title", e.Title)
+	case workflow.EventFeatureDone:
+		routine(string(e.Kind), "index", e.Index, "total", e.Total, "feature", e.FeatureID,
+			"findings", e.Findings, "elapsed", seconds(e.Elapsed))
+		p.advance()
+	case workflow.EventFeatureError:
+		p.log.Info(string(e.Kind), "index", e.Index, "total", e.Total, "feature", e.FeatureID, "error", p.app.safe(e.Err.Error()))
+		p.advance()
+	case workflow.EventLockWait, workflow.EventLockReclaimed:
+		p.log.Info(string(e.Kind), "feature", e.FeatureID, "rule", e.Lock.Rule, "reason", e.Lock.Reason)
+	case workflow.EventStopping:
+		p.log.Info(string(e.Kind), "run", e.RunID, "reason", "calls in flight may finish; a second signal stops now")
+	case workflow.EventDone:
+		p.closeBar()
+		p.log.Info(string(e.Kind), "run", e.RunID, "reviewed", e.Reviewed, "findings", e.Findings)
+	}
+}
+
+func seconds(d time.Duration) string { return fmt.Sprintf("%ds", int(d.Round(time.Second).Seconds())) }
+
+func (p *progress) openBar(total int) {
+	if total == 0 || p.app.quiet || !p.app.isTerminal(os.Stderr) {
+		return
+	}
+	p.display = mpb.New(mpb.WithOutput(os.Stderr), mpb.WithWidth(40))
+	filled := func(s string) string { return p.app.paint(os.Stderr, green, s) }
+	p.bar = p.display.New(int64(total), mpb.BarStyle().FillerMeta(filled).TipMeta(filled),
+		mpb.PrependDecorators(decor.CountersNoUnit("reviewing %d/%d")),
+		mpb.AppendDecorators(decor.Elapsed(decor.ET_STYLE_GO)))
+	p.app.stderr.redirect(p.display)
+}
+
+func (p *progress) advance() {
+	if p.bar != nil {
+		p.bar.Increment()
+	}
+}
+
+func (p *progress) closeBar() {
+	if p.bar == nil {
+		return
+	}
+	p.app.stderr.redirect(os.Stderr)
+	p.bar.Abort(false)
+	p.display.Wait()
+	p.bar = nil
+}

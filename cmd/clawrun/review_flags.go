@@ -1,0 +1,88 @@
+package main
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/workflow"
+)
+
+const maxGuidanceBytes = 64 << 10
+
+// reviewFlags are the flags that review and ci share.
+type reviewFlags struct {
+	options                                        workflow.ReviewOptions
+	featureList, promptFile, mode, publish, ledger string
+	dryRun                                         bool
+}
+
+func (a *app) addReviewFlags(command *cobra.Command) *reviewFlags {
+	f := &reviewFlags{}
+	o, flags := &f.options, command.Flags()
+	flags.SortFlags = false
+	flags.BoolVar(&o.All, "all", false, "review every feature that is due, not just one")
+	textFlag(command, &o.Since, "since", "git ref", "review the features changed in REF...HEAD")
+	flags.BoolVar(&o.IncludeDirty, "include-dirty", false, "review the features with uncommitted changes too")
+	flags.BoolVar(&o.WithDependents, "with-dependents", false, "add the features that use the changed ones")
+	flags.StringArrayVar(&o.Features, "feature", nil, "review the feature with this `id`; may be repeated")
+	textFlag(command, &f.featureList, "feature-list", "file", "review the features in this file, an id a line")
+	textFlag(command, &o.Project, "project", "name or folder", "keep to this project")
+	countFlag(command, &o.Limit, "limit", "review at most this many features")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "show the plan and its cost, and ask nothing")
+
+	flags.StringSliceVar(&o.Lanes, "lanes", nil, "the passes, by `names`: general, correctness, security, tests, deslopify, builtin or your own")
+	enumFlag(command, &f.mode, "mode", []string{"default", "deslopify"}, "the kind of review")
+	flags.BoolVar(&o.Verify, "verify", false, "have a second pass confirm or refute each finding")
+	textFlag(command, &f.promptFile, "prompt-file", "file", "add this guidance to every prompt; - is stdin")
+	flags.BoolVar(&o.Fresh, "fresh", false, "ask again even where an answer is stored")
+	flags.BoolVar(&o.SkipRegistryVerify, "no-registry-verify", false, "do not check findings against the npm registry")
+	a.providerFlags(command)
+
+	countFlag(command, &o.Jobs, "jobs", "calls in flight (default 4)")
+	countFlag(command, &a.options.CallsPerMinute, "rate-limit-per-minute", "start at most this many calls a minute")
+	countFlag(command, &o.MaxCalls, "max-calls", "end the run after this many calls")
+	countFlag(command, &o.MaxTokens, "max-tokens", "end the run before it passes this many tokens")
+	durationFlag(command, &o.Deadline, "deadline", "end the run after this time, such as 10m")
+
+	enumFlag(command, &o.FailOn, "fail-on", o.FailOn.Values(), "exit 9 on a finding this severe, and 10 if incomplete")
+	enumFlag(command, &f.publish, "publish", []string{"github"}, "post the result to the pull request")
+	textFlag(command, &f.ledger, "export-tribunal-ledger", "file", "write the findings to this file as JSON lines")
+	return f
+}
+
+// reviewOptions reads the files that the flags name.
+func (a *app) reviewOptions(f *reviewFlags) (workflow.ReviewOptions, error) {
+	options := f.options
+	options.Args, options.PublishGitHub = a.args, f.publish != ""
+	f.mode = cmp.Or(f.mode, "default")
+	if f.mode == "deslopify" && !slices.Contains(options.Lanes, f.mode) {
+		options.Lanes = append(options.Lanes, f.mode)
+	}
+	for i, id := range options.Features {
+		options.Features[i] = strings.TrimSpace(id)
+	}
+	if f.featureList != "" {
+		data, err := a.readInput("--feature-list", f.featureList, config.MaxFileBytes)
+		if err != nil {
+			return options, err
+		}
+		ids, err := config.ReadList(f.featureList, data)
+		if err != nil {
+			return options, err
+		}
+		options.Features = append(append([]string{}, options.Features...), ids...)
+	}
+	if f.promptFile != "" {
+		data, err := a.readInput("--prompt-file", f.promptFile, maxGuidanceBytes)
+		if err != nil {
+			return options, err
+		}
+		options.Guidance = strings.TrimSpace(strings.Join(text.Lines(data), "\n"))
+	}
+	return options, nil
+}

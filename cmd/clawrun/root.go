@@ -1,0 +1,113 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/workflow"
+)
+
+// app is one invocation: its flags and where its output goes.
+type app struct {
+	program  string
+	args     []string
+	environ  config.Environ
+	shutdown *shutdown
+	// started is set once the command line has been understood.
+	started bool
+
+	options                                              workflow.Options
+	json, plain, quiet, verbose, debug, noColor, noInput bool
+	log                                                  *slog.Logger
+	stderr                                               *lineWriter
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   a.program,
+		Short: "Review a repository feature by feature, and keep the findings",
+		Long: "Splits a repository into features, has a model, a coding agent or a linter review each\n" +
+			"under a lease, and keeps the findings. With no command, it shows the status.",
+		Example: a.examples("ci --all", "ci --since origin/main --fail-on high", "next"),
+		Version: currentVersion(),
+		RunE:    a.with(a.status),
+
+		SilenceErrors: true, SilenceUsage: true,
+	}
+	root.SetArgs(a.args)
+	root.SetVersionTemplate("{{.Version}}\n")
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.options.Root, "root", "", "review this `folder` (default: the working directory)")
+	flags.StringVar(&a.options.StateDir, "state-dir", "", "keep the state in this `folder` (default: .clawpatch)")
+	flags.StringVar(&a.options.ConfigFile, "config", "", "read settings from this trusted `file`")
+	flags.BoolVar(&a.json, "json", false, "print the result as JSON")
+	flags.BoolVar(&a.plain, "plain", false, "print plain lines, with no progress bar or colour")
+	flags.BoolVarP(&a.quiet, "quiet", "q", false, "print no progress")
+	flags.BoolVarP(&a.verbose, "verbose", "v", false, "print more detail")
+	flags.BoolVar(&a.debug, "debug", false, "print all detail")
+	flags.BoolVar(&a.noColor, "no-color", false, "print no colour")
+	flags.BoolVar(&a.noInput, "no-input", false, "never read from a terminal")
+	showVersion := flags.Bool("version", false, "print the version")
+	root.PersistentPreRun = func(command *cobra.Command, _ []string) {
+		if *showVersion {
+			command.RunE = func(*cobra.Command, []string) error { return a.printText(root.Version + "\n") }
+		}
+	}
+	root.AddCommand(
+		a.initCommand(), a.mapCommand(), a.statusCommand(), a.reviewCommand(), a.ciCommand(),
+		a.reportCommand(), a.runsCommand(), a.showCommand(), a.nextCommand(), a.triageCommand(),
+		a.locksCommand(), a.cleanLocksCommand(), a.doctorCommand(),
+	)
+	return root
+}
+
+// command describes a command that takes no arguments and works on the workspace.
+func (a *app) command(name, short string, action action, examples ...string) *cobra.Command {
+	return &cobra.Command{Use: name, Short: short, Example: a.examples(examples...), Args: cobra.NoArgs, RunE: a.with(action)}
+}
+
+type action func(ctx context.Context, workspace *workflow.Workspace) error
+
+func (a *app) with(action action) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, _ []string) error {
+		a.begin(command)
+		workspace, err := workflow.Open(command.Context(), a.options)
+		if err != nil {
+			return err
+		}
+		return action(command.Context(), workspace)
+	}
+}
+
+// begin sets up the output, once the flags are known.
+func (a *app) begin(command *cobra.Command) {
+	a.started = true
+	a.stderr = newLineWriter()
+	level := slog.LevelInfo
+	switch {
+	case a.verbose || a.debug:
+		level = slog.LevelDebug
+	case a.quiet:
+		level = slog.LevelWarn
+	}
+	a.log = slog.New(&lineHandler{out: a.stderr, level: level, prefix: a.program + " "})
+	a.options.Environ, a.options.Program, a.options.Version = a.environ, a.program, command.Root().Version
+	a.options.Warn = func(message string) { a.log.Warn(a.safe(message)) }
+}
+
+func (a *app) examples(lines ...string) string {
+	var out string
+	for i, line := range lines {
+		if i > 0 {
+			out += "\n"
+		}
+		out += "  " + a.next(line)
+	}
+	return out
+}
+
+// next is a command line for the user to run.
+func (a *app) next(arguments string) string { return a.program + " " + arguments }

@@ -1,0 +1,177 @@
+package workflow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/clawrun/clawrun/internal/answer"
+	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/state"
+)
+
+// maxAnalyses bounds a feature's history, which would otherwise grow with every pull request.
+const maxAnalyses = 100
+
+// conclude turns a reading into findings and commits them with the feature. What
+// finished lanes found is kept even if another lane failed.
+func (r *run) conclude(work context.Context, j *job, lease *state.Lease, from source, g *reading) ([]state.Finding, error) {
+	if errors.Is(g.interruption, state.ErrLeaseLost) || g.interruption != nil && g.failure == nil && len(g.answers) == 0 {
+		return nil, nil
+	}
+	lost, err := r.catchUp(context.WithoutCancel(work), r.known, lease.Feature().FindingIDs)
+	if err != nil {
+		return nil, err
+	}
+	findings := r.keepWorst(r.identify(work, j, g), g)
+	if r.options.Verify && r.verify(work, findings, from) && g.isComplete() {
+		g.finished = append(g.finished, verifyLane)
+	}
+
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(work), closingTime)
+	defer cancel()
+	var committed []state.Finding
+	err = lease.Commit(ctx, state.Change{Findings: findings, Feature: func(record *state.Feature, stored []state.Finding) {
+		committed = stored
+		if !j.Kept {
+			describe(record, j.Record)
+		}
+		record.FindingIDs = slices.DeleteFunc(record.FindingIDs, func(id string) bool {
+			return slices.Contains(lost, id) && !containsFinding(stored, id)
+		})
+		r.recordReading(record, j, g, stored)
+	}})
+	if err != nil {
+		return nil, err
+	}
+	r.known.add(committed...)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, finding := range committed {
+		r.result.FindingIDs = append(r.result.FindingIDs, finding.ID)
+	}
+	for _, drop := range g.dropped {
+		drop.Feature = j.Record.ID
+		r.result.Dropped = append(r.result.Dropped, drop)
+	}
+	return committed, nil
+}
+
+func containsFinding(findings []state.Finding, id string) bool {
+	return slices.ContainsFunc(findings, func(f state.Finding) bool { return f.ID == id })
+}
+
+// identify merges the answers and gives each finding the id that its code already has.
+func (r *run) identify(ctx context.Context, j *job, g *reading) []state.Finding {
+	var findings []state.Finding
+	for _, match := range r.known.index.Identify(g.answers) {
+		if r.registry != nil {
+			if reason, refuted := r.registry.Refutes(ctx, match.Finding); refuted {
+				g.dropped = append(g.dropped, Drop{Title: match.Finding.Title, Reason: reason})
+				continue
+			}
+		}
+		finding := recordOf(match.Finding)
+		finding.ID, finding.Signature, finding.Anchor, finding.FeatureID = match.ID, match.Signature, match.Anchor, j.Record.ID
+		for _, i := range match.From {
+			if !slices.Contains(finding.Lanes, g.lanes[i]) {
+				finding.Lanes = append(finding.Lanes, g.lanes[i])
+			}
+		}
+		findings = append(findings, finding)
+	}
+	return findings
+}
+
+func recordOf(f answer.Finding) state.Finding {
+	return state.Finding{
+		Title: f.Title, Category: f.Category, Severity: f.Severity, Confidence: f.Confidence, Evidence: f.Evidence,
+		Reasoning: f.Reasoning, Reproduction: f.Reproduction, Recommendation: f.Recommendation,
+		TestAnalysis: f.TestAnalysis, SuggestedTest: f.SuggestedTest, MinimumFixScope: f.MinimumFixScope,
+		Status: state.FindingOpen,
+	}
+}
+
+// keepWorst applies the limit on findings. The changed lines have an allowance of their
+// own, and what people have settled takes none, so that neither can crowd out a new defect.
+func (r *run) keepWorst(findings []state.Finding, g *reading) []state.Finding {
+	slices.SortStableFunc(findings, func(a, b state.Finding) int {
+		return cmp.Or(cmp.Compare(a.Severity.Rank(), b.Severity.Rank()), cmp.Compare(a.Confidence.Rank(), b.Confidence.Rank()))
+	})
+	limit := r.settings.File.Review.MaxFindingsPerFeature
+	var kept []state.Finding
+	taken := map[bool]int{}
+	for _, finding := range findings {
+		if !r.isSettled(finding.ID) {
+			existing := r.isExisting(&finding)
+			if taken[existing]++; taken[existing] > limit {
+				reason := fmt.Sprintf("beyond the worst %d of this feature (review.maxFindingsPerFeature)", limit)
+				g.dropped = append(g.dropped, Drop{Title: finding.Title, Reason: reason})
+				continue
+			}
+		}
+		kept = append(kept, finding)
+	}
+	return kept
+}
+
+// isSettled reports whether a person has ruled on a finding for good.
+func (r *run) isSettled(id string) bool {
+	stored, found := r.known.get(id)
+	return found && !r.known.forged[id] && (stored.Status == state.FindingFalsePositive || stored.Status == state.FindingWontFix)
+}
+
+// recordReading sets what a reading changes in its feature. A replay changes nothing.
+func (r *run) recordReading(record *state.Feature, j *job, g *reading, findings []state.Finding) {
+	sameContent := record.ReviewedDigest == j.digest || record.ReviewedDigest == ""
+	if record.ReviewedDigest != j.digest {
+		record.ReviewedDigest, record.ReviewedLanes = j.digest, nil
+	}
+	record.ReviewedLanes = slices.Compact(slices.Sorted(slices.Values(slices.Concat(record.ReviewedLanes, g.finished))))
+	wasFinished := slices.Contains(finishedStatuses, record.Status)
+	switch {
+	case g.failure != nil:
+		record.Status = state.FeatureError
+	case !(r.panel.hasModel() && g.isComplete() || sameContent && wasFinished):
+		record.Status = state.FeaturePending
+	case r.needsFix(record, findings):
+		record.Status = state.FeatureNeedsFix
+	default:
+		record.Status = state.FeatureReviewed
+	}
+
+	entry := state.Analysis{
+		RunID: r.id, Kind: "review", CreatedAt: state.Now(), AnswersDigest: text.DigestOf(g.keys...),
+		Provider: state.OptionalString(r.panel.name), Model: state.OptionalString(r.panel.model()),
+		ReasoningEffort: state.OptionalString(r.settings.Provider.Effort),
+		// Callers parse this line.
+		Summary: fmt.Sprintf("%d finding(s); prompt=%d bytes; approxTokens=%d; includedFiles=%d; omittedFiles=0",
+			len(findings), g.promptBytes, approxTokens(g.promptBytes), len(j.Files)),
+	}
+	history := record.AnalysisHistory
+	isReplay := len(history) > 0 && history[len(history)-1].AnswersDigest == entry.AnswersDigest
+	if g.isComplete() && (!isReplay || r.options.Fresh) {
+		record.AnalysisHistory = append(history[max(0, len(history)+1-maxAnalyses):], entry)
+	}
+}
+
+var finishedStatuses = []state.FeatureStatus{
+	state.FeatureReviewed, state.FeatureNeedsFix, state.FeatureFixed, state.FeatureRevalidated,
+}
+
+// needsFix looks at earlier findings too: absence from an answer closes nothing.
+func (r *run) needsFix(record *state.Feature, findings []state.Finding) bool {
+	if slices.ContainsFunc(findings, func(f state.Finding) bool { return needsAttention(&f) }) {
+		return true
+	}
+	return slices.ContainsFunc(record.FindingIDs, func(id string) bool {
+		stored, found := r.known.get(id)
+		if !found || containsFinding(findings, id) {
+			return false
+		}
+		finding, holds := r.known.current(stored)
+		return holds && needsAttention(&finding)
+	})
+}

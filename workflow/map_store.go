@@ -1,0 +1,121 @@
+package workflow
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/clawrun/clawrun/internal/mapper"
+	"github.com/clawrun/clawrun/state"
+)
+
+// mapChanges holds the ids of the records that differ from this checkout's map.
+type mapChanges struct{ added, changed, stale []string }
+
+// compare finds what must be written. Features that others made are left as they are,
+// and are retired only if replaceOthers is set: their files may be on another branch.
+func (v *survey) compare(replaceOthers bool) mapChanges {
+	var changes mapChanges
+	for _, feature := range v.Features {
+		id := feature.Record.ID
+		stored, found := v.stored[id]
+		switch {
+		case !found:
+			changes.added = append(changes.added, id)
+		case stored.Status == state.FeatureSkipped || !feature.Kept && !sameDescription(stored, feature.Record):
+			changes.changed = append(changes.changed, id)
+		}
+	}
+	for id, stored := range v.stored {
+		if v.byID[id] == nil && stored.Status != state.FeatureSkipped && (replaceOthers || stored.Source == mapper.Source) {
+			changes.stale = append(changes.stale, id)
+		}
+	}
+	slices.Sort(changes.stale)
+	return changes
+}
+
+func sameDescription(a, b state.Feature) bool {
+	return a.Title == b.Title && a.Summary == b.Summary && a.Kind == b.Kind && a.Source == b.Source &&
+		a.Confidence == b.Confidence && slices.Equal(a.Entrypoints, b.Entrypoints) &&
+		slices.Equal(a.OwnedFiles, b.OwnedFiles) && slices.Equal(a.ContextFiles, b.ContextFiles) &&
+		slices.Equal(a.Tests, b.Tests) && slices.Equal(a.Tags, b.Tags) && slices.Equal(a.TrustBoundaries, b.TrustBoundaries)
+}
+
+// describe copies what the mapper knows into a record, and nothing that a review wrote.
+func describe(record *state.Feature, from state.Feature) {
+	record.ID, record.Title, record.Summary = from.ID, from.Title, from.Summary
+	record.Kind, record.Source, record.Confidence = from.Kind, from.Source, from.Confidence
+	record.Entrypoints, record.OwnedFiles, record.ContextFiles = from.Entrypoints, from.OwnedFiles, from.ContextFiles
+	record.Tests, record.Tags, record.TrustBoundaries = from.Tests, from.Tags, from.TrustBoundaries
+}
+
+// storeMap writes the changes. Each record is changed under its guard, so that a
+// review which commits meanwhile loses nothing. known is nil if the findings are not yet read.
+func (s *session) storeMap(ctx context.Context, v *survey, changes mapChanges, known *knownFindings) error {
+	ids := slices.Concat(changes.added, changes.changed, changes.stale)
+	if len(ids) == 0 {
+		return nil
+	}
+	err := s.store.Features().Upsert(ctx, ids, func(id string, record *state.Feature) error {
+		feature := v.byID[id]
+		switch {
+		case feature != nil:
+			describe(record, feature.Record)
+			if record.Status == state.FeatureSkipped {
+				record.Status = state.FeaturePending
+			}
+		case record.ID != "" && record.Status != state.FeatureClaimed:
+			record.Status = state.FeatureSkipped
+		}
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("write the features: %w", err)
+	}
+	if known == nil {
+		if known, err = s.loadFindings(ctx, v.snapshot); err != nil {
+			return err
+		}
+	}
+	return s.moveFindings(ctx, v, known)
+}
+
+// moveFindings gives each finding to the feature that now owns the code it cites.
+func (s *session) moveFindings(ctx context.Context, v *survey, known *knownFindings) error {
+	ownerOf, gained, touched := map[string]string{}, map[string][]string{}, map[string]bool{}
+	for _, finding := range known.all() {
+		place, holds := known.index.Locate(*finding)
+		owner, owned := v.Owner(place.Path)
+		if !holds || !owned {
+			continue
+		}
+		id := owner.Record.ID
+		if id != finding.FeatureID || !slices.Contains(v.stored[id].FindingIDs, finding.ID) {
+			ownerOf[finding.ID], gained[id] = id, append(gained[id], finding.ID)
+			touched[id], touched[finding.FeatureID] = true, true
+		}
+	}
+	maps.DeleteFunc(touched, func(id string, _ bool) bool { return v.byID[id] == nil && v.stored[id].ID == "" })
+	err := s.store.Findings().Upsert(ctx, slices.Sorted(maps.Keys(ownerOf)), func(id string, finding *state.Finding) error {
+		if finding.ID != "" {
+			finding.FeatureID = ownerOf[id]
+		}
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("move findings to their features: %w", err)
+	}
+	err = s.store.Features().Upsert(ctx, slices.Sorted(maps.Keys(touched)), func(id string, record *state.Feature) error {
+		if record.ID != "" {
+			others := slices.DeleteFunc(record.FindingIDs, func(finding string) bool { return ownerOf[finding] != "" })
+			record.FindingIDs = slices.Concat(others, gained[id])
+		}
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("list findings in their features: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+package workflow
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/state"
+)
+
+const (
+	// defaultJobs ignores the core count, since reviewers wait on the network.
+	defaultJobs = 4
+	maxJobs     = 256
+)
+
+// ReviewOptions says what a run reviews and how. The zero value reviews the one
+// feature that is most due, which bounds the bill of a careless script.
+type ReviewOptions struct {
+	// All lifts the default limit of one feature.
+	All bool
+	// Features names features by id, in the order to review them, whatever their status.
+	// An empty list that is not nil selects nothing.
+	Features []string
+	// Project keeps to one project, named by its name or its folder.
+	Project string
+	// Limit is the most features to review.
+	Limit int
+	// Since selects the owners of the files changed in Since...HEAD, whatever their status.
+	Since string
+	// IncludeDirty selects the owners of uncommitted changes too.
+	IncludeDirty bool
+	// WithDependents adds the features that use the changed ones.
+	WithDependents bool
+
+	// Lanes are the passes over each feature. The default is "general".
+	Lanes []string
+	// Verify has a second pass confirm or refute each finding.
+	Verify bool
+	// Guidance is added to every review prompt.
+	Guidance string
+	// Fresh asks again even where an answer is stored.
+	Fresh bool
+	// SkipRegistryVerify turns the config's registryVerifier off.
+	SkipRegistryVerify bool
+
+	// Jobs is the most calls in flight. The default is 4.
+	Jobs int
+	// MaxCalls, MaxTokens and Deadline end the run early, as incomplete.
+	MaxCalls, MaxTokens int
+	Deadline            time.Duration
+	// FailOn is the least severity that fails the verdict. The default is high.
+	FailOn state.Severity
+	// PublishGitHub posts the result to the pull request that the environment names.
+	PublishGitHub bool
+
+	// Args is kept in the run record.
+	Args []string
+	// Progress hears of each step, one call at a time.
+	Progress func(Event)
+	// Drain, once closed, stops new work and gives calls in flight the shutdown grace.
+	// Cancelling the context stops them at once.
+	Drain <-chan struct{}
+	// Admit is asked before each call, so that several runs can share one limit.
+	Admit func(ctx context.Context) (release func(), err error)
+}
+
+func (o *ReviewOptions) scope() changeScope {
+	return changeScope{since: o.Since, includeDirty: o.IncludeDirty}
+}
+
+// forced reports whether the selection ignores what was reviewed before.
+func (o *ReviewOptions) forced() bool { return o.Features != nil || o.scope().isDiff() }
+
+// complete checks the options and fills in their defaults.
+func (o *ReviewOptions) complete() error {
+	switch {
+	case o.Jobs < 0 || o.Jobs > maxJobs:
+		return config.Invalid("--jobs takes a number from 1 to %d, not %d", maxJobs, o.Jobs)
+	case min(o.Limit, o.MaxCalls, o.MaxTokens) < 0 || o.Deadline < 0:
+		return config.Invalid("--limit, --max-calls, --max-tokens and --deadline take values above zero")
+	case o.WithDependents && !o.scope().isDiff():
+		return config.Invalid("--with-dependents needs --since or --include-dirty")
+	}
+	o.Jobs = cmp.Or(o.Jobs, defaultJobs)
+	if o.Limit == 0 && !o.All && !o.forced() {
+		o.Limit = 1
+	}
+	var err error
+	o.FailOn, err = config.ParseEnum("--fail-on", string(cmp.Or(o.FailOn, state.SeverityHigh)), o.FailOn.Values())
+	return err
+}
+
+// EventKind says what happened in a run.
+type EventKind string
+
+// The event kinds.
+const (
+	EventStart         EventKind = "start"
+	EventFeatureStart  EventKind = "feature-start"
+	EventFeatureDone   EventKind = "feature-done"
+	EventFeatureError  EventKind = "feature-error"
+	EventLockWait      EventKind = "lock-wait"
+	EventLockReclaimed EventKind = "lock-reclaimed"
+	EventStopping      EventKind = "stopping"
+	EventDone          EventKind = "done"
+)
+
+// Event is one step of a run.
+type Event struct {
+	Kind  EventKind
+	RunID string
+	// Total counts the features in the plan, and Index is this one's place in it, from 1.
+	Index, Total     int
+	FeatureID, Title string
+	// Jobs, Provider and ProviderReason are set at the start.
+	Jobs                     int
+	Provider, ProviderReason string
+	// Findings counts those of the feature, or at the end those of the run.
+	Findings int
+	// Reviewed counts the features that are finished.
+	Reviewed int
+	Elapsed  time.Duration
+	// Lock is the lock that is waited for or was reclaimed.
+	Lock *state.LockStatus
+	Err  error
+}

@@ -1,0 +1,207 @@
+package workflow
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/mapper"
+	"github.com/clawrun/clawrun/state"
+)
+
+// urgency orders the features of a scope: the lowest goes first.
+type urgency int
+
+const (
+	interrupted urgency = iota
+	unreviewed
+	// failedBefore comes after the untried, so that one bad feature cannot starve them.
+	failedBefore
+	// undigested is a review by clawpatch, which does not say what content it read.
+	undigested
+	// checkedOnly is pending, though this run's lanes have read it: no model has.
+	checkedOnly
+	heldByOthers
+	upToDate
+)
+
+// job is a feature in a run's scope, and what became of it.
+type job struct {
+	*mapper.Feature
+	digest  string
+	urgency urgency
+	// index is the job's place in the plan, from 1, or 0 if it is not planned.
+	index int
+	// covered is set once every lane has read this content. Until then gap says why not.
+	covered bool
+	gap     string
+	// announced is set once the wait for it has been reported.
+	announced bool
+}
+
+// selectJobs fills r.scope with the features that the verdict speaks for, and r.jobs with those to review.
+func (r *run) selectJobs(ctx context.Context) error {
+	features, err := r.featuresInScope()
+	if err != nil {
+		return err
+	}
+	var candidates []*job
+	for _, feature := range features {
+		j := &job{Feature: feature, digest: contentDigest(feature)}
+		r.scope = append(r.scope, j)
+		if len(j.Files)+len(j.Deleted) == 0 {
+			j.gap = "none of its files can be reviewed in this checkout"
+			continue
+		}
+		j.urgency = r.urgencyOf(ctx, j)
+		// A whole-file review never saw the removed lines, so it does not cover a diff.
+		j.covered = j.urgency >= checkedOnly && (r.diff == nil || r.options.Limit > 0 && r.isAnswered(ctx, j))
+		if r.options.forced() || j.urgency != upToDate {
+			candidates = append(candidates, j)
+		}
+	}
+	if err := r.rank(ctx, candidates); err != nil {
+		return err
+	}
+	for i, j := range candidates {
+		if r.options.Limit == 0 || i < r.options.Limit {
+			j.index, j.covered = i+1, false
+			r.jobs = append(r.jobs, j)
+		} else if !j.covered {
+			j.gap = fmt.Sprintf("beyond this run's limit of %d; --all or --limit takes more", r.options.Limit)
+		}
+	}
+	return nil
+}
+
+// rank puts the riskiest first. Under a limit, what is most due and not held goes before that.
+func (r *run) rank(ctx context.Context, jobs []*job) error {
+	if r.options.Features != nil {
+		return nil
+	}
+	limited := r.options.Limit > 0 && r.options.Limit < len(jobs)
+	if limited {
+		locks, err := r.store.Locks(ctx)
+		if err != nil {
+			return fmt.Errorf("read the locks: %w", err)
+		}
+		for _, j := range jobs {
+			if slices.ContainsFunc(locks, func(l state.LockStatus) bool { return !l.Stale && l.Name == j.Record.ID }) {
+				j.urgency = heldByOthers
+			} else if !j.covered && j.urgency > undigested {
+				j.urgency = undigested
+			}
+		}
+	}
+	slices.SortStableFunc(jobs, func(a, b *job) int {
+		if (limited || r.diff == nil) && a.urgency != b.urgency {
+			return cmp.Compare(a.urgency, b.urgency)
+		}
+		return cmp.Compare(b.Risk, a.Risk)
+	})
+	return nil
+}
+
+func (r *run) urgencyOf(ctx context.Context, j *job) urgency {
+	stored := r.survey.stored[j.Record.ID]
+	lostFinding := slices.ContainsFunc(stored.FindingIDs, func(id string) bool { return !r.known.index.Knows(id) })
+	missingLane := slices.ContainsFunc(r.laneNames(), func(name string) bool { return !slices.Contains(stored.ReviewedLanes, name) })
+	switch {
+	case stored.Status == state.FeatureClaimed:
+		return interrupted
+	case stored.Status == state.FeatureError:
+		return failedBefore
+	case r.options.Fresh, lostFinding, stored.ID == "", stored.Status == state.FeatureSkipped:
+		return unreviewed
+	case stored.ReviewedDigest == "" && stored.Status != state.FeaturePending:
+		return undigested
+	case stored.ReviewedDigest != j.digest, missingLane:
+		return unreviewed
+	case r.place.tracked["features/"+stored.ID+".json"] && (!r.panel.hasModel() || !r.isAnswered(ctx, j)):
+		// The checkout may have written this record. Only our own answers show a review.
+		return unreviewed
+	case stored.Status == state.FeaturePending:
+		return checkedOnly
+	default:
+		return upToDate
+	}
+}
+
+// laneNames are the passes that a feature needs in order to be up to date for this run.
+func (r *run) laneNames() []string {
+	var names []string
+	for _, l := range r.panel.lanes {
+		names = append(names, l.name)
+	}
+	if r.options.Verify {
+		names = append(names, verifyLane)
+	}
+	return names
+}
+
+func (r *run) featuresInScope() ([]*mapper.Feature, error) {
+	features, err := r.namedFeatures()
+	if err != nil {
+		return nil, err
+	}
+	if r.diff != nil {
+		touched := r.touchedFeatures()
+		features = slices.DeleteFunc(features, func(f *mapper.Feature) bool { return !touched[f.Record.ID] })
+	}
+	if r.options.Project != "" {
+		if r.project, err = r.survey.project(r.options.Project); err != nil {
+			return nil, err
+		}
+		features = slices.DeleteFunc(features, func(f *mapper.Feature) bool { return f.Project != r.project })
+	}
+	return features, nil
+}
+
+// namedFeatures returns the features that the options name, or all if they name none.
+func (r *run) namedFeatures() ([]*mapper.Feature, error) {
+	var features []*mapper.Feature
+	if r.options.Features == nil {
+		for i := range r.survey.Features {
+			features = append(features, &r.survey.Features[i])
+		}
+		return features, nil
+	}
+	seen := map[string]bool{}
+	for _, id := range r.options.Features {
+		feature, found := r.survey.named(id)
+		if !found {
+			return nil, config.Invalid("feature not found: %.200q; --feature and --feature-list take ids as `%s review --all --dry-run` lists them",
+				id, r.Workspace.options.Program)
+		}
+		if !seen[id] {
+			seen[id], features = true, append(features, feature)
+		}
+	}
+	return features, nil
+}
+
+func (r *run) touchedFeatures() map[string]bool {
+	var owners []string
+	for _, change := range r.diff.Changes {
+		if owner, owned := r.survey.Owner(change.Path); owned {
+			owners = append(owners, owner.Record.ID)
+		}
+	}
+	for _, feature := range r.survey.Features {
+		if len(feature.Deleted) > 0 {
+			owners = append(owners, feature.Record.ID)
+		}
+	}
+	touched := map[string]bool{}
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(owners))) {
+		touched[id] = true
+		if r.options.WithDependents {
+			for _, dependent := range r.survey.Dependents(id) {
+				touched[dependent] = true
+			}
+		}
+	}
+	return touched
+}

@@ -1,0 +1,136 @@
+package workflow
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/clawrun/clawrun/state"
+)
+
+// Status counts what the state holds, for all branches.
+type Status struct {
+	Project      string               `json:"project"`
+	Branch       state.OptionalString `json:"branch"`
+	Dirty        bool                 `json:"dirty"`
+	Features     int                  `json:"features"`
+	Findings     int                  `json:"findings"`
+	OpenFindings int                  `json:"openFindings"`
+	// ActiveLocks counts features that have a lock or a copy of one; StaleLocks those the next run reclaims.
+	ActiveLocks int                  `json:"activeLocks"`
+	LockFiles   int                  `json:"lockFiles"`
+	LastRun     state.OptionalString `json:"lastRun"`
+	StaleLocks  int                  `json:"staleLocks"`
+}
+
+// Status summarises the state.
+func (w *Workspace) Status(ctx context.Context) (*Status, error) {
+	s, err := w.beginInitialized(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer s.end()
+	out := &Status{Project: filepath.Base(s.checkout.Root), Branch: state.OptionalString(s.head.Branch)}
+	if project, err := s.store.Project(ctx); err == nil {
+		out.Project = project.Name
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		dirty, err := s.checkout.DirtyPaths(ctx, s.place.ignored)
+		out.Dirty = len(dirty) > 0
+		return err
+	})
+	group.Go(func() error { return s.countFeatures(ctx, out) })
+	group.Go(func() error {
+		findings, err := s.store.Findings().All(ctx)
+		out.Findings = len(findings)
+		for _, finding := range findings {
+			if finding.Status == state.FindingOpen {
+				out.OpenFindings++
+			}
+		}
+		return err
+	})
+	group.Go(func() error {
+		runs, err := s.store.Runs().IDs(ctx)
+		if len(runs) > 0 {
+			out.LastRun = state.OptionalString(slices.Max(runs))
+		}
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return nil, fmt.Errorf("read the status: %w", err)
+	}
+	return out, nil
+}
+
+func (s *session) countFeatures(ctx context.Context, out *Status) error {
+	locks, err := s.store.Locks(ctx)
+	if err != nil {
+		return err
+	}
+	locked := map[string]bool{}
+	for _, lock := range locks {
+		locked[lock.Name] = true
+		if lock.Stale {
+			out.StaleLocks++
+		}
+	}
+	features, err := s.store.Features().All(ctx)
+	for _, feature := range features {
+		if feature.Lock != nil {
+			locked[feature.ID] = true
+		}
+	}
+	out.Features, out.ActiveLocks, out.LockFiles = len(features), len(locked), len(locks)
+	return err
+}
+
+// Runs returns the newest runs, newest first. A limit of zero returns all.
+func (w *Workspace) Runs(ctx context.Context, limit int) ([]state.Run, error) {
+	s, err := w.beginInitialized(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer s.end()
+	ids, err := s.store.Runs().IDs(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("list the runs: %w", err)
+	}
+	runs := []state.Run{}
+	for _, id := range slices.Backward(ids) {
+		if limit > 0 && len(runs) == limit {
+			break
+		}
+		record, err := s.store.Runs().Get(ctx, id)
+		if err == nil {
+			runs = append(runs, record)
+		} else if s.tolerateUnreadable(err) != nil {
+			return nil, fmt.Errorf("read run %s: %w", id, err)
+		}
+	}
+	return runs, nil
+}
+
+// Locks judges every feature lock.
+func (w *Workspace) Locks(ctx context.Context) ([]state.LockStatus, error) {
+	s, err := w.begin(ctx, changeScope{})
+	if err != nil {
+		return nil, err
+	}
+	defer s.end()
+	return s.store.Locks(ctx)
+}
+
+// CleanLocks clears feature locks. A run needs none of this: it reclaims stale locks itself.
+func (w *Workspace) CleanLocks(ctx context.Context, options state.CleanOptions) (state.Cleaned, error) {
+	s, err := w.begin(ctx, changeScope{})
+	if err != nil {
+		return state.Cleaned{}, err
+	}
+	defer s.end()
+	return s.store.CleanLocks(ctx, options)
+}

@@ -1,0 +1,118 @@
+package workflow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/mapper"
+	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/state"
+)
+
+// survey is this checkout's own map, beside the shared records as they stood.
+type survey struct {
+	*mapper.Result
+	snapshot *repo.Snapshot
+	byID     map[string]*mapper.Feature
+	stored   map[string]state.Feature
+}
+
+// survey maps the checkout in memory. The caller must close the snapshot.
+// With afresh, features that others made are not kept.
+func (s *session) survey(ctx context.Context, afresh bool) (*survey, error) {
+	records, err := s.store.Features().All(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("read the features: %w", err)
+	}
+	v := &survey{stored: make(map[string]state.Feature, len(records))}
+	var keep []state.Feature
+	for _, record := range records {
+		v.stored[record.ID] = record
+		if !afresh && record.Source != mapper.Source && record.Status != state.FeatureSkipped {
+			keep = append(keep, record)
+		}
+	}
+	if v.snapshot, err = s.snapshot(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.mapAround(ctx, v, keep); err != nil {
+		v.close()
+		return nil, err
+	}
+	return v, nil
+}
+
+// mapAround maps the files that keep leaves unowned.
+func (s *session) mapAround(ctx context.Context, v *survey, keep []state.Feature) error {
+	file := s.settings.File
+	var err error
+	v.Result, err = mapper.Map(ctx, v.snapshot, mapper.Options{
+		Include: file.Include, Exclude: file.Exclude, Keep: keep, Checkout: s.checkout, Diff: s.diff,
+		MaxOwnedFiles: file.Review.MaxOwnedFiles, MaxContextFiles: file.Review.MaxContextFiles,
+	})
+	if errors.Is(err, doublestar.ErrBadPattern) {
+		return config.Invalid("the config file's include or exclude: %w", err)
+	}
+	if err != nil {
+		return fmt.Errorf("map the checkout: %w", err)
+	}
+	v.byID = make(map[string]*mapper.Feature, len(v.Features))
+	for i := range v.Features {
+		v.byID[v.Features[i].Record.ID] = &v.Features[i]
+	}
+	return nil
+}
+
+func (v *survey) close() {
+	_ = v.snapshot.Close() // It was only read.
+}
+
+// named returns the feature that a person asked for by id. A stored one that is not in
+// this map, such as one whose files another feature shares, stands for its files here.
+func (v *survey) named(id string) (*mapper.Feature, bool) {
+	if feature, found := v.byID[id]; found {
+		return feature, true
+	}
+	record, found := v.stored[id]
+	if !found {
+		return nil, false
+	}
+	feature := &mapper.Feature{Record: record, Kept: true}
+	for _, ref := range record.OwnedFiles {
+		if owner, owned := v.Owner(ref.Path); owned {
+			if i := slices.IndexFunc(owner.Files, func(f mapper.File) bool { return f.Path == ref.Path }); i >= 0 {
+				feature.Files, feature.Project = append(feature.Files, owner.Files[i]), owner.Project
+			}
+		}
+	}
+	return feature, true
+}
+
+// contentDigest identifies what a feature owns.
+func contentDigest(feature *mapper.Feature) string {
+	parts := make([]string, 0, 2*len(feature.Files))
+	for _, file := range feature.Files {
+		parts = append(parts, file.Path, file.Digest)
+	}
+	return text.DigestOf(parts...)
+}
+
+// project returns the root of the project with this name or folder.
+func (v *survey) project(name string) (string, error) {
+	if project, found := v.FindProject(name); found {
+		return project.Root, nil
+	}
+	roots := make([]string, len(v.Projects))
+	for i, project := range v.Projects {
+		roots[i] = project.Root
+	}
+	return "", config.Invalid("project not found: %.100q; --project takes a name or one of the folders %.200s",
+		name, strings.Join(slices.Compact(roots), ", "))
+}
