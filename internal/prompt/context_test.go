@@ -40,7 +40,8 @@ func TestContextIsTheSignaturesInUse(t *testing.T) {
 			"export const Total = async (a: number): Promise<number>\nexport class Cart\n  Items: number[]\n  total(): number\nexport const Limit: number",
 		},
 		"a.rs": {
-			"pub struct Cart {\n    pub Items: Vec<u8>,\n}\nimpl Cart {\n    pub(crate) fn total<T>(&self) -> T {\n        let local = body;\n    }\n}\n",
+			"pub struct Cart {\n    pub Items: Vec<u8>,\n}\nimpl Cart {\n    pub(crate) fn total<T>(&self) -> T {\n        let local = body;\n    }\n" +
+				"    fn doc() {\n        r\"\nfn local() body\n\"\n    }\n    local!(body);\n}\n",
 			"pub struct Cart\n  pub Items: Vec<u8>\nimpl Cart\n  pub(crate) fn total<T>(&self) -> T",
 		},
 		"A.java": {
@@ -53,7 +54,7 @@ func TestContextIsTheSignaturesInUse(t *testing.T) {
 		},
 		"reached.go": {"func Limit() *Box {}\nfunc (b *Box[T]) Total() {}\n", "func Limit() *Box\nfunc (b *Box[T]) Total()"},
 		"a.c":        {"struct cart *total(int tax)\n{\n#if X\n\tint local(void);\n#endif\n}\nint Limit(void);\n", "struct cart *total(int tax)\nint Limit(void)"},
-		"a.rb":       {"module Cart\n  def self.total(tax)\n    local = body\n  end\nend\n", "module Cart\n  def self.total(tax)"},
+		"a.rb":       {"module Cart\n  def self.total(tax)\n    local = body\n  rescue local\n  end\nend\n", "module Cart\n  def self.total(tax)"},
 		"a.md":       {"function Total is body\n", ""},
 	} {
 		part := build(t, prompt.Input{Files: []prompt.File{user}, Context: []prompt.File{file(path, test.content)}})[0]

@@ -36,7 +36,8 @@ func kindOf(word string) keywordKind {
 	case "const", "var", "let", "val":
 		return value
 	case "if", "else", "elif", "for", "while", "switch", "return", "import", "from", "package", "use", "using",
-		"require", "include", "with", "try", "catch", "raise", "throw", "assert", "await", "echo", "end", "new":
+		"require", "include", "with", "try", "catch", "raise", "throw", "assert", "await", "echo", "end", "new",
+		"rescue", "ensure":
 		return statement
 	default:
 		return notAKeyword
@@ -95,7 +96,7 @@ func declarationsOf(file *File) []declaration {
 			next.owner = cmp.Or(next.owner, parent.name)
 		}
 		open = append(open, block{next, indent, kind})
-		if next.name != "" && next.name != "_" && next.name != next.signature {
+		if next.name != "" && !strings.HasPrefix(signature, "private ") && next.name != "_" && next.name != next.signature {
 			found = append(found, next)
 		}
 	}
@@ -120,10 +121,18 @@ type multilineString string
 // covers reports whether the next line starts inside a string.
 func (m *multilineString) covers(code string) bool {
 	if *m != "" {
-		if strings.Count(code, string(*m))%2 == 1 {
+		if strings.Count(strings.ReplaceAll(code, `\"`, ""), string(*m))%2 == 1 {
 			*m = ""
 		}
 		return true
+	}
+	switch {
+	case code == `r"` || strings.HasSuffix(code, ` r"`) || strings.HasSuffix(code, `"\`) && strings.Count(code, `"`) == 1:
+		*m = `"`
+		return false
+	case strings.HasSuffix(code, `r#"`) || strings.HasSuffix(code, `r#"\`):
+		*m = `"#`
+		return false
 	}
 	for _, delimiter := range []string{`"""`, "'''", "`"} {
 		lone := strings.Contains(code, `"`+delimiter+`"`) || strings.Contains(code, "'"+delimiter+"'")

@@ -76,7 +76,7 @@ func declare(signature string, member, isGo bool) (declaration, keywordKind) {
 	words := strings.FieldsFunc(head, notInName)
 	made := declaration{signature: signature}
 	at := slices.IndexFunc(words, func(word string) bool { return kindOf(word) != notAKeyword })
-	if len(words) == 0 || kindOf(words[0]) == statement {
+	if len(words) == 0 || kindOf(words[0]) == statement || len(words) == 1 && strings.HasSuffix(head, "!") && hasParameters {
 		return made, statement
 	}
 	if isGo && member {
