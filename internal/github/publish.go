@@ -55,6 +55,9 @@ func (c *Client) Publish(ctx context.Context, target Target, r *report.Report, d
 	if target.PullRequest != 0 {
 		commentErr = p.publishComments(ctx)
 	}
+	if halts(commentErr) {
+		return p.result, commentErr
+	}
 	statusErr := p.retry(ctx, "set the commit status", func() error { return p.syncStatus(ctx) })
 	if errors.Is(commentErr, ErrReadOnly) && errors.Is(statusErr, ErrReadOnly) {
 		return p.result, ErrReadOnly
@@ -77,10 +80,11 @@ func (p *publication) publishComments(ctx context.Context) error {
 	default:
 		inlineErr = p.syncInline(ctx)
 	}
-	if errors.Is(inlineErr, ErrReadOnly) {
+	if errors.Is(inlineErr, ErrReadOnly) || halts(inlineErr) {
 		return inlineErr
 	}
-	return errors.Join(inlineErr, p.retry(ctx, "post the summary comment", func() error { return p.syncSummary(ctx) }))
+	summaryErr := p.retry(ctx, "post the summary comment", func() error { return p.syncSummary(ctx) })
+	return errors.Join(summaryErr, inlineErr)
 }
 
 // locate finds out who we are and how the reviewed commit relates to the pull request.

@@ -58,6 +58,13 @@ func refusedWith(err error, status int) bool {
 	return ok && r.status == status && !r.rateLimited()
 }
 
+// halts reports whether nothing more may be sent: GitHub bans a client that goes on
+// through a rate limit, or with a token that it has rejected.
+func halts(err error) bool {
+	r, ok := asRefusal(err)
+	return ok && (r.rateLimited() || r.status == http.StatusUnauthorized)
+}
+
 func (r refusal) rateLimited() bool {
 	switch r.status {
 	case http.StatusTooManyRequests:

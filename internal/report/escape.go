@@ -145,66 +145,6 @@ func opensBlock(line string) bool {
 		strings.HasPrefix(line, ">") || strings.HasPrefix(line, "~~~")
 }
 
-// Prose makes s Markdown that shows as paragraphs of text and blocks of code.
-// The result is safe at the start of a line, and leaves no block open.
-func Prose(s string) string {
-	s = strings.NewReplacer("\u2028", "\n", "\u2029", "\n").Replace(text.Printable(s))
-	lines := strings.Split(strings.TrimSpace(s), "\n")
-	var out []string
-	for i := 0; i < len(lines); i++ {
-		opening := pattern().fence.FindStringSubmatch(strings.TrimSpace(lines[i]))
-		if opening == nil {
-			out = append(out, escapeLineStart(strings.TrimSpace(Inline(lines[i]))))
-			continue
-		}
-		start := i + 1
-		for i++; i < len(lines) && !closesFence(lines[i], opening[1]); {
-			i++
-		}
-		out = append(out, codeBlock(opening[2], lines[start:i]))
-	}
-	return strings.Join(out, "\n")
-}
-
-func closesFence(line, fence string) bool {
-	line = strings.TrimSpace(line)
-	return strings.HasPrefix(line, fence) && strings.Trim(line, fence[:1]) == ""
-}
-
-func codeBlock(language string, lines []string) string {
-	var body strings.Builder
-	for _, line := range lines {
-		// A gate does not know that a line is in a code block.
-		bare := strings.TrimSpace(line)
-		if strings.HasPrefix(bare, "##") || pattern().label.MatchString(bare) || pattern().bullet.MatchString(bare) {
-			body.WriteString(zeroWidth)
-		}
-		body.WriteString(line + "\n")
-	}
-	// GitHub draws these, or offers to commit them, and does not show them as code.
-	switch strings.ToLower(language) {
-	case "suggestion", "mermaid", "math", "geojson", "topojson", "stl":
-		language = ""
-	}
-	fence := strings.Repeat("`", max(3, longestTicks(body.String())+1))
-	if len(fence) > maxFenceTicks {
-		fence = "```"
-		return fence + language + "\n" + strings.ReplaceAll(body.String(), "`", "'") + fence
-	}
-	return fence + language + "\n" + body.String() + fence
-}
-
-// maxFenceTicks is well below the length at which renderers stop counting a fence's backticks.
-const maxFenceTicks = 16
-
-func longestTicks(s string) int {
-	longest := 0
-	for start, size := nextTicks(s, 0); size > 0; start, size = nextTicks(s, start+size) {
-		longest = max(longest, size)
-	}
-	return longest
-}
-
 // code writes s as a code span.
 func code(s string) string {
 	return "`" + cmp.Or(strings.ReplaceAll(text.OneLine(s), "`", "'"), " ") + "`"

@@ -70,6 +70,8 @@ func Render(w io.Writer, format Format, r *Report) error {
 		return writeJSON(w, NewDocument(r), "  ")
 	case SARIF:
 		return writeSARIF(w, r)
+	case HTML:
+		return writeHTML(w, r)
 	default:
 		return fmt.Errorf("unknown report format %q: use one of %v", format, format.Values())
 	}
