@@ -1,0 +1,127 @@
+name: clawrun
+description: Review a pull request with clawrun, publish the verdict, and keep the state for the next job.
+
+inputs:
+  since:
+    description: Review what changed since this ref. Empty reviews every feature that is due.
+    default: ${{ github.event.pull_request.base.sha }}
+  root:
+    description: The folder to review.
+    default: .
+  fail-on:
+    description: Fail on a finding of this severity or worse, or on an incomplete review. Empty fails on neither.
+    default: high
+  lanes:
+    description: Review lanes, separated by commas.
+    default: ""
+  verify:
+    description: Whether a second pass checks each finding, true or false.
+    default: "false"
+  max-calls:
+    description: The most calls to the reviewer.
+    default: ""
+  max-tokens:
+    description: The most tokens to spend.
+    default: ""
+  deadline:
+    description: When to stop and report. Keep it below the job's timeout.
+    default: 20m
+  format:
+    description: The report file's format, one of markdown, json, sarif and html.
+    default: html
+  publish:
+    description: Whether to post comments and a commit status, true or false.
+    default: "true"
+  token:
+    description: The token to publish with.
+    default: ${{ github.token }}
+  state-key:
+    description: Tells apart the state of jobs that share an id and a root, such as those of a matrix.
+    default: default
+
+outputs:
+  report:
+    description: The path of the report file.
+    value: ${{ steps.prepare.outputs.report }}
+
+runs:
+  using: composite
+  steps:
+    - name: Prepare
+      id: prepare
+      shell: bash
+      env:
+        ROOT: ${{ inputs.root }}
+        FORMAT: ${{ inputs.format }}
+        STATE_KEY: ${{ inputs.state-key }}
+      run: exec bash "$GITHUB_ACTION_PATH/prepare.sh"
+
+    - name: Restore the binary
+      id: binary
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ steps.prepare.outputs.binary }}
+        key: clawrun-binary-${{ runner.os }}-${{ runner.arch }}-${{ steps.prepare.outputs.source-digest }}
+
+    - name: Install Go
+      if: steps.binary.outputs.cache-hit != 'true'
+      uses: actions/setup-go@v6
+      with:
+        go-version: "1.26"
+        cache: false
+
+    - name: Build the binary
+      id: build
+      if: steps.binary.outputs.cache-hit != 'true'
+      shell: bash
+      env:
+        BINARY: ${{ steps.prepare.outputs.binary }}
+        CGO_ENABLED: "0"
+        GOWORK: "off"
+      run: go build -C "$GITHUB_ACTION_PATH/../.." -buildvcs=false -o "$BINARY" ./cmd/clawrun
+
+    - name: Save the binary
+      if: steps.binary.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ steps.prepare.outputs.binary }}
+        key: ${{ steps.binary.outputs.cache-primary-key }}
+
+    # A cache cannot be overwritten, so each attempt saves its own and the next restores the newest.
+    - name: Restore the state
+      id: state
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ steps.prepare.outputs.state }}
+        key: clawrun-state-${{ steps.prepare.outputs.scope }}-${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: clawrun-state-${{ steps.prepare.outputs.scope }}-
+
+    # A cancellation signals only the step's own process, hence exec.
+    - name: Review
+      id: review
+      shell: bash
+      env:
+        BINARY: ${{ steps.prepare.outputs.binary }}
+        STATE: ${{ steps.prepare.outputs.state }}
+        REPORT: ${{ steps.prepare.outputs.report }}
+        ROOT: ${{ inputs.root }}
+        SINCE: ${{ inputs.since }}
+        FAIL_ON: ${{ inputs.fail-on }}
+        LANES: ${{ inputs.lanes }}
+        VERIFY: ${{ inputs.verify }}
+        MAX_CALLS: ${{ inputs.max-calls }}
+        MAX_TOKENS: ${{ inputs.max-tokens }}
+        DEADLINE: ${{ inputs.deadline }}
+        FORMAT: ${{ inputs.format }}
+        PUBLISH: ${{ inputs.publish }}
+        GITHUB_TOKEN: ${{ inputs.token }}
+      run: exec bash "$GITHUB_ACTION_PATH/review.sh"
+
+    # actions/cache on its own saves only after a job that succeeded.
+    - name: Save the state
+      id: save
+      if: always() && steps.state.outputs.cache-primary-key != ''
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ steps.prepare.outputs.state }}
+        key: ${{ steps.state.outputs.cache-primary-key }}

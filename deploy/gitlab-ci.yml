@@ -1,0 +1,37 @@
+# Reviews each merge request. Include this file, and set these CI/CD variables:
+#   CLAWRUN_IMAGE    the image that you built from clawrun's Dockerfile and pushed
+#   OPENAI_BASE_URL, GATEWAY_API_KEY (masked) and CLAWPATCH_MODEL
+clawrun:
+  stage: test
+  image:
+    name: $CLAWRUN_IMAGE
+    entrypoint: [""]
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  interruptible: true
+  # The deadline comes first, then the script's timeout, then the job's: a job
+  # that reaches its own timeout uploads no cache.
+  timeout: 30m
+  variables:
+    CLAWRUN_DEADLINE: 20m
+    RUNNER_SCRIPT_TIMEOUT: 25m
+    CLAWRUN_FAIL_ON: high
+    CLAWPATCH_PROVIDER: gateway
+    # GitLab caches only what lies in the project's folder.
+    CLAWPATCH_STATE_DIR: $CI_PROJECT_DIR/.clawpatch
+    GIT_DEPTH: "0"
+  cache:
+    key: clawrun-$CI_MERGE_REQUEST_IID
+    paths: [.clawpatch/]
+    # Also after a failed gate and a cancelled job.
+    when: always
+  script:
+    - >-
+      clawrun ci --since "$CI_MERGE_REQUEST_DIFF_BASE_SHA"
+      --fail-on "$CLAWRUN_FAIL_ON" --deadline "$CLAWRUN_DEADLINE"
+      --format html --output clawrun-report.html
+  artifacts:
+    when: always
+    expose_as: clawrun report
+    paths: [clawrun-report.html]
+    expire_in: 30 days

@@ -1,0 +1,50 @@
+// Package deploy tests the CI recipes: their files are linted, and their commands run the real binary.
+package deploy
+
+import (
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/clawrun/clawrun/test/harness"
+)
+
+func recipePath(t *testing.T, name string) string {
+	return filepath.Join(harness.Root(t), "deploy", name)
+}
+
+func readRecipe[T any](t *testing.T, name string) (recipe T) {
+	t.Helper()
+	harness.Must(t, yaml.Unmarshal([]byte(harness.ReadFile(t, recipePath(t, name))), &recipe))
+	return recipe
+}
+
+// branchWithTwoBugs returns a repository on the branch feature, which adds two packages to main.
+func branchWithTwoBugs(t *testing.T) *harness.Repo {
+	repo := harness.NewRepo(t, harness.Files{"old/old.go": "package old\n"})
+	repo.Git("checkout", "-b", "feature")
+	repo.Commit("Add two packages", harness.Files{
+		"cart/cart.go": "package cart\n\n// BUG(high): skips a price\n",
+		"tax/tax.go":   "package tax\n\n// BUG(low): rounds down\n",
+	})
+	return repo
+}
+
+func readsTax(call harness.Call) bool { return call.Reads("tax/tax.go") }
+
+// restoreCache copies a folder as a CI cache does: the files are new, with their old times.
+func restoreCache(t *testing.T, from, to string) {
+	t.Helper()
+	harness.Start(t, exec.Command("cp", "-Rp", from, to)).Wait().WantExit(0)
+}
+
+// waitForAFinding returns once a job has stored its first answer.
+func waitForAFinding(t *testing.T, stateDir string) {
+	t.Helper()
+	harness.Eventually(t, "a stored finding", func() bool {
+		found, _ := filepath.Glob(filepath.Join(stateDir, "findings", "*.json"))
+		return len(found) > 0
+	})
+}
