@@ -64,6 +64,10 @@ func (r reader) judgeChanged(change repo.Change) verdict {
 		}
 		return verdict{skip: skip}
 	}
+	// Build output that git was not told to ignore is no part of the change.
+	if skip := r.filter.byDefault(file); skip.applies() && !r.snap.IsTracked(file) {
+		return verdict{skip: skip}
+	}
 	named := r.byName(file)
 	found, content := r.byContent(file)
 	skip := cmp.Or(named, found)
@@ -79,7 +83,7 @@ func (r reader) judgeChanged(change repo.Change) verdict {
 	case !skip.applies():
 		return verdict{source: r.read(file, content)}
 	case found.Reason == SkipBinary:
-		return verdict{skip: asGap(found, "it was text, or is named as source code")}
+		return verdict{skip: asGap(found, "it was text, or is named or starts as text is")}
 	}
 	// A generated file beyond the size limit has come with only its start.
 	if _, err := r.snap.Digest(file); err != nil {
@@ -96,18 +100,25 @@ func (r reader) deserves(skip Skip, change repo.Change, found Skip, content []by
 		before := r.skipAtBase(change)
 		if before.Reason == SkipBinary {
 			// Text under the name of an image has lines to read.
-			return found.Reason == SkipBinary && (change.Kind != repo.Renamed || !looksRunnable(change.Path, content))
+			return found.Reason == SkipBinary && (change.Kind != repo.Renamed || !passesForText(change.Path, content))
 		}
-		return before.applies() && !before.Gap
+		return before.Reason == skip.Reason
 	}
 	if found.Reason == SkipBinary {
-		return !looksRunnable(change.Path, content)
+		return !passesForText(change.Path, content)
 	}
 	return skip.Reason == SkipLockfile
 }
 
-func looksRunnable(file string, content []byte) bool {
-	return languageOf(file).class == classCode || bytes.HasPrefix(content, []byte("#!"))
+// passesForText reports whether binary content may be text that was padded to look binary.
+func passesForText(file string, content []byte) bool {
+	if languageOf(file) != &unknownLanguage || bytes.HasPrefix(content, []byte("#!")) {
+		return true
+	}
+	const shortestLine = 8
+	line, _, _ := bytes.Cut(content, []byte("\n"))
+	control, invalid := countOddBytes(line)
+	return len(line) >= shortestLine && control+invalid == 0 && isBinary(content) && !binaryExtensions.has(extOf(file))
 }
 
 func (r reader) judgeDeletions() []verdict {

@@ -55,7 +55,7 @@ func newClassifier(snap *repo.Snapshot) classifier {
 	return classifier{snap: snap, attributes: readAttributes(snap)}
 }
 
-// classify reads a file only if its name does not decide. It returns the content of one that is not skipped.
+// classify reads a file only if its name does not decide. It returns what it read.
 func (c classifier) classify(file string) (Skip, []byte) {
 	if skip := c.byName(file); skip.applies() {
 		return skip, nil
@@ -102,7 +102,7 @@ func (c classifier) byContent(file string) (Skip, []byte) {
 	} else if err != nil {
 		return Skip{Path: file, Reason: SkipUnreadable, Detail: err.Error(), Gap: true}, nil
 	}
-	if isBinary(content) {
+	if isBinary(content) || isOpaque(file, content) {
 		return Skip{Path: file, Reason: SkipBinary, Detail: "not text"}, content
 	}
 	if skip := c.marked(file, SkipGenerated, generatedSign(file, content)); skip.applies() {

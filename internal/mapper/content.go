@@ -21,12 +21,15 @@ var lfsPointer = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^version https://git-lfs\.github\.com/spec/v1\noid sha256:[0-9a-f]{64}\nsize \d+\n$`)
 })
 
+// isOpaque reports whether content is text that stands for binary data.
+func isOpaque(file string, content []byte) bool {
+	return extOf(file) == "pdf" && bytes.HasPrefix(content, []byte("%PDF-")) ||
+		bytes.HasPrefix(content, []byte("version https://git-lfs")) && lfsPointer().Match(content)
+}
+
 // isBinary needs more than git does, for which one NUL byte is enough: over a
 // tenth of the start of the file must be bytes that text does not have.
 func isBinary(content []byte) bool {
-	if bytes.HasPrefix(content, []byte("version https://git-lfs")) {
-		return lfsPointer().Match(content)
-	}
 	sample := content[:min(len(content), binarySampleBytes)]
 	if isUTF16(content) {
 		sample = []byte(text.Decode(sample))

@@ -10,7 +10,11 @@ import (
 	"github.com/clawrun/clawrun/state"
 )
 
-const maxTests = 12
+const (
+	maxTests = 12
+	// productRisk puts the product ahead of the scripts and examples around it.
+	productRisk = 60
+)
 
 // describer turns groups of files into features.
 type describer struct {
@@ -41,9 +45,8 @@ func (d describer) feature(g *group) Feature {
 		feature.Record = d.record(g)
 		feature.Record.TrustBoundaries = names
 	}
-	feature.Risk = risk + kindRisk(feature.Record.Kind) + 2*bits.Len(uint(codeLines))
-	if codeLines > 0 && folderNamed(bundleFolders, ".", g.sources[0].Path) == "" {
-		const productRisk = 40
+	feature.Risk = risk + kindRow(feature.Record.Kind).risk + 3*bits.Len(uint(codeLines))
+	if slices.ContainsFunc(g.sources, func(s *source) bool { return s.isProduct() && !s.isTooling() }) {
 		feature.Risk += productRisk
 	}
 	return feature
@@ -185,7 +188,7 @@ func (d describer) context(g *group) []state.FileRef {
 func (d describer) tests(g *group) []state.TestRef {
 	var tests []*source
 	for _, s := range g.sources {
-		if s.isTest && s.language.class == classCode && !s.deleted && folderNamed(fixtureFolders, ".", s.Path) == "" {
+		if s.isTest && s.language.class == classCode && !s.language.isAsset && !s.deleted && folderNamed(fixtureFolders, ".", s.Path) == "" {
 			tests = append(tests, s)
 		}
 	}

@@ -3,12 +3,16 @@ package mapper
 import (
 	"bytes"
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/clawrun/clawrun/state"
 )
 
-const maxEntries = 12
+const (
+	maxEntries          = 12
+	mainNames  wordList = "main __main__ Main Program index"
+)
 
 // entry is a place where control enters a file.
 type entry struct {
@@ -60,6 +64,9 @@ func findEntries(s *source, content []byte) []entry {
 	if !s.language.hasRoutes {
 		return entries
 	}
+	if s.language.ecosystem == ecoPython {
+		content = withoutDocstrings(content)
+	}
 	for _, mark := range entryMarks {
 		if mark.ecosystem != s.language.ecosystem {
 			continue
@@ -83,13 +90,21 @@ func findEntries(s *source, content []byte) []entry {
 	return addEntry(entries, entry{kind: state.KindRoute, name: routeOfFile(s)})
 }
 
-func addEntry(entries []entry, e entry) []entry {
-	for _, known := range entries {
-		if known == e {
-			return entries
+// withoutDocstrings drops the text that shows routes only as examples.
+func withoutDocstrings(content []byte) []byte {
+	var code []byte
+	inside := false
+	for piece := range bytes.SplitSeq(content, []byte(`"""`)) {
+		if !inside {
+			code = append(code, piece...)
 		}
+		inside = !inside
 	}
-	if e.name == "" || len(entries) == maxEntries {
+	return code
+}
+
+func addEntry(entries []entry, e entry) []entry {
+	if e.name == "" || len(entries) == maxEntries || slices.Contains(entries, e) {
 		return entries
 	}
 	return append(entries, e)
@@ -109,7 +124,7 @@ func isProgram(lang *language, content []byte) bool {
 // programName is the name of the file, or of its folder if the file's says nothing.
 func programName(file string) string {
 	name := stemOf(file)
-	if extOf(file) != "go" && !wordList("main __main__ Main Program index").has(name) {
+	if extOf(file) != "go" && !mainNames.has(name) {
 		return name
 	}
 	for dir := range upward(dirOf(file)) {

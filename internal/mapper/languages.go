@@ -49,6 +49,8 @@ type language struct {
 	signs []sign
 	// hasRoutes means that HTTP routes and subcommands are looked for.
 	hasRoutes bool
+	// isAsset marks code that is grouped and weighed as data is.
+	isAsset bool
 }
 
 var (
@@ -75,7 +77,7 @@ var languages = []language{
 	{name: "Groovy", files: "groovy", ecosystem: ecoJVM, unit: "package", imports: jvmImports, style: byModule},
 	{name: "C#", files: "cs razor cshtml", ecosystem: ecoDotNet, unit: "namespace", imports: []string{"using static ", "using "}, style: byModule, main: []string{"static void Main(", "public static void Main(", "static async Task Main("}, hasRoutes: true},
 	{name: "F#", files: "fs fsx", ecosystem: ecoDotNet, imports: []string{"open "}, style: byModule},
-	{name: "Ruby", files: "rb rake erb", interpreters: "ruby", ecosystem: ecoRuby, imports: []string{"require ", "require_relative "}, signs: rubySigns, hasRoutes: true},
+	{name: "Ruby", files: "rb rake ru", interpreters: "ruby", ecosystem: ecoRuby, imports: []string{"require ", "require_relative "}, signs: rubySigns, hasRoutes: true},
 	{name: "PHP", files: "php", interpreters: "php", ecosystem: ecoPHP, unit: "namespace", imports: []string{"use "}, style: byModule, signs: phpSigns, hasRoutes: true},
 	{name: "C", files: "c h", ecosystem: ecoC, imports: cImports, main: cMain, signs: cSigns},
 	{name: "C++", files: "cc cpp cxx hh hpp hxx cu", ecosystem: ecoC, imports: cImports, main: cMain, signs: cSigns},
@@ -88,7 +90,7 @@ var languages = []language{
 	{name: "Batch", files: "bat cmd", unit: "scripts"},
 	{name: "Perl", files: "pl pm", interpreters: "perl"},
 	{name: "Lua", files: "lua", interpreters: "lua"},
-	{name: "Tcl", files: "tcl", interpreters: "tclsh"},
+	{name: "Tcl", files: "tcl", interpreters: "tclsh", imports: []string{"source "}},
 	{name: "Erlang", files: "erl hrl"},
 	{name: "Haskell", files: "hs", imports: []string{"import qualified ", "import "}, style: byModule},
 	{name: "OCaml", files: "ml mli"},
@@ -101,7 +103,8 @@ var languages = []language{
 	{name: "SQL", files: "sql", signs: sqlSigns},
 	{name: "Protobuf", files: "proto", imports: []string{"import "}},
 	{name: "Terraform", files: "tf", unit: "module"},
-	{name: "CSS", files: "css scss sass less", unit: "styles"},
+	{name: "CSS", files: "css scss sass less", unit: "styles", isAsset: true},
+	{name: "Template", files: "erb haml slim jinja j2 twig hbs ejs tmpl gotmpl", unit: "files", isAsset: true},
 
 	{name: "Docker", files: "dockerfile /Dockerfile /Containerfile", class: classConfig},
 	{name: "Make", files: "mk /Makefile /GNUmakefile /CMakeLists.txt cmake", class: classConfig},

@@ -6,11 +6,7 @@ import (
 	"unicode"
 )
 
-const (
-	fixtureFolders wordList = "testdata test-data test_data fixtures __fixtures__ __snapshots__"
-	testFolders             = fixtureFolders + " test tests Tests spec __tests__ __mocks__ e2e androidTest runtime-tests"
-	testSuffixes   wordList = "_test _tests _spec .test .spec -test -spec _unittest Tests Test Spec"
-)
+const testSuffixes wordList = "_test _tests _spec .test .spec -test -spec _unittest Tests Test Spec"
 
 func isTest(file string) bool {
 	if stem := stemOf(file); subjectOf(stem) != stem && languageOf(file).class == classCode {

@@ -2,12 +2,10 @@ package mapper
 
 import (
 	"cmp"
-	"encoding/hex"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -16,17 +14,10 @@ import (
 // lowers none, so it can split the feature that it joins and touch no other.
 
 const (
-	// bundleFolders are one feature with all that is below them, until they outgrow it.
-	bundleFolders = fixtureFolders + " docs doc examples benchmarks benches .github .devcontainer"
-	// dataFolders bundle in the same way, except for the code in them.
-	dataFolders wordList = "changelog changes news locale locales i18n translations assets static public resources res " +
-		"templates config configs charts deploy k8s man licenses test tests spec"
-
 	// lightShare is how many files of prose or data weigh as much as one of code.
-	lightShare = 5
-	// alphabet is the order of characters in which ranges are cut.
-	alphabet     = " 0123456789abcdefghijklmnopqrstuvwxyz"
-	maxSlugBytes = 40
+	lightShare = 10
+	// tinyTestBytes is the size under which a file among the tests weighs as data does.
+	tinyTestBytes = 512
 )
 
 // group is the files of one feature.
@@ -81,20 +72,6 @@ func partition(sources []*source, limits limits) []*group {
 	return groups
 }
 
-// folderOf goes by the path alone, so that no other file can change the answer.
-func folderOf(s *source) string {
-	isCode := s.language.class == classCode
-	for dir, name := range downward(s.project, s.Path) {
-		if name == "java" || name == "kotlin" {
-			break // What follows is the name of a package.
-		}
-		if bundleFolders.has(name) || !isCode && (dataFolders.has(name) || name[0] == '.') {
-			return dir
-		}
-	}
-	return dirOf(s.Path)
-}
-
 // cutter splits one folder.
 type cutter struct {
 	folder string
@@ -102,10 +79,15 @@ type cutter struct {
 	groups []*group
 }
 
+// cutFolder first parts code, configuration and prose at a project's root, where they have least in common.
 func (c *cutter) cutFolder(sources []*source) {
 	byClass := map[class][]*source{}
 	for _, s := range sources {
-		byClass[s.language.class] = append(byClass[s.language.class], s)
+		key := classCode
+		if c.folder == s.project {
+			key = s.language.class
+		}
+		byClass[key] = append(byClass[key], s)
 	}
 	units := map[class][]*unit{}
 	var all []*unit
@@ -142,7 +124,8 @@ func (u *unit) add(s *source) {
 		return
 	}
 	u.load.bytes += s.Bytes
-	if s.language.class == classCode && folderNamed(fixtureFolders, ".", s.Path) == "" {
+	isFixture := s.isTest && (s.Bytes < tinyTestBytes || folderNamed(fixtureFolders, ".", s.Path) != "")
+	if s.language.class == classCode && !s.language.isAsset && !isFixture {
 		u.load.shares = lightShare
 	} else {
 		u.load.shares = max(u.load.shares, 1)
@@ -175,8 +158,9 @@ func (c *cutter) cutFamily(key string, units []*unit, depth int) {
 		f := family{spelling: spell(word), units: members, load: total(members)}
 		if f.load.exceeds(half) {
 			c.cutFamily(key+"/"+word, members, depth+1)
-			// Its range still counts it, or its leaving could join two ranges.
-			f.units, f.load = nil, load{min(f.load.shares, half.shares), min(f.load.bytes, half.bytes)}
+			// Its range still counts it, at a fixed load: its leaving must not join two
+			// ranges, and its growing must not cut one.
+			f.units, f.load = nil, half
 		}
 		families = append(families, f)
 	}
@@ -199,7 +183,7 @@ func (c *cutter) cutRange(key string, families []family, prefix string, low, hig
 	case high-low == 1:
 		c.cutRange(key, families, start, 0, len(alphabet))
 	default:
-		middle := (low + high + 1) / 2
+		middle := middleOf(low, high)
 		var first, second []family
 		for _, f := range families {
 			if len(f.spelling) <= len(prefix) || f.spelling[len(prefix)] < alphabet[middle] {
@@ -228,25 +212,4 @@ func total(units []*unit) load {
 		sum = sum.plus(u.load)
 	}
 	return sum
-}
-
-// spell writes a lower-case word in the alphabet.
-func spell(word string) string {
-	if word == "" || strings.Trim(word, alphabet[1:]) == "" {
-		return word
-	}
-	return hex.EncodeToString([]byte(word))
-}
-
-func featureID(folder, key string) string {
-	name := baseOf(folder)
-	if folder == "." {
-		name = "root"
-	} else if parent := dirOf(folder); parent != "." {
-		name = baseOf(parent) + "-" + name
-	}
-	isSeparator := func(r rune) bool { return r == ' ' || !strings.ContainsRune(alphabet, r) }
-	slug := strings.Join(strings.FieldsFunc(strings.ToLower(name+"-"+key), isSeparator), "-")
-	slug = strings.TrimRight(slug[:min(len(slug), maxSlugBytes)], "-")
-	return "feat_" + cmp.Or(slug, "files") + "_" + text.DigestOf(folder, key)[:10]
 }

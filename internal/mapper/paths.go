@@ -19,6 +19,11 @@ func dirOf(file string) string {
 
 func baseOf(file string) string { return file[strings.LastIndexByte(file, '/')+1:] }
 
+func topOf(file string) string {
+	top, _, _ := strings.Cut(file, "/")
+	return top
+}
+
 // withoutExt leaves the name of a dot file whole.
 func withoutExt(file string) string {
 	if ext := path.Ext(file); ext != baseOf(file) {

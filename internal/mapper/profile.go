@@ -10,17 +10,22 @@ import (
 	"github.com/clawrun/clawrun/state"
 )
 
-const maxTitleBytes = 160
+const (
+	maxTitleBytes          = 160
+	proseFolders  wordList = "doc docs changelog changes news man"
+)
 
-// kindTable gives each kind its weight in a feature's risk, the noun of its title
-// where the language has none, and the folders and file names that suggest it.
-// The first row that fits decides.
-var kindTable = []struct {
-	kind  state.FeatureKind
-	risk  int
-	noun  string
+type kindInfo struct {
+	kind state.FeatureKind
+	// risk is the kind's weight in a feature's risk.
+	risk int
+	noun string
+	// names are the folders and files that suggest the kind.
 	names wordList
-}{
+}
+
+// kindTable is tried in order.
+var kindTable = []kindInfo{
 	{state.KindRoute, 20, "routes", "routes controllers handlers endpoints"},
 	{state.KindAgentTool, 16, "agent tools", ""},
 	{state.KindJob, 12, "jobs", "jobs workers cron"},
@@ -35,22 +40,8 @@ var kindTable = []struct {
 	{state.KindUnknown, 0, "Documents", ""},
 }
 
-func kindRisk(kind state.FeatureKind) int {
-	for _, row := range kindTable {
-		if row.kind == kind {
-			return row.risk
-		}
-	}
-	return 0
-}
-
-func kindNoun(kind state.FeatureKind) string {
-	for _, row := range kindTable {
-		if row.kind == kind {
-			return row.noun
-		}
-	}
-	return ""
+func kindRow(kind state.FeatureKind) kindInfo {
+	return kindTable[slices.IndexFunc(kindTable, func(row kindInfo) bool { return row.kind == kind || row.kind == state.KindUnknown })]
 }
 
 // profile is what a group mostly is. It depends on the group's own files only.
@@ -65,8 +56,9 @@ type profile struct {
 func profileOf(g *group) profile {
 	p := profile{group: g}
 	for _, leads := range []func(*source) bool{
-		(*source).isProduct,
-		func(s *source) bool { return s.language.class == classCode },
+		func(s *source) bool { return s.isProduct() && !s.isToolConfig() && !isManual(g) },
+		func(s *source) bool { return s.language.class == classCode && s.isTest },
+		func(s *source) bool { return s.language.class != classCode },
 		func(*source) bool { return true },
 	} {
 		if len(p.leading) == 0 {
@@ -83,6 +75,12 @@ func profileOf(g *group) profile {
 	return p
 }
 
+// isManual reports whether g is documents, whatever scripts lie among them.
+func isManual(g *group) bool {
+	return proseFolders.has(baseOf(g.folder)) && g.sources[0].isTooling() &&
+		slices.ContainsFunc(g.sources, func(s *source) bool { return s.language.class == classProse })
+}
+
 func (p profile) findKind() state.FeatureKind {
 	isCode := p.language.class == classCode
 	switch {
@@ -91,7 +89,7 @@ func (p profile) findKind() state.FeatureKind {
 	case p.language.name == "Terraform":
 		return state.KindInfra
 	case isCode:
-	case folderNamed("doc docs changelog changes news man", ".", p.leading[0].Path) != "":
+	case proseFolders.has(baseOf(p.folder)):
 		return state.KindUnknown
 	case p.isProjectRoot() && slices.ContainsFunc(p.sources, func(s *source) bool { return s.language.class == classConfig }):
 		return state.KindConfig
@@ -117,7 +115,9 @@ func (p profile) isProjectRoot() bool { return p.folder == p.sources[0].project 
 
 func (p profile) hasEntry(kind state.FeatureKind) bool {
 	return slices.ContainsFunc(p.leading, func(s *source) bool {
-		return slices.ContainsFunc(s.entries, func(e entry) bool { return e.kind == kind })
+		// One main among many files is often a self-test, and does not make them a command.
+		mainCounts := len(p.leading) == 1 || s.language.ecosystem == ecoGo || mainNames.has(stemOf(s.Path))
+		return slices.ContainsFunc(s.entries, func(e entry) bool { return e.kind == kind && (mainCounts || !e.isMain) })
 	})
 }
 
@@ -150,16 +150,13 @@ func (p profile) noun() string {
 	case p.language.class != classCode && p.isProjectRoot() && p.kind == state.KindConfig:
 		return "Project files"
 	case p.language.class != classCode:
-		return kindNoun(p.kind)
+		return kindRow(p.kind).noun
 	case p.kind == state.KindTestSuite:
 		return p.language.name + " tests"
 	case p.kind == state.KindLibrary || p.kind == state.KindInfra || p.language.unit == "scripts":
 		return p.language.name + " " + cmp.Or(p.language.unit, "code")
-	case p.kind == state.KindCLICommand && p.language.style != byGoPackage && len(p.leading) > 1:
-		// One main among many files does not make the folder a command.
-		return p.language.name + " " + cmp.Or(p.language.unit, "code")
 	default:
-		return p.language.name + " " + kindNoun(p.kind)
+		return p.language.name + " " + kindRow(p.kind).noun
 	}
 }
 
@@ -178,7 +175,11 @@ func (p profile) span() string {
 	const maxListed = 3
 	var names []string
 	for _, s := range p.leading {
-		names = append(names, withoutExt(below(p.folder, s.Path)))
+		name := below(p.folder, s.Path)
+		if s.language.class == classCode {
+			name = withoutExt(name)
+		}
+		names = append(names, name)
 	}
 	key := func(name string) string { return strings.Join(nameWords(name), " ") }
 	slices.SortFunc(names, func(a, b string) int { return cmp.Or(cmp.Compare(key(a), key(b)), cmp.Compare(a, b)) })

@@ -66,7 +66,7 @@ func scanImports(lang *language, content []byte) []imported {
 		}
 		// The list of names may go on over the next lines.
 		rest := content[offset-len(line)+len(keyword) : min(len(content), offset+maxImportBytes)]
-		if imp := parseImport(lang.style, keyword, line, rest); imp.name != "" {
+		if imp := parseImport(lang.style, keyword, line, rest); imp.name != "" || len(imp.symbols) > 0 {
 			if imports = append(imports, imp); len(imports) == maxImports {
 				break
 			}
