@@ -75,7 +75,7 @@ func waitForLock(ctx context.Context, f file, limit time.Duration) error {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case <-time.After(pause/2 + rand.N(pause)): //nolint:gosec // Jitter needs no secrecy.
+		case <-time.After(pause/2 + rand.N(pause)):
 		}
 	}
 }

@@ -73,6 +73,7 @@ func (d *disk) createTemp(folder string) (*temp, error) {
 		name := path.Join(folder, tempPrefix+randomHex(8))
 		f, err := d.fs.open(name, os.O_RDWR|os.O_CREATE|os.O_EXCL, d.access.fileMode())
 		if err != nil {
+			_ = d.fs.Remove(name) // A file server can fail after creating it.
 			return nil, err
 		}
 		t, err := adoptTemp(f, name)
