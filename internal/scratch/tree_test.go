@@ -1,0 +1,68 @@
+package scratch_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/clawrun/clawrun/internal/scratch"
+	"github.com/clawrun/clawrun/state"
+	"github.com/clawrun/clawrun/test/harness"
+)
+
+func newOwner(t *testing.T) scratch.Owner {
+	t.Helper()
+	dir := harness.TempDir(t)
+	store, err := state.Open(t.Context(), state.Options{Dir: dir})
+	harness.Must(t, err)
+	t.Cleanup(func() { harness.Must(t, store.Close()) })
+	environ, _ := harness.Env(t)
+	return scratch.Owner{Store: store, Homes: scratch.Homes(dir, "", environ), RunID: "run1", Purpose: "test", Environ: environ}
+}
+
+func TestCheckoutIsOwnedWhileItLives(t *testing.T) {
+	source := harness.NewRepo(t, harness.Files{"a.txt": "one\n"})
+	first := source.Head()
+	source.Git("tag", "v1")
+	source.Commit("Second", harness.Files{"a.txt": "two\n"})
+	bare := filepath.Join(harness.TempDir(t), "caf\xc3\xa9.git")
+	source.Git("clone", "--quiet", "--mirror", ".", bare)
+	owner := newOwner(t)
+
+	tree, err := scratch.Checkout(t.Context(), owner, bare, first)
+	harness.Must(t, err)
+	if got := harness.ReadFile(t, filepath.Join(tree.Dir, "a.txt")); got != "one\n" {
+		t.Errorf("a.txt holds %q", got)
+	}
+	if got := source.Git("-C", tree.Dir, "describe", "--tags", "--dirty"); got != "v1" {
+		t.Errorf("the tree is at %q, want v1", got)
+	}
+	harness.Must(t, os.Mkdir(filepath.Join(owner.Homes[0], "zz-stranger"), 0o700))
+	entries, err := scratch.List(owner.Homes)
+	harness.Must(t, err)
+	if len(entries) != 2 || entries[0].Dir != tree.Dir || entries[0].Record == nil || entries[1].Record != nil {
+		t.Fatalf("the home holds %+v", entries)
+	}
+	record := entries[0].Record
+	if status, err := owner.Store.Held(t.Context(), record.Lease); err != nil || status.Stale || record.Base != first || string(record.Repository) != bare {
+		t.Errorf("record %+v has lease %+v, %v", record, status, err)
+	}
+
+	harness.Must(t, tree.Close(t.Context()))
+	if entries, _ := scratch.List(owner.Homes); len(entries) != 1 {
+		t.Errorf("after Close the home holds %+v", entries)
+	}
+	if _, err := owner.Store.Held(t.Context(), record.Lease); !errors.Is(err, state.ErrNotFound) {
+		t.Errorf("after Close the lease gives %v", err)
+	}
+}
+
+func TestNoHomeLiesInTheWorkTree(t *testing.T) {
+	top, outside := harness.TempDir(t), harness.TempDir(t)
+	harness.Must(t, os.Symlink(top, filepath.Join(outside, "link")))
+	homes := scratch.Homes(filepath.Join(top, ".clawpatch"), top, []string{"HOME=" + filepath.Join(outside, "link"), "TMPDIR=" + outside})
+	if len(homes) != 1 || filepath.Dir(homes[0]) != outside {
+		t.Errorf("the homes are %q, want only one in %s", homes, outside)
+	}
+}
