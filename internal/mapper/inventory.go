@@ -54,9 +54,9 @@ func takeInventory(ctx context.Context, snap *repo.Snapshot, filter filter, proj
 	r := reader{newClassifier(snap), filter, projects, options.Diff, sync.OnceValues(func() (classifier, error) { return base.open(ctx) })}
 
 	paths := snap.Paths()
-	verdicts := make([]verdict, len(paths))
-	inParallel(ctx, len(paths), func(i int) { verdicts[i] = r.judge(paths[i]) })
-	verdicts = append(verdicts, r.judgeDeletions()...)
+	present := make([]verdict, len(paths))
+	inParallel(ctx, len(paths), func(i int) { present[i] = r.judge(paths[i]) })
+	verdicts := slices.Concat(present, r.judgeDeletions())
 	if ctx.Err() != nil {
 		return inventory{}, fmt.Errorf("map: %w", context.Cause(ctx))
 	}

@@ -183,7 +183,7 @@ func Detect(ctx context.Context, snap *repo.Snapshot) (state.Detected, error) {
 func detect(snap *repo.Snapshot, p *projects, filter filter) state.Detected {
 	counts := map[*language]int{}
 	for _, file := range snap.Paths() {
-		if lang := languageOf(file); lang.class == classCode && !filter.excludes(file) && isOwnCode(snap, file) {
+		if lang := languageOf(file); lang.class == classCode && !lang.isAsset && !filter.excludes(file) && isOwnCode(snap, file) {
 			counts[lang]++
 		}
 	}

@@ -71,10 +71,11 @@ func (l *links) resolveNode(from *source, name string) *source {
 		// TypeScript imports x.ts as x.js.
 		return cmp.Or(l.at(from, target), l.byPath[target], l.at(from, moduleOf(target)))
 	}
-	root, inner := from.project, ""
+	root, inner := l.projects.providing(ecoNode, name)
 	if alias, rest, _ := strings.Cut(name, "/"); alias == "@" || alias == "~" || alias == "src" {
-		inner = rest
-	} else if root, inner = l.projects.providing(ecoNode, name); root == "" {
+		root, inner = from.project, rest
+	}
+	if root == "" {
 		return nil
 	}
 	return cmp.Or(l.at(from, path.Join(root, "src", inner)), l.at(from, path.Join(root, inner)), l.at(from, path.Join(root, "lib", inner)))
