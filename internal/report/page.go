@@ -47,6 +47,13 @@ type tile struct {
 	Tone, Caption string
 }
 
+// Label is the end of the path in the feature's title, which is what tells tiles apart.
+// A title without a path is kept whole.
+func (t tile) Label() string {
+	title, _, _ := strings.Cut(t.Title, " (")
+	return cmp.Or(title[strings.LastIndex(title, "/")+1:], t.Title, t.ID)
+}
+
 type card struct {
 	state.Finding
 	Feature string

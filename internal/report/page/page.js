@@ -33,7 +33,7 @@
   function selectFeature(tile) {
     const id = tile.dataset.feature;
     if (![...fields.feature.options].some((option) => option.value === id)) {
-      fields.feature.add(new Option(`${tile.querySelector("b").textContent} (0)`, id));
+      fields.feature.add(new Option(`${tile.dataset.title} (0)`, id));
     }
     fields.feature.value = fields.feature.value === id ? "" : id;
     applyFilters();
