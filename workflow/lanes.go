@@ -63,7 +63,7 @@ func (s *session) newClient(settings config.Provider, admit admitFunc) (*provide
 	}
 	return provider.New(provider.Options{
 		Settings: settings, Environ: s.settings.Environ, Dir: s.checkout.Root, IsGit: s.checkout.IsGit(),
-		FailureDir: s.failureDir(), Redact: s.redact, Acquire: admit,
+		FailureDir: s.failureDir(), Redact: s.redact, Acquire: admit, PlanOnly: s.planOnly,
 	})
 }
 

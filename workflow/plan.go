@@ -49,6 +49,7 @@ func (e *Estimate) add(other Estimate) {
 
 // Plan shows what [Workspace.Review] would do. It asks nothing and writes nothing.
 func (w *Workspace) Plan(ctx context.Context, options ReviewOptions) (*Plan, error) {
+	options.planOnly = true
 	r, err := w.prepare(ctx, options)
 	if err != nil {
 		return nil, err

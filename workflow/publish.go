@@ -9,25 +9,31 @@ import (
 	"github.com/clawrun/clawrun/internal/github"
 )
 
-// publishTarget fails before any call is paid for if the result could not be posted.
-func (s *session) publishTarget() (github.Target, error) {
-	settings := s.settings.GitHub
-	if settings.Token == "" {
-		return github.Target{}, config.Invalid("--publish github needs GITHUB_TOKEN or GH_TOKEN")
-	}
-	target, err := github.TargetFrom(settings.Repository, settings.Ref, settings.EventPath)
-	if err != nil {
-		return target, config.Invalid("--publish github: %v", err)
-	}
-	return target, nil
+// publisher is the pull request that a run's result goes to.
+type publisher struct {
+	client *github.Client
+	target github.Target
 }
 
-func (r *run) publish(ctx context.Context, target github.Target) error {
-	client, err := github.New(github.Options{APIURL: r.settings.GitHub.APIURL, Token: r.settings.GitHub.Token.Reveal()})
-	if err != nil {
-		return fmt.Errorf("publish to GitHub: %w", err)
+// newPublisher fails before any call is paid for if the result could not be posted.
+func (s *session) newPublisher() (*publisher, error) {
+	settings := s.settings.GitHub
+	if settings.Token == "" {
+		return nil, config.Invalid("--publish github needs GITHUB_TOKEN or GH_TOKEN")
 	}
-	published, err := client.Publish(ctx, target, r.result.Report, r.diff, r.checkout.Prefix)
+	to := &publisher{}
+	var err error
+	if to.target, err = github.TargetFrom(settings.Repository, settings.Ref, settings.EventPath); err == nil {
+		to.client, err = github.New(github.Options{APIURL: settings.APIURL, Token: settings.Token.Reveal()})
+	}
+	if err != nil {
+		return nil, config.Invalid("--publish github: %w", err)
+	}
+	return to, nil
+}
+
+func (r *run) publish(ctx context.Context, to *publisher) error {
+	published, err := to.client.Publish(ctx, to.target, r.result.Report, r.diff, r.checkout.Prefix)
 	r.result.Published = published.Summary
 	switch {
 	case errors.Is(err, github.ErrReadOnly):

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/clawrun/clawrun/internal/github"
 	"github.com/clawrun/clawrun/internal/npm"
 	"github.com/clawrun/clawrun/state"
 )
@@ -97,9 +96,9 @@ func (w *Workspace) review(ctx context.Context, command string, options ReviewOp
 		return nil, err
 	}
 	defer r.close()
-	var target github.Target
+	var to *publisher
 	if options.PublishGitHub {
-		if target, err = r.publishTarget(); err != nil {
+		if to, err = r.newPublisher(); err != nil {
 			return nil, err
 		}
 	}
@@ -114,8 +113,8 @@ func (w *Workspace) review(ctx context.Context, command string, options ReviewOp
 	defer cancel()
 	err = r.finish(closing, lease)
 	r.emit(Event{Kind: EventDone, Reviewed: r.result.Reviewed, Findings: len(r.result.FindingIDs), Elapsed: time.Since(r.started)})
-	if options.PublishGitHub && r.result.Report.Status != state.RunCancelled {
-		err = errors.Join(err, r.publish(ctx, target))
+	if to != nil && r.result.Report.Status != state.RunCancelled {
+		err = errors.Join(err, r.publish(ctx, to))
 	}
 	return &r.result, err
 }
@@ -134,6 +133,7 @@ func (w *Workspace) prepare(ctx context.Context, options ReviewOptions) (*run, e
 	if r.session, err = w.begin(ctx, options.scope()); err != nil {
 		return nil, err
 	}
+	r.planOnly = options.planOnly
 	if err := r.plan(ctx); err != nil {
 		r.close()
 		return nil, err

@@ -64,6 +64,8 @@ type ReviewOptions struct {
 	Drain <-chan struct{}
 	// Admit is asked before each call, so that several runs can share one limit.
 	Admit func(ctx context.Context) (release func(), err error)
+
+	planOnly bool
 }
 
 func (o *ReviewOptions) scope() changeScope {

@@ -30,6 +30,8 @@ type session struct {
 	head     repo.Head
 	// diff is nil unless the operation is diff-scoped.
 	diff *repo.Diff
+	// planOnly is set if no provider will be asked anything.
+	planOnly bool
 }
 
 // begin starts an operation. The caller must call end.

@@ -35,7 +35,8 @@ func (a *app) rootCommand() *cobra.Command {
 		Version: currentVersion(),
 		RunE:    a.with(a.status),
 
-		SilenceErrors: true, SilenceUsage: true,
+		SuggestionsMinimumDistance: 2,
+		SilenceErrors:              true, SilenceUsage: true,
 	}
 	root.SetArgs(a.args)
 	root.SetVersionTemplate("{{.Version}}\n")

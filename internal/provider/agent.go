@@ -73,7 +73,7 @@ func newAgent(options Options) (*agent, *Error) {
 	}
 	environ := allowedEnviron(options.Environ, append(strings.Fields(described.variables), options.Settings.PassEnv...))
 	path, err := proc.LookPath(described.program, options.Environ.Get("PATH"))
-	if err != nil {
+	if err != nil && !options.PlanOnly {
 		return nil, failure(Unavailable, "not available: %w; %s", err, described.remedy)
 	}
 	return &agent{description: described, options: options, path: path, environ: environ}, nil

@@ -28,6 +28,8 @@ type Options struct {
 	FailureDir string
 	// Redact hides secrets in errors and in kept replies.
 	Redact func(string) string
+	// PlanOnly makes a client that is only asked who it is, so its program may be missing.
+	PlanOnly bool
 	// Acquire, if set, is an outer limit on calls in flight.
 	Acquire func(ctx context.Context) (release func(), err error)
 }
