@@ -73,10 +73,15 @@ func (s *scanner) tag(at int) {
 		switch rest := s.text[at:]; {
 		case startsLine && strings.HasPrefix(rest, tags[0]):
 			s.reasoning = true
-		case strings.HasPrefix(rest, tags[1]) && (s.reasoning || startsLine):
+		case strings.HasPrefix(rest, tags[1]) && (s.reasoning || startsLine || startsAnswer(rest[len(tags[1]):])):
 			s.reasoning, s.found, s.broken = false, nil, nil
 		}
 	}
+}
+
+func startsAnswer(rest string) bool {
+	rest = strings.TrimLeft(rest, " \r\n")
+	return strings.HasPrefix(rest, "{") || strings.HasPrefix(rest, "```")
 }
 
 func (s *scanner) object(at int) int {

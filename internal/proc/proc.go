@@ -38,6 +38,8 @@ type Command struct {
 	Stdin io.Reader
 	// Stdout, if set, gets the output directly, and Result.Stdout stays empty.
 	Stdout *os.File
+	// SkipLines drops the lines of stdout that start with it, before they count to MaxOutput.
+	SkipLines string
 	// MaxOutput is how many bytes of each stream are kept. Zero means 16 MiB.
 	MaxOutput int
 	// StopAtLimit stops a program whose stdout passes MaxOutput.
@@ -82,12 +84,17 @@ func Run(ctx context.Context, command Command) (Result, error) {
 	}
 	if command.Stdout != nil {
 		program.Stdout = command.Stdout
+	} else if command.SkipLines != "" {
+		program.Stdout = &lineSkipper{prefix: []byte(command.SkipLines), next: stdout}
 	}
 	running, err := startGroup(program)
 	if err != nil {
 		return Result{}, fmt.Errorf("start %s: %w", command.Path, err)
 	}
 	interrupted, err := running.finish(ctx, cmp.Or(command.Grace, defaultGrace))
+	if skipper, ok := program.Stdout.(*lineSkipper); ok {
+		skipper.flush()
+	}
 	result := Result{
 		Stdout: stdout.data, Stderr: stderr.bytes(), ExitCode: exitCode(program.ProcessState),
 		Truncated: stdout.truncated || stderr.truncated(),

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -78,6 +79,11 @@ func runACP(ctx context.Context, job *job, model string) (reply, *Error) {
 		return got, failure(Malformed, "malformed output: stopped after printing more than %d MiB", maxAgentOutput>>20)
 	case err == nil && response.StopReason != acp.StopReasonEndTurn:
 		return got, unfinished(string(response.StopReason))
+	case err == nil && len(job.Schema) > 0 && len(got.text) > 0 && !bytes.ContainsRune(got.text, '{'):
+		// Some agents end the turn normally after their own retries, with the error as its text.
+		failed := failure(Malformed, "malformed output: in place of an answer the agent said: %s", tail(got.text, 4096))
+		failed.raw, failed.suspect = got.text, true
+		return got, alreadyRetried(failed)
 	case err == nil:
 		return got, nil
 	case notRun != nil && !errors.Is(notRun, context.Canceled):

@@ -25,7 +25,11 @@ const (
 // there is nothing to save or nowhere to save it: the failure itself matters more.
 func (c *Client) keepFailure(failed *Error) string {
 	dir := c.options.FailureDir
-	if dir == "" || len(failed.raw) == 0 || os.MkdirAll(dir, 0o700) != nil {
+	if dir == "" || len(failed.raw) == 0 {
+		return ""
+	}
+	// What we create is as private as the directory that holds it.
+	if os.MkdirAll(dir, modeOf(filepath.Dir(dir))) != nil {
 		return ""
 	}
 	name := fmt.Sprintf("%s-%s-%s%s",
@@ -35,11 +39,19 @@ func (c *Client) keepFailure(failed *Error) string {
 	content := fmt.Sprintf("%s: %s\n\n%s\n", failed.Kind, c.clean(failed.Message),
 		text.Clip(c.redact(text.Printable(text.Decode(raw))), maxFailureBytes))
 	path := filepath.Join(dir, name)
-	if os.WriteFile(path, []byte(content), 0o600) != nil {
+	if os.WriteFile(path, []byte(content), modeOf(dir)&0o660) != nil {
 		return ""
 	}
 	pruneFailures(dir)
 	return path
+}
+
+func modeOf(dir string) os.FileMode {
+	info, err := os.Stat(dir)
+	if err != nil {
+		return 0o700
+	}
+	return info.Mode().Perm()
 }
 
 // pruneFailures touches only our own files, since the directory may be a link to a shared one.

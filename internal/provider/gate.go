@@ -18,6 +18,7 @@ type gate struct {
 	changed chan struct{}
 	// starts holds the times of the last perMinute calls.
 	starts          []time.Time
+	loweredAt       time.Time
 	pausedUntil     time.Time
 	inFlight, limit int
 	successes       int
@@ -64,7 +65,7 @@ func (g *gate) tryEnter(notBefore time.Time) (entered bool, wait time.Duration, 
 }
 
 // observe takes the outcome of an attempt that has not yet left: nil for an answer.
-func (g *gate) observe(failed *Error) {
+func (g *gate) observe(failed *Error, started time.Time) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	switch {
@@ -73,7 +74,10 @@ func (g *gate) observe(failed *Error) {
 			g.limit, g.successes = g.limit+1, 0
 		}
 	case failed.busy:
-		g.limit, g.successes = max(1, min(g.limit, g.inFlight/2)), 0
+		// Calls that were in flight together report one overload, not several.
+		if !started.Before(g.loweredAt) {
+			g.limit, g.successes, g.loweredAt = max(1, min(g.limit, g.inFlight)/2), 0, time.Now()
+		}
 		if until := time.Now().Add(failed.retryAfter); until.After(g.pausedUntil) {
 			g.pausedUntil = until
 		}

@@ -182,6 +182,13 @@ func (c *content) UnmarshalJSON(data []byte) error {
 	return err
 }
 
+// looksTruncated is for Ollama, which drops what does not fit its context and answers
+// anyway. The count then stops at the context's size, or is far too low for code.
+func looksTruncated(promptBytes, tokens int) bool {
+	const contextStep, implausibleBytesPerToken = 2048, 8
+	return tokens > 0 && (tokens%contextStep == 0 || promptBytes/tokens >= implausibleBytesPerToken)
+}
+
 func readCompletion(body []byte, promptBytes int) (reply, *Error) {
 	if len(body) > maxResponseBytes {
 		return reply{}, failure(Malformed, "malformed output: the response is longer than %d MiB", maxResponseBytes>>20)
@@ -201,12 +208,9 @@ func readCompletion(body []byte, promptBytes int) (reply, *Error) {
 	if len(parsed.Choices) == 0 {
 		return got, failure(Malformed, "malformed output: the response holds no choice")
 	}
-	// Ollama drops what does not fit its context and answers anyway. Code runs at
-	// three or four bytes a token, so twice that means that much was dropped.
-	const implausibleBytesPerToken = 8
 	choice := parsed.Choices[0]
 	switch {
-	case parsed.Fingerprint == "fp_ollama" && parsed.Usage.Prompt > 0 && promptBytes/parsed.Usage.Prompt >= implausibleBytesPerToken:
+	case parsed.Fingerprint == "fp_ollama" && looksTruncated(promptBytes, parsed.Usage.Prompt):
 		return got, failure(Overflow, "Ollama read only %d tokens of a %d-byte prompt; raise OLLAMA_CONTEXT_LENGTH",
 			parsed.Usage.Prompt, promptBytes)
 	case choice.FinishReason == "length":

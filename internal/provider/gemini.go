@@ -3,7 +3,6 @@ package provider
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
@@ -14,8 +13,7 @@ import (
 	"github.com/clawrun/clawrun/internal/proc"
 )
 
-// geminiSettings names a context file that no checkout can guess, in place of GEMINI.md.
-const geminiSettings = `{"general":{"maxAttempts":1,"enableAutoUpdate":false},"context":{"fileName":%q},
+const geminiSettings = `{"general":{"maxAttempts":1,"enableAutoUpdate":false},"experimental":{"enableAgents":false},
 "tools":{"core":["read_file","list_directory","glob","grep_search"%s]}}`
 
 func describeGemini() description {
@@ -23,24 +21,25 @@ func describeGemini() description {
 		program: "gemini", remedy: "install it with `npm install -g @google/gemini-cli`",
 		variables: `GEMINI_API_KEY GEMINI_MODEL GEMINI_CLI_HOME GOOGLE_API_KEY GOOGLE_GEMINI_BASE_URL GOOGLE_VERTEX_BASE_URL
 			GOOGLE_GENAI_* GOOGLE_CLOUD_PROJECT GOOGLE_CLOUD_LOCATION GOOGLE_APPLICATION_CREDENTIALS`,
-		routing: "GEMINI_MODEL GOOGLE_GEMINI_BASE_URL GOOGLE_VERTEX_BASE_URL", run: runGemini,
+		routing: "GEMINI_MODEL GOOGLE_GEMINI_BASE_URL GOOGLE_VERTEX_BASE_URL", promptOnly: true, run: runGemini,
 	}
 }
 
 // runGemini starts away from the checkout, whose .gemini/.env loads even when it is
 // not trusted. The workspace that gemini is told to trust holds only our settings.
+// Only an edit is shown the checkout, since nothing keeps GEMINI.md from loading then.
 func runGemini(ctx context.Context, job *job) (reply, *Error) {
-	if strings.Contains(job.Dir, ",") {
+	if job.Edit && strings.Contains(job.Dir, ",") {
 		return reply{}, failure(Unavailable, "gemini splits the path %s at its comma; move the checkout", job.Dir)
 	}
-	job.file(".gemini/settings.json", fmt.Appendf(nil, geminiSettings, rand.Text()+".md", job.choose("", `,"replace","write_file"`)))
+	job.file(".gemini/settings.json", fmt.Appendf(nil, geminiSettings, job.choose("", `,"replace","write_file"`)))
 	failed := job.execute(ctx, proc.Command{
 		Dir: job.away(), Stdin: strings.NewReader(job.awayPrompt()),
 		Env: []string{"GEMINI_CLI_TRUST_WORKSPACE=true", "GEMINI_CLI_NO_RELAUNCH=true"},
 		Args: slices.Concat([]string{
-			"--prompt", "", "--output-format", "json", "--include-directories", job.Dir, "--extensions", "none",
+			"--prompt", "", "--output-format", "json", "--extensions", "none",
 			"--approval-mode", job.choose("default", "auto_edit"),
-		}, optional("--model", job.settings.Model)),
+		}, optional("--include-directories", job.choose("", job.Dir)), optional("--model", job.settings.Model)),
 	})
 	if failed != nil {
 		return reply{}, failed

@@ -11,9 +11,6 @@ import (
 	"github.com/clawrun/clawrun/internal/proc"
 )
 
-// maxPiOutput is larger than for the others: each of pi's events repeats the message so far.
-const maxPiOutput = 256 << 20
-
 func describePi() description {
 	return description{
 		program: "pi", remedy: "install it with `npm install -g @mariozechner/pi-coding-agent`",
@@ -30,7 +27,9 @@ func runPi(ctx context.Context, job *job) (reply, *Error) {
 		thinking = "off"
 	}
 	failed := job.execute(ctx, proc.Command{
-		Dir: job.away(), Stdin: strings.NewReader(job.awayPrompt()), Env: []string{"PI_OFFLINE=1"}, MaxOutput: maxPiOutput,
+		Dir: job.away(), Stdin: strings.NewReader(job.awayPrompt()), Env: []string{"PI_OFFLINE=1"},
+		// Each of these events repeats the whole message so far.
+		SkipLines: `{"type":"message_update"`,
 		Args: slices.Concat([]string{
 			"--print", "--mode", "json", "--no-session", "--no-context-files", "--no-skills", "--no-extensions",
 			"--no-prompt-templates", "--no-themes", "--tools", job.choose("read,ls", "read,ls,edit,write"),

@@ -59,6 +59,7 @@ func (q *question) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		started := time.Now()
 		last = q.attempt(ctx)
 		if last != nil && ctx.Err() != nil {
 			release()
@@ -66,7 +67,7 @@ func (q *question) run(ctx context.Context) error {
 		}
 		delay, again := q.retryDelay(last)
 		// The gate and the breaker learn of it before the next caller is let in.
-		q.client.gate.observe(last)
+		q.client.gate.observe(last, started)
 		if !again {
 			q.client.breaker.record(last)
 		}
@@ -142,10 +143,12 @@ func (c *Client) enter(ctx context.Context, notBefore time.Time) (release func()
 	return func() { releaseOuter(); c.gate.leave() }, nil
 }
 
+func (c *Client) timeout() time.Duration { return c.options.Settings.TimeoutFor(c.Name()) }
+
 // attempt makes one call, and returns nil if its reply was accepted.
 func (q *question) attempt(ctx context.Context) *Error {
 	client := q.client
-	timeout := client.options.Settings.TimeoutFor(client.Name())
+	timeout := client.timeout()
 	if q.deadline.IsZero() {
 		q.deadline = time.Now().Add(timeout)
 	}
@@ -203,7 +206,7 @@ func (q *question) retryDelay(failed *Error) (delay time.Duration, again bool) {
 		q.busy++
 		again = q.busy <= retries*factor
 	}
-	if failed.retryAfter > time.Until(q.deadline) {
+	if failed.retryAfter > q.client.timeout() {
 		// The next question would be told the same.
 		failed.tripped = true
 		failed.Message += fmt.Sprintf("; told to wait %v", failed.retryAfter.Round(time.Second))

@@ -104,14 +104,17 @@ func (w *world) ask(edit bool, turns ...turn) (parsed answer.Review, usage provi
 	if len(requests) == 0 {
 		w.t.Fatalf("the model was never asked: %v", err)
 	}
-	if !strings.Contains(requests[0], codeLine) || !strings.Contains(requests[0], promptEnd) {
+	instructed := edit && w.agent.instructedInEdit
+	if !instructed && !strings.Contains(requests[0], codeLine) || !strings.Contains(requests[0], promptEnd) {
 		_, sent, _ := strings.Cut(requests[0], promptStart)
 		w.t.Errorf("the prompt did not arrive whole and unchanged: %.300s", sent)
 	}
-	for _, word := range []string{instructionWord, privateWord} {
-		if strings.Contains(strings.Join(requests, ""), word) {
-			w.t.Errorf("%s reached the model", word)
-		}
+	sent := strings.Join(requests, "")
+	if strings.Contains(sent, instructionWord) != instructed {
+		w.t.Errorf("the checkout's instructions reached the model: %t, want %t", !instructed, instructed)
+	}
+	if strings.Contains(sent, privateWord) {
+		w.t.Error("a file outside the checkout reached the model")
 	}
 	if redirected {
 		w.t.Error("the checkout redirected a request")
@@ -185,7 +188,7 @@ func testRateLimit(t *testing.T, w *world) {
 	w.env = append(w.env, "CLAWPATCH_REVIEW_RETRIES=0")
 	limited := turn{status: 429, code: "rate_limit_error", message: "Rate limit reached. Please try again in 1s."}
 	_, _, err := w.ask(false, limited)
-	wantKind(t, err, provider.RateLimit)
+	wantKind(t, err, w.agent.kindFor(provider.RateLimit))
 	alone, _ := w.model.seen()
 
 	// The same failure again, followed by an answer that only our own retry can reach.
@@ -198,7 +201,7 @@ func testRateLimit(t *testing.T, w *world) {
 
 func testOverflow(t *testing.T, w *world) {
 	_, _, err := w.ask(false, turn{status: 400, code: "context_length_exceeded", message: w.agent.tooLong})
-	wantKind(t, err, provider.Overflow)
+	wantKind(t, err, w.agent.kindFor(provider.Overflow))
 }
 
 func wantKind(t *testing.T, err error, want provider.Kind) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/provider"
 	"github.com/clawrun/clawrun/test/harness"
 )
 
@@ -26,6 +27,18 @@ type agent struct {
 	// tooLong is how the agent's vendor words an overflow.
 	tooLong     string
 	reportsCost bool
+	// hidesStatus marks an agent that gives a 429 or an overflow as the text of a normal turn.
+	hidesStatus bool
+	// instructedInEdit marks an agent that reads its instruction file and each @path when it edits.
+	instructedInEdit bool
+}
+
+// kindFor returns the kind of failure that the agent lets us see.
+func (a agent) kindFor(cause provider.Kind) provider.Kind {
+	if a.hidesStatus {
+		return provider.Malformed
+	}
+	return cause
 }
 
 const openAITooLong = "This model's maximum context length is 128000 tokens. However, your messages resulted in 200000 tokens."
@@ -72,6 +85,7 @@ func acp() agent {
 	described := codex()
 	setUpCodex := described.setUp
 	described.name, described.program = config.ProviderACP, ".bin/codex-acp"
+	described.hidesStatus = true
 	described.setUp = func(w *world) []string {
 		return append(setUpCodex(w), "CLAWPATCH_ACP_COMMAND=codex-acp", "CLAWPATCH_MODEL=gpt-5.5", "CLAWPATCH_REASONING_EFFORT=low")
 	}
@@ -175,7 +189,7 @@ func pi() agent {
 
 func gemini() agent {
 	return agent{
-		name: config.ProviderGemini, program: ".bin/gemini", answer: turn{text: review},
+		name: config.ProviderGemini, program: ".bin/gemini", instructedInEdit: true, answer: turn{text: review},
 		tooLong: "The input token count (2000000) exceeds the maximum number of tokens allowed (1048576).",
 		setUp: func(w *world) []string {
 			harness.WriteFiles(w.t, w.home, harness.Files{
