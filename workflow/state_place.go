@@ -3,11 +3,14 @@ package workflow
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/clawrun/clawrun/internal/config"
 )
@@ -38,7 +41,22 @@ func (s *session) findStatePlace(ctx context.Context) (statePlace, error) {
 	if err := s.placeState(ctx, &place); err != nil {
 		return place, err
 	}
+	if err := checkAccess(place.dir); err != nil {
+		return place, err
+	}
 	return place, s.placeCache(ctx, &place)
+}
+
+// checkAccess names the owner of a state directory that shuts us out, as after a redeploy
+// under another uid. Otherwise the first file to be read would take the blame.
+func checkAccess(dir string) error {
+	_, denied := os.Stat(dir + "/.")
+	var owner syscall.Stat_t
+	if !errors.Is(denied, fs.ErrPermission) || syscall.Stat(dir, &owner) != nil {
+		return nil
+	}
+	return fmt.Errorf("state directory %s: %w: it belongs to uid %d and group %d, and this process runs as uid %d; "+
+		"run under that uid, or share the group", dir, errors.Unwrap(denied), owner.Uid, owner.Gid, os.Geteuid())
 }
 
 func (s *session) placeState(ctx context.Context, place *statePlace) error {
