@@ -108,6 +108,7 @@ func (w *Workspace) review(ctx context.Context, command string, options ReviewOp
 	}
 	r.emit(Event{Kind: EventStart, Jobs: r.options.Jobs, Provider: string(r.panel.name), ProviderReason: r.panel.reason})
 	r.execute(ctx, lease)
+	r.clearLeftoverLocks(ctx)
 
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closingTime)
 	defer cancel()

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -55,6 +56,21 @@ func wantReportedWorkKept(r *rig, stderr string) {
 			}
 		}
 	}
+}
+
+func TestLockLeftBetweenCommitAndReleaseGoesWithTheNextRun(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1)
+	process, gate := r.startHeld(1, "review")
+	// The second link keeps the very file that the holder locked.
+	lock, kept := r.files("locks/*.json")[0], r.repo.Path(".git/kept-lock")
+	harness.Must(t, os.Link(lock, kept))
+	gate.Release()
+	process.Wait().WantExit(0)
+	harness.Must(t, os.Rename(kept, lock))
+
+	r.finish()
+	r.model.WantCount(1)
 }
 
 func TestTwelveProcessesMeetOneDeadLock(t *testing.T) {
