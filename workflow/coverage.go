@@ -22,6 +22,9 @@ func (r *run) coverage(ctx context.Context) (*state.Coverage, []report.FeatureCo
 		count(&c.Features, 1, j.covered)
 		count(&c.Files, files, j.covered)
 		count(&c.Lines, lines, j.covered)
+		if r.panel.hasModel() {
+			c.Skipped = append(c.Skipped, j.withheld()...)
+		}
 		if !j.covered {
 			c.Gaps = append(c.Gaps, state.Gap{Feature: j.Record.ID, Reason: cmp.Or(j.gap, r.whyStopped())})
 		}
@@ -51,6 +54,21 @@ func (r *run) coverage(ctx context.Context) (*state.Coverage, []report.FeatureCo
 	}
 	c.Complete = len(c.Gaps) == 0 && err == nil
 	return c, features, err
+}
+
+// withheld names the likely secret files of a feature, which no model was shown.
+func (j *job) withheld() []state.Gap {
+	paths := slices.Clone(j.Deleted)
+	for _, file := range j.Files {
+		paths = append(paths, file.Path)
+	}
+	var out []state.Gap
+	for _, path := range paths {
+		if mapper.LikelySecret(path) {
+			out = append(out, state.Gap{Feature: j.Record.ID, Path: path, Reason: "a likely secret file: for the built-in checks only"})
+		}
+	}
+	return out
 }
 
 func count(tally *state.Tally, amount int, reviewed bool) {

@@ -103,6 +103,7 @@ func TestSecretFilesGoToTheBuiltInChecksOnly(t *testing.T) {
 	run := w.ci(0, "--all", "--verify", "--format", "html", "-o", w.repo.StateDir()+"/out.html")
 	want(w, "findings", run.Findings, 1)
 	want(w, "complete", run.Coverage.Complete, true)
+	want(w, "named as withheld", run.Coverage.Skipped[0].Path, "a/.env")
 	for _, call := range w.model.Calls() {
 		want(w, "token in a prompt", strings.Contains(call.Prompt, token), false)
 	}
