@@ -1,0 +1,60 @@
+package patch
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"strings"
+
+	"github.com/clawrun/clawrun/internal/scratch"
+)
+
+// Collect returns what was edited in a working copy, whose root f must be. reverted names
+// the ignored files that were edited too, and have been put back.
+func (f *Folder) Collect(ctx context.Context, tree *scratch.WorkingCopy) (changes Changes, reverted []string, err error) {
+	names, reverted, err := tree.Edited(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, name := range names {
+		if err := checkPath(name, nil); err != nil {
+			return nil, nil, err
+		}
+		path, inRoot := strings.CutPrefix(name, tree.Origin.Prefix)
+		if !inRoot {
+			return nil, nil, refuse(name, "it is outside the root")
+		}
+		change := Change{Path: scratch.Path(path)}
+		if change.After, err = f.Read(path); err != nil {
+			return nil, nil, err
+		}
+		switch content, mode, err := tree.Original(ctx, name); {
+		case err == nil:
+			change.Before = &File{Content: content, Mode: mode}
+		case errors.Is(err, scratch.ErrOriginalGone):
+			return nil, nil, editedDuringFix([]string{path})
+		case !errors.Is(err, fs.ErrNotExist):
+			return nil, nil, refuse(path, err.Error())
+		}
+		changes = append(changes, change)
+	}
+	changes, err = changes.tidy()
+	return changes, reverted, err
+}
+
+// Refresh takes the files of the changes as they are in the folder now, as after a formatter.
+func (f *Folder) Refresh(changes Changes) (Changes, error) {
+	var fresh Changes
+	for _, change := range changes {
+		var err error
+		if change.After, err = f.Read(string(change.Path)); err != nil {
+			return nil, err
+		}
+		fresh = append(fresh, change)
+	}
+	return fresh.tidy()
+}
+
+func editedDuringFix(paths []string) error {
+	return &ConflictError{Problem: "files changed while the fix was made, so it was not applied", Paths: paths, Remedy: "run fix again"}
+}
