@@ -11,10 +11,18 @@ import (
 	"time"
 )
 
-// Options says where a store is and how it judges locks. Only Dir is required.
+// Options says where a store is and how it judges locks. It needs Dir, or DatabaseURL and Project.
 type Options struct {
 	// Dir is the state directory. It is created by the first write.
 	Dir string
+	// DatabaseURL, such as postgres://user:password@host/name, keeps the store in PostgreSQL.
+	// Dir, Within, AnswerDir, Grace and DisableProbe are then not used.
+	DatabaseURL string
+	// Project is the store's scope within the database: any text of up to 512 bytes.
+	Project string
+	// DatabaseWait is how long an operation retries while the database is away, before it fails
+	// with ErrUnavailable. Zero means 5 minutes. A write to Answers retries until its context ends.
+	DatabaseWait time.Duration
 	// Within is a checkout whose content is not trusted. If Dir is inside it,
 	// no symbolic link in Dir, or on the way there, is followed.
 	Within string
@@ -38,10 +46,11 @@ type Options struct {
 // Store holds the records and leases of one project. Any number of goroutines and
 // processes may use the same store at once.
 //
-// A function that is given a record to change runs while that record is locked.
-// It should be quick, and must not write to the store.
+// A function that is given a record to change should be quick, and must not write to the
+// store. If another write comes first it may be called again, and only its last call counts.
 type Store struct {
 	dir       string
+	location  string
 	backend   backend
 	answers   backend
 	policy    policy
@@ -53,15 +62,17 @@ type Store struct {
 }
 
 // Open returns the store in options.Dir. It creates nothing, so it can read state
-// that is read-only or does not exist yet.
+// that is read-only or does not exist yet. With options.DatabaseURL it does as [OpenDatabase] does.
 func Open(ctx context.Context, options Options) (*Store, error) {
 	switch {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
-	case options.Dir == "":
+	case options.Dir == "" && options.DatabaseURL == "":
 		return nil, errors.New("open state: no directory was given")
-	case options.StaleAfter < 0 || options.Grace < 0:
-		return nil, errors.New("open state: StaleAfter and Grace must not be negative")
+	case options.StaleAfter < 0 || options.Grace < 0 || options.DatabaseWait < 0:
+		return nil, errors.New("open state: StaleAfter, Grace and DatabaseWait must not be negative")
+	case options.DatabaseURL != "":
+		return openInDatabase(ctx, options)
 	}
 	dir, err := filepath.Abs(options.Dir)
 	if err != nil {
@@ -85,7 +96,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 // newStore returns a store that still lacks its back ends.
 func newStore(options Options) *Store {
 	return &Store{
-		dir: options.Dir, policy: policyOf(options), untrusted: untrustedOf(options),
+		dir: options.Dir, location: options.Dir, policy: policyOf(options), untrusted: untrustedOf(options),
 		warnings: &warnings{report: options.Warn, given: map[string]bool{}},
 		leases:   map[*Lease]struct{}{},
 	}
@@ -113,8 +124,11 @@ func (s *Store) Close() error {
 	return errors.Join(append(errs, s.backend.close())...)
 }
 
-// Dir returns the state directory as an absolute path.
+// Dir returns the state directory as an absolute path, or "" if the store is in a database.
 func (s *Store) Dir() string { return s.dir }
+
+// Location says where the store is, to show to a person. It holds no password.
+func (s *Store) Location() string { return s.location }
 
 // Project returns the project, or ErrNotFound if the store was never initialised.
 func (s *Store) Project(ctx context.Context) (Project, error) {
