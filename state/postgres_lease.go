@@ -70,11 +70,11 @@ func (s *leaseStep) changesNothing() bool {
 	return s == nil || s.Action == leaseDrop && s.ExpectToken == ""
 }
 
-const whereLease = " WHERE project = $1 AND folder = $2 AND name = $3"
+const whereKey = " WHERE project = $1 AND folder = $2 AND name = $3"
 
 // readLease returns nil if the lease is free.
 func (b *postgresBackend) readLease(ctx context.Context, lease key) (*leaseRow, error) {
-	const query = "SELECT token, holder, renewal_ms, wanted, renewed_at, clock_timestamp() FROM clawrun.leases" + whereLease
+	const query = "SELECT token, holder, renewal_ms, wanted, renewed_at, clock_timestamp() FROM clawrun.leases" + whereKey
 	if !lease.storable() {
 		return nil, notStorable(lease)
 	}
@@ -88,7 +88,7 @@ func (b *postgresBackend) readLease(ctx context.Context, lease key) (*leaseRow, 
 // touchLease sets a column of the lease while it has the token, and reports whether it has.
 // It does not wait for the disk: a crash that undoes it costs a lease or a wake-up, and never a commit.
 func (b *postgresBackend) touchLease(ctx context.Context, lease key, token, assignment string) (held bool, err error) {
-	query := "UPDATE clawrun.leases SET " + assignment + whereLease +
+	query := "UPDATE clawrun.leases SET " + assignment + whereKey +
 		" AND token = $4 RETURNING set_config('synchronous_commit', 'off', true)"
 	err = b.database.try(ctx, b.retry, func(ctx context.Context, conn *pgx.Conn) error {
 		tag, err := conn.Exec(ctx, query, oneMessage, b.project, lease.kind.folder, lease.fileName(), token)

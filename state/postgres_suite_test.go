@@ -25,7 +25,7 @@ func databaseSite(t testing.TB, url string) site {
 			return openAt(t, url, options)
 		},
 		age: func(t testing.TB, lease key) {
-			got(database.pool.Exec(t.Context(), "UPDATE clawrun.leases SET renewed_at = now() - interval '1 day'"+whereLease,
+			got(database.pool.Exec(t.Context(), "UPDATE clawrun.leases SET renewed_at = now() - interval '1 day'"+whereKey,
 				project, lease.kind.folder, lease.fileName()))(t)
 		},
 	}

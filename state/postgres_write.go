@@ -85,6 +85,17 @@ func (b *postgresBackend) remove(ctx context.Context, k key) error {
 	return err
 }
 
+// removeUnchanged deletes an entry unless it was written since it was listed.
+func (b *postgresBackend) removeUnchanged(ctx context.Context, k key, modified time.Time) (removed bool, err error) {
+	err = b.database.try(ctx, b.retry, func(ctx context.Context, conn *pgx.Conn) error {
+		tag, err := conn.Exec(ctx, "DELETE FROM clawrun.entries"+whereKey+" AND modified = $4", oneMessage,
+			b.project, k.kind.folder, k.fileName(), modified)
+		removed = tag.RowsAffected() > 0
+		return err
+	})
+	return removed, err
+}
+
 // apply makes one attempt at some edits and a step on a lease, all or nothing.
 func (b *postgresBackend) apply(ctx context.Context, retry retryPolicy, lease *leaseStep, edits []edit) (outcome, error) {
 	keys := make([]key, len(edits))

@@ -97,6 +97,13 @@ func (s *session) locate(ctx context.Context) error {
 }
 
 func (s *session) openStore(ctx context.Context) (*state.Store, error) {
+	if s.settings.Database.URL != "" {
+		return s.openDatabase(ctx)
+	}
+	return s.openDirectory(ctx)
+}
+
+func (s *session) openDirectory(ctx context.Context) (*state.Store, error) {
 	locks := s.settings.Locks
 	return state.Open(ctx, state.Options{
 		Dir: s.place.dir, Within: s.checkout.Root, AnswerDir: s.place.cacheDir,

@@ -48,6 +48,11 @@ func (s *Settings) Redact(message string) string {
 			secrets = append(secrets, value.String())
 		}
 	}
+	for _, password := range s.Database.passwords() {
+		if len(password) >= shortestSecret {
+			secrets = append(secrets, password)
+		}
+	}
 	for _, entry := range s.Environ {
 		name, value, _ := strings.Cut(entry, "=")
 		if value = strings.TrimSpace(value); len(value) >= shortestGuess && namesCredential(name) {

@@ -27,6 +27,7 @@ type Settings struct {
 	ShutdownGrace time.Duration `env:"CLAWPATCH_SHUTDOWN_GRACE_MS" envDefault:"8s"`
 	StepSummary   string        `env:"GITHUB_STEP_SUMMARY"`
 
+	Database Database
 	Locks    Locks
 	Provider Provider
 	Review   Review
@@ -43,6 +44,14 @@ type Settings struct {
 	sources map[string]source
 	// fileOrigin names the applied config file.
 	fileOrigin string
+}
+
+// Database keeps the state in PostgreSQL, if URL is set.
+type Database struct {
+	URL Secret `env:"CLAWPATCH_DATABASE_URL"`
+	// Project is the scope within the database. Empty means the checkout's own.
+	Project string        `env:"CLAWPATCH_PROJECT"`
+	Wait    time.Duration `env:"CLAWPATCH_DATABASE_WAIT_MS" envDefault:"5m"`
 }
 
 // Locks tunes the lease rules. A zero StaleAfter or Grace means the store's default.

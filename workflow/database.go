@@ -1,0 +1,36 @@
+package workflow
+
+import (
+	"context"
+	"errors"
+
+	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/state"
+)
+
+// openDatabase opens this checkout's project. Nothing in a database came with the checkout, so all of it is trusted.
+func (s *session) openDatabase(ctx context.Context) (*state.Store, error) {
+	database := s.settings.Database
+	scope, err := database.Project, error(nil)
+	if scope == "" {
+		scope, err = s.checkout.Scope(ctx)
+	}
+	if errors.Is(err, repo.ErrNoScope) {
+		return nil, config.Invalid("%w; name it with CLAWPATCH_PROJECT", err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	store, err := state.Open(ctx, state.Options{
+		DatabaseURL: database.URL.Reveal(), Project: scope, DatabaseWait: database.Wait,
+		StaleAfter: s.settings.Locks.StaleAfter, Warn: func(err error) { s.warn(err.Error()) },
+	})
+	switch {
+	case errors.Is(err, state.ErrDatabaseURL):
+		return nil, config.Invalid("CLAWPATCH_DATABASE_URL: %w", err)
+	case errors.Is(err, state.ErrInvalidID):
+		return nil, config.Invalid("CLAWPATCH_PROJECT: %w", err)
+	}
+	return store, err
+}
