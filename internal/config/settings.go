@@ -33,6 +33,7 @@ type Settings struct {
 	Review   Review
 	Fix      Fix
 	GitHub   GitHub
+	Server   Server
 
 	// File is the config file in effect, less what its origin may not set.
 	File File `env:"-"`

@@ -1,0 +1,113 @@
+package mirror
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/clawrun/clawrun/state"
+)
+
+// Tree is a checkout of one commit, with no branch. It borrows the mirror's objects and
+// shares nothing else with it, so removing the folder removes all of it.
+type Tree struct {
+	// Dir is the root of the checkout.
+	Dir string
+	// Commit and Base are the full ids of what was asked for.
+	Commit, Base string
+
+	home  string
+	lease *state.Lease
+}
+
+// verbatim keeps a repository's attributes from changing the bytes that are checked out.
+const verbatim = "* -text -ident -filter !eol !working-tree-encoding\n"
+
+// Checkout fetches what it must and checks out head. base may be empty. The caller must close the tree.
+func (m *Mirrors) Checkout(ctx context.Context, remote Remote, head, base string) (*Tree, error) {
+	if err := m.Allowed.Check(remote.Address); err != nil {
+		return nil, err
+	}
+	if remote.scheme == "file" {
+		// Git would go on to try the path with .git appended, which nobody allowed.
+		if _, err := os.Stat(remote.path); err != nil {
+			return nil, fmt.Errorf("find the repository: %w", err)
+		}
+	}
+	key := Key(remote.String())
+	lease, err := m.hold(ctx, key)
+	if err != nil {
+		return nil, fmt.Errorf("lock the mirror: %w", err)
+	}
+	defer lease.Release(ctx) //nolint:errcheck // A lease that stays is found stale.
+	gitDir := filepath.Join(m.Dir, key, mirrorFolder)
+	tree, err := m.checkout(lease.Context(), &resolver{Mirrors: m, gitDir: gitDir, remote: remote}, head, base)
+	if _, refused := errors.AsType[*gitError](err); refused {
+		m.heal(lease.Context(), gitDir)
+	}
+	return tree, err
+}
+
+func (m *Mirrors) checkout(ctx context.Context, r *resolver, head, base string) (*Tree, error) {
+	if err := m.open(ctx, r.gitDir); err != nil {
+		return nil, fmt.Errorf("open the mirror: %w", err)
+	}
+	name := strings.ToLower(rand.Text())
+	tree := &Tree{home: filepath.Join(filepath.Dir(r.gitDir), treeFolder, name)}
+	// Reviews name a project after its folder.
+	tree.Dir = filepath.Join(tree.home, filepath.Base(r.remote.path))
+	var err error
+	if tree.Commit, err = r.resolve(ctx, head); err == nil && base != "" {
+		tree.Base, err = r.resolve(ctx, base)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// The folder outlasts the lease at both ends, so a sweep of folders finds every stale lease.
+	if err = os.MkdirAll(tree.Dir, 0o770); err == nil {
+		tree.lease, err = m.Leases.Hold(ctx, treeLease(name), leaseRunID)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("make a work tree: %w", err)
+	}
+	if err := m.fill(ctx, tree, r); err != nil {
+		return nil, errors.Join(fmt.Errorf("check out %s: %w", tree.Commit, err), tree.Close())
+	}
+	return tree, nil
+}
+
+func treeLease(name string) string { return "tree-" + name }
+
+func (m *Mirrors) fill(ctx context.Context, tree *Tree, r *resolver) error {
+	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(r.remote.URL())
+	files := map[string]string{
+		"HEAD":                    tree.Commit + "\n",
+		"config":                  "[core]\n\trepositoryformatversion = 0\n[remote \"origin\"]\n\turl = \"" + quoted + "\"\n",
+		"objects/info/alternates": filepath.Join(r.gitDir, "objects") + "\n",
+		"info/attributes":         verbatim,
+		"refs/.keep":              "",
+	}
+	if shallow, err := os.ReadFile(filepath.Join(r.gitDir, "shallow")); err == nil {
+		files["shallow"] = string(shallow)
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for name, content := range files {
+		path := filepath.Join(tree.Dir, ".git", name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o770), os.WriteFile(path, []byte(content), 0o660)); err != nil {
+			return err
+		}
+	}
+	_, err := m.git(ctx, tree.Dir, "read-tree", "--reset", "-u", tree.Commit)
+	return err
+}
+
+// Close removes the tree.
+func (t *Tree) Close() error {
+	return errors.Join(os.RemoveAll(t.Dir), t.lease.Release(context.Background()), os.RemoveAll(t.home))
+}

@@ -1,0 +1,139 @@
+package queue
+
+import (
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/state"
+)
+
+// Status says where a run stands.
+type Status string
+
+// The statuses. All but the first two are final.
+const (
+	Queued     Status = "queued"
+	Running    Status = "running"
+	Completed  Status = "completed"
+	Failed     Status = "failed"
+	Cancelled  Status = "cancelled"
+	Superseded Status = "superseded"
+	// Parked is for a run during which the process died again and again.
+	Parked Status = "parked"
+)
+
+// Values lists every status.
+func (Status) Values() []Status {
+	return []Status{Queued, Running, Completed, Failed, Cancelled, Superseded, Parked}
+}
+
+// Final reports whether nothing more will happen to a run with this status.
+func (s Status) Final() bool { return s != Queued && s != Running }
+
+// Source says how a request arrived.
+type Source string
+
+// The sources.
+const (
+	FromAPI     Source = "api"
+	FromInbox   Source = "inbox"
+	FromWebhook Source = "webhook"
+)
+
+// Request is what was asked for. It never changes.
+type Request struct {
+	ID string `json:"id"`
+	// Repo is the repository's normalised name, and CloneURL where git finds it.
+	Repo     string `json:"repo"`
+	CloneURL string `json:"cloneUrl"`
+	Head     string `json:"head"`
+	// Base is empty for a review of the whole tree.
+	Base      string    `json:"base,omitempty"`
+	Source    Source    `json:"source"`
+	Pull      *Pull     `json:"pullRequest,omitempty"`
+	CreatedAt time.Time `json:"createdAt"`
+}
+
+// Pull is the pull request that a run's result goes to.
+type Pull struct {
+	Owner  string `json:"owner"`
+	Repo   string `json:"repo"`
+	Number int    `json:"number"`
+	// UpdatedAt orders pushes, whose deliveries may overtake each other.
+	UpdatedAt time.Time `json:"updatedAt,omitzero"`
+}
+
+// Group is shared by the runs of one pull request, and is empty for any other run.
+func (r Request) Group() string {
+	if r.Pull == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s#%d", r.Repo, r.Pull.Number)
+}
+
+// Fingerprint is equal for requests that ask for the same thing.
+func (r Request) Fingerprint() string { return text.DigestOf(r.Repo, r.Head, r.Base, r.Group()) }
+
+// Run is a request and what has become of it, over all its attempts.
+type Run struct {
+	Request
+	Status Status `json:"status"`
+	// Stopping is the status that a running run was told to end with.
+	Stopping Status `json:"stopping,omitempty"`
+	// Reason explains the status, or why the last attempt did not finish.
+	Reason string `json:"reason,omitempty"`
+	// Commit and BaseCommit are set once, by the first attempt that finds them.
+	Commit     string `json:"commit,omitempty"`
+	BaseCommit string `json:"baseCommit,omitempty"`
+
+	NotBefore  time.Time `json:"notBefore,omitzero"`
+	StartedAt  time.Time `json:"startedAt,omitzero"`
+	FinishedAt time.Time `json:"finishedAt,omitzero"`
+
+	// Attempts is also the fence: only the attempt with this number may move the run on.
+	Attempts int `json:"attempts"`
+	// Stalls counts the attempts since the last progress, the current one included.
+	Stalls   int         `json:"stalls"`
+	Worker   string      `json:"worker,omitempty"`
+	Progress Progress    `json:"progress"`
+	Usage    state.Usage `json:"usage"`
+
+	// ReviewID names the review whose report is the result. Once it is set, only publishing is left.
+	ReviewID     string        `json:"reviewId,omitempty"`
+	Verdict      state.Verdict `json:"verdict,omitempty"`
+	FindingCount int           `json:"findingCount"`
+	// Published is the address of the summary comment.
+	Published string `json:"published,omitempty"`
+}
+
+// Progress counts features.
+type Progress struct {
+	Done  int `json:"done"`
+	Total int `json:"total"`
+}
+
+// Finish gives the run a final status.
+func (r *Run) Finish(status Status, reason string) {
+	r.Status, r.Reason, r.FinishedAt = status, reason, Now()
+	r.Stopping, r.NotBefore = "", time.Time{}
+}
+
+// Now is the time as records hold it.
+func Now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
+
+// NewID returns an id that sorts by time.
+func NewID() string {
+	stamp := strings.Replace(time.Now().UTC().Format("20060102T150405.000000"), ".", "-", 1)
+	return stamp + strings.ToLower(rand.Text()[:6])
+}
+
+// IsID reports whether s could be an id, and so is safe in a file's name.
+func IsID(s string) bool {
+	return s != "" && len(s) <= 64 && strings.Trim(s, "0123456789abcdefghijklmnopqrstuvwxyzT-") == ""
+}
+
+// LeaseName names the lease that the worker on a run holds.
+func LeaseName(id string) string { return "run-" + id }
