@@ -225,7 +225,7 @@ func (r *run) emit(event Event) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	event.RunID, event.Total = r.id, len(r.jobs)
+	event.RunID, event.Total, event.Usage = r.id, len(r.jobs), r.usage
 	r.options.Progress(event)
 }
 

@@ -124,6 +124,8 @@ type Event struct {
 	// Reviewed counts the features that are finished.
 	Reviewed int
 	Elapsed  time.Duration
+	// Usage is what the run has cost so far.
+	Usage state.Usage
 	// Lock is the lock that is waited for or was reclaimed.
 	Lock *state.LockStatus
 	Err  error

@@ -61,6 +61,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.initCommand(), a.mapCommand(), a.statusCommand(), a.reviewCommand(), a.ciCommand(),
 		a.reportCommand(), a.runsCommand(), a.showCommand(), a.nextCommand(), a.triageCommand(),
 		a.locksCommand(), a.cleanLocksCommand(), a.doctorCommand(),
+		a.serveCommand(), a.healthcheckCommand(),
 	)
 	return root
 }

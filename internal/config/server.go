@@ -78,3 +78,9 @@ func (l *Live) Current() *Settings {
 
 // Environ returns the environment as it was given, with no secret read into it.
 func (l *Live) Environ() Environ { return l.environ }
+
+// DecodeJSONText returns JSON that a person saved as UTF-8 with line feeds and plain spaces.
+func DecodeJSONText(name string, data []byte) (string, error) {
+	content, err := decodeText(name, data)
+	return plainSpaces(content), err
+}

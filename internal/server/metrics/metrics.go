@@ -73,7 +73,9 @@ func New(depth func() (int, error)) *Metrics {
 }
 
 // Handler serves the series.
-func (m *Metrics) Handler() http.Handler { return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{}) }
+func (m *Metrics) Handler() http.Handler {
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+}
 
 // Accepted counts a new run.
 func (m *Metrics) Accepted(source queue.Source) { m.accepted.WithLabelValues(string(source)).Inc() }

@@ -82,4 +82,6 @@ type gitError struct {
 	code          int
 }
 
-func (e *gitError) Error() string { return fmt.Sprintf("git %s exited %d: %s", e.verb, e.code, e.message) }
+func (e *gitError) Error() string {
+	return fmt.Sprintf("git %s exited %d: %s", e.verb, e.code, e.message)
+}

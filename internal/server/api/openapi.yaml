@@ -1,0 +1,445 @@
+openapi: 3.0.3
+info:
+  title: clawrun serve
+  version: "1"
+  description: >-
+    Queues code reviews and reports on them. Titles, reasons and findings come from
+    repositories and reviewers, and are plain text.
+security:
+  - token: []
+paths:
+  /v1/runs:
+    post:
+      operationId: submitRun
+      summary: Queue a review
+      parameters:
+        - name: Idempotency-Key
+          in: header
+          description: A repeat with the same key and request returns the first run, for as long as that run is kept.
+          schema: {type: string, maxLength: 255}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Ask"}
+      responses:
+        "202":
+          description: The request is durable.
+          headers:
+            Location: {required: true, schema: {type: string}}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Run"}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "413": {$ref: "#/components/responses/Problem"}
+        "422": {$ref: "#/components/responses/Problem"}
+        "429": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listRuns
+      summary: List runs, newest first
+      parameters:
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 200, default: 50}}
+        - {name: before, in: query, description: The `next` of the page before., schema: {type: string}}
+        - {name: status, in: query, schema: {$ref: "#/components/schemas/Status"}}
+        - {name: repo, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [runs]
+                properties:
+                  runs: {type: array, items: {$ref: "#/components/schemas/Run"}}
+                  next: {type: string, description: Absent on the last page.}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/Problem"}
+  /v1/runs/{id}:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    get:
+      operationId: getRun
+      summary: Get a run with its coverage and findings
+      responses:
+        "200":
+          description: The run.
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - $ref: "#/components/schemas/Run"
+                  - required: [reasons, coverage, findings, resolved]
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "404": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/Problem"}
+  /v1/runs/{id}/cancel:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    post:
+      operationId: cancelRun
+      summary: Cancel a run
+      responses:
+        "200":
+          description: The run is cancelled, or has `stopping` set while its calls in flight finish.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Run"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "404": {$ref: "#/components/responses/Problem"}
+        "409": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/Problem"}
+  /v1/runs/{id}/report:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    get:
+      operationId: getReport
+      summary: Get a run's report
+      parameters:
+        - {name: format, in: query, schema: {type: string, enum: [markdown, json, sarif, html], default: markdown}}
+      responses:
+        "200":
+          description: The report, as `clawrun report` writes it.
+          content:
+            text/markdown: {}
+            application/json: {}
+            application/sarif+json: {}
+            text/html: {}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "404": {$ref: "#/components/responses/Problem"}
+        "409": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/Problem"}
+  /v1/runs/{id}/events:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    get:
+      operationId: followRun
+      summary: Follow a run as server-sent events
+      parameters:
+        - {name: after, in: query, description: Leave out the events up to this `seq`., schema: {type: integer, minimum: 0}}
+        - {name: Last-Event-ID, in: header, description: Beats `after`., schema: {type: integer, minimum: 0}}
+      responses:
+        "200":
+          description: >-
+            A `step` holds an Event, and a `run` holds the Run whenever it changes. The stream ends
+            after a `run` with a final status. If it ends earlier, connect again.
+          content:
+            text/event-stream: {}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "404": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/Problem"}
+  /v1/runs/{id}/findings/{finding}/triage:
+    parameters:
+      - $ref: "#/components/parameters/id"
+      - {name: finding, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: triageFinding
+      summary: Record a decision on a finding, for the whole repository
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [status]
+              properties:
+                status: {$ref: "#/components/schemas/FindingStatus"}
+                note: {type: string, maxLength: 16384}
+      responses:
+        "200":
+          description: The finding as it now stands.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Finding"}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "404": {$ref: "#/components/responses/Problem"}
+        "409": {$ref: "#/components/responses/Problem"}
+        "413": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/Problem"}
+  /v1/locks:
+    get:
+      operationId: listLocks
+      summary: List the leases on runs and features, with their verdicts
+      responses:
+        "200":
+          description: The locks.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [locks]
+                properties:
+                  locks: {type: array, items: {$ref: "#/components/schemas/Lock"}}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/Problem"}
+  /v1/webhooks/github:
+    post:
+      operationId: receiveWebhook
+      summary: Receive a delivery from GitHub
+      security: []
+      parameters:
+        - {name: X-Hub-Signature-256, in: header, required: true, schema: {type: string}}
+        - {name: X-GitHub-Event, in: header, required: true, schema: {type: string}}
+      requestBody:
+        required: true
+        content:
+          application/json: {}
+          application/x-www-form-urlencoded: {}
+      responses:
+        "200": {$ref: "#/components/responses/Receipt"}
+        "202": {$ref: "#/components/responses/Receipt"}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "413": {$ref: "#/components/responses/Problem"}
+        "429": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/Problem"}
+  /v1/openapi.yaml:
+    get:
+      operationId: getDescription
+      summary: Get this description
+      security: []
+      responses:
+        "200":
+          description: The description.
+          content:
+            application/yaml: {}
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: Get this process's Prometheus metrics
+      responses:
+        "200":
+          description: The metrics.
+          content:
+            text/plain: {}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+  /healthz:
+    get:
+      operationId: getHealth
+      summary: Ask whether the process answers
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Healthy"}
+  /readyz:
+    get:
+      operationId: getReadiness
+      summary: Ask whether the process can take runs and is not stopping
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Healthy"}
+        "503": {$ref: "#/components/responses/Problem"}
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer, description: "The value of CLAWPATCH_API_TOKEN, if the server has one."}
+  parameters:
+    id: {name: id, in: path, required: true, schema: {type: string}}
+  responses:
+    Problem:
+      description: The request was refused. 429 and 503 carry Retry-After.
+      content:
+        application/json:
+          schema:
+            type: object
+            additionalProperties: false
+            required: [code, error]
+            properties:
+              code:
+                type: string
+                enum: [invalid, unauthorized, bad-signature, unknown-host, cross-site, repo-not-allowed, not-found,
+                  method-not-allowed, conflict, too-large, key-reused, queue-full, unavailable]
+              error: {type: string, description: The cause and the remedy.}
+    Healthy:
+      description: All is well.
+      content:
+        application/json:
+          schema:
+            type: object
+            additionalProperties: false
+            required: [status]
+            properties:
+              status: {type: string, enum: [ok]}
+    Receipt:
+      description: 202 if the delivery started a run, and 200 if it was ignored.
+      content:
+        application/json:
+          schema:
+            type: object
+            additionalProperties: false
+            properties:
+              id: {type: string, description: The run.}
+              ignored: {type: string, description: Why no run was started.}
+  schemas:
+    Ask:
+      type: object
+      additionalProperties: false
+      required: [repo, head]
+      properties:
+        repo: {type: string, maxLength: 1000, description: A URL or absolute path that CLAWPATCH_ALLOWED_REPOS lists.}
+        head: {type: string, maxLength: 255, description: "A commit id, or a branch, tag or ref, which the first attempt pins."}
+        base: {type: string, maxLength: 255, nullable: true, description: "Review only `base...head`. Without it, the whole tree."}
+    Status:
+      type: string
+      description: All but `queued` and `running` are final.
+      enum: [queued, running, completed, failed, cancelled, superseded, parked]
+    Run:
+      type: object
+      additionalProperties: false
+      required: [id, repo, cloneUrl, head, source, createdAt, status, attempts, stalls, progress, usage, findingCount]
+      properties:
+        id: {type: string, description: The same across all attempts.}
+        repo: {type: string, description: The normalised name.}
+        cloneUrl: {type: string}
+        head: {type: string}
+        base: {type: string}
+        source: {type: string, enum: [api, inbox, webhook]}
+        pullRequest:
+          type: object
+          additionalProperties: false
+          required: [owner, repo, number]
+          properties:
+            owner: {type: string}
+            repo: {type: string}
+            number: {type: integer}
+            updatedAt: {type: string, format: date-time}
+        createdAt: {type: string, format: date-time}
+        status: {$ref: "#/components/schemas/Status"}
+        stopping: {type: string, enum: [cancelled, superseded], description: The status that a running run was told to end with.}
+        reason: {type: string, description: "Why the run has its status, or why its last attempt did not finish."}
+        commit: {type: string, description: The commit that `head` was pinned to.}
+        baseCommit: {type: string}
+        notBefore: {type: string, format: date-time}
+        startedAt: {type: string, format: date-time}
+        finishedAt: {type: string, format: date-time}
+        attempts: {type: integer}
+        stalls: {type: integer, description: Attempts since the last progress.}
+        worker: {type: string}
+        progress:
+          type: object
+          description: Features to review.
+          additionalProperties: false
+          required: [done, total]
+          properties:
+            done: {type: integer}
+            total: {type: integer}
+        usage:
+          type: object
+          description: The sum over all attempts.
+          additionalProperties: false
+          required: [calls, reused, inputTokens, outputTokens]
+          properties:
+            calls: {type: integer}
+            reused: {type: integer}
+            inputTokens: {type: integer}
+            outputTokens: {type: integer}
+            costUsd: {type: number}
+        reviewId: {type: string, description: The id of the review in the repository's own state.}
+        verdict: {type: string, enum: [pass, warn, fail], description: Absent until the review has ended.}
+        findingCount: {type: integer, description: Unresolved findings when the review ended.}
+        published: {type: string, description: The address of the summary comment.}
+        reasons: {type: array, items: {type: string}, description: Why that verdict. Only from getRun.}
+        coverage: {$ref: "#/components/schemas/Coverage"}
+        findings: {type: array, items: {$ref: "#/components/schemas/Finding"}, description: "Unresolved, worst first. Only from getRun."}
+        resolved: {type: array, items: {$ref: "#/components/schemas/Finding"}, description: Triaged or fixed. Only from getRun.}
+    Coverage:
+      type: object
+      nullable: true
+      description: Null until the review has ended. Only from getRun.
+      required: [complete, features, files, lines, gaps, skipped]
+      properties:
+        complete: {type: boolean}
+        features: {$ref: "#/components/schemas/Tally"}
+        files: {$ref: "#/components/schemas/Tally"}
+        lines: {$ref: "#/components/schemas/Tally"}
+        gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}
+        skipped: {type: array, items: {$ref: "#/components/schemas/Gap"}}
+    Tally:
+      type: object
+      required: [reviewed, total]
+      properties:
+        reviewed: {type: integer}
+        total: {type: integer}
+    Gap:
+      type: object
+      required: [reason]
+      properties:
+        feature: {type: string}
+        path: {type: string}
+        reason: {type: string}
+    FindingStatus:
+      type: string
+      enum: [open, false-positive, fixed, wont-fix, uncertain]
+    Finding:
+      type: object
+      description: As in `clawrun report --json`, which has more keys than these.
+      required: [id, title, severity, category, confidence, status, evidence, reasoning, recommendation]
+      properties:
+        id: {type: string}
+        title: {type: string}
+        severity: {type: string, enum: [critical, high, medium, low]}
+        category: {type: string}
+        confidence: {type: string, enum: [high, medium, low]}
+        status: {$ref: "#/components/schemas/FindingStatus"}
+        reasoning: {type: string}
+        recommendation: {type: string}
+        existing: {type: boolean, description: Away from the changed lines.}
+        evidence:
+          type: array
+          items:
+            type: object
+            required: [path]
+            properties:
+              path: {type: string}
+              startLine: {type: integer, nullable: true}
+              endLine: {type: integer, nullable: true}
+    Lock:
+      type: object
+      additionalProperties: false
+      required: [name, hostname, pid, ageMs, verdict, rule, reason]
+      properties:
+        name: {type: string, description: The id of the run or the feature.}
+        kind: {type: string, enum: [run, feature]}
+        repo: {type: string}
+        hostname: {type: string}
+        pid: {type: integer}
+        ageMs: {type: integer}
+        verdict: {type: string, enum: [live, stale]}
+        rule: {type: string, enum: [L1, L2, L3, L4]}
+        reason: {type: string}
+        staleInMs: {type: integer, description: Absent if the lock is stale or age does not decide.}
+    Event:
+      type: object
+      additionalProperties: false
+      required: [seq, at, kind, attempt, worker]
+      properties:
+        seq: {type: integer, description: "Rises within a run, with gaps."}
+        at: {type: string, format: date-time}
+        kind:
+          type: string
+          enum: [attempt-start, help-start, work-end, planned, feature-start, feature-done, feature-error,
+            lock-wait, lock-reclaimed, stopping, publishing]
+        attempt: {type: integer}
+        worker: {type: string}
+        feature: {type: string}
+        title: {type: string}
+        findings: {type: integer}
+        lock: {$ref: "#/components/schemas/Lock"}
+        message: {type: string}

@@ -1,0 +1,51 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/clawrun/clawrun/internal/server/mirror"
+	"github.com/clawrun/clawrun/internal/server/queue"
+)
+
+// collectRegularly collects at the start too, since a server that is redeployed often may never see an interval end.
+func (p *parts) collectRegularly(ctx context.Context) {
+	for {
+		if err := p.collect(ctx); err != nil && ctx.Err() == nil {
+			p.log.Warn("gc did not finish", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(p.settings.Current().Server.GCInterval):
+		}
+	}
+}
+
+// collect bounds the disk. Each step is safe beside runs and beside another collection.
+func (p *parts) collect(ctx context.Context) error {
+	server := p.settings.Current().Server
+	before := time.Now().Add(-server.KeepFor)
+	unfinished, err := p.queue.Unfinished(ctx, "")
+	if err != nil {
+		return err
+	}
+	wanted := map[string]bool{}
+	for _, request := range unfinished {
+		wanted[mirror.Key(request.Repo)] = true
+	}
+	sweepErr := p.projects.Mirrors.Sweep(ctx, before, wanted)
+	pruned, pruneErr := p.queue.Prune(ctx, before, server.KeepRuns)
+	for _, id := range pruned {
+		// A worker that was killed just after it ended a run has left the lease.
+		if _, err := p.shared.Held(ctx, queue.LeaseName(id)); err == nil {
+			if lease, err := p.shared.Hold(ctx, queue.LeaseName(id), id); err == nil {
+				pruneErr = errors.Join(pruneErr, lease.Release(ctx))
+			}
+		}
+	}
+	err = errors.Join(sweepErr, pruneErr, p.service.Reports.Prune(ctx, p.queue), p.inbox.Prune(before))
+	p.log.Info("gc", "runsRemoved", len(pruned))
+	return err
+}

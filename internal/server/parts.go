@@ -1,0 +1,171 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/proc"
+	"github.com/clawrun/clawrun/internal/server/fair"
+	"github.com/clawrun/clawrun/internal/server/intake"
+	"github.com/clawrun/clawrun/internal/server/metrics"
+	"github.com/clawrun/clawrun/internal/server/mirror"
+	"github.com/clawrun/clawrun/internal/server/project"
+	"github.com/clawrun/clawrun/internal/server/queue"
+	"github.com/clawrun/clawrun/internal/server/runner"
+	"github.com/clawrun/clawrun/internal/server/service"
+	"github.com/clawrun/clawrun/state"
+)
+
+// The server's folders in the state directory. A one-shot command can share it, since a store uses none of these.
+const (
+	inboxFolder   = "inbox"
+	serverFolder  = "server"
+	reposFolder   = "repos"
+	mirrorsFolder = "mirrors"
+)
+
+// parts is a server that is ready to listen.
+type parts struct {
+	dir      string
+	settings *config.Live
+	log      *slog.Logger
+	// disk is the server's store on this disk, and shared the one that all its replicas see.
+	disk, shared *state.Store
+	queue        queue.Queue
+	limiter      runner.Limiter
+	projects     *project.Projects
+	runner       *runner.Runner
+	service      *service.Service
+	inbox        *intake.Inbox
+	closers      []func() error
+}
+
+func assemble(ctx context.Context, options Options, settings *config.Live, log *slog.Logger) (_ *parts, err error) {
+	current := settings.Current()
+	p := &parts{settings: settings, log: log}
+	defer func() {
+		if err != nil {
+			p.close()
+		}
+	}()
+	allowed, err := mirror.NewAllowlist(current.Server.AllowedRepos)
+	if err != nil {
+		return nil, config.Invalid("CLAWPATCH_ALLOWED_REPOS, %w", err)
+	}
+	if len(current.Server.AllowedRepos) == 0 {
+		log.Warn("every request will be refused: set CLAWPATCH_ALLOWED_REPOS to the repositories that may be reviewed")
+	}
+	if _, err := proc.LookPath("git", current.Environ.Get("PATH")); err != nil {
+		return nil, config.Invalid("serve needs git on its PATH: %w", err)
+	}
+	tokens, err := project.NewTokens(settings)
+	if err != nil {
+		return nil, err
+	}
+	if p.dir, err = prepareStateDir(options.Workspace.Root, current.StateDir); err != nil {
+		return nil, err
+	}
+	if p.disk, err = p.openFiles(ctx, serverFolder); err != nil {
+		return nil, err
+	}
+	p.closers = append(p.closers, p.disk.Close)
+	p.projects = &project.Projects{Settings: settings, Tokens: tokens, Workspace: options.Workspace, Mirrors: &mirror.Mirrors{
+		Dir: filepath.Join(p.dir, mirrorsFolder), Leases: p.disk, Allowed: allowed,
+		Environ: current.Environ, FetchTimeout: current.Server.FetchTimeout,
+	}}
+	p.useFiles()
+	p.closers = append(p.closers, p.projects.Stores.Close)
+	p.connect(options.Drain)
+	return p, p.queue.Check(ctx)
+}
+
+// useFiles keeps everything in the state directory.
+func (p *parts) useFiles() {
+	server := p.settings.Current().Server
+	p.shared, p.limiter = p.disk, fair.New(server.MaxInFlight)
+	p.queue = queue.NewFiles(p.disk, queue.Limits{Depth: server.MaxQueued, Workers: server.Workers}, p.log)
+	p.projects.Stores = project.NewStores(func(ctx context.Context, repo string) (*state.Store, error) {
+		return p.openFiles(ctx, filepath.Join(reposFolder, mirror.Key(repo)))
+	})
+}
+
+func (p *parts) connect(drain <-chan struct{}) {
+	counts := metrics.New(func() (int, error) {
+		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+		defer cancel()
+		requests, err := p.queue.Unfinished(ctx, "")
+		return len(requests), err
+	})
+	reports := queue.NewReports(p.shared)
+	p.runner = &runner.Runner{
+		Settings: p.settings, Queue: p.queue, Reports: reports, Leases: p.shared, Projects: p.projects,
+		Limiter: p.limiter, Metrics: counts, Log: p.log, Worker: workerName(), Drain: drain,
+	}
+	p.service = &service.Service{
+		Settings: p.settings, Queue: p.queue, Reports: reports, Leases: p.shared, Projects: p.projects,
+		Metrics: counts, Log: p.log, Drain: drain,
+	}
+	p.inbox = &intake.Inbox{Dir: filepath.Join(p.dir, inboxFolder), Service: p.service}
+}
+
+func (p *parts) storeOptions() state.Options {
+	locks := p.settings.Current().Locks
+	return state.Options{
+		StaleAfter: locks.StaleAfter, Grace: locks.Grace, DisableProbe: !locks.Probe,
+		Warn: func(err error) { p.log.Warn("state", "error", err) },
+	}
+}
+
+func (p *parts) openFiles(ctx context.Context, folder string) (*state.Store, error) {
+	options := p.storeOptions()
+	options.Dir = filepath.Join(p.dir, folder)
+	if folder != serverFolder {
+		options.AnswerDir = p.settings.Current().CacheDir
+	}
+	// Left to itself, a store makes its folder private, whatever the volume's group may do.
+	if err := os.MkdirAll(options.Dir, 0o770); err != nil {
+		return nil, fmt.Errorf("the state directory cannot be written by uid %d: %w", os.Getuid(), err)
+	}
+	return state.Open(ctx, options)
+}
+
+// prepareStateDir also sets the process's umask, so that what git writes has the directory's
+// access for its group, and a redeploy under another uid of that group can clear it.
+func prepareStateDir(root, given string) (string, error) {
+	dir := cmp.Or(given, ".clawpatch")
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(root, dir)
+	}
+	dir, err := filepath.Abs(dir)
+	if err == nil {
+		err = os.MkdirAll(dir, 0o700)
+	}
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	var info os.FileInfo
+	if err == nil {
+		info, err = os.Stat(dir)
+	}
+	if err != nil {
+		return "", fmt.Errorf("make the state directory: %w; CLAWPATCH_STATE_DIR names another", err)
+	}
+	syscall.Umask(int(^info.Mode().Perm()&0o070 | 0o007))
+	return dir, nil
+}
+
+func (p *parts) close() {
+	for _, closer := range slices.Backward(p.closers) {
+		if err := closer(); err != nil {
+			p.log.Warn("cannot close the state", "error", err)
+		}
+	}
+}

@@ -1,0 +1,66 @@
+package queue
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/clawrun/clawrun/internal/report"
+	"github.com/clawrun/clawrun/state"
+)
+
+// ErrNoReport means that a run has no result, or none yet.
+var ErrNoReport = errors.New("the run has no report")
+
+// Reports keeps each run's report for as long as the run, whatever gc does to the repository's state.
+type Reports struct{ shelf state.Shelf }
+
+// NewReports returns the reports in the server's own store.
+func NewReports(store *state.Store) Reports { return Reports{store.Shelf(state.Results)} }
+
+// reportName holds the review's id, so that a fenced attempt cannot replace its successor's report.
+func reportName(id, reviewID string) string { return id + "." + reviewID }
+
+// Put stores a report. It becomes the run's once the run's ReviewID names it.
+func (r Reports) Put(ctx context.Context, id string, result *report.Report) error {
+	data, err := json.Marshal(result)
+	if err == nil {
+		err = r.shelf.Put(ctx, reportName(id, result.RunID), data)
+	}
+	if err != nil {
+		return fmt.Errorf("store the report: %w", err)
+	}
+	return nil
+}
+
+// Get returns a run's report.
+func (r Reports) Get(ctx context.Context, run Run) (*report.Report, error) {
+	if run.ReviewID == "" {
+		return nil, ErrNoReport
+	}
+	data, err := r.shelf.Get(ctx, reportName(run.ID, run.ReviewID))
+	result := &report.Report{}
+	switch {
+	case errors.Is(err, state.ErrNotFound):
+		return nil, ErrNoReport
+	case err != nil:
+		return nil, fmt.Errorf("read the report: %w", err)
+	case json.Unmarshal(data, result) != nil:
+		return nil, fmt.Errorf("%w that can be read", ErrNoReport)
+	}
+	return result, nil
+}
+
+// Prune removes the reports whose runs are gone.
+func (r Reports) Prune(ctx context.Context, q Queue) error {
+	entries, err := r.shelf.List(ctx)
+	for _, entry := range entries {
+		id, _, _ := strings.Cut(entry.Name, ".")
+		if _, missing := q.Get(ctx, id); errors.Is(missing, ErrNotFound) {
+			err = errors.Join(err, r.shelf.Delete(ctx, entry.Name))
+		}
+	}
+	return err
+}

@@ -1,0 +1,195 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/clawrun/clawrun/internal/server/queue"
+	"github.com/clawrun/clawrun/state"
+	"github.com/clawrun/clawrun/workflow"
+)
+
+// flushPause lets one write carry a burst of events.
+const flushPause = 100 * time.Millisecond
+
+// journal writes an attempt's events, progress and usage behind the review's back, so
+// that a slow queue does not hold the review up. What it cannot write it keeps for later.
+type journal struct {
+	*Runner
+	log     *slog.Logger
+	id      string
+	attempt int
+	// owns is false for a helper, whose count of features is not the run's.
+	owns   bool
+	acquit func()
+	// ctx outlives the attempt's, since what was paid for must be recorded.
+	ctx     context.Context
+	wake    chan struct{}
+	stopped chan struct{}
+
+	writing  sync.Mutex
+	recorded tally
+
+	mu     sync.Mutex
+	events []queue.Event
+	tally  tally
+}
+
+// tally is where one review stands.
+type tally struct {
+	done, total int
+	usage       state.Usage
+}
+
+func (a *attempt) openJournal(ctx context.Context) *journal {
+	j := &journal{
+		Runner: a.Runner, log: a.log, id: a.run.ID, attempt: a.run.Attempts, owns: a.lease != nil, acquit: a.acquit,
+		ctx: context.WithoutCancel(ctx), wake: make(chan struct{}, 1), stopped: make(chan struct{}),
+	}
+	go func() {
+		for {
+			select {
+			case <-j.wake:
+				j.flush()
+				time.Sleep(flushPause)
+			case <-j.stopped:
+				return
+			}
+		}
+	}()
+	return j
+}
+
+func (j *journal) note(event queue.Event) {
+	event.At, event.Attempt, event.Worker = queue.Now(), j.attempt, j.Worker
+	level, attrs := slog.LevelInfo, []slog.Attr{}
+	if event.Kind == queue.FeatureStart || event.Kind == queue.FeatureDone {
+		level = slog.LevelDebug
+	}
+	if event.Feature != "" {
+		attrs = append(attrs, slog.String("feature", event.Feature))
+	}
+	if event.Lock != nil {
+		attrs = append(attrs, slog.String("rule", string(event.Lock.Rule)), slog.String("reason", event.Lock.Reason))
+	}
+	if event.Message != "" {
+		attrs = append(attrs, slog.String("detail", event.Message))
+	}
+	j.log.LogAttrs(j.ctx, level, string(event.Kind), attrs...)
+	j.mu.Lock()
+	j.events = append(j.events, event)
+	j.mu.Unlock()
+	select {
+	case j.wake <- struct{}{}:
+	default:
+	}
+}
+
+// observe hears the review's progress.
+func (j *journal) observe(heard workflow.Event) {
+	j.mu.Lock()
+	j.Metrics.Used(minus(heard.Usage, j.tally.usage))
+	j.tally.total, j.tally.usage = heard.Total, heard.Usage
+	if heard.Kind == workflow.EventFeatureDone {
+		j.tally.done++
+	}
+	j.mu.Unlock()
+
+	event := queue.Event{Kind: queue.EventKind(heard.Kind), Feature: heard.FeatureID, Title: heard.Title, Lock: queue.LockOf(heard.Lock)}
+	switch heard.Kind {
+	case workflow.EventStart:
+		event.Kind, event.Message = queue.Planned, "provider "+heard.Provider+": "+heard.ProviderReason
+	case workflow.EventFeatureDone:
+		event.Findings = heard.Findings
+		j.Metrics.FeatureDuration.Observe(heard.Elapsed.Seconds())
+	case workflow.EventFeatureError:
+		if _, held := errors.AsType[*state.LockedError](heard.Err); held && !j.owns {
+			return // A helper leaves what others have.
+		}
+		if event.Message = j.explain(heard.Err); errors.Is(heard.Err, state.ErrLeaseLost) {
+			j.Metrics.FencedCommits.Inc()
+		}
+	case workflow.EventLockReclaimed:
+		j.Metrics.Reclaimed(heard.Lock.Rule)
+	case workflow.EventFeatureStart, workflow.EventLockWait, workflow.EventStopping:
+	default:
+		return
+	}
+	j.note(event)
+}
+
+func (j *journal) flush() {
+	j.writing.Lock()
+	defer j.writing.Unlock()
+	ctx, cancel := context.WithTimeout(j.ctx, closingTime)
+	defer cancel()
+	j.mu.Lock()
+	events, now := j.events, j.tally
+	j.mu.Unlock()
+	if err := errors.Join(j.writeTally(ctx, now), j.writeEvents(ctx, events)); err != nil {
+		j.log.Warn("progress is not recorded yet", "error", err)
+	}
+}
+
+func (j *journal) writeEvents(ctx context.Context, events []queue.Event) error {
+	if len(events) == 0 {
+		return nil
+	}
+	if err := j.Queue.Append(ctx, j.id, events); err != nil {
+		return err
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.events = j.events[len(events):]
+	return nil
+}
+
+// writeTally adds the usage even if the attempt is fenced: the calls were made all the same.
+func (j *journal) writeTally(ctx context.Context, now tally) error {
+	if now == j.recorded {
+		return nil
+	}
+	var progressed bool
+	_, err := j.Queue.Update(ctx, j.id, func(run *queue.Run) error {
+		run.Usage = plus(run.Usage, minus(now.usage, j.recorded.usage))
+		if !j.owns || run.Attempts != j.attempt {
+			return nil
+		}
+		// A resumed review either plans only what is left, or goes quickly over what is done.
+		run.Progress.Total = max(run.Progress.Total, now.total)
+		done := run.Progress.Total - (now.total - now.done)
+		if progressed = done > run.Progress.Done; progressed {
+			run.Progress.Done, run.Stalls = done, 0
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if j.recorded = now; progressed {
+		j.acquit()
+	}
+	return nil
+}
+
+func (j *journal) close(last queue.Event) {
+	close(j.stopped)
+	j.note(last)
+	j.flush()
+}
+
+func plus(a, b state.Usage) state.Usage {
+	return state.Usage{
+		Calls: a.Calls + b.Calls, Reused: a.Reused + b.Reused, CostUSD: a.CostUSD + b.CostUSD,
+		InputTokens: a.InputTokens + b.InputTokens, OutputTokens: a.OutputTokens + b.OutputTokens,
+	}
+}
+
+func minus(a, b state.Usage) state.Usage {
+	return plus(a, state.Usage{
+		Calls: -b.Calls, Reused: -b.Reused, CostUSD: -b.CostUSD, InputTokens: -b.InputTokens, OutputTokens: -b.OutputTokens,
+	})
+}

@@ -1,0 +1,52 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/provider"
+	"github.com/clawrun/clawrun/internal/server/mirror"
+	"github.com/clawrun/clawrun/internal/server/queue"
+	"github.com/clawrun/clawrun/state"
+	"github.com/clawrun/clawrun/workflow"
+)
+
+// finalError is a failure that another attempt would only repeat.
+type finalError struct{ error }
+
+func (e finalError) Unwrap() error { return e.error }
+
+// isInterruption reports whether an attempt ended for a reason that has nothing to do with its run.
+func isInterruption(err error) bool {
+	return errors.Is(err, workflow.ErrInterrupted) || errors.Is(err, context.Canceled) || errors.Is(err, state.ErrLeaseLost)
+}
+
+func (r *Runner) worthRetrying(err error, run queue.Run) bool {
+	allowed := r.Settings.Current().Server.MaxAttempts
+	_, final := errors.AsType[finalError](err)
+	_, misconfigured := errors.AsType[*config.Error](err)
+	if final || misconfigured || errors.Is(err, mirror.ErrNotAllowed) || errors.Is(err, mirror.ErrNoRevision) {
+		return false
+	}
+	if failure, ok := errors.AsType[*provider.Error](err); ok {
+		switch failure.Kind {
+		case provider.Malformed, provider.Overflow, provider.Unavailable:
+			return false // The first two are paid for each time.
+		case provider.Auth:
+			allowed = min(allowed, 2) // The key may have been rotated during the attempt.
+		}
+	}
+	return run.Stalls < allowed
+}
+
+// retryDelay triples with each attempt that made no progress.
+func (r *Runner) retryDelay(run queue.Run) time.Duration {
+	const longest = time.Hour
+	delay := r.Settings.Current().Server.RetryDelay
+	for range run.Stalls - 1 {
+		delay = min(3*delay, longest)
+	}
+	return delay
+}

@@ -1,0 +1,105 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/github"
+	"github.com/clawrun/clawrun/internal/provider"
+	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/internal/server/project"
+	"github.com/clawrun/clawrun/internal/server/queue"
+	"github.com/clawrun/clawrun/state"
+	"github.com/clawrun/clawrun/workflow"
+)
+
+// review runs one workflow run on the checkout. settings beat the server's.
+func (a *attempt) review(ctx context.Context, checkout *project.Checkout, settings ...string) (*workflow.ReviewResult, error) {
+	workspace, err := checkout.Workspace(ctx, settings...)
+	if err != nil {
+		return nil, err
+	}
+	server := a.Settings.Current().Server
+	result, err := workspace.CI(ctx, workflow.ReviewOptions{
+		All: true, Since: checkout.Base, Lanes: server.Lanes, Verify: server.Verify, FailOn: state.Severity(server.FailOn),
+		Jobs: min(server.RunJobs, server.MaxInFlight), Args: []string{"serve", a.run.ID},
+		Progress: a.journal.observe, Drain: a.stopping.Done(), Admit: a.admit,
+	})
+	if _, badCommits := errors.AsType[*repo.Error](err); badCommits && result == nil && ctx.Err() == nil {
+		return nil, finalError{err}
+	}
+	return result, err
+}
+
+// admit waits for a slot among the calls in flight, but not through a drain.
+func (a *attempt) admit(ctx context.Context) (func(), error) {
+	waiting, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(a.stopping, func() { cancel(provider.ErrDrained) })()
+	release, err := a.Limiter.Acquire(waiting, a.run.Repo)
+	if err != nil {
+		return nil, err
+	}
+	a.Metrics.CallsInFlight.Inc()
+	started := time.Now()
+	return func() {
+		a.Metrics.CallsInFlight.Dec()
+		a.Metrics.CallSeconds.Observe(time.Since(started).Seconds())
+		release()
+	}, nil
+}
+
+// publish sends the stored report, so that a repeat finds its own words there and writes nothing.
+func (a *attempt) publish(ctx context.Context, checkout *project.Checkout, result *workflow.Report) error {
+	if a.run.Stopping != "" || a.stopping.Err() != nil {
+		return workflow.ErrInterrupted
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	settings := a.Settings.Current()
+	defer context.AfterFunc(a.stopping, func() {
+		time.AfterFunc(settings.ShutdownGrace, func() { cancel(workflow.ErrInterrupted) })
+	})()
+	a.journal.note(queue.Event{Kind: queue.Publishing})
+	published, err := a.send(ctx, settings, checkout, result)
+	if err != nil {
+		return fmt.Errorf("publish to GitHub: %w", err)
+	}
+	return a.update(ctx, func(run *queue.Run) { run.Published = published.Summary })
+}
+
+func (a *attempt) send(ctx context.Context, settings *config.Settings, checkout *project.Checkout, result *workflow.Report) (none github.Published, _ error) {
+	pull := a.run.Pull
+	token, err := a.Projects.Tokens.For(ctx, pull.Owner, pull.Repo)
+	if err != nil {
+		return none, err
+	}
+	if token == "" {
+		a.log.Warn("not published: set GITHUB_TOKEN, or install the GitHub App on this repository")
+		return none, nil
+	}
+	client, err := github.New(github.Options{APIURL: settings.GitHub.APIURL, Token: token.Reveal()})
+	if err != nil {
+		return none, err
+	}
+	tree, err := repo.Open(ctx, checkout.Dir, settings.Environ)
+	if err != nil {
+		return none, err
+	}
+	diff, err := tree.Diff(ctx, repo.DiffOptions{Since: checkout.Base, Head: checkout.Commit})
+	if err == nil {
+		err = a.lease.Check(ctx)
+	}
+	if err != nil {
+		return none, err
+	}
+	target := github.Target{Owner: pull.Owner, Repo: pull.Repo, PullRequest: pull.Number, HeadSHA: checkout.Commit}
+	published, err := client.Publish(ctx, target, result, diff, "")
+	if errors.Is(err, github.ErrReadOnly) {
+		err = finalError{err}
+	}
+	return published, err
+}

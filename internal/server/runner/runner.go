@@ -1,0 +1,121 @@
+// Package runner takes a queued run to its end: check out, review, publish.
+//
+// Each step is recorded before the next starts, and can be repeated. So an attempt that
+// follows a kill does only what is left, and pays only for the calls that were in flight.
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/server/metrics"
+	"github.com/clawrun/clawrun/internal/server/project"
+	"github.com/clawrun/clawrun/internal/server/queue"
+	"github.com/clawrun/clawrun/state"
+)
+
+const (
+	// soon is when to look again at a run that another has, and troubled after the queue itself failed.
+	soon     = 250 * time.Millisecond
+	troubled = 2 * time.Second
+	// closingTime bounds the writes that end an attempt.
+	closingTime = 30 * time.Second
+	// suspectAfter is how many deaths without progress put a run under suspicion.
+	suspectAfter = 2
+)
+
+// Limiter bounds the calls in flight.
+type Limiter interface {
+	Acquire(ctx context.Context, repo string) (release func(), err error)
+}
+
+// Runner works on runs. Fill in every exported field.
+type Runner struct {
+	Settings *config.Live
+	Queue    queue.Queue
+	Reports  queue.Reports
+	// Leases is the store that holds the leases on runs.
+	Leases   *state.Store
+	Projects *project.Projects
+	Limiter  Limiter
+	Metrics  *metrics.Metrics
+	Log      *slog.Logger
+	// Worker names this process in records and events.
+	Worker string
+	// Drain is closed when the process is to stop.
+	Drain <-chan struct{}
+
+	// trying is set while a suspect runs. Suspects take turns until they make progress,
+	// so that a run which only shared a process with a deadly one is never parked with it.
+	trying atomic.Bool
+	active atomic.Int32
+}
+
+// Active counts the runs that this process works on.
+func (r *Runner) Active() int { return int(r.active.Load()) }
+
+// Work is a [queue.Work].
+func (r *Runner) Work(ctx context.Context, id string) time.Duration {
+	again, err := r.work(ctx, id)
+	switch {
+	case errors.Is(err, queue.ErrNotFound):
+		return 0
+	case err != nil:
+		if ctx.Err() == nil {
+			r.Log.Error("cannot work on the run now", "run", id, "error", err)
+		}
+		return troubled
+	default:
+		return again
+	}
+}
+
+func (r *Runner) work(ctx context.Context, id string) (time.Duration, error) {
+	run, err := r.Queue.Get(ctx, id)
+	if err != nil || run.Status.Final() {
+		return 0, err
+	}
+	windingDown, err := queue.Supersede(ctx, r.Queue, run.Group())
+	if wait := time.Until(run.NotBefore); err != nil || wait > 0 {
+		return wait, err
+	}
+	// A newer push waits for the older run, whose answers it can then use.
+	if windingDown && run.Status == queue.Queued || isClosed(r.Drain) {
+		return soon, nil
+	}
+	a := &attempt{Runner: r, log: r.Log.With("run", id, "repo", run.Repo), acquit: func() {}}
+	a.lease, err = r.Leases.Hold(ctx, queue.LeaseName(id), id)
+	if _, held := errors.AsType[*state.LockedError](err); held {
+		return soon, nil
+	}
+	if err != nil {
+		return 0, fmt.Errorf("take the run's lease: %w", err)
+	}
+	defer a.lease.Release(ctx) //nolint:errcheck // A lease that stays is found stale.
+	if reclaimed := a.lease.Reclaimed(); reclaimed != nil {
+		r.Metrics.Reclaimed(reclaimed.Rule)
+	}
+	if run.Status == queue.Running && run.Stalls >= suspectAfter {
+		if !r.trying.CompareAndSwap(false, true) {
+			return soon, nil
+		}
+		a.acquit = sync.OnceFunc(func() { r.trying.Store(false) })
+		defer a.acquit()
+	}
+	return a.do(ctx, id)
+}
+
+func isClosed(channel <-chan struct{}) bool {
+	select {
+	case <-channel:
+		return true
+	default:
+		return false
+	}
+}

@@ -1,0 +1,140 @@
+// Package server is `clawrun serve`: it takes review requests, and finishes them through any
+// number of kills and redeploys. This package only wires the parts together:
+//
+//	api, intake, dashboard   the ways in, behind guard
+//	service                  what they may ask for
+//	queue                    accepted runs and their events, in files
+//	runner                   one attempt at one run, under the limit of fair
+//	project, mirror          a repository's store, token and checkouts
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/net/netutil"
+
+	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/server/api"
+	"github.com/clawrun/clawrun/internal/server/guard"
+	"github.com/clawrun/clawrun/internal/server/service"
+	"github.com/clawrun/clawrun/workflow"
+)
+
+// Options is what the command line says. The rest comes from Workspace.Environ.
+type Options struct {
+	// Workspace is the start of each run's options. Its Root only places a relative StateDir.
+	Workspace workflow.Options
+	// Log gets one JSON object a line.
+	Log      io.Writer
+	LogLevel slog.Level
+	// Drain, once closed, starts no new work and gives calls in flight the shutdown grace.
+	Drain <-chan struct{}
+}
+
+// The bounds on clients.
+const (
+	maxConnections = 1024
+	maxHeaderBytes = 32 << 10
+	headerTimeout  = 10 * time.Second
+	readTimeout    = 30 * time.Second
+	writeTimeout   = 2 * time.Minute
+	idleTimeout    = time.Minute
+	// lastRequests is how long requests may go on after the runs have drained.
+	lastRequests = time.Second
+)
+
+// Serve runs until Drain is closed and the runs are put back, or until ctx ends.
+func Serve(ctx context.Context, options Options) error {
+	w := options.Workspace
+	settings, warnings, err := config.LoadLive(w.Environ, config.Flags{
+		StateDir: w.StateDir, ConfigFile: w.ConfigFile, Provider: w.Provider, Model: w.Model, Effort: w.ReasoningEffort,
+	})
+	if err != nil {
+		return err
+	}
+	log := newLogger(options.Log, options.LogLevel, settings)
+	for _, warning := range warnings {
+		log.Warn(warning)
+	}
+	guards, err := guard.New(settings)
+	if err != nil {
+		return err
+	}
+	p, err := assemble(ctx, options, settings, log)
+	if err != nil {
+		return err
+	}
+	defer p.close()
+	host, port, _ := guard.SplitListen(settings.Current().Server.Listen) // The guard has checked it.
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, port))
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with CLAWPATCH_LISTEN", err)
+	}
+	web := &http.Server{
+		Handler: routes(p.service, guards), MaxHeaderBytes: maxHeaderBytes, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
+	}
+	log.Info("listening", "address", listener.Addr().String(), "state", p.dir, "worker", p.runner.Worker, "version", w.Version)
+	return p.serve(ctx, web, netutil.LimitListener(listener, maxConnections), options.Drain)
+}
+
+// routes is every path that the server answers.
+func routes(s *service.Service, guards *guard.Guard) http.Handler {
+	mux := http.NewServeMux()
+	api.Mount(mux, s, guards)
+	return mux
+}
+
+// serve goes on answering while the runs drain, so that a request which is already on its way is not lost.
+func (p *parts) serve(ctx context.Context, web *http.Server, listener net.Listener, drain <-chan struct{}) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	chores, stopChores := context.WithCancel(ctx)
+	defer stopChores()
+	var tasks sync.WaitGroup
+	go func() { fail(web.Serve(listener)) }()
+	tasks.Go(func() { p.inbox.Watch(ctx, drain) })
+	tasks.Go(func() { p.collectRegularly(chores) })
+	tasks.Go(func() {
+		select {
+		case <-drain:
+			p.log.Info("stopping")
+		case <-chores.Done():
+		}
+		stopChores()
+	})
+	if err := p.queue.Dispatch(ctx, drain, p.runner.Work); err != nil {
+		fail(err)
+	}
+	tasks.Wait()
+	failure := context.Cause(ctx)
+	closing, cancel := context.WithTimeout(ctx, lastRequests)
+	defer cancel()
+	if web.Shutdown(closing) != nil {
+		_ = web.Close() // Whoever is left is too slow to wait for.
+	}
+	p.log.Info("stopped")
+	if errors.Is(failure, context.Canceled) {
+		return nil
+	}
+	return failure
+}
+
+// workerName tells apart the processes of one host too.
+func workerName() string {
+	host, _ := os.Hostname()
+	if os.Getpid() == 1 {
+		return cmp.Or(host, "unknown")
+	}
+	return fmt.Sprintf("%s/%d", host, os.Getpid())
+}

@@ -1,0 +1,82 @@
+package service
+
+import (
+	"context"
+	"slices"
+
+	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/report"
+	"github.com/clawrun/clawrun/internal/server/queue"
+	"github.com/clawrun/clawrun/state"
+)
+
+// Decision is a person's word on a finding.
+type Decision struct {
+	Status state.FindingStatus `json:"status"`
+	Note   string              `json:"note"`
+}
+
+// Triage records a decision on a finding of a run's report, for the whole repository.
+// It checks the run's commit out, because "fixed" holds only for the content it was said of.
+func (s *Service) Triage(ctx context.Context, id, findingID string, decision Decision) (report.Item, error) {
+	status, err := config.ParseEnum("status", string(decision.Status), decision.Status.Values())
+	if err != nil {
+		return report.Item{}, err
+	}
+	detail, err := s.Run(ctx, id)
+	if err != nil {
+		return report.Item{}, err
+	}
+	if detail.Report == nil {
+		return report.Item{}, queue.ErrNoReport
+	}
+	i := slices.IndexFunc(detail.Report.Items, func(item report.Item) bool { return item.Finding.ID == findingID })
+	if i < 0 {
+		return report.Item{}, ErrNoFinding
+	}
+	log := s.Log.With("run", id, "repo", detail.Repo)
+	checkout, err := s.Projects.Checkout(ctx, detail.Run, log)
+	if err != nil {
+		return report.Item{}, err
+	}
+	defer checkout.Close()
+	workspace, err := checkout.Workspace(ctx)
+	if err != nil {
+		return report.Item{}, err
+	}
+	decided, err := workspace.Triage(ctx, findingID, status, decision.Note)
+	if err != nil {
+		return report.Item{}, err
+	}
+	log.Info("finding triaged", "finding", findingID, "status", status)
+	item := detail.Report.Items[i]
+	adopt(&item.Finding, decided)
+	return item, nil
+}
+
+// addDecisions brings in what was decided after a report was written.
+func (s *Service) addDecisions(ctx context.Context, repo string, items []report.Item) error {
+	if len(items) == 0 {
+		return nil
+	}
+	store, release, err := s.Projects.Stores.Open(ctx, repo)
+	if err != nil {
+		return err
+	}
+	defer release()
+	for i := range items {
+		// A finding that is gone or unreadable stays as the report has it.
+		finding := &items[i].Finding
+		if stored, err := store.Findings().Get(ctx, finding.ID); err == nil && len(stored.History) > len(finding.History) {
+			adopt(finding, stored)
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func adopt(finding *state.Finding, decided state.Finding) {
+	finding.Status, finding.History = decided.Status, decided.History
+	if decided.Verification == nil {
+		finding.Verification = nil
+	}
+}

@@ -1,0 +1,113 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/server/mirror"
+	"github.com/clawrun/clawrun/internal/server/queue"
+)
+
+// Ask is what a client may choose about a run.
+type Ask struct {
+	Repo string `json:"repo"`
+	Head string `json:"head"`
+	Base string `json:"base"`
+}
+
+// Submission is an Ask and what the server knows about how it came.
+type Submission struct {
+	Ask
+	Source queue.Source
+	// Key makes a repeat return the first run. Each source has keys of its own.
+	Key string
+	// Pull, if set, gets the result. The run supersedes the older ones of that pull request.
+	Pull *queue.Pull
+	// Delay keeps the run waiting for this long.
+	Delay time.Duration
+}
+
+const maxKeyBytes = 255
+
+// Submit returns once the run is durable. created is false if its key was seen before.
+func (s *Service) Submit(ctx context.Context, submission Submission) (run queue.Run, created bool, err error) {
+	if run, err = s.newRun(submission); err != nil {
+		return run, false, err
+	}
+	key := submission.Key
+	if key != "" {
+		key = string(submission.Source) + ":" + key
+	}
+	if run, created, err = s.Queue.Add(ctx, run, key); err != nil {
+		return run, false, err
+	}
+	if created {
+		s.Metrics.Accepted(run.Source)
+		s.Log.Info("run accepted", "run", run.ID, "repo", run.Repo, "head", run.Head, "base", run.Base, "source", run.Source)
+	}
+	if _, err := queue.Supersede(ctx, s.Queue, run.Group()); err != nil {
+		s.Log.Warn("older runs are superseded when this one starts", "run", run.ID, "error", err)
+	}
+	return run, created, nil
+}
+
+func (s *Service) newRun(submission Submission) (none queue.Run, _ error) {
+	head, base := strings.TrimSpace(submission.Head), strings.TrimSpace(submission.Base)
+	if strings.TrimSpace(submission.Repo) == "" || head == "" {
+		return none, config.Invalid(`a request needs "repo" and "head", as in {"repo": "https://github.com/acme/shop", "head": "main"}`)
+	}
+	if len(submission.Key) > maxKeyBytes {
+		return none, config.Invalid("Idempotency-Key takes at most %d bytes", maxKeyBytes)
+	}
+	address, err := s.Allowed(submission.Repo)
+	if err != nil {
+		return none, err
+	}
+	if err := mirror.CheckRevision(head); err != nil {
+		return none, config.Invalid("head is %.80q, but %w", head, err)
+	}
+	if err := mirror.CheckRevision(base); err != nil && base != "" {
+		return none, config.Invalid("base is %.80q, but %w", base, err)
+	}
+	run := queue.Run{Status: queue.Queued, Request: queue.Request{
+		ID: queue.NewID(), Repo: address.String(), CloneURL: address.URL(), Head: head, Base: base,
+		Source: submission.Source, Pull: submission.Pull, CreatedAt: queue.Now(),
+	}}
+	if submission.Delay > 0 {
+		run.NotBefore = run.CreatedAt.Add(submission.Delay)
+	}
+	return run, nil
+}
+
+// Allowed normalises a repository's address, and refuses one that may not be reviewed.
+func (s *Service) Allowed(repo string) (mirror.Address, error) {
+	address, err := mirror.ParseAddress(repo)
+	if err != nil {
+		return address, config.Invalid("repo is refused: %w", err)
+	}
+	return address, s.Projects.Mirrors.Allowed.Check(address)
+}
+
+// ClosePull cancels the unfinished runs of a pull request that were asked for before it was closed.
+func (s *Service) ClosePull(ctx context.Context, repo string, pull queue.Pull) error {
+	address, err := s.Allowed(repo)
+	if err != nil {
+		return err
+	}
+	requests, err := s.Queue.Unfinished(ctx, queue.Request{Repo: address.String(), Pull: &pull}.Group())
+	if err != nil {
+		return err
+	}
+	for _, request := range requests {
+		if request.Pull.UpdatedAt.After(pull.UpdatedAt) {
+			continue
+		}
+		if _, err := queue.Stop(ctx, s.Queue, request.ID, queue.Cancelled, "the pull request was closed"); err != nil {
+			return fmt.Errorf("cancel run %s: %w", request.ID, err)
+		}
+	}
+	return nil
+}
