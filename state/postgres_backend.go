@@ -156,6 +156,10 @@ func (b *postgresBackend) entries(ctx context.Context, of kind) ([]Entry, error)
 	return selectAll(ctx, b, pgx.RowToStructByPos[Entry], query, b.project, of.folder, of.suffix)
 }
 
+func (b *postgresBackend) folders(ctx context.Context) ([]string, error) {
+	return selectAll(ctx, b, pgx.RowTo[string], "SELECT DISTINCT folder FROM clawrun.entries WHERE project = $1", b.project)
+}
+
 func selectAll[T any](ctx context.Context, b *postgresBackend, scan pgx.RowToFunc[T], query string, args ...any) (values []T, err error) {
 	err = b.database.try(ctx, b.retry, func(ctx context.Context, conn *pgx.Conn) (err error) {
 		rows, _ := conn.Query(ctx, query, args...)

@@ -76,6 +76,13 @@ func (p *Proxy) Cut() {
 	}
 }
 
+// Refuse closes each new connection until [Proxy.Restore], and leaves those that are open.
+func (p *Proxy) Refuse() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.isCut = true
+}
+
 // Restore lets new connections through again.
 func (p *Proxy) Restore() {
 	p.mu.Lock()
