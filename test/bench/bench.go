@@ -1,0 +1,133 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// bench is one invocation: its work folder, the programs and the results so far.
+type bench struct {
+	options
+	work string
+	// programs holds clawrun, then the peer if there is one.
+	programs []program
+	// synthetic maps a number of packages to the repository that was made of them.
+	synthetic map[int]string
+
+	comparisons, latencies, growths, coverages table
+}
+
+// program is a program under measurement.
+type program struct{ name, path, version string }
+
+func newBench(ctx context.Context, o options) (*bench, error) {
+	work, err := os.MkdirTemp(o.dir, "clawrun-bench-")
+	if err != nil {
+		return nil, err
+	}
+	b := &bench{options: o, work: work, synthetic: map[int]string{}}
+	if err := b.setUp(ctx); err != nil {
+		b.close()
+		return nil, err
+	}
+	return b, nil
+}
+
+func (b *bench) close() {
+	if b.keep {
+		fmt.Fprintln(os.Stderr, "kept", b.work)
+	} else if err := os.RemoveAll(b.work); err != nil {
+		fmt.Fprintln(os.Stderr, "warning:", err)
+	}
+}
+
+// setUp fills the only folder on the programs' PATH, so that they find no real reviewer.
+func (b *bench) setUp(ctx context.Context) (err error) {
+	if b.work, err = filepath.Abs(b.work); err != nil {
+		return err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	err = errors.Join(os.Mkdir(b.bin(""), 0o755), copyProgram(self, b.bin(reviewerName)),
+		os.Symlink(reviewerName, b.bin(stopwatchName)), b.linkTool("git"), b.linkTool("sh"), b.installClawrun(ctx))
+	if err != nil {
+		return err
+	}
+	b.programs = []program{{name: "clawrun", path: b.bin("clawrun")}}
+	if b.peer != "" {
+		path, err := findProgram(b.peer)
+		if err != nil {
+			return fmt.Errorf("-peer: %w", err)
+		}
+		b.programs = append(b.programs, program{name: "peer", path: path})
+		_ = b.linkTool("node") // Only a peer that npm installed needs it, and then says so itself.
+	}
+	for i, p := range b.programs {
+		t, err := b.newTrial(p, b.work)
+		if err != nil {
+			return err
+		}
+		version, err := output(t.command(ctx, "--version"))
+		if err != nil {
+			return err
+		}
+		b.programs[i].version = strings.TrimSpace(string(version))
+	}
+	return nil
+}
+
+func (b *bench) bin(name string) string { return filepath.Join(b.work, "bin", name) }
+
+func (b *bench) installClawrun(ctx context.Context) error {
+	if b.clawrun != "" {
+		return copyProgram(b.clawrun, b.bin("clawrun"))
+	}
+	build := exec.CommandContext(ctx, "go", "build", "-o", b.bin("clawrun"), "github.com/clawrun/clawrun/cmd/clawrun")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	_, err := output(build)
+	return err
+}
+
+func (b *bench) linkTool(name string) error {
+	path, err := findProgram(name)
+	if err != nil {
+		return err
+	}
+	return os.Symlink(path, b.bin(name))
+}
+
+func findProgram(name string) (string, error) {
+	path, err := exec.LookPath(name)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
+}
+
+// copyProgram copies rather than links, so that a container needs only the work folder.
+func copyProgram(from, to string) error {
+	content, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(to, content, 0o755)
+}
+
+// output runs a command, and puts the end of its stderr in the error if it fails.
+func output(command *exec.Cmd) ([]byte, error) {
+	stdout, err := command.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = fmt.Errorf("%w: %s", err, strings.TrimSpace(string(exit.Stderr[max(0, len(exit.Stderr)-600):])))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", strings.Join(command.Args, " "), err)
+	}
+	return stdout, nil
+}

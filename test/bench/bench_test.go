@@ -1,0 +1,56 @@
+package main
+
+import (
+	"os/exec"
+	"regexp"
+	"testing"
+	"time"
+
+	"github.com/clawrun/clawrun/test/harness"
+)
+
+// The smallest bench, with clawrun as its own peer, shows that every row still works. It asserts no time.
+func TestEveryRowRuns(t *testing.T) {
+	binary := harness.Binary(t)
+	repo := harness.NewRepo(t, harness.Files{"cart/cart.go": "package cart\n", "logo.png": "\x89PNG\x00"})
+	result := harness.Start(t, exec.Command(harness.Build(t, "test/bench", ""),
+		"-clawrun", binary, "-peer", binary, "-repo", repo.Dir, "-dir", harness.TempDir(t),
+		"-runs", "1", "-handoffs", "1", "-packages", "3", "-features", "2", "-scale", "10", "-delay", "10ms")).Wait().WantExit(0)
+
+	for _, row := range []string{
+		`start-up +\| [\d.]+ m?s +\| [\d.]+ m?s +\| [\d.]+x +\| [1-9][\d.]+ MB`,
+		`map 001 `, `map again, 3 packages`, `status, 3 packages`,
+		`review 2, 8 jobs, instant reviewer .*\| 2 / 2 `,
+		`review 2, 16 jobs, 10ms reviewer .*\| 2 / 2 .*over the floor of 10ms`,
+		`ci --since again, 3 of 3 changed .*\| 0 / 0 `,
+		`process start .* first reclaimed call.*\| [\d.]+ m?s `,
+		`release to the waiter's claim +\| [\d.]+ m?s `,
+		`10 packages, 50 findings`, `ci --all, nothing due .*\| 0 `,
+		`clawrun +\| 1 +\| 1 +\| 1 of 2 \(50%\) .*1 of 1 lines, 0 gaps, 1 skipped by rule`,
+	} {
+		if !regexp.MustCompile(row).MatchString(result.Stdout) {
+			t.Errorf("no row matches %s in:\n%s", row, result.Stdout)
+		}
+	}
+	if status := repo.Git("status", "--porcelain", "--ignored"); status != "" {
+		t.Errorf("the bench changed the real repository: %s", status)
+	}
+}
+
+func TestAPeerThatDoesNoWorkIsNotTimed(t *testing.T) {
+	idler := harness.NewCLI(t, "").Script("idler", `[ "$1" = review ] || exec '`+harness.Binary(t)+`' "$@"`)
+	harness.Start(t, exec.Command(harness.Build(t, "test/bench", ""),
+		"-clawrun", harness.Binary(t), "-peer", idler, "-dir", harness.TempDir(t),
+		"-rows", "review-instant", "-runs", "1", "-packages", "2", "-features", "2")).
+		Wait().WantExit(1).WantStderr("peer stored 0 findings, want 2").WantAbsent("instant reviewer")
+}
+
+func TestSummaryIsTheMedianTimeAndThePeakMemory(t *testing.T) {
+	all := samples{{Time: 9 * time.Second, Memory: 1}, {Time: time.Second, Memory: 7}, {Time: 2 * time.Second, Memory: 3}}
+	if got, want := all.summary(), (sample{Time: 2 * time.Second, Memory: 7}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+	if got := all[:2].summary().Time; got != 5*time.Second {
+		t.Errorf("the median of 9s and 1s is %s, want 5s", got)
+	}
+}

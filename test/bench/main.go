@@ -1,0 +1,142 @@
+// Command bench runs clawrun and a peer program in turn, on the same repositories and with
+// the same scripted reviewer, and prints their times, their peak memory and the ratios.
+//
+//	go run ./test/bench -peer /path/to/clawpatch -repo /path/to/restic -repo /path/to/hono
+//
+// docs/performance.md describes each row. The program also plays two parts of its own, by the
+// name that it is started under: the scripted reviewer and the stopwatch.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// options holds the flags.
+type options struct {
+	clawrun, peer, image, dir string
+	repos                     []string
+	rows                      []row
+	runs, handoffs            int
+	packages, features, scale int
+	delay                     time.Duration
+	keep                      bool
+}
+
+// row is one kind of work. It adds its results to the bench's tables.
+type row struct {
+	name    string
+	measure func(*bench, context.Context) error
+}
+
+func allRows() []row {
+	return []row{
+		{"startup", (*bench).startup},
+		{"map-real", (*bench).mapReal},
+		{"map-synthetic", (*bench).mapSynthetic},
+		{"review-instant", (*bench).reviewInstant},
+		{"review-slow", (*bench).reviewSlow},
+		{"recover", (*bench).recoverFromKill},
+		{"handoff", (*bench).handoff},
+		{"repeat", (*bench).repeat},
+		{"scale", (*bench).growth},
+		{"coverage", (*bench).coverage},
+	}
+}
+
+func main() {
+	play := run
+	switch filepath.Base(os.Args[0]) {
+	case reviewerName:
+		play = playReviewer
+	case stopwatchName:
+		play = playStopwatch
+	}
+	if err := play(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "error:", err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string) error {
+	o, err := parseFlags(args)
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	b, err := newBench(ctx, o)
+	if err != nil {
+		return err
+	}
+	defer b.close()
+
+	// A row that fails does not cost the others their results.
+	var failures []error
+	for _, row := range o.rows {
+		if ctx.Err() != nil {
+			break
+		}
+		fmt.Fprintln(os.Stderr, "measuring", row.name)
+		if err := row.measure(b, ctx); err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", row.name, err))
+		}
+	}
+	b.print(os.Stdout)
+	return errors.Join(append(failures, ctx.Err())...)
+}
+
+func parseFlags(args []string) (options, error) {
+	o := options{rows: allRows()}
+	var names []string
+	for _, row := range o.rows {
+		names = append(names, row.name)
+	}
+	flags := flag.NewFlagSet("bench", flag.ExitOnError)
+	flags.StringVar(&o.peer, "peer", "", "the `program` to compare with; it gets a cleared environment")
+	flags.StringVar(&o.clawrun, "clawrun", "", "the clawrun `binary` (default: a build of this checkout)")
+	flags.Func("repo", "a real git `checkout`, which is only read; may be repeated", func(value string) error {
+		path, err := filepath.Abs(value)
+		o.repos = append(o.repos, path)
+		return err
+	})
+	flags.Func("rows", "the rows to measure, by `names` (default: "+strings.Join(names, ",")+")", func(value string) error {
+		o.rows = nil
+		for name := range strings.SplitSeq(value, ",") {
+			i := slices.Index(names, strings.TrimSpace(name))
+			if i < 0 {
+				return fmt.Errorf("the rows are %s", strings.Join(names, ", "))
+			}
+			o.rows = append(o.rows, allRows()[i])
+		}
+		return nil
+	})
+	flags.StringVar(&o.image, "image", "", "a local Docker `image` with git, for the recover row (default: no container)")
+	flags.StringVar(&o.dir, "dir", "", "work below this `folder`, whose file system is the one measured (default: TMPDIR)")
+	flags.BoolVar(&o.keep, "keep", false, "keep the repositories and the state")
+	flags.IntVar(&o.runs, "runs", 5, "repetitions, of which the median is printed")
+	flags.IntVar(&o.handoffs, "handoffs", 21, "repetitions of the handoff row")
+	flags.IntVar(&o.packages, "packages", 1000, "packages in the synthetic repository")
+	flags.IntVar(&o.features, "features", 200, "how many of them the review rows take")
+	flags.IntVar(&o.scale, "scale", 10000, "packages in the scale row, with five findings each")
+	flags.DurationVar(&o.delay, "delay", time.Second, "the time that the slow reviewer takes")
+	_ = flags.Parse(args) // It exits on an error.
+	switch {
+	case flags.NArg() > 0:
+		return o, fmt.Errorf("unexpected argument %q; see -help", flags.Arg(0))
+	case min(o.runs, o.handoffs, o.features, o.scale/10) < 1 || o.delay <= 0:
+		return o, errors.New("-runs, -handoffs, -features and -delay must be above zero, and -scale at least 10")
+	case o.features > o.packages:
+		return o, errors.New("-features must not exceed -packages")
+	}
+	return o, nil
+}
