@@ -65,9 +65,9 @@ func (r *run) reviewFeature(ctx context.Context, j *job, lease *state.Lease, fun
 	}
 	switch {
 	case read.failure != nil:
-		r.fail(j, fmt.Errorf("review %s: %w", j.Record.ID, read.failure))
+		r.fail(j, time.Since(started), fmt.Errorf("review %s: %w", j.Record.ID, read.failure))
 	case errors.Is(read.interruption, state.ErrLeaseLost):
-		r.fail(j, fmt.Errorf("review %s: %w", j.Record.ID, read.interruption))
+		r.fail(j, time.Since(started), fmt.Errorf("review %s: %w", j.Record.ID, read.interruption))
 	case errors.Is(read.interruption, errHalted):
 	case read.interruption != nil:
 		j.gap = read.interruption.Error()

@@ -90,10 +90,10 @@ func (r *run) isHalted() bool {
 }
 
 // fail records why a feature was not reviewed.
-func (r *run) fail(j *job, err error) {
+func (r *run) fail(j *job, elapsed time.Duration, err error) {
 	j.gap = r.redact(err.Error())
 	event := j.event(EventFeatureError)
-	event.Err = err
+	event.Elapsed, event.Err = elapsed, err
 	r.emit(event)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -139,7 +139,7 @@ func (d *dispatcher) dispatch(ctx context.Context) {
 		case <-patience:
 			d.workers.Wait()
 			for _, h := range d.retry(ctx, held) {
-				d.fail(h.job, h.conflict)
+				d.fail(h.job, 0, h.conflict)
 			}
 			return
 		}
@@ -217,7 +217,7 @@ func (d *dispatcher) claim(ctx context.Context, j *job) (*state.Lease, *state.Lo
 // failInStore also stops the run, unless the trouble is this one feature's: a full or
 // read-only disk would fail every other one after its calls were paid for.
 func (r *run) failInStore(j *job, err error) {
-	r.fail(j, err)
+	r.fail(j, 0, err)
 	_, unreadable := errors.AsType[*state.UnreadableError](err)
 	if !unreadable && !errors.Is(err, state.ErrNotFound) && !errors.Is(err, state.ErrLeaseLost) {
 		r.halt(err)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/clawrun/clawrun/internal/config"
@@ -15,7 +16,8 @@ import (
 // Options says what a [Workspace] works on. Every field may be left out.
 // The fields beat Environ, which beats the config file.
 type Options struct {
-	// Root is the checkout, or a folder inside it. The default is the working directory.
+	// Root is the checkout, or a folder inside it. The default is the top of the git work
+	// tree around the working directory, or else the working directory.
 	Root string
 	// StateDir is relative to Root. The default is .clawpatch.
 	StateDir string
@@ -63,7 +65,12 @@ func Open(ctx context.Context, options Options) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	if w.checkout, err = repo.Open(ctx, root, options.Environ); err != nil {
+	w.checkout, err = repo.Open(ctx, root, options.Environ)
+	if err == nil && options.Root == "" && w.checkout.Prefix != "" {
+		top := filepath.Join(w.checkout.Root, strings.Repeat("../", strings.Count(w.checkout.Prefix, "/")))
+		w.checkout, err = repo.Open(ctx, top, options.Environ)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("open the checkout: %w", err)
 	}
 	return w, nil

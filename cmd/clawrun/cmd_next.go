@@ -1,13 +1,22 @@
 package main
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
 
 	"github.com/clawrun/clawrun/internal/report"
+	"github.com/clawrun/clawrun/state"
 	"github.com/clawrun/clawrun/workflow"
 )
+
+type nextResult struct {
+	Finding *report.Summary `json:"finding"`
+	// Status is the status that no finding has.
+	Status state.FindingStatus `json:"status,omitempty"`
+	Next   string              `json:"next"`
+}
 
 func (a *app) nextCommand() *cobra.Command {
 	var filter workflow.Filter
@@ -16,19 +25,28 @@ func (a *app) nextCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		result := struct {
-			Finding *report.Summary `json:"finding"`
-			Next    string          `json:"next"`
-		}{Next: a.next("report")}
 		if item == nil {
-			return printResult(a, result)
+			return printResult(a, nextResult{Status: cmp.Or(filter.Status, state.FindingOpen), Next: a.next("report --status open")})
 		}
-		summary := report.Summarize(*item, a.program)
-		result.Finding, result.Next = &summary, summary.Next
+		f := report.Summarize(*item, a.program)
 		if a.json {
-			return printResult(a, result)
+			return printResult(a, nextResult{Finding: &f, Next: f.Next})
 		}
-		return a.printDetail(&workflow.FindingDetail{Item: *item, Holds: true}, result.Next)
+		return printResult(a, struct {
+			Finding        string           `json:"finding"`
+			Title          string           `json:"title"`
+			Severity       state.Severity   `json:"severity"`
+			Confidence     state.Confidence `json:"confidence"`
+			Triage         state.Triage     `json:"triage"`
+			Feature        string           `json:"feature"`
+			Evidence       []string         `json:"evidence"`
+			Reasoning      string           `json:"reasoning"`
+			Recommendation string           `json:"recommendation"`
+			Next           string           `json:"next"`
+		}{
+			f.ID, f.Title, f.Severity, f.Confidence, f.Triage, cmp.Or(item.FeatureTitle, item.Finding.FeatureID),
+			report.Locations(*item), f.Reasoning, f.Recommendation, f.Next,
+		})
 	}, "next", "next --status uncertain")
 	filterFlags(command, &filter)
 	return command

@@ -32,6 +32,10 @@ func (a *app) reportCommand() *cobra.Command {
 			}
 			document.Output = state.OptionalString(path)
 		}
+		// clawpatch prints the Markdown beside writing it, and gates read it from the pipe.
+		if !a.json && !a.plain && to.format == "" {
+			return a.printReport(report.Markdown, r)
+		}
 		return printResult(a, document)
 	}, "report --status open --severity high", "report --format html -o report.html", "report --run 20260929T223224-122ad9")
 	filterFlags(command, &options.Filter)

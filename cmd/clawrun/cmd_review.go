@@ -26,8 +26,9 @@ func (a *app) reviewCommand() *cobra.Command {
 		err := printResult(a, struct {
 			runSummary
 			Report state.OptionalString `json:"report"`
+			Ledger string               `json:"exportTribunalLedger,omitempty"`
 			Next   string               `json:"next"`
-		}{summarize(result), state.OptionalString(result.ReportPath), a.nextAfter(result, flags)})
+		}{summarize(result), state.OptionalString(result.ReportPath), flags.ledgerWritten, a.nextAfter(result, flags)})
 		return outcome(result.Report, flags, cmp.Or(runErr, err))
 	}, "review --all", "review --since origin/main --lanes general,security --verify", "review --all --dry-run")
 	flags = a.addReviewFlags(command)
@@ -43,7 +44,7 @@ func (a *app) review(ctx context.Context, w *workflow.Workspace, flags *reviewFl
 		return nil, err
 	}
 	if flags.dryRun {
-		return nil, a.showPlan(ctx, w, options, flags.mode)
+		return nil, a.showPlan(ctx, w, options, flags)
 	}
 	options.Progress, options.Drain = a.newProgress().show, a.shutdown.draining()
 	result, err := start(ctx, options)
@@ -54,10 +55,20 @@ func (a *app) review(ctx context.Context, w *workflow.Workspace, flags *reviewFl
 		a.log.Debug("review dropped", "feature", drop.Feature, "reason", drop.Reason, "title", drop.Title)
 	}
 	if flags.ledger != "" {
-		_, ledgerErr := writeOutput(w.Root(), flags.ledger, func(out io.Writer) error { return report.Ledger(out, result.Report) })
+		var ledgerErr error
+		flags.ledgerWritten, ledgerErr = writeLedger(w, flags.ledger, result)
 		err = cmp.Or(err, ledgerErr)
 	}
 	return result, err
+}
+
+// writeLedger leaves out what earlier runs found, since readers add each run's ledger to their own.
+func writeLedger(w *workflow.Workspace, name string, result *workflow.ReviewResult) (string, error) {
+	own := *result.Report
+	own.Items = slices.DeleteFunc(slices.Clone(own.Items), func(item workflow.Item) bool {
+		return !slices.Contains(result.FindingIDs, item.Finding.ID)
+	})
+	return writeOutput(w.Root(), name, func(out io.Writer) error { return report.Ledger(out, &own) })
 }
 
 // runSummary is what review and ci both print.
@@ -96,11 +107,13 @@ func summarize(result *workflow.ReviewResult) runSummary {
 	}
 }
 
+const nothingTouched = "no features touched by diff"
+
 func (a *app) nextAfter(result *workflow.ReviewResult, flags *reviewFlags) string {
 	items := result.Report.Items
 	switch worst := slices.IndexFunc(items, workflow.Item.Active); {
-	case len(result.Report.Features) == 0 && (flags.options.Since != "" || flags.options.IncludeDirty):
-		return "no features touched by diff"
+	case len(result.Report.Features) == 0 && flags.followsDiff():
+		return nothingTouched
 	case worst >= 0:
 		return a.next("fix --finding " + items[worst].Finding.ID)
 	case result.Remaining > 0:
@@ -125,7 +138,7 @@ func outcome(r *workflow.Report, flags *reviewFlags, runErr error) error {
 	}
 }
 
-func (a *app) showPlan(ctx context.Context, w *workflow.Workspace, options workflow.ReviewOptions, mode string) error {
+func (a *app) showPlan(ctx context.Context, w *workflow.Workspace, options workflow.ReviewOptions, flags *reviewFlags) error {
 	plan, err := w.Plan(ctx, options)
 	if err != nil {
 		return err
@@ -138,13 +151,18 @@ func (a *app) showPlan(ctx context.Context, w *workflow.Workspace, options workf
 			f.ID, strconv.Itoa(f.Files), strconv.Itoa(f.Lines), strconv.Itoa(f.Calls), strconv.Itoa(f.Answered), strconv.Itoa(f.Tokens), f.Title,
 		})
 	}
+	var next string
+	if len(ids) == 0 && flags.followsDiff() {
+		next = nothingTouched
+	}
 	err = printResult(a, struct {
 		DryRun      bool     `json:"dryRun"`
 		WouldReview int      `json:"wouldReview"`
 		Mode        string   `json:"mode"`
 		FeatureIDs  []string `json:"featureIds"`
 		*workflow.Plan
-	}{true, len(ids), mode, ids, plan})
+		Next string `json:"next,omitempty"`
+	}{true, len(ids), flags.mode, ids, plan, next})
 	if err != nil || a.json || len(ids) == 0 {
 		return err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -47,19 +48,28 @@ func (a *app) printDetail(detail *workflow.FindingDetail, next string) error {
 	if err := report.WriteFinding(&out, detail.Item); err != nil {
 		return err
 	}
-	line := func(format string, args ...any) { out.WriteString(text.OneLine(fmt.Sprintf(format, args...)) + "\n") }
 	if !detail.Holds {
-		line("The code that this finding cites is not in this checkout.")
+		out.WriteString("\nThe code that this finding cites is not in this checkout.\n")
 	}
-	for _, decision := range detail.Item.Finding.History {
-		line("history: %s %s -> %s %s%s", decision.CreatedAt, decision.Kind, decision.Status, decision.Note, decision.Reasoning)
-	}
-	for _, command := range detail.Validation {
-		line("validation: %s", command)
-	}
-	for _, patch := range detail.Patches {
-		line("patch: %s (%s)", patch.ID, patch.Status)
-	}
-	line("next: %s", next)
+	feature := cmp.Or(detail.Feature, &state.Feature{})
+	file := func(ref state.FileRef) string { return ref.Path + ": " + ref.Reason }
+	writeList(&out, "owned files", feature.OwnedFiles, file)
+	writeList(&out, "context files", feature.ContextFiles, file)
+	writeList(&out, "validation", detail.Validation, strings.TrimSpace)
+	writeList(&out, "patch attempts", detail.Patches, func(patch state.Patch) string { return fmt.Sprintf("%s: %s", patch.ID, patch.Status) })
+	writeList(&out, "history", detail.Item.Finding.History, func(d state.Decision) string {
+		return strings.TrimSpace(fmt.Sprintf("%s: %s %s %s%s", d.CreatedAt, d.Kind, d.Status, d.Note, d.Reasoning))
+	})
+	fmt.Fprintf(&out, "\nnext: %s\n", next)
 	return a.printText(out.String())
+}
+
+func writeList[T any](out *strings.Builder, label string, entries []T, describe func(T) string) {
+	fmt.Fprintf(out, "\n%s:\n", label)
+	if len(entries) == 0 {
+		out.WriteString("- none\n")
+	}
+	for _, entry := range entries {
+		fmt.Fprintf(out, "- %s\n", text.OneLine(describe(entry)))
+	}
 }

@@ -18,6 +18,7 @@ type progress struct {
 	log     *slog.Logger
 	display *mpb.Progress
 	bar     *mpb.Bar
+	errors  int
 }
 
 func (a *app) newProgress() *progress { return &progress{app: a, log: a.log.WithGroup("review")} }
@@ -40,7 +41,9 @@ func (p *progress) show(e workflow.Event) {
 			"findings", e.Findings, "elapsed", seconds(e.Elapsed))
 		p.advance()
 	case workflow.EventFeatureError:
-		p.log.Info(string(e.Kind), "index", e.Index, "total", e.Total, "feature", e.FeatureID, "error", p.app.safe(e.Err.Error()))
+		p.log.Info(string(e.Kind), "index", e.Index, "total", e.Total, "feature", e.FeatureID,
+			"elapsed", seconds(e.Elapsed), "error", p.app.safe(e.Err.Error()))
+		p.errors++
 		p.advance()
 	case workflow.EventLockWait, workflow.EventLockReclaimed:
 		p.log.Info(string(e.Kind), "feature", e.FeatureID, "rule", e.Lock.Rule, "reason", e.Lock.Reason)
@@ -48,6 +51,10 @@ func (p *progress) show(e workflow.Event) {
 		p.log.Info(string(e.Kind), "run", e.RunID, "reason", "calls in flight may finish; a second signal stops now")
 	case workflow.EventDone:
 		p.closeBar()
+		if p.errors > 0 {
+			p.log.Info("failed", "run", e.RunID, "errors", p.errors)
+			return
+		}
 		p.log.Info(string(e.Kind), "run", e.RunID, "reviewed", e.Reviewed, "findings", e.Findings)
 	}
 }

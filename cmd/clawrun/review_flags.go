@@ -19,7 +19,11 @@ type reviewFlags struct {
 	options                                        workflow.ReviewOptions
 	featureList, promptFile, mode, publish, ledger string
 	dryRun                                         bool
+	// ledgerWritten is the absolute path of the ledger, once it is there.
+	ledgerWritten string
 }
+
+func (f *reviewFlags) followsDiff() bool { return f.options.Since != "" || f.options.IncludeDirty }
 
 func (a *app) addReviewFlags(command *cobra.Command) *reviewFlags {
 	f := &reviewFlags{}

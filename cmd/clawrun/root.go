@@ -41,7 +41,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetArgs(a.args)
 	root.SetVersionTemplate("{{.Version}}\n")
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.options.Root, "root", "", "review this `folder` (default: the working directory)")
+	flags.StringVar(&a.options.Root, "root", "", "review this `folder` (default: the top of the git work tree)")
 	flags.StringVar(&a.options.StateDir, "state-dir", "", "keep the state in this `folder` (default: .clawpatch)")
 	flags.StringVar(&a.options.ConfigFile, "config", "", "read settings from this trusted `file`")
 	flags.BoolVar(&a.json, "json", false, "print the result as JSON")

@@ -9,9 +9,20 @@ import (
 // maxNamesPerReason bounds a `not reviewed` line. The JSON and HTML reports have every name.
 const maxNamesPerReason = 50
 
-// WriteFinding writes one finding as it stands in the Markdown report.
+// WriteFinding writes one finding as a page of its own, with the labels of clawpatch's `show`.
 func WriteFinding(w io.Writer, item Item) error {
-	return writeString(w, markdownFinding(item))
+	f := item.Finding
+	head := fmt.Sprintf("# %s\n\nid: %s\nseverity: %s\n", Inline(f.Title), Inline(f.ID), Inline(string(f.Severity)))
+	return writeString(w, head+findingBody(item, "reasoning:\n"))
+}
+
+// Locations gives each piece of a finding's evidence as path:start-end.
+func Locations(item Item) []string {
+	locations := make([]string, len(item.Finding.Evidence))
+	for i, evidence := range item.Finding.Evidence {
+		locations[i] = location(evidence)
+	}
+	return locations
 }
 
 // markdownReport has the shape that merge gates parse. They take every `## ` line for a
@@ -55,9 +66,12 @@ func runLines(r *Report) string {
 
 func markdownFinding(item Item) string {
 	f := item.Finding
+	return fmt.Sprintf("## %s: %s\n\nid: %s\n", Inline(string(f.Severity)), Inline(f.Title), Inline(f.ID)) + findingBody(item, "")
+}
+
+func findingBody(item Item, reasoningLabel string) string {
+	f := item.Finding
 	var out strings.Builder
-	fmt.Fprintf(&out, "## %s: %s\n\n", Inline(string(f.Severity)), Inline(f.Title))
-	writeField(&out, "id", f.ID)
 	writeField(&out, "category", string(f.Category))
 	writeField(&out, "confidence", string(f.Confidence))
 	writeField(&out, "triage", string(f.Triage))
@@ -77,7 +91,7 @@ func markdownFinding(item Item) string {
 		fmt.Fprintf(&out, "- %s\n", evidenceText(location(evidence)))
 	}
 	if reasoning := Prose(f.Reasoning); reasoning != "" {
-		fmt.Fprintf(&out, "\n%s\n", reasoning)
+		fmt.Fprintf(&out, "\n%s%s\n", reasoningLabel, reasoning)
 	}
 	for _, part := range item.advice() {
 		fmt.Fprintf(&out, "\n%s:\n%s\n", part.Label, Prose(part.Text))

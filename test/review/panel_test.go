@@ -56,7 +56,7 @@ func TestARefutedFindingIsKeptAndDoesNotGate(t *testing.T) {
 	want(w, "outcomes", [2]state.VerificationOutcome{items[0].Verification.Outcome, items[1].Verification.Outcome},
 		[2]state.VerificationOutcome{state.Refuted, state.Confirmed})
 	want(w, "has a reason", items[0].Verification.Reason != "", true)
-	w.cli.Run("next").WantStdout("low: real")
+	w.cli.Run("next").WantStdout("title: real", "severity: low")
 	want(w, "reused", w.ci(0, "--feature", featureOf(w, "a/a.go"), "--verify").Reused, 3)
 }
 
