@@ -17,11 +17,13 @@ import (
 var migrations embed.FS
 
 // migrationPrelude makes replicas that start together take turns. The lock belongs to the
-// transaction, as a pooler needs. The schema is looked for first, because IF NOT EXISTS
+// transaction, as a pooler needs. The timeout keeps a migration that waits for a table from
+// holding up all who queue behind it. The schema is looked for first, because IF NOT EXISTS
 // needs the right to create one even where it exists.
 const migrationPrelude = `
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT pg_advisory_xact_lock(7164208212675146752);
+SET LOCAL lock_timeout = '2s';
 DO $prelude$ BEGIN
 	IF NOT EXISTS (SELECT FROM pg_catalog.pg_namespace WHERE nspname = 'clawrun') THEN
 		CREATE SCHEMA clawrun;

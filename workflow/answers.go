@@ -103,7 +103,7 @@ func decodeAnswers(data []byte) []storedAnswer {
 
 // put stores an answer even if ctx has ended, since it is paid for.
 func (a *answerStore) put(ctx context.Context, key answerKey, stored storedAnswer) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closingTime)
+	ctx, cancel := a.session.closing(ctx)
 	defer cancel()
 	shelf := a.session.store.Shelf(state.Answers)
 	encode := func(old []byte) ([]byte, error) {

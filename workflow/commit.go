@@ -30,7 +30,7 @@ func (r *run) conclude(work context.Context, j *job, lease *state.Lease, from so
 		g.finished = append(g.finished, verifyLane)
 	}
 
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(work), closingTime)
+	ctx, cancel := r.closing(work)
 	defer cancel()
 	var committed []state.Finding
 	err = lease.Commit(ctx, state.Change{Findings: findings, Feature: func(record *state.Feature, stored []state.Finding) {

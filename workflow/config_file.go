@@ -110,6 +110,7 @@ func (s *session) parseConfig(name string, data []byte) (config.File, error) {
 }
 
 func (s *session) applyConfig(file config.File, origin string, trust config.Trust) error {
+	s.configured = true
 	warnings, err := s.settings.ApplyFile(file, origin, trust)
 	s.warn(warnings...)
 	return err

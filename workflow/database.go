@@ -3,6 +3,7 @@ package workflow
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/repo"
@@ -33,4 +34,27 @@ func (s *session) openDatabase(ctx context.Context) (*state.Store, error) {
 		return nil, config.Invalid("CLAWPATCH_PROJECT: %w", err)
 	}
 	return store, err
+}
+
+// applyStoredConfig applies the config.json of a store that has no file for it, unless another
+// config file applies. It may only tune, since anyone who can review can write to the store.
+func (s *session) applyStoredConfig(ctx context.Context) error {
+	shelf := s.store.Shelf(state.Settings)
+	if s.configured || shelf.Path(configName) != "" {
+		return nil
+	}
+	data, err := shelf.Get(ctx, configName)
+	if errors.Is(err, state.ErrNotFound) {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("read the stored config: %w", err)
+	}
+	origin := configName + " in " + s.store.Location()
+	file, err := s.parseConfig(origin, data)
+	if err != nil {
+		return err
+	}
+	file.StateDir = s.settings.File.StateDir
+	return s.applyConfig(file, origin, config.Checkout)
 }

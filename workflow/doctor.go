@@ -73,7 +73,7 @@ func (w *Workspace) Doctor(ctx context.Context, options DoctorOptions) (*Diagnos
 		return nil, err
 	}
 	defer s.end()
-	d := &Diagnosis{Root: s.checkout.Root, StateDir: s.place.dir, State: "missing"}
+	d := &Diagnosis{Root: s.checkout.Root, StateDir: s.store.Location(), State: "missing"}
 	for _, setting := range s.settings.Describe() {
 		d.Settings = append(d.Settings, Setting(setting))
 	}
@@ -127,7 +127,7 @@ func (s *session) checkState(ctx context.Context, d *Diagnosis) error {
 		d.note("file-system", CheckWarn, "the state is on %s, where one writer is only best effort; use a local volume or PostgreSQL",
 			health.NetworkFileSystem)
 	}
-	if uid := os.Geteuid(); health.OwnerUID >= 0 && health.OwnerUID != uid && d.State == "ok" || health.Writable != nil && health.OwnerUID != uid {
+	if uid := os.Geteuid(); health.OwnerUID >= 0 && health.OwnerUID != uid && (d.State == "ok" || health.Writable != nil) {
 		d.note("ownership", CheckWarn, "the state belongs to uid %d and this process runs as uid %d; run under one uid, or share a group",
 			health.OwnerUID, uid)
 	}

@@ -54,7 +54,10 @@ func (w *Workspace) Init(ctx context.Context, options InitOptions) (*InitResult,
 	if err != nil {
 		return nil, err
 	}
-	paths := []string{filepath.Join(s.place.dir, "project.json"), filepath.Join(s.place.dir, configName)}
+	paths := []string{}
+	if dir := s.store.Dir(); dir != "" {
+		paths = []string{filepath.Join(dir, "project.json"), filepath.Join(dir, configName)}
+	}
 	return &InitResult{Created: !exists, Project: project, Paths: paths}, nil
 }
 

@@ -75,7 +75,7 @@ func (s *session) failureDir() string {
 			return ""
 		}
 	}
-	if s.place.dir == "" || s.place.inCheckout != "" && !s.checkout.IsGit() && isLink(filepath.Join(s.place.dir, name)) {
+	if s.store.Dir() == "" || s.place.inCheckout != "" && !s.checkout.IsGit() && isLink(filepath.Join(s.place.dir, name)) {
 		return ""
 	}
 	return filepath.Join(s.place.dir, name)

@@ -14,9 +14,6 @@ import (
 // ErrInterrupted is returned by a run that was drained before it finished.
 var ErrInterrupted = errors.New("the run was interrupted")
 
-// closingTime bounds the writes that follow a cancellation.
-const closingTime = 30 * time.Second
-
 // ReviewResult is what a run did.
 type ReviewResult struct {
 	// Report holds the run's id, verdict, coverage, cost and every finding in its scope.
@@ -110,7 +107,7 @@ func (w *Workspace) review(ctx context.Context, command string, options ReviewOp
 	r.execute(ctx, lease)
 	r.clearLeftoverLocks(ctx)
 
-	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closingTime)
+	closing, cancel := r.closing(ctx)
 	defer cancel()
 	err = r.finish(closing, lease)
 	r.emit(Event{Kind: EventDone, Reviewed: r.result.Reviewed, Findings: len(r.result.FindingIDs), Elapsed: time.Since(r.started)})

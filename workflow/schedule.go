@@ -50,11 +50,13 @@ func (r *run) supervise(work context.Context, stop context.CancelCauseFunc, runL
 		select {
 		case <-drain:
 			r.halt(ErrInterrupted)
+			r.giveUp()
 			r.emit(Event{Kind: EventStopping})
 			drain, grace = nil, time.After(r.settings.ShutdownGrace)
 		case <-grace:
 			end(ErrInterrupted)
 		case <-deadline:
+			r.giveUp()
 			end(errDeadline)
 		case <-lost:
 			lost = nil

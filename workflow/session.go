@@ -32,6 +32,11 @@ type session struct {
 	diff *repo.Diff
 	// planOnly is set if no provider will be asked anything.
 	planOnly bool
+	// configured is set once a config file has been applied.
+	configured bool
+	// wanted ends when the operation is told to stop, by its context or by giveUp.
+	wanted context.Context
+	giveUp context.CancelFunc
 }
 
 // begin starts an operation. The caller must call end.
@@ -60,6 +65,11 @@ func (w *Workspace) begin(ctx context.Context, scope changeScope) (*session, err
 		if s.store, err = s.openStore(ctx); err != nil {
 			return nil, fmt.Errorf("open the state: %w", err)
 		}
+	}
+	s.wanted, s.giveUp = context.WithCancel(ctx)
+	if err := s.applyStoredConfig(ctx); err != nil {
+		s.end()
+		return nil, err
 	}
 	return s, nil
 }
@@ -114,6 +124,7 @@ func (s *session) openDirectory(ctx context.Context) (*state.Store, error) {
 }
 
 func (s *session) end() {
+	s.giveUp()
 	if s.options.Store != nil {
 		return
 	}

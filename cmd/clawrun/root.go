@@ -60,7 +60,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(
 		a.initCommand(), a.mapCommand(), a.statusCommand(), a.reviewCommand(), a.ciCommand(),
 		a.reportCommand(), a.runsCommand(), a.showCommand(), a.nextCommand(), a.triageCommand(),
-		a.locksCommand(), a.cleanLocksCommand(), a.doctorCommand(),
+		a.locksCommand(), a.cleanLocksCommand(), a.stateCommand(), a.doctorCommand(),
 		a.serveCommand(), a.healthcheckCommand(),
 	)
 	return root
