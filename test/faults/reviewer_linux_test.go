@@ -18,7 +18,7 @@ const stubborn = `cd %q
 sh -c 'trap "" TERM; sleep 600 & echo $$ $! >>pids; wait' &
 trap 'touch got-term' TERM
 echo $$ >>pids
-while :; do sleep 600 & wait $!; done`
+sleep 600 & wait $!; sleep 600`
 
 // withReviewer returns a command line whose reviewer is a script, which is formatted with dir.
 func (r *rig) withReviewer(script string) (cli *harness.CLI, dir string) {
