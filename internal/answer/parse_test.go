@@ -86,8 +86,8 @@ func TestNoBadReplyMeansNoFindings(t *testing.T) {
 		edited(`"inspected"`, `"findings":[],"inspected"`):    "repeated",
 		edited(`"r"`, `"it has "`+emptyReview+`" in a test"`): "not valid JSON",
 		`{"findings":[` + strings.Repeat("{},", 1001) + `]}`:  "more than 1000",
-		strings.Repeat(`{"a":`, 2000):                       "too much broken JSON",
-		strings.Repeat(`{/*`, 2000):                         "too much broken JSON",
+		strings.Repeat(`{"a":`, 2000):                         "too much broken JSON",
+		strings.Repeat(`{/*`, 2000):                           "too much broken JSON",
 		strings.Repeat(" ", MaxReplyBytes) + emptyReview:      "longer than",
 	} {
 		if got, err := ParseReview([]byte(reply)); err == nil || !strings.Contains(err.Error(), want) {

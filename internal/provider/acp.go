@@ -63,15 +63,8 @@ func runACP(ctx context.Context, job *job, model string) (reply, *Error) {
 	connection := acp.NewClientSideConnection(session, toAgent, session.filter(fromAgent))
 	connection.SetLogger(slog.New(slog.DiscardHandler))
 	response, err := session.converse(ctx, connection)
-	// An agent that hung up has ended by itself, and its exit code says why.
-	var hungUp bool
-	select {
-	case <-connection.Done():
-		hungUp = true
-	default:
-	}
 	stop()
-	notRun := <-ended
+	stopped := <-ended
 
 	got, overflowed := session.reply(response)
 	switch {
@@ -86,9 +79,10 @@ func runACP(ctx context.Context, job *job, model string) (reply, *Error) {
 		return got, alreadyRetried(failed)
 	case err == nil:
 		return got, nil
-	case notRun != nil && !errors.Is(notRun, context.Canceled):
-		return got, notRun
-	case hungUp || errors.Is(err, os.ErrClosed):
+	case stopped != nil && !errors.Is(stopped, context.Canceled):
+		return got, stopped
+	case stopped == nil && acpFailure(err).Kind == Failed:
+		// It ended before we stopped it, so its exit code says more than the broken connection.
 		return got, cmp.Or(job.exitFailure(), failure(Failed, "the agent ended without an answer: %s", job.stderrSummary()))
 	default:
 		return got, acpFailure(err)

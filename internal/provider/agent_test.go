@@ -77,7 +77,7 @@ func TestAProviderThatIsNotSetUpIsUnavailable(t *testing.T) {
 			wantFailure(t, err, Unavailable)
 			_, err = client.Ask(t.Context(), Request{})
 		}
-		if !wantFailure(t, err, Unavailable, string(name)).StopsRun() {
+		if failed := wantFailure(t, err, Unavailable, string(name)); !failed.StopsRun() {
 			t.Errorf("%s: the run goes on", name)
 		}
 	}

@@ -193,7 +193,7 @@ func TestTheLastFailedRepliesAreKeptRedacted(t *testing.T) {
 	if err := errors.Join(os.Symlink(shared, options.FailureDir), os.WriteFile(filepath.Join(shared, "0.txt"), nil, 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	var last *Error
+	var last Error
 	for range keptFailures + 5 {
 		_, _, err := ask(t, options, Request{})
 		last = wantFailure(t, err, Malformed, options.FailureDir)

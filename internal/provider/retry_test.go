@@ -86,7 +86,7 @@ func askMany(t *testing.T, client *Client, workers, questions int) (failures int
 	return int(failed.Load())
 }
 
-func wantFailure(t *testing.T, err error, kind Kind, words ...string) *Error {
+func wantFailure(t *testing.T, err error, kind Kind, words ...string) Error {
 	t.Helper()
 	failed, ok := errors.AsType[*Error](err)
 	if !ok || failed.Kind != kind {
@@ -97,7 +97,7 @@ func wantFailure(t *testing.T, err error, kind Kind, words ...string) *Error {
 			t.Errorf("%q lacks %q", err, word)
 		}
 	}
-	return failed
+	return *failed
 }
 
 func TestAttemptsByFailure(t *testing.T) {
@@ -135,8 +135,8 @@ func TestBackoffDoublesWithJitter(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client, reviewer := newScripted(t, config.Provider{Retries: 1}, always(429))
 		askMany(t, client, 1, 1)
-		for i, span := range []time.Duration{1, 2, 4, 8, 16, 30} {
-			span *= time.Second
+		for i, seconds := range []int{1, 2, 4, 8, 16, 30} {
+			span := time.Duration(seconds) * time.Second
 			if wait := reviewer.starts[i+1] - reviewer.starts[i] - time.Second; wait < span/2 || wait >= span {
 				t.Errorf("wait %d is %v, want the upper half of %v", i, wait, span)
 			}
@@ -172,7 +172,7 @@ func TestALongRetryAfterStopsTheRunAtOnce(t *testing.T) {
 		client, reviewer := newScripted(t, config.Provider{Retries: 1}, func(int) *Error { return limitedFor(time.Hour) })
 		askMany(t, client, 4, 20)
 		_, err := client.Ask(t.Context(), Request{})
-		if !wantFailure(t, err, RateLimit, "1h0m0s").StopsRun() || time.Since(reviewer.begun) != time.Second {
+		if failed := wantFailure(t, err, RateLimit, "1h0m0s"); !failed.StopsRun() || time.Since(reviewer.begun) != time.Second {
 			t.Errorf("after %v: %v", time.Since(reviewer.begun), err)
 		}
 	})
