@@ -78,6 +78,8 @@ type Decision struct {
 	Reasoning OptionalString `json:"reasoning"`
 	Commands  []string       `json:"commands"`
 	CreatedAt Timestamp      `json:"createdAt"`
+	// File is the digest of the cited file at the time, where that is known.
+	File string `json:"file,omitempty"`
 }
 
 // DecisionKind says who or what made a decision.

@@ -28,6 +28,7 @@ type storedAnswer struct {
 	// Overflow says that the question was too long for the model, so that its halves are asked.
 	Overflow     bool                 `json:"overflow,omitempty"`
 	Verification *answer.Verification `json:"verification,omitempty"`
+	Revalidation *answer.Revalidation `json:"revalidation,omitempty"`
 	Groups       []fileGroup          `json:"groups,omitempty"`
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/anchor"
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/patch"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/state"
 )
@@ -31,31 +32,31 @@ func (w *Workspace) Show(ctx context.Context, findingID string) (*FindingDetail,
 		return nil, err
 	}
 	defer s.end()
-	snapshot, err := s.snapshot(ctx)
+	v, err := s.survey(ctx, false)
 	if err != nil {
 		return nil, err
 	}
-	defer snapshot.Close()
-	return s.detail(ctx, snapshot, findingID)
+	defer v.close()
+	return s.detail(ctx, v, findingID)
 }
 
-func (s *session) detail(ctx context.Context, snapshot *repo.Snapshot, findingID string) (*FindingDetail, error) {
+func (s *session) detail(ctx context.Context, v *survey, findingID string) (*FindingDetail, error) {
 	stored, err := s.store.Findings().Get(ctx, findingID)
 	if err != nil {
 		return nil, lookupError("finding", findingID, err)
 	}
 	out := &FindingDetail{Patches: []state.Patch{}}
-	known := &knownFindings{index: anchor.NewIndex(snapshot, []state.Finding{stored})}
+	known := &knownFindings{index: anchor.NewIndex(v.snapshot, []state.Finding{stored})}
 	out.Item.Finding, out.Holds = known.current(&stored)
 	if feature, err := s.store.Features().Get(ctx, stored.FeatureID); err == nil {
 		out.Feature, out.Item.FeatureTitle = &feature, feature.Title
 	} else {
 		s.warn(fmt.Sprintf("feature %s: %v", stored.FeatureID, err))
 	}
-	out.Validation = s.validationCommands(out.Feature)
+	out.Validation = s.validationCommands(v, out.Feature, []string{citedPath(&out.Item.Finding)}).All()
 	for _, id := range stored.LinkedPatchAttemptIDs {
-		if patch, err := s.store.Patches().Get(ctx, id); err == nil {
-			out.Patches = append(out.Patches, patch)
+		if attempt, err := s.store.Patches().Get(ctx, id); err == nil {
+			out.Patches = append(out.Patches, attempt)
 		} else {
 			s.warn(fmt.Sprintf("patch %s: %v", id, err))
 		}
@@ -63,22 +64,13 @@ func (s *session) detail(ctx context.Context, snapshot *repo.Snapshot, findingID
 	return out, nil
 }
 
-// validationCommands lists the config's commands and the feature's own tests, each once.
-func (s *session) validationCommands(feature *state.Feature) []string {
-	configured := s.settings.File.Commands
-	candidates := []state.OptionalString{configured.Format}
+// validationCommands lists the commands that check a change to paths, for a feature that may be nil.
+func (s *session) validationCommands(v *survey, feature *state.Feature, paths []string) patch.Commands {
+	var tests []state.TestRef
 	if feature != nil {
-		for _, test := range feature.Tests {
-			candidates = append(candidates, test.Command)
-		}
+		tests = feature.Tests
 	}
-	commands := []string{}
-	for _, command := range append(candidates, configured.Typecheck, configured.Lint, configured.Test) {
-		if command != "" && !slices.Contains(commands, string(command)) {
-			commands = append(commands, string(command))
-		}
-	}
-	return commands
+	return patch.CommandsFor(s.settings.File.Commands, tests, v.Projects, paths)
 }
 
 // Next returns the worst finding that holds for this checkout, or nil if there is none.
@@ -143,6 +135,7 @@ func decide(f *state.Finding, snapshot *repo.Snapshot, decision state.Decision) 
 		}
 	}
 	decision.CreatedAt = state.Now()
+	decision.File, _ = snapshot.Digest(citedPath(f))
 	f.Status, f.History = decision.Status, append(f.History, decision)
 }
 

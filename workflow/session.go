@@ -37,6 +37,8 @@ type session struct {
 	// wanted ends when the operation is told to stop, by its context or by giveUp.
 	wanted context.Context
 	giveUp context.CancelFunc
+	// priorUndo is an undo that had begun before this operation did.
+	priorUndo priorUndo
 }
 
 // begin starts an operation. The caller must call end.
@@ -71,6 +73,7 @@ func (w *Workspace) begin(ctx context.Context, scope changeScope) (*session, err
 		s.end()
 		return nil, err
 	}
+	s.finishInterruptedPatch(ctx)
 	return s, nil
 }
 

@@ -7,14 +7,17 @@ import (
 	"github.com/clawrun/clawrun/internal/provider"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/state"
+	"github.com/clawrun/clawrun/workflow"
 )
 
 // The exit codes. Pipelines depend on them.
 const (
 	exitRuntime    = 1
 	exitUsage      = 2
+	exitDirty      = 3
 	exitProvider   = 4
 	exitQuota      = 5
+	exitValidation = 6
 	exitLocked     = 7
 	exitMalformed  = 8
 	exitFindings   = 9
@@ -33,6 +36,10 @@ func exitCode(err error) int {
 		return exitFindings
 	case errors.Is(err, errGateIncomplete):
 		return exitIncomplete
+	case errors.Is(err, workflow.ErrValidationFailed):
+		return exitValidation
+	case is[*workflow.ConflictError](err):
+		return exitDirty
 	case is[*config.Error](err), is[*repo.Error](err), errors.Is(err, state.ErrInvalidID):
 		return exitUsage
 	case is[*state.LockedError](err), errors.Is(err, state.ErrLeaseLost):

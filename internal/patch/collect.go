@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/scratch"
+	"github.com/clawrun/clawrun/state"
 )
 
 // Collect returns what was edited in a working copy, whose root f must be. reverted names
@@ -53,6 +54,27 @@ func (f *Folder) Refresh(changes Changes) (Changes, error) {
 		fresh = append(fresh, change)
 	}
 	return fresh.tidy()
+}
+
+// Reconstruct makes a manifest for an attempt that has none, from its files as they are now.
+// The record is unsigned, so it may name only files that isSource accepts, and no ignored secret.
+func (f *Folder) Reconstruct(attempt *state.Patch, isSource func(path string) bool) (*Manifest, error) {
+	m := &Manifest{ID: attempt.ID, Base: string(attempt.Git.BaseSHA), reconstructed: true}
+	if attempt.Git.CommitSHA == "" {
+		m.Branch = string(attempt.Git.BranchName)
+	}
+	m.CreatedAt, _ = attempt.CreatedAt.Time()
+	for _, path := range attempt.FilesChanged {
+		file, err := f.Read(path)
+		if err != nil {
+			return nil, err
+		}
+		if file != nil && !isSource(path) {
+			return nil, refuse(path, "git ignores it")
+		}
+		m.Changes = append(m.Changes, Change{Path: scratch.Path(path), After: file})
+	}
+	return m, nil
 }
 
 func editedDuringFix(paths []string) error {

@@ -43,6 +43,9 @@ type Manifest struct {
 	Changes  Changes `json:"changes"`
 	// NewFolders are those that applying it created.
 	NewFolders []scratch.Path `json:"newFolders"`
+
+	// reconstructed is set if nothing is known of the files before.
+	reconstructed bool
 }
 
 // envelope is a stored manifest. The signature covers the very bytes that are decoded.
@@ -151,4 +154,16 @@ func (s *Stored) Time() time.Time {
 		return s.Written
 	}
 	return s.CreatedAt
+}
+
+// Recorded returns the verified manifest of an attempt. The error is state.ErrNotFound if it has none.
+func (l *Ledger) Recorded(ctx context.Context, id string) (*Manifest, error) {
+	stored, err := l.Get(ctx, Attempts, id)
+	if err != nil {
+		return nil, err
+	}
+	if !stored.Valid {
+		return nil, unverified(id)
+	}
+	return &stored.Manifest, nil
 }

@@ -18,7 +18,9 @@ import (
 const (
 	recordSuffix = ".owner.json"
 	// partialSuffix marks a record that is still being written. It has no tree yet.
-	partialSuffix  = ".partial"
+	partialSuffix = ".partial"
+	// removingSuffix marks what is left of a tree that nobody needs any more.
+	removingSuffix = ".removing"
 	maxRecordBytes = 64 << 10
 )
 
@@ -136,7 +138,14 @@ func writeRecord(dir string, record *Record) error {
 // Remove deletes the tree at dir and then its record. It asks no questions: the caller
 // must own the tree, or have proved its owner dead and rescued what it holds.
 func Remove(dir string) error {
-	if err := removeAll(dir); err != nil {
+	// The rename keeps a kill from leaving half a tree under the name of a whole one.
+	err := removeAll(dir + removingSuffix)
+	if err == nil {
+		if err = os.Rename(dir, dir+removingSuffix); err == nil || errors.Is(err, fs.ErrNotExist) {
+			err = removeAll(dir + removingSuffix)
+		}
+	}
+	if err != nil {
 		return fmt.Errorf("remove the scratch tree: %w", err)
 	}
 	if err := os.Remove(dir + recordSuffix); err != nil && !errors.Is(err, fs.ErrNotExist) {

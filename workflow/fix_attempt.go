@@ -1,0 +1,175 @@
+package workflow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/clawrun/clawrun/internal/patch"
+	"github.com/clawrun/clawrun/internal/scratch"
+	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/state"
+)
+
+var errNoChange = errors.New("the fix made no change")
+
+// draft is a fix in its scratch tree.
+type draft struct {
+	tree *scratch.WorkingCopy
+	// folder is the root of the tree.
+	folder *patch.Folder
+	proposal
+	// question names the proposal on its shelf.
+	question string
+}
+
+// attempt gets a change, validates it and applies it.
+func (f *fix) attempt(ctx context.Context, d *draft) error {
+	attempt := &f.result.Patch
+	attempt.Provider = &state.PatchProvider{
+		Name: string(f.client.Name()), Model: state.OptionalString(f.client.Model()),
+		ReasoningEffort: state.OptionalString(f.settings.Provider.Effort), StartedAt: state.Now(),
+	}
+	err := f.propose(ctx, d)
+	attempt.Provider.FinishedAt = state.Now()
+	if d.Summary != "" {
+		attempt.Plan = d.Summary
+	}
+	if err == nil && len(d.Changes) > 0 {
+		err = f.validate(ctx, d)
+	}
+	failure := patch.Failure(attempt.CommandsRun)
+	switch {
+	case errors.Is(err, patch.ErrRefused):
+		d.Changes = nil
+		return f.reject(ctx, d, err)
+	case err != nil:
+		return err
+	case len(d.Changes) == 0:
+		return f.reject(ctx, d, fmt.Errorf("%w, and the finding stays open: %s", errNoChange, text.Clip(attempt.Plan, 200)))
+	case failure != nil:
+		return f.reject(ctx, d, fmt.Errorf("%w: %s; the tree is untouched, and the diff is kept as %s/%s.diff in the state",
+			ErrValidationFailed, text.Clip(patch.Describe(*failure), 200), patch.Diffs, attempt.ID))
+	case len(attempt.CommandsRun) == 0:
+		f.warn("no command validated this fix; set commands.test in the config file")
+	default:
+		attempt.Status = state.PatchValidated
+	}
+	manifest, err := f.keep(ctx, d)
+	if err != nil || f.options.PatchOnly {
+		return err
+	}
+	if err := f.apply(ctx, manifest); err != nil {
+		return err
+	}
+	f.forget(ctx, d)
+	return nil
+}
+
+// validate stops at the first command that fails. What a formatter does to the files of
+// the fix becomes part of it; whatever else a command writes stays in the scratch tree.
+func (f *fix) validate(ctx context.Context, d *draft) (err error) {
+	paths := append(d.Changes.Paths(), citedPath(&f.detail.Item.Finding))
+	commands := f.validationCommands(f.survey, f.detail.Feature, paths)
+	f.result.Validation = commands.All()
+	if err := d.tree.Connect(); err != nil {
+		return err
+	}
+	attempt := &f.result.Patch
+	if attempt.CommandsRun, err = f.runCommands(ctx, d.tree, commands.Format); err != nil || patch.Failure(attempt.CommandsRun) != nil {
+		return err
+	}
+	if d.Changes, err = d.folder.Refresh(d.Changes); err != nil || len(d.Changes) == 0 {
+		return err
+	}
+	attempt.TestResults, err = f.runCommands(ctx, d.tree, commands.Check)
+	attempt.CommandsRun = append(attempt.CommandsRun, attempt.TestResults...)
+	return err
+}
+
+func (e *errand) runCommands(ctx context.Context, tree *scratch.WorkingCopy, commands []string) ([]state.CommandResult, error) {
+	validator := patch.Validator{Tree: tree, Settings: e.settings, Redact: e.redact}
+	var results []state.CommandResult
+	for _, command := range commands {
+		e.step("validate", command)
+		result, err := validator.Run(ctx, command)
+		if results = append(results, result); err != nil || patch.Failure(results) != nil {
+			return results, err
+		}
+	}
+	return results, nil
+}
+
+// reject records a failed attempt. The next one asks anew, unless a tool was missing.
+func (f *fix) reject(ctx context.Context, d *draft, cause error) error {
+	f.result.Patch.Status = state.PatchFailed
+	if _, err := f.keep(ctx, d); err != nil {
+		return err
+	}
+	if failure := patch.Failure(f.result.Patch.CommandsRun); failure == nil || !patch.CouldNotStart(failure) {
+		f.forget(ctx, d)
+	}
+	return cause
+}
+
+// keep stores the attempt: its change, then its record, then the links to that.
+func (f *fix) keep(ctx context.Context, d *draft) (*patch.Manifest, error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closingTime)
+	defer cancel()
+	if err := f.lease.Check(ctx); err != nil {
+		return nil, err
+	}
+	attempt := &f.result.Patch
+	attempt.FilesChanged = d.Changes.Paths()
+	manifest := &patch.Manifest{ID: attempt.ID, Finding: f.options.Finding, Base: f.head.Commit, Branch: f.head.Branch, Changes: d.Changes}
+	if len(d.Changes) > 0 {
+		f.result.Diff, f.result.DiffPath = d.Changes.Diff(f.checkout.Prefix), f.store.Shelf(patch.Diffs).Path(attempt.ID+".diff")
+		if err := f.ledger.Keep(ctx, manifest, f.result.Diff); err != nil {
+			return nil, err
+		}
+	}
+	err := f.store.Patches().Upsert(ctx, []string{attempt.ID}, func(_ string, record *state.Patch) error {
+		*record = *attempt
+		return nil
+	})
+	if f.recorded = err == nil; f.recorded {
+		f.record.PatchAttemptIDs = []string{attempt.ID}
+		_, err = f.store.Findings().Update(ctx, f.options.Finding, func(finding *state.Finding) error {
+			finding.LinkedPatchAttemptIDs = append(slices.Clip(finding.LinkedPatchAttemptIDs), attempt.ID)
+			return nil
+		})
+	}
+	if err == nil && f.detail.Feature != nil {
+		err = f.lease.Update(ctx, state.Change{Feature: func(feature *state.Feature, _ []state.Finding) {
+			feature.PatchAttemptIDs = append(slices.Clip(feature.PatchAttemptIDs), attempt.ID)
+		}})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("record the attempt: %w", err)
+	}
+	return manifest, nil
+}
+
+func (f *fix) apply(ctx context.Context, manifest *patch.Manifest) error {
+	f.step("apply", manifest.ID)
+	lease, err := f.holdTree(ctx, f.ledger, f.id)
+	if err != nil {
+		return err
+	}
+	defer f.release(ctx, lease)
+	head, err := f.checkout.Head(ctx)
+	if err != nil {
+		return err
+	}
+	if head != f.head {
+		return &ConflictError{
+			Problem: "HEAD moved while the fix was made, so it was not applied to", Paths: manifest.Changes.Paths(), Remedy: "run fix again",
+		}
+	}
+	if err := f.ledger.Apply(ctx, lease, manifest); err != nil {
+		return err
+	}
+	f.result.Patch.Status = state.PatchApplied
+	return nil
+}
