@@ -1,0 +1,2 @@
+// Package fix tests fix, revalidate, undo, patches and open-pr through the binary.
+package fix
