@@ -8,29 +8,35 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"runtime"
 	"syscall"
 	"testing"
 
 	"golang.org/x/sys/unix"
 )
 
-const insideVariable = "CLAWRUN_TEST_INSIDE_NAMESPACE"
+// stageVariable tells the test binary, which starts itself twice, how far it has come.
+const stageVariable = "CLAWRUN_TEST_NAMESPACE"
 
 // notIsolated says why the tests are not cut off from the network. No agent starts then.
 var notIsolated error
 
 func TestMain(m *testing.M) {
-	if os.Getenv(insideVariable) != "" {
-		notIsolated = onlyLoopback()
+	switch os.Getenv(stageVariable) {
+	case "entered":
+		notIsolated = finishEntering()
+		os.Exit(m.Run())
+	case "ready":
 		os.Exit(m.Run())
 	}
 	self := exec.Command("/proc/self/exe", os.Args[1:]...)
-	self.Env, self.Stdout, self.Stderr = append(os.Environ(), insideVariable+"=1"), os.Stdout, os.Stderr
+	self.Env, self.Stdout, self.Stderr = append(os.Environ(), stageVariable+"=entered"), os.Stdout, os.Stderr
 	self.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET, Pdeathsig: syscall.SIGKILL}
 	if os.Geteuid() != 0 {
 		self.SysProcAttr.Cloneflags |= syscall.CLONE_NEWUSER
-		self.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}
-		self.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
+		self.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
+		self.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
+		self.SysProcAttr.AmbientCaps = []uintptr{unix.CAP_NET_ADMIN}
 	}
 	if notIsolated = self.Start(); notIsolated != nil {
 		os.Exit(m.Run())
@@ -38,6 +44,18 @@ func TestMain(m *testing.M) {
 	if self.Wait() != nil {
 		os.Exit(1)
 	}
+}
+
+// finishEntering returns only on failure. It starts the binary again without the
+// capability that it borrowed, since codex's sandbox refuses a user who has one.
+func finishEntering() error {
+	runtime.LockOSThread()
+	err := errors.Join(onlyLoopback(), os.Setenv(stageVariable, "ready"),
+		unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0))
+	if err != nil {
+		return err
+	}
+	return syscall.Exec("/proc/self/exe", os.Args, os.Environ())
 }
 
 // onlyLoopback brings loopback up, and checks that nothing else is.
