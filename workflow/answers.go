@@ -79,6 +79,7 @@ func (a *answerStore) find(ctx context.Context, key answerKey) (*storedAnswer, e
 	if err != nil {
 		return nil, fmt.Errorf("read a stored answer: %w", err)
 	}
+	a.markUsed(ctx, key)
 	answers := decodeAnswers(data)
 	if len(answers) == 0 {
 		a.session.warn(fmt.Sprintf("unreadable answer answers/%s; its question is asked again", key.name()))

@@ -61,7 +61,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.initCommand(), a.mapCommand(), a.statusCommand(), a.reviewCommand(), a.ciCommand(),
 		a.reportCommand(), a.runsCommand(), a.showCommand(), a.nextCommand(), a.triageCommand(),
 		a.fixCommand(), a.revalidateCommand(), a.undoCommand(), a.patchesCommand(), a.openPRCommand(),
-		a.locksCommand(), a.cleanLocksCommand(), a.stateCommand(), a.doctorCommand(),
+		a.locksCommand(), a.cleanLocksCommand(), a.gcCommand(), a.stateCommand(), a.doctorCommand(),
 		a.serveCommand(), a.healthcheckCommand(),
 	)
 	return root

@@ -35,6 +35,8 @@ type Settings struct {
 	GitHub   GitHub
 	Server   Server
 
+	Retention Retention
+
 	// File is the config file in effect, less what its origin may not set.
 	File File `env:"-"`
 
@@ -82,6 +84,13 @@ type Fix struct {
 	GH string `env:"CLAWPATCH_GH" envDefault:"gh"`
 	// SigningKey signs the manifests that undo trusts.
 	SigningKey Secret `env:"CLAWPATCH_SIGNING_KEY"`
+}
+
+// Retention says for how many days gc keeps things.
+type Retention struct {
+	RunDays    int `env:"CLAWPATCH_KEEP_RUNS_DAYS" envDefault:"90" max:"36500"`
+	AnswerDays int `env:"CLAWPATCH_KEEP_ANSWERS_DAYS" envDefault:"180" max:"36500"`
+	RescueDays int `env:"CLAWPATCH_KEEP_RESCUES_DAYS" envDefault:"30" max:"36500"`
 }
 
 // GitHub holds the variables that GitHub Actions sets.

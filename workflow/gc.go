@@ -1,0 +1,92 @@
+package workflow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/gc"
+	"github.com/clawrun/clawrun/internal/scratch"
+	"github.com/clawrun/clawrun/state"
+)
+
+// GCOptions tunes a collection. The zero value is a dry run under the retentions of the environment.
+type GCOptions struct {
+	// Apply removes what the report lists.
+	Apply bool
+	// OlderThan, if set, replaces every retention.
+	OlderThan time.Duration
+	// SharedCache lets answers expire in a cache directory that other stores may use.
+	SharedCache bool
+	// Discard is the id of a rescue to remove, even if it is the only copy. Nothing else is then collected.
+	Discard string
+}
+
+// GCReport has Items, each with a Kind, a Name, an Action ("remove", "rescue", "keep" or
+// "failed"), Bytes and a Reason. Bytes is the total reclaimed, and Rescues is the ledger.
+type GCReport = gc.Report
+
+// GC reclaims the scratch trees of dead owners, after rescuing what exists only there, and
+// temporary files, runs, answers and rescues. It may return a report beside an error.
+func (w *Workspace) GC(ctx context.Context, options GCOptions) (*GCReport, error) {
+	s, err := w.begin(ctx, changeScope{})
+	if err != nil {
+		return nil, err
+	}
+	defer s.end()
+	return options.collect(ctx, s.settings.Retention, gc.Options{
+		Store: s.store, Homes: scratch.Homes(s.store.Location(), scratch.Top(s.checkout), s.settings.Environ),
+		Environ: s.settings.Environ, Tracked: s.place.tracked, Program: w.options.Program,
+	})
+}
+
+// GCStore is [Workspace.GC] for a store that belongs to no checkout. environ is as in [Options].
+func GCStore(ctx context.Context, store *state.Store, environ []string, options GCOptions) (*GCReport, error) {
+	settings, _, err := config.Load(environ, config.Flags{})
+	if err != nil {
+		return nil, err
+	}
+	return options.collect(ctx, settings.Retention, gc.Options{
+		Store: store, Homes: scratch.Homes(store.Location(), "", environ), Environ: environ, Program: "clawrun",
+	})
+}
+
+func (o GCOptions) collect(ctx context.Context, retention config.Retention, target gc.Options) (*GCReport, error) {
+	if o.OlderThan < 0 {
+		return nil, config.Invalid("OlderThan is %s, but takes a time above zero", o.OlderThan)
+	}
+	if o.Discard != "" {
+		report, err := gc.Discard(ctx, target.Store, o.Discard, o.Apply)
+		if errors.Is(err, state.ErrNotFound) {
+			err = config.Invalid("rescue not found: %q; `%s gc` lists them", o.Discard, target.Program)
+		}
+		return report, err
+	}
+	keep := func(days int) time.Duration { return cmp.Or(o.OlderThan, time.Duration(days)*24*time.Hour) }
+	target.KeepRuns, target.KeepAnswers, target.KeepRescues = keep(retention.RunDays), keep(retention.AnswerDays), keep(retention.RescueDays)
+	target.Apply, target.SharedCache = o.Apply, o.SharedCache
+	return gc.Collect(ctx, target)
+}
+
+// RescueFile returns a file of a rescue, named ID.bundle or ID.patch.
+func (w *Workspace) RescueFile(ctx context.Context, name string) ([]byte, error) {
+	s, err := w.begin(ctx, changeScope{})
+	if err != nil {
+		return nil, err
+	}
+	defer s.end()
+	data, err := gc.Export(ctx, s.store, name)
+	if errors.Is(err, state.ErrNotFound) {
+		err = config.Invalid("rescue file not found: %q; give ID.bundle or ID.patch, with an id that `%s gc` lists", name, w.options.Program)
+	}
+	return data, err
+}
+
+// markUsed restarts an answer's retention. A cache that cannot be written cannot expire either.
+func (a *answerStore) markUsed(ctx context.Context, key answerKey) {
+	if !a.session.planOnly {
+		_ = a.session.store.Shelf(state.Answers).Touch(ctx, key.name())
+	}
+}
