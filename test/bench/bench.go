@@ -56,11 +56,15 @@ func (b *bench) setUp(ctx context.Context) (err error) {
 		return err
 	}
 	err = errors.Join(os.Mkdir(b.bin(""), 0o755), copyProgram(self, b.bin(reviewerName)),
-		os.Symlink(reviewerName, b.bin(stopwatchName)), b.linkTool("git"), b.linkTool("sh"), b.installClawrun(ctx))
+		os.Symlink(reviewerName, b.bin(stopwatchName)), b.linkTool("git"), b.linkTool("sh"))
 	if err != nil {
 		return err
 	}
-	b.programs = []program{{name: "clawrun", path: b.bin("clawrun")}}
+	clawrun, err := b.findClawrun(ctx)
+	if err != nil {
+		return err
+	}
+	b.programs = []program{{name: "clawrun", path: clawrun}}
 	if b.peer != "" {
 		path, err := findProgram(b.peer)
 		if err != nil {
@@ -85,14 +89,16 @@ func (b *bench) setUp(ctx context.Context) (err error) {
 
 func (b *bench) bin(name string) string { return filepath.Join(b.work, "bin", name) }
 
-func (b *bench) installClawrun(ctx context.Context) error {
+// findClawrun runs a given binary in place. A copy made in one write would sit in large pages of
+// the page cache, which doubles the resident size of the same program.
+func (b *bench) findClawrun(ctx context.Context) (string, error) {
 	if b.clawrun != "" {
-		return copyProgram(b.clawrun, b.bin("clawrun"))
+		return filepath.Abs(b.clawrun)
 	}
-	build := exec.CommandContext(ctx, "go", "build", "-o", b.bin("clawrun"), "github.com/clawrun/clawrun/cmd/clawrun")
+	build := exec.CommandContext(ctx, "go", "build", "-ldflags", "-s -w", "-o", b.bin("clawrun"), "github.com/clawrun/clawrun/cmd/clawrun")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	_, err := output(build)
-	return err
+	return b.bin("clawrun"), err
 }
 
 func (b *bench) linkTool(name string) error {
@@ -111,7 +117,7 @@ func findProgram(name string) (string, error) {
 	return filepath.Abs(path)
 }
 
-// copyProgram copies rather than links, so that a container needs only the work folder.
+// copyProgram copies rather than links, since `go run` keeps the original where no container sees it.
 func copyProgram(from, to string) error {
 	content, err := os.ReadFile(from)
 	if err != nil {

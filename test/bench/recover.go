@@ -97,7 +97,8 @@ func (b *bench) deploy(ctx context.Context, t *trial, role string) (*deployment,
 	}
 	name := filepath.Base(t.dir) + "-" + role
 	args := []string{
-		"create", "--name", name, "--hostname", name, "--pull", "never", "--network", "none", "--entrypoint", t.path,
+		"create", "--name", name, "--hostname", name, "--pull", "never", "--network", "none",
+		"--volume", t.path + ":/clawrun:ro", "--entrypoint", "/clawrun",
 		"--user", fmt.Sprintf("%d:%d", os.Getuid(), os.Getgid()), "--volume", b.work + ":" + b.work, "--workdir", t.repo,
 	}
 	// The image's own git comes first, since the link to the host's may lead nowhere.
