@@ -25,6 +25,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/server/api"
+	"github.com/clawrun/clawrun/internal/server/dashboard"
 	"github.com/clawrun/clawrun/internal/server/guard"
 	"github.com/clawrun/clawrun/internal/server/service"
 	"github.com/clawrun/clawrun/workflow"
@@ -92,6 +93,7 @@ func Serve(ctx context.Context, options Options) error {
 func routes(s *service.Service, guards *guard.Guard) http.Handler {
 	mux := http.NewServeMux()
 	api.Mount(mux, s, guards)
+	dashboard.Mount(mux, s, guards)
 	return mux
 }
 

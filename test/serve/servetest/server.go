@@ -20,7 +20,18 @@ type Server struct {
 // unless cli says otherwise, so a second Start with the same cli is a redeploy.
 func Start(t testing.TB, cli *harness.CLI) *Server {
 	t.Helper()
-	process := cli.WithEnv(AnyPort).Start("serve")
+	return start(t, cli.WithEnv(AnyPort))
+}
+
+// StartOn is [Start] at the address that a server before it had.
+func StartOn(t testing.TB, cli *harness.CLI, address string) *Server {
+	t.Helper()
+	return start(t, cli.WithEnv("CLAWPATCH_LISTEN="+address))
+}
+
+func start(t testing.TB, cli *harness.CLI) *Server {
+	t.Helper()
+	process := cli.Start("serve")
 	return &Server{Client: Connect(t, process), Process: process}
 }
 

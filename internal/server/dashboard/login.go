@@ -1,0 +1,34 @@
+package dashboard
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/clawrun/clawrun/internal/server/guard"
+)
+
+type loginView struct {
+	Next    string
+	Refused bool
+}
+
+func (d *dashboard) loginForm(w http.ResponseWriter, r *http.Request) error {
+	next := guard.LocalPath(r.FormValue("next"))
+	if !d.guards.NeedsLogin() {
+		return seeOther(w, r, next)
+	}
+	return render(d, w, http.StatusOK, "login.html", "Log in", loginView{Next: next})
+}
+
+func (d *dashboard) login(w http.ResponseWriter, r *http.Request) error {
+	next := guard.LocalPath(r.PostFormValue("next"))
+	if d.guards.Login(w, r, strings.TrimSpace(r.PostFormValue("token"))) {
+		return seeOther(w, r, next)
+	}
+	return render(d, w, http.StatusUnauthorized, "login.html", "Log in", loginView{Next: next, Refused: true})
+}
+
+func (d *dashboard) logout(w http.ResponseWriter, r *http.Request) error {
+	d.guards.Logout(w, r)
+	return seeOther(w, r, guard.LoginPath)
+}

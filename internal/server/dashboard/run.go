@@ -1,0 +1,73 @@
+package dashboard
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/clawrun/clawrun/internal/report"
+	"github.com/clawrun/clawrun/internal/server/service"
+	"github.com/clawrun/clawrun/state"
+)
+
+const (
+	findingsPerPage = 50
+	maxGapsShown    = 50
+)
+
+type runView struct {
+	service.Detail
+	Timeline timeline
+	Gaps     []state.Gap
+	Findings []report.Item
+	// Page counts from 1. Previous and Next are 0 where there is none.
+	Page, Previous, Next int
+}
+
+func (d *dashboard) run(w http.ResponseWriter, r *http.Request) error {
+	detail, err := d.service.Run(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	shifts, err := d.service.Timeline(r.Context(), detail.Run)
+	if err != nil {
+		return err
+	}
+	view := runView{Detail: detail, Timeline: layOut(shifts)}
+	if result := detail.Report; result != nil {
+		pages := max(1, (len(result.Items)+findingsPerPage-1)/findingsPerPage)
+		view.Page = min(pageNumber(r), pages)
+		view.Previous, view.Next = view.Page-1, (view.Page+1)%(pages+1)
+		view.Findings = result.Items[view.Previous*findingsPerPage : min(view.Page*findingsPerPage, len(result.Items))]
+		if result.Coverage != nil {
+			view.Gaps = result.Coverage.Gaps[:min(len(result.Coverage.Gaps), maxGapsShown)]
+		}
+	}
+	return render(d, w, http.StatusOK, "run.html", "Run "+detail.ID, view)
+}
+
+func pageNumber(r *http.Request) int {
+	number, _ := strconv.Atoi(r.FormValue("page")) // Anything else is the first page.
+	return max(1, number)
+}
+
+func (d *dashboard) cancel(w http.ResponseWriter, r *http.Request) error {
+	run, err := d.service.Cancel(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	return seeOther(w, r, "/runs/"+run.ID)
+}
+
+func (d *dashboard) triage(w http.ResponseWriter, r *http.Request) error {
+	id, decision := r.PathValue("id"), service.Decision{Status: state.FindingStatus(r.PostFormValue("status")), Note: r.PostFormValue("note")}
+	item, err := d.service.Triage(r.Context(), id, r.PathValue("finding"), decision)
+	if err != nil {
+		return err
+	}
+	return seeOther(w, r, fmt.Sprintf("/runs/%s?page=%d#%s", id, pageNumber(r), url.PathEscape(item.Finding.ID)))
+}
+
+// Formats lists the formats that a report comes in.
+func (runView) Formats() []report.Format { return report.Markdown.Values() }
