@@ -119,7 +119,7 @@ func (e *errand) copyTree(ctx context.Context) (*scratch.WorkingCopy, error) {
 	e.step("copy", scratch.Top(e.checkout))
 	owner := scratch.Owner{
 		Store: e.store, RunID: e.id, Purpose: e.record.Command, Environ: e.settings.Environ,
-		Homes: scratch.Homes(e.store.Dir(), scratch.Top(e.checkout), e.settings.Environ),
+		Homes: scratch.Homes(e.store.Location(), scratch.Top(e.checkout), e.settings.Environ),
 	}
 	leaveOut := []string{e.place.dir}
 	for _, dir := range e.place.ignored {

@@ -125,17 +125,22 @@ func (w *Workspace) Undo(ctx context.Context, id string) (*UndoResult, error) {
 
 // journal returns a ledger that can do no more than list interrupted steps.
 func (s *session) journal() *patch.Ledger {
-	ledger := &patch.Ledger{Store: s.store, Checkout: s.checkout.Root, Settle: s.settlePatch}
-	if s.place.inCheckout != "" {
-		// Such a state has one checkout, wherever that is mounted or moved.
-		ledger.Checkout = "."
+	ledger := &patch.Ledger{Store: s.store, Checkout: ".", Settle: s.settlePatch}
+	if s.mayShareState() {
+		ledger.Checkout = patch.Identify(s.checkout)
 	}
 	return ledger
 }
 
+// mayShareState is false for a state inside the checkout, which has that one checkout wherever it is mounted or moved.
+func (s *session) mayShareState() bool { return s.place.inCheckout == "" || s.store.Dir() == "" }
+
 // openLedger creates the signing key only if it is going to sign. The caller must close its folder.
 func (s *session) openLedger(ctx context.Context, signs bool) (*patch.Ledger, error) {
 	place := patch.KeyPlace{Given: s.settings.Fix.SigningKey, Store: s.store, Top: scratch.Top(s.checkout), Environ: s.settings.Environ}
+	if signs && s.mayShareState() {
+		patch.Mark(s.checkout)
+	}
 	ledger := s.journal()
 	var err error
 	if ledger.Key, err = place.Key(ctx, signs); err == nil {

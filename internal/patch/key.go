@@ -89,18 +89,18 @@ func (p KeyPlace) fromConfigFolder(_ context.Context, create bool) ([]byte, erro
 	if !create || !errors.Is(err, fs.ErrNotExist) {
 		return data, err
 	}
-	if err := publishKey(path); err != nil {
+	if err := publishRandom(path); err != nil {
 		return nil, fmt.Errorf("create the key: %w", err)
 	}
 	return os.ReadFile(path)
 }
 
-// publishKey links a complete file into place, so that of two first runs one key wins.
-func publishKey(path string) error {
+// publishRandom links a complete file into place, so that of two first runs one value wins.
+func publishRandom(path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	temp, err := os.CreateTemp(filepath.Dir(path), ".key-")
+	temp, err := os.CreateTemp(filepath.Dir(path), ".clawrun-")
 	if err != nil {
 		return err
 	}

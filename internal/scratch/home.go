@@ -16,15 +16,16 @@ import (
 
 // Homes lists the folders that may hold a store's trees, best first: scratch/ in the state
 // directory, then folders for that store in the user's cache and the temporary directory.
+// location is the store's. No two stores share a home, since only its own can tell that an owner lives.
 //
 // None lies in the work tree at top. From there a tool would climb into the user's own
 // go.work, node_modules or repository, and the user's tools would descend into the copy.
-func Homes(stateDir, top string, environ config.Environ) []string {
+func Homes(location, top string, environ config.Environ) []string {
 	var candidates []string
-	if filepath.IsAbs(stateDir) {
-		candidates = append(candidates, filepath.Join(stateDir, "scratch"))
+	if filepath.IsAbs(location) {
+		candidates = append(candidates, filepath.Join(location, "scratch"))
 	}
-	store := text.DigestOf(stateDir)[:12]
+	store := text.DigestOf(location)[:12]
 	if cache := environ.Get("XDG_CACHE_HOME"); filepath.IsAbs(cache) {
 		candidates = append(candidates, filepath.Join(cache, "clawrun", "scratch-"+store))
 	} else if home := environ.Get("HOME"); filepath.IsAbs(home) {

@@ -3,6 +3,7 @@ package fix
 import (
 	"encoding/json"
 	"maps"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -75,6 +76,9 @@ func rigIn(t *testing.T, repo *harness.Repo, root string, env ...string) *rig {
 	t.Helper()
 	r := &rig{Repo: repo, t: t, model: harness.NewModel(t), root: root, stateDir: filepath.Join(root, ".clawpatch")}
 	r.cli = harness.NewCLI(t, root, r.model.Env()...).WithEnv(env...).WithEnv("CLAWPATCH_REVIEW_RETRIES=0")
+	if repo != nil && root != repo.Dir {
+		r.cli = r.cli.WithPrepare(func(command *exec.Cmd) { command.Args = append(command.Args, "--root", root) })
+	}
 	if dir := r.env("CLAWPATCH_STATE_DIR"); dir != "" {
 		r.stateDir = dir
 	}

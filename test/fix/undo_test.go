@@ -1,6 +1,7 @@
 package fix
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -131,6 +132,10 @@ func TestTheKeyIsOutsideTheCheckoutAndSurvivesARecreate(t *testing.T) {
 		other := repo.Clone()
 		other.Write(harness.Files{cart: mended})
 		r.cli.WithDir(other.Dir).Run("undo", "--patch", id).WantExit(2).WantStderr("another checkout")
+		// Another container has its own clone at the same path.
+		harness.Must(t, errors.Join(os.Rename(r.Dir, r.Dir+".mine"), os.Rename(other.Dir, r.Dir)))
+		r.cli.Run("undo", "--patch", id).WantExit(2).WantStderr("another checkout")
+		harness.Must(t, errors.Join(os.Rename(r.Dir, other.Dir), os.Rename(r.Dir+".mine", r.Dir)))
 		r.cli.Run("undo").WantExit(0)
 		r.wantChanged()
 	})
