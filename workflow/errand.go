@@ -91,6 +91,7 @@ func (e *errand) watchDrain(ctx context.Context) (working context.Context, stop 
 			return
 		}
 		stopWorking(ErrInterrupted)
+		e.giveUp()
 		e.step(string(EventStopping), "a call in flight may finish; a second signal stops now")
 		select {
 		case <-time.After(e.settings.ShutdownGrace):

@@ -115,7 +115,7 @@ func (f *fix) reject(ctx context.Context, d *draft, cause error) error {
 
 // keep stores the attempt: its change, then its record, then the links to that.
 func (f *fix) keep(ctx context.Context, d *draft) (*patch.Manifest, error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closingTime)
+	ctx, cancel := f.closing(ctx)
 	defer cancel()
 	if err := f.lease.Check(ctx); err != nil {
 		return nil, err

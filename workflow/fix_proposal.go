@@ -56,7 +56,8 @@ func (f *fix) propose(ctx context.Context, d *draft) error {
 	}
 	d.Summary = text.Clip(f.redact(strings.TrimSpace(summary)), maxSummaryBytes)
 	// It is paid for, so a cancellation must not lose it.
-	ctx = context.WithoutCancel(ctx)
+	ctx, cancel := f.closing(ctx)
+	defer cancel()
 	var reverted []string
 	if d.Changes, reverted, err = d.folder.Collect(ctx, d.tree); err != nil {
 		return err
