@@ -45,7 +45,9 @@ type parts struct {
 	runner       *runner.Runner
 	service      *service.Service
 	inbox        *intake.Inbox
-	closers      []func() error
+	// helps is set if other workers have their own machines, and so gain by sharing a run.
+	helps   bool
+	closers []func() error
 }
 
 func assemble(ctx context.Context, options Options, settings *config.Live, log *slog.Logger) (_ *parts, err error) {
@@ -81,7 +83,11 @@ func assemble(ctx context.Context, options Options, settings *config.Live, log *
 		Dir: filepath.Join(p.dir, mirrorsFolder), Leases: p.disk, Allowed: allowed,
 		Environ: current.Environ, FetchTimeout: current.Server.FetchTimeout,
 	}}
-	p.useFiles()
+	if current.Database.URL == "" {
+		p.useFiles()
+	} else if err := p.useDatabase(ctx); err != nil {
+		return nil, err
+	}
 	p.closers = append(p.closers, p.projects.Stores.Close)
 	p.connect(options.Drain)
 	return p, p.queue.Check(ctx)

@@ -4,6 +4,7 @@
 //	api, intake, dashboard   the ways in, behind guard
 //	service                  what they may ask for
 //	queue                    accepted runs and their events, in files
+//	fleet                    the same in PostgreSQL and River, for replicas
 //	runner                   one attempt at one run, under the limit of fair
 //	project, mirror          a repository's store, token and checkouts
 package server
@@ -52,7 +53,11 @@ const (
 	idleTimeout    = time.Minute
 	// lastRequests is how long requests may go on after the runs have drained.
 	lastRequests = time.Second
+	// lastWrites is how long after the shutdown grace the runs have to put themselves back.
+	lastWrites = 15 * time.Second
 )
+
+var errSlowDrain = errors.New("the runs could not be put back in time; the next server takes them over")
 
 // Serve runs until Drain is closed and the runs are put back, or until ctx ends.
 func Serve(ctx context.Context, options Options) error {
@@ -107,10 +112,14 @@ func (p *parts) serve(ctx context.Context, web *http.Server, listener net.Listen
 	go func() { fail(web.Serve(listener)) }()
 	tasks.Go(func() { p.inbox.Watch(ctx, drain) })
 	tasks.Go(func() { p.collectRegularly(chores) })
+	if p.helps {
+		tasks.Go(func() { p.runner.HelpWhenIdle(ctx) })
+	}
 	tasks.Go(func() {
 		select {
 		case <-drain:
 			p.log.Info("stopping")
+			time.AfterFunc(p.settings.Current().ShutdownGrace+lastWrites, func() { fail(errSlowDrain) })
 		case <-chores.Done():
 		}
 		stopChores()

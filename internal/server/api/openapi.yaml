@@ -332,6 +332,7 @@ components:
         attempts: {type: integer}
         stalls: {type: integer, description: Attempts since the last progress.}
         worker: {type: string}
+        helpers: {type: integer, description: Idle replicas that have joined the current attempt.}
         progress:
           type: object
           description: Features to review.

@@ -34,19 +34,31 @@ func NewStores(open func(ctx context.Context, repo string) (*state.Store, error)
 
 // Open returns a repository's store, which stays open until release is called.
 func (s *Stores) Open(ctx context.Context, repo string) (_ *state.Store, release func(), _ error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	shared := s.shared[repo]
+	shared := s.join(repo, nil)
 	if shared == nil {
+		// Opening may wait for a database, so it holds no lock.
 		store, err := s.open(ctx, repo)
 		if err != nil {
 			return nil, nil, fmt.Errorf("open the state of %s: %w", repo, err)
 		}
-		shared = &sharedStore{Store: store}
-		s.shared[repo] = shared
+		if shared = s.join(repo, store); shared.Store != store {
+			_ = store.Close() // Another came first, and this one was never used.
+		}
 	}
-	shared.users++
 	return shared.Store, sync.OnceFunc(func() { s.release(repo, shared) }), nil
+}
+
+// join adds a user to the repository's store. If it has none, opened becomes that, unless it is nil.
+func (s *Stores) join(repo string, opened *state.Store) *sharedStore {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.shared[repo] == nil && opened != nil {
+		s.shared[repo] = &sharedStore{Store: opened}
+	}
+	if shared := s.shared[repo]; shared != nil {
+		shared.users++
+	}
+	return s.shared[repo]
 }
 
 func (s *Stores) release(repo string, shared *sharedStore) {

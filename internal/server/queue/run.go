@@ -96,8 +96,10 @@ type Run struct {
 	// Attempts is also the fence: only the attempt with this number may move the run on.
 	Attempts int `json:"attempts"`
 	// Stalls counts the attempts since the last progress, the current one included.
-	Stalls   int         `json:"stalls"`
-	Worker   string      `json:"worker,omitempty"`
+	Stalls int    `json:"stalls"`
+	Worker string `json:"worker,omitempty"`
+	// Helpers counts the idle workers that have joined the current attempt.
+	Helpers  int         `json:"helpers,omitempty"`
 	Progress Progress    `json:"progress"`
 	Usage    state.Usage `json:"usage"`
 

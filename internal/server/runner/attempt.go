@@ -59,7 +59,7 @@ func (a *attempt) begin(ctx context.Context, id string) error {
 				"see its log and its memory limit, then submit the run again", run.Stalls))
 		default:
 			run.Status, run.Worker, run.NotBefore = queue.Running, a.Worker, time.Time{}
-			run.Attempts, run.Stalls = run.Attempts+1, run.Stalls+1
+			run.Attempts, run.Stalls, run.Helpers = run.Attempts+1, run.Stalls+1, 0
 			if run.StartedAt.IsZero() {
 				run.StartedAt = queue.Now()
 			}

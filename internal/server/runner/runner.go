@@ -57,9 +57,6 @@ type Runner struct {
 	active atomic.Int32
 }
 
-// Active counts the runs that this process works on.
-func (r *Runner) Active() int { return int(r.active.Load()) }
-
 // Work is a [queue.Work].
 func (r *Runner) Work(ctx context.Context, id string) time.Duration {
 	again, err := r.work(ctx, id)

@@ -28,6 +28,8 @@ type Lock struct {
 // Locks judges the leases on running runs, and those on the features of their
 // repositories and of the repositories that this process has used lately.
 func (s *Service) Locks(ctx context.Context) ([]Lock, error) {
+	ctx, cancel := bounded(ctx)
+	defer cancel()
 	running, err := s.Queue.List(ctx, queue.Filter{Status: queue.Running, Limit: s.Settings.Current().Server.MaxQueued})
 	if err != nil {
 		return nil, err

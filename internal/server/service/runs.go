@@ -29,6 +29,8 @@ type Page struct {
 
 // Runs lists runs. The zero filter gives the newest 50.
 func (s *Service) Runs(ctx context.Context, filter queue.Filter) (_ Page, err error) {
+	ctx, cancel := bounded(ctx)
+	defer cancel()
 	limit := cmp.Or(filter.Limit, defaultPage)
 	if limit < 1 || limit > maxPage {
 		return Page{}, config.Invalid("limit takes a number from 1 to %d", maxPage)
@@ -66,6 +68,8 @@ type Detail struct {
 
 // Run returns one run.
 func (s *Service) Run(ctx context.Context, id string) (Detail, error) {
+	ctx, cancel := bounded(ctx)
+	defer cancel()
 	run, err := s.Queue.Get(ctx, id)
 	if err != nil {
 		return Detail{}, err
@@ -83,6 +87,8 @@ func (s *Service) Run(ctx context.Context, id string) (Detail, error) {
 
 // Events returns a run's events whose Seq is above after.
 func (s *Service) Events(ctx context.Context, id string, after int64) ([]queue.Event, error) {
+	ctx, cancel := bounded(ctx)
+	defer cancel()
 	var all []queue.Event
 	for {
 		events, err := s.Queue.Events(ctx, id, after)
@@ -105,12 +111,7 @@ type Update struct {
 func (s *Service) Follow(ctx context.Context, id string, after int64) iter.Seq2[Update, error] {
 	return func(yield func(Update, error) bool) {
 		for {
-			// The record is read first: a run's events are all written by the time it is final.
-			var update Update
-			var err error
-			if update.Run, err = s.Queue.Get(ctx, id); err == nil {
-				update.Events, err = s.Events(ctx, id, after)
-			}
+			update, err := s.look(ctx, id, after)
 			if !yield(update, err) || err != nil || update.Run.Status.Final() {
 				return
 			}
@@ -126,4 +127,14 @@ func (s *Service) Follow(ctx context.Context, id string, after int64) iter.Seq2[
 			}
 		}
 	}
+}
+
+// look reads the record first, since an owner's events are all written by the time its run is final.
+func (s *Service) look(ctx context.Context, id string, after int64) (update Update, err error) {
+	ctx, cancel := bounded(ctx)
+	defer cancel()
+	if update.Run, err = s.Queue.Get(ctx, id); err == nil {
+		update.Events, err = s.Events(ctx, id, after)
+	}
+	return update, err
 }

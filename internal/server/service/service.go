@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"time"
 
 	"github.com/clawrun/clawrun/internal/checks"
 	"github.com/clawrun/clawrun/internal/config"
@@ -51,6 +52,12 @@ func (s *Service) Ready(ctx context.Context) error {
 		return ErrDraining
 	}
 	return s.Queue.Check(ctx)
+}
+
+// bounded keeps a client from waiting out a database's outage, as a run does.
+func bounded(ctx context.Context) (context.Context, context.CancelFunc) {
+	const patience = 15 * time.Second
+	return context.WithTimeout(ctx, patience)
 }
 
 func (s *Service) draining() bool {
@@ -102,6 +109,8 @@ func (s *Service) Explain(err error) Problem {
 // Cancel ends a waiting run at once. A running one first lets its calls in flight
 // finish, so that they are not paid for again; until then its Stopping is set.
 func (s *Service) Cancel(ctx context.Context, id string) (queue.Run, error) {
+	ctx, cancel := bounded(ctx)
+	defer cancel()
 	run, err := queue.Stop(ctx, s.Queue, id, queue.Cancelled, "cancelled on request")
 	if err == nil && run.Status.Final() && run.Status != queue.Cancelled {
 		return run, fmt.Errorf("%w as %s", ErrFinished, run.Status)

@@ -34,6 +34,8 @@ const maxKeyBytes = 255
 
 // Submit returns once the run is durable. created is false if its key was seen before.
 func (s *Service) Submit(ctx context.Context, submission Submission) (run queue.Run, created bool, err error) {
+	ctx, cancel := bounded(ctx)
+	defer cancel()
 	if run, err = s.newRun(submission); err != nil {
 		return run, false, err
 	}
@@ -93,6 +95,8 @@ func (s *Service) Allowed(repo string) (mirror.Address, error) {
 
 // ClosePull cancels the unfinished runs of a pull request that were asked for before it was closed.
 func (s *Service) ClosePull(ctx context.Context, repo string, pull queue.Pull) error {
+	ctx, cancel := bounded(ctx)
+	defer cancel()
 	address, err := s.Allowed(repo)
 	if err != nil {
 		return err
