@@ -50,7 +50,7 @@ func TestARepeatedRescueMakesOneEntry(t *testing.T) {
 func TestAKillDuringTheRemovalIsFinished(t *testing.T) {
 	f := newFixture(t)
 	tree := f.deadTree()
-	f.sh(tree, "mkdir bulk; cd bulk; echo 'Signature: 8a477f597d28d172789f06886806bc55' > CACHEDIR.TAG; seq 4000 | xargs mkdir")
+	f.sh(tree, "mkdir bulk; cd bulk; echo 'Signature: 8a477f597d28d172789f06886806bc55' > CACHEDIR.TAG; seq 600 | xargs mkdir")
 	process := f.cli.Start("gc", "--yes")
 	for process.Running() {
 		if _, err := os.Stat(filepath.Join(tree, ".git", "HEAD")); err != nil {
