@@ -46,12 +46,14 @@ func (in *inspection) readFiles(ctx context.Context, s *share) error {
 	if err := scan.folder(ctx, ".", false); err != nil {
 		return err
 	}
+	var deleted []change
 	for _, path := range slices.Sorted(maps.Keys(scan.committed)) {
 		if _, present := scan.onDisk[path]; !present && scan.committed[path].mode != modeGitlink {
-			// Deletions go first, so that a folder can take the place of a file.
-			s.files = slices.Insert(s.files, 0, change{path: path})
+			deleted = append(deleted, change{path: path})
 		}
 	}
+	// Deletions go first, so that a folder can take the place of a file.
+	s.files = slices.Concat(deleted, s.files)
 	for _, entry := range scan.index {
 		isCopy := entry.id == scan.committed[entry.path].id || entry.id == scan.onDisk[entry.path].id
 		if !isCopy && entry.mode != modeGitlink && entry.id != s.idOf(nil) {
