@@ -118,6 +118,7 @@ func (f *fix) recall(ctx context.Context, d *draft) bool {
 	if standing, err := d.folder.Compare(stored.Changes); err != nil || len(standing.Pending) < len(stored.Changes) {
 		return false
 	}
+	_ = f.store.Shelf(proposals).Touch(ctx, d.question) // At worst it expires early.
 	d.proposal = stored
 	return true
 }

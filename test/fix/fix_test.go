@@ -232,6 +232,12 @@ func TestAPaidFixSurvivesAKill(t *testing.T) {
 			fix.WaitStderr("fix validate")
 			fix.Kill()
 			r.wantChanged()
+			trees := filepath.Join(r.env("HOME"), ".cache/clawrun/*/*/cart")
+			left, _ := filepath.Glob(trees)
+			r.cli.Run("gc", "--yes").WantExit(0)
+			if after, _ := filepath.Glob(trees); len(left) != 1 || len(after) != 0 {
+				t.Errorf("the kill left %q, and gc %q", left, after)
+			}
 			r.cli.Script("check", "no-such-tool")
 			r.fix().WantExit(6).WantStdout("reused: 1")
 			r.cli.Script("check", isMended)
