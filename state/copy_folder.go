@@ -56,6 +56,8 @@ func (c *copier) copyFolder(ctx context.Context, source backend, folder string) 
 			c.skip(k.name(), "it is not a regular file")
 		case !isPortable(name):
 			c.skip(k.name(), unportable)
+		case sizes[name] > maxWriteBytes:
+			c.skip(k.name(), "it is larger than 128 MiB")
 		case source == c.from.backend && c.from.untrusted(k.name()):
 			c.skip(k.name(), "it came with the checkout; to vouch for it, copy the directory out of the checkout and use that")
 		default:

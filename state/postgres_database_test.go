@@ -124,11 +124,12 @@ func TestAReleaseNotifiesAWaiter(t *testing.T) {
 	}
 }
 
-func TestNamesThatADatabaseCannotHold(t *testing.T) {
+func TestWhatADatabaseCannotHold(t *testing.T) {
 	store, ctx := databaseSite(t, postgres.SharedURL(t)).client(t), t.Context()
 	wantError(t, errorOf(store.Findings().Get(ctx, "\xff")), ErrNotFound)
 	wantError(t, store.Shelf(Plans).Put(ctx, "\xff", nil), ErrInvalidID)
 	wantError(t, errorOf(store.Hold(ctx, "\xff", "run")), ErrInvalidID)
+	wantError(t, store.Shelf(Plans).Put(ctx, "large", make([]byte, maxWriteBytes+1)), errWriteTooLarge)
 	for _, scope := range []string{"", "a\nb", "\xff", strings.Repeat("x", maxScopeBytes+1)} {
 		wantError(t, errorOf(Open(ctx, Options{DatabaseURL: postgres.SharedURL(t), Project: scope})), ErrInvalidID)
 	}

@@ -35,6 +35,8 @@ const (
 // retryPolicy says how one operation rides out an outage. The zero value tries once.
 type retryPolicy struct {
 	patience time.Duration
+	// sending is added to each attempt's limit, for a large statement.
+	sending time.Duration
 	// waiting, if not nil, is told when an outage has lasted for a while.
 	waiting func()
 }
@@ -47,7 +49,7 @@ func (s *server) try(ctx context.Context, retry retryPolicy, do statement) error
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	start, limit := time.Now(), firstAttemptLimit
+	start, limit := time.Now(), firstAttemptLimit+retry.sending
 	for failures := 0; ; failures++ {
 		began := time.Now()
 		passing, err := s.attempt(ctx, limit, do)

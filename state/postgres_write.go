@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -19,6 +20,15 @@ import (
 // it starts, and commits without waiting for more. In the extended protocol, a connection
 // that went silent just before its last message would keep its locks.
 const oneMessage = pgx.QueryExecModeSimpleProtocol
+
+const (
+	// maxWriteBytes keeps a statement, in which a byte takes two, well inside the server's limit of 1 GiB on a buffer.
+	maxWriteBytes = 128 << 20
+	// slowestBytesPerSecond is the pace below which a large write is taken for a dead connection.
+	slowestBytesPerSecond = 1 << 20
+)
+
+var errWriteTooLarge = errors.New("a database takes at most 128 MiB in one write")
 
 // write is one transaction: see the function clawrun.write in the migrations.
 type write struct {
@@ -57,11 +67,11 @@ func (b *postgresBackend) updateBatch(ctx context.Context, edits []edit) error {
 	}
 	for conflicts := 0; ; conflicts++ {
 		result, err := b.apply(ctx, retry, nil, edits)
-		if err != nil || result == outcomeDone {
+		if result == outcomeDone || err != nil && (len(edits) == 1 || !errors.Is(err, errWriteTooLarge)) {
 			return err
 		}
 		if half := len(edits) / 2; half > 0 {
-			// One busy row must not hold back the rest.
+			// One busy or large row must not hold back the rest.
 			if err := b.updateBatch(ctx, edits[:half]); err != nil {
 				return err
 			}
@@ -160,6 +170,7 @@ func (b *postgresBackend) send(ctx context.Context, retry retryPolicy, w write) 
 		folders, names []string
 		expected       []*int64
 		data           [][]byte
+		size           int
 	)
 	for _, change := range w.rows {
 		if !change.key.storable() {
@@ -167,7 +178,11 @@ func (b *postgresBackend) send(ctx context.Context, retry retryPolicy, w write) 
 		}
 		folders, names = append(folders, change.key.kind.folder), append(names, change.key.fileName())
 		expected, data = append(expected, change.expected), append(data, change.data)
+		if size += len(change.data); size > maxWriteBytes {
+			return "", fmt.Errorf("write %s: %w", change.key.name(), errWriteTooLarge)
+		}
 	}
+	retry.sending = time.Duration(size/slowestBytesPerSecond) * time.Second
 	lease, err := json.Marshal(w.lease)
 	if err != nil {
 		return "", fmt.Errorf("encode a lease: %w", err)

@@ -28,7 +28,7 @@ const (
 
 const settingsEntry = "config.json"
 
-// Shelf keeps bytes by name, up to 256 MiB each. A name has the form of an id.
+// Shelf keeps bytes by name, up to 256 MiB each, or 128 MiB in a database. A name has the form of an id.
 // An entry is written whole or not at all. Get one from a [Store].
 type Shelf struct {
 	store *Store

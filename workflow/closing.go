@@ -5,8 +5,12 @@ import (
 	"time"
 )
 
-// closingTime bounds the writes that follow a stop.
-const closingTime = 30 * time.Second
+const (
+	// closingTime bounds a write that follows a stop.
+	closingTime = 30 * time.Second
+	// lastTryTime takes its place once a write has used it up, so that the waits do not add up.
+	lastTryTime = 2 * time.Second
+)
 
 // closing returns the context for a write that must not be dropped. While the operation is
 // meant to go on, the write waits for a store that is away, even if its lease is lost.
@@ -14,8 +18,13 @@ const closingTime = 30 * time.Second
 func (s *session) closing(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	forget := context.AfterFunc(s.wanted, func() {
+		limit := closingTime
+		if s.overdue.Load() {
+			limit = lastTryTime
+		}
 		select {
-		case <-time.After(closingTime):
+		case <-time.After(limit):
+			s.overdue.Store(true)
 			cancel(context.DeadlineExceeded)
 		case <-ctx.Done():
 		}

@@ -22,5 +22,11 @@ func TestAClosingWriteWaitsUntilTheOperationIsStopped(t *testing.T) {
 		if waited := time.Since(stopped); waited != closingTime {
 			t.Errorf("the write ended %s after the stop, want %s", waited, closingTime)
 		}
+		next, cancel := s.closing(lostLease)
+		defer cancel()
+		<-next.Done()
+		if waited := time.Since(stopped); waited != closingTime+lastTryTime {
+			t.Errorf("the next write ended %s after the stop, want %s", waited, closingTime+lastTryTime)
+		}
 	})
 }

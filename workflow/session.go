@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/clawrun/clawrun/internal/checks"
 	"github.com/clawrun/clawrun/internal/config"
@@ -37,6 +38,8 @@ type session struct {
 	// wanted ends when the operation is told to stop, by its context or by giveUp.
 	wanted context.Context
 	giveUp context.CancelFunc
+	// overdue is set once a closing write has run out of time.
+	overdue atomic.Bool
 	// priorUndo is an undo that had begun before this operation did.
 	priorUndo priorUndo
 }
