@@ -131,7 +131,8 @@ func (r reader) judgeDeletions() []verdict {
 		case r.snap.Has(change.Path):
 		case change.Kind == repo.Deleted:
 			verdicts = append(verdicts, r.judgeDeleted(change))
-		case change.Special == "":
+		// A diff does not say that a link or a submodule is one if it was only renamed.
+		case change.Special == "" && !slices.ContainsFunc(r.snap.Specials(), func(s repo.Special) bool { return s.Path == change.Path }):
 			const detail = "the diff has it, but the files that were listed do not"
 			verdicts = append(verdicts, verdict{skip: Skip{Path: change.Path, Reason: SkipUnreadable, Detail: detail, Gap: true}})
 		}

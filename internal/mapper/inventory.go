@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"unicode/utf8"
 
 	"github.com/clawrun/clawrun/internal/repo"
 )
@@ -67,6 +68,13 @@ func takeInventory(ctx context.Context, snap *repo.Snapshot, filter filter, proj
 		// A file that a link replaced has had its verdict as a deletion.
 		if change, _ := options.Diff.Change(special.Path); change.Kind != repo.Deleted {
 			verdicts = append(verdicts, verdict{skip: r.skipSpecial(special)})
+		}
+	}
+	for i, v := range verdicts {
+		// JSON would alter the name, and the file's findings would then hold nowhere.
+		if v.source != nil && !utf8.ValidString(v.source.Path) {
+			const detail = "its name is not UTF-8, so no record can hold it; rename or exclude it"
+			verdicts[i] = verdict{skip: Skip{Path: v.source.Path, Reason: SkipUnreadable, Detail: detail, Gap: true}}
 		}
 	}
 	admitContested(verdicts)

@@ -92,15 +92,25 @@ func (c *Checkout) Diff(ctx context.Context, options DiffOptions) (*Diff, error)
 		return nil, err
 	}
 	var changes []Change
+	ignored := c.folders(options.IgnoreDirs)
 	if options.IncludeDirty {
-		changes, err = c.workTreeChanges(ctx, base, c.folders(options.IgnoreDirs))
+		changes, err = c.workTreeChanges(ctx, base, ignored)
 	} else if base != head {
-		changes, err = c.patch(ctx, slices.Concat([]string{"diff-tree", "-r"}, patchFlags, []string{base, head, "--"}))
+		changes, err = c.patch(ctx, slices.Concat([]string{"diff-tree", "-r"}, patchFlags, []string{base, head}, allBut(ignored)))
 	}
 	if err != nil {
 		return nil, explainPartialClone(err, base, head)
 	}
-	return &Diff{Base: base, Changes: tidy(changes, c.folders(options.IgnoreDirs))}, nil
+	return &Diff{Base: base, Changes: tidy(changes)}, nil
+}
+
+// allBut hides folders from git itself, so that a file moved into one is deleted and not renamed.
+func allBut(ignored folders) []string {
+	pathspec := []string{"--", "."}
+	for _, dir := range ignored {
+		pathspec = append(pathspec, ":(exclude,literal)"+strings.TrimSuffix(dir, "/"))
+	}
+	return pathspec
 }
 
 func (c *Checkout) ends(ctx context.Context, options DiffOptions) (base, head string, err error) {
@@ -144,7 +154,7 @@ func (c *Checkout) workTreeChanges(ctx context.Context, base string, ignored fol
 	if base == "" {
 		listing = append(listing, "--cached")
 	} else {
-		args, err := c.withoutFilters(ctx, slices.Concat([]string{"diff-index"}, patchFlags, []string{base, "--"})...)
+		args, err := c.withoutFilters(ctx, slices.Concat([]string{"diff-index"}, patchFlags, []string{base}, allBut(ignored))...)
 		if err != nil {
 			return nil, err
 		}
@@ -181,16 +191,13 @@ func wholeFile(root *os.File, e entry) Change {
 
 // tidy sorts changes and leaves one a path. Git reports a change of type, or a file
 // that left the index but not the disk, as a deletion and then an addition.
-func tidy(changes []Change, ignored folders) []Change {
+func tidy(changes []Change) []Change {
 	slices.SortStableFunc(changes, func(a, b Change) int { return cmp.Compare(a.Path, b.Path) })
 	var kept []Change
 	for _, change := range changes {
-		last := len(kept) - 1
-		switch {
-		case ignored.contain(change.Path):
-		case last >= 0 && kept[last].Path == change.Path:
+		if last := len(kept) - 1; last >= 0 && kept[last].Path == change.Path {
 			kept[last] = replaced(kept[last], change)
-		default:
+		} else {
 			kept = append(kept, change)
 		}
 	}
