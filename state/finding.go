@@ -162,7 +162,8 @@ func (f *Finding) absorb(report Finding, runID string) {
 		f.Signature, f.LinkedPatchAttemptIDs = stored.Signature, stored.LinkedPatchAttemptIDs
 		f.CreatedByRunID, f.CreatedAt, f.UpdatedAt = stored.CreatedByRunID, stored.CreatedAt, stored.UpdatedAt
 		f.Lanes = union(stored.Lanes, report.Lanes)
-		if f.Verification == nil {
+		// A second pass says nothing of a claim that is worse than the one it checked.
+		if f.Verification == nil && f.Severity.Rank() >= stored.Severity.Rank() {
 			f.Verification = stored.Verification
 		}
 	}

@@ -25,10 +25,7 @@ func (r *run) conclude(work context.Context, j *job, lease *state.Lease, from so
 	if err != nil {
 		return nil, err
 	}
-	findings := r.keepWorst(r.identify(work, j, g), g)
-	if r.options.Verify && r.verify(work, findings, from) && g.isComplete() {
-		g.finished = append(g.finished, verifyLane)
-	}
+	findings := r.sift(work, r.identify(work, j, g), from, g)
 
 	ctx, cancel := r.closing(work)
 	defer cancel()
@@ -80,9 +77,29 @@ func (r *run) identify(ctx context.Context, j *job, g *reading) []state.Finding 
 				finding.Lanes = append(finding.Lanes, g.lanes[i])
 			}
 		}
-		findings = append(findings, finding)
+		findings = append(findings, r.mergeWithStored(finding))
 	}
 	return findings
+}
+
+// mergeWithStored keeps the more severe report that another lane made of the same file in
+// an earlier run, as it would have been kept had both lanes run together.
+func (r *run) mergeWithStored(finding state.Finding) state.Finding {
+	stored, found := r.known.get(finding.ID)
+	if !found || r.known.forged[finding.ID] || stored.Severity.Rank() >= finding.Severity.Rank() ||
+		stored.Anchor == nil || finding.Anchor == nil || stored.Anchor.File != finding.Anchor.File || citedPath(stored) != citedPath(&finding) ||
+		!slices.ContainsFunc(stored.Lanes, func(name string) bool { return !slices.Contains(r.laneNames(), name) }) {
+		return finding
+	}
+	merged := recordOf(claimOf(stored))
+	merged.ID, merged.Signature, merged.Anchor = finding.ID, finding.Signature, stored.Anchor
+	merged.FeatureID, merged.Lanes = finding.FeatureID, finding.Lanes
+	for _, evidence := range finding.Evidence {
+		if !slices.Contains(merged.Evidence, evidence) {
+			merged.Evidence = append(slices.Clip(merged.Evidence), evidence)
+		}
+	}
+	return merged
 }
 
 func recordOf(f answer.Finding) state.Finding {
@@ -94,27 +111,43 @@ func recordOf(f answer.Finding) state.Finding {
 	}
 }
 
-// keepWorst applies the limit on findings. The changed lines have an allowance of their
-// own, and what people have settled takes none, so that neither can crowd out a new defect.
-func (r *run) keepWorst(findings []state.Finding, g *reading) []state.Finding {
+// sift keeps the worst findings and gives them their second pass. Each that is refuted makes room for the next.
+func (r *run) sift(ctx context.Context, findings []state.Finding, from source, g *reading) []state.Finding {
 	slices.SortStableFunc(findings, func(a, b state.Finding) int {
 		return cmp.Or(cmp.Compare(a.Severity.Rank(), b.Severity.Rank()), cmp.Compare(a.Confidence.Rank(), b.Confidence.Rank()))
 	})
-	limit := r.settings.File.Review.MaxFindingsPerFeature
-	var kept []state.Finding
+	kept, cut := r.applyLimit(findings)
+	verified := r.options.Verify && g.isComplete()
+	for checked := 0; r.options.Verify && checked < len(kept); {
+		verified = r.verify(ctx, kept[checked:], from) && verified
+		checked = len(kept)
+		kept, cut = r.applyLimit(slices.Concat(kept, cut))
+	}
+	if verified {
+		g.finished = append(g.finished, verifyLane)
+	}
+	reason := fmt.Sprintf("beyond the worst %d of this feature (review.maxFindingsPerFeature)", r.settings.File.Review.MaxFindingsPerFeature)
+	for _, finding := range cut {
+		g.dropped = append(g.dropped, Drop{Title: finding.Title, Reason: reason})
+	}
+	return kept
+}
+
+// applyLimit keeps the first findings. The changed lines have an allowance of their own,
+// and what is settled or refuted takes none, so that neither can crowd out a new defect.
+func (r *run) applyLimit(findings []state.Finding) (kept, cut []state.Finding) {
 	taken := map[bool]int{}
 	for _, finding := range findings {
-		if !r.isSettled(finding.ID) {
+		if !r.isSettled(finding.ID) && needsAttention(&finding) {
 			existing := r.isExisting(&finding)
-			if taken[existing]++; taken[existing] > limit {
-				reason := fmt.Sprintf("beyond the worst %d of this feature (review.maxFindingsPerFeature)", limit)
-				g.dropped = append(g.dropped, Drop{Title: finding.Title, Reason: reason})
+			if taken[existing]++; taken[existing] > r.settings.File.Review.MaxFindingsPerFeature {
+				cut = append(cut, finding)
 				continue
 			}
 		}
 		kept = append(kept, finding)
 	}
-	return kept
+	return kept, cut
 }
 
 // isSettled reports whether a person has ruled on a finding for good.

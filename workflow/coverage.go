@@ -16,7 +16,11 @@ import (
 func (r *run) coverage(ctx context.Context) (*state.Coverage, []report.FeatureCoverage, error) {
 	c := &state.Coverage{Gaps: []state.Gap{}, Skipped: []state.Gap{}}
 	features := make([]report.FeatureCoverage, len(r.scope))
+	listed := map[string]bool{}
 	for i, j := range r.scope {
+		for _, file := range r.survey.listedFiles(j.Record.ID) {
+			listed[file] = true
+		}
 		files, lines := len(j.Files)+len(j.Deleted), j.lines()
 		features[i] = report.FeatureCoverage{ID: j.Record.ID, Title: j.Record.Title, Files: files, Lines: lines, Reviewed: j.covered}
 		count(&c.Features, 1, j.covered)
@@ -32,7 +36,7 @@ func (r *run) coverage(ctx context.Context) (*state.Coverage, []report.FeatureCo
 	for _, skip := range r.survey.Skipped {
 		gap := state.Gap{Path: skip.Path, Reason: skipReason(skip)}
 		switch {
-		case !r.inScope(skip.Path):
+		case !r.inScope(skip.Path, listed):
 		case skip.Gap:
 			c.Gaps = append(c.Gaps, gap)
 			c.Files.Total++
@@ -58,12 +62,8 @@ func (r *run) coverage(ctx context.Context) (*state.Coverage, []report.FeatureCo
 
 // withheld names the likely secret files of a feature, which no model was shown.
 func (j *job) withheld() []state.Gap {
-	paths := slices.Clone(j.Deleted)
-	for _, file := range j.Files {
-		paths = append(paths, file.Path)
-	}
 	var out []state.Gap
-	for _, path := range paths {
+	for _, path := range pathsOf(j.Feature) {
 		if mapper.LikelySecret(path) {
 			out = append(out, state.Gap{Feature: j.Record.ID, Path: path, Reason: "a likely secret file: for the built-in checks only"})
 		}
@@ -86,11 +86,10 @@ func (r *run) whyStopped() string {
 }
 
 // inScope reports whether the verdict speaks for a file that no feature owns.
-func (r *run) inScope(file string) bool {
+// listed holds the files that the stored records of the scope's features name.
+func (r *run) inScope(file string, listed map[string]bool) bool {
 	if r.options.Features != nil {
-		return slices.ContainsFunc(r.scope, func(j *job) bool {
-			return slices.ContainsFunc(j.Record.OwnedFiles, func(ref state.FileRef) bool { return ref.Path == file })
-		})
+		return listed[file]
 	}
 	if r.diff != nil {
 		if _, changed := r.diff.Change(file); !changed {

@@ -126,12 +126,10 @@ func (r *run) itemsInScope(ctx context.Context) ([]Item, error) {
 		// Calls take time, in which people may have triaged.
 		err = r.refreshFindings(ctx, r.known)
 	}
-	owners := map[string]*job{}
+	owners, byID := map[string]*job{}, map[string]*job{}
 	for _, j := range r.scope {
-		for _, file := range j.Files {
-			owners[file.Path] = j
-		}
-		for _, path := range j.Deleted {
+		byID[j.Record.ID] = j
+		for _, path := range pathsOf(j.Feature) {
 			owners[path] = j
 		}
 	}
@@ -139,6 +137,10 @@ func (r *run) itemsInScope(ctx context.Context) ([]Item, error) {
 	for _, stored := range r.known.all() {
 		finding, holds := r.known.current(stored)
 		j := owners[citedPath(&finding)]
+		if _, owned := r.survey.Owner(citedPath(&finding)); !owned && finding.Anchor == nil {
+			// clawpatch also reports on files that we skip, such as lockfiles.
+			j = byID[finding.FeatureID]
+		}
 		// A finding about a deleted file cites no code that is here, and holds for the runs that report it.
 		_, reported := slices.BinarySearch(r.result.FindingIDs, finding.ID)
 		if j != nil && (holds || reported) {

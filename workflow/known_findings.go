@@ -137,15 +137,24 @@ func citedPath(finding *state.Finding) string {
 	return finding.Evidence[0].Path
 }
 
-// refreshFindings reads the findings again.
+// refreshFindings reads new findings, and new decisions on the known ones. What a known one
+// says and cites stays: a run on another branch may have reported it otherwise since.
 func (s *session) refreshFindings(ctx context.Context, known *knownFindings) error {
 	records, err := s.store.Findings().All(ctx)
 	if err != nil {
 		return fmt.Errorf("read the findings: %w", err)
 	}
 	for _, record := range records {
-		if old, found := known.get(record.ID); !found || old.UpdatedAt != record.UpdatedAt || old.Status != record.Status {
+		old, found := known.get(record.ID)
+		if !found {
 			known.add(record)
+		} else if old.Status != record.Status || len(old.History) != len(record.History) {
+			decided := *old
+			decided.Status, decided.History, decided.FixedIn = record.Status, record.History, record.FixedIn
+			if record.Verification == nil {
+				decided.Verification = nil
+			}
+			known.add(decided)
 		}
 	}
 	return nil

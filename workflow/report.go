@@ -130,8 +130,8 @@ func (s *session) matcher(ctx context.Context, filter Filter) (func(*state.Findi
 			return nil, err
 		}
 		inProject = func(f *state.Finding) bool {
-			owner, owned := v.Owner(citedPath(f))
-			return owned && owner.Project == root
+			_, owned := v.Owner(citedPath(f))
+			return owned && v.ProjectOf(citedPath(f)) == root
 		}
 	}
 	return func(f *state.Finding) bool {

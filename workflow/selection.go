@@ -66,8 +66,9 @@ func (r *run) selectJobs(ctx context.Context) error {
 		return err
 	}
 	for i, j := range candidates {
-		if r.options.Limit == 0 || i < r.options.Limit {
-			j.index, j.covered = i+1, false
+		// Only a replay shows what stored answers say of this diff. It is free, so no limit holds it back.
+		if r.options.Limit == 0 || i < r.options.Limit || j.covered && r.diff != nil {
+			j.index, j.covered = len(r.jobs)+1, false
 			r.jobs = append(r.jobs, j)
 		} else if !j.covered {
 			j.gap = fmt.Sprintf("beyond this run's limit of %d; --all or --limit takes more", r.options.Limit)
@@ -147,14 +148,15 @@ func (r *run) featuresInScope() ([]*mapper.Feature, error) {
 		return nil, err
 	}
 	if r.diff != nil {
-		touched := r.touchedFeatures()
-		features = slices.DeleteFunc(features, func(f *mapper.Feature) bool { return !touched[f.Record.ID] })
+		dependents := r.dependents()
+		features = slices.DeleteFunc(features, func(f *mapper.Feature) bool { return !r.isChanged(f) && !dependents[f.Record.ID] })
 	}
 	if r.options.Project != "" {
 		if r.project, err = r.survey.project(r.options.Project); err != nil {
 			return nil, err
 		}
-		features = slices.DeleteFunc(features, func(f *mapper.Feature) bool { return f.Project != r.project })
+		inProject := func(file string) bool { return r.survey.ProjectOf(file) == r.project }
+		features = slices.DeleteFunc(features, func(f *mapper.Feature) bool { return !slices.ContainsFunc(pathsOf(f), inProject) })
 	}
 	return features, nil
 }
@@ -170,7 +172,7 @@ func (r *run) namedFeatures() ([]*mapper.Feature, error) {
 	}
 	seen := map[string]bool{}
 	for _, id := range r.options.Features {
-		feature, found := r.survey.named(id)
+		feature, found := r.survey.named(id, r.options.Features)
 		if !found {
 			return nil, config.Invalid("feature not found: %.200q; --feature and --feature-list take ids as `%s review --all --dry-run` lists them",
 				id, r.Workspace.options.Program)
@@ -182,26 +184,22 @@ func (r *run) namedFeatures() ([]*mapper.Feature, error) {
 	return features, nil
 }
 
-func (r *run) touchedFeatures() map[string]bool {
-	var owners []string
-	for _, change := range r.diff.Changes {
-		if owner, owned := r.survey.Owner(change.Path); owned {
-			owners = append(owners, owner.Record.ID)
-		}
-	}
-	for _, feature := range r.survey.Features {
-		if len(feature.Deleted) > 0 {
-			owners = append(owners, feature.Record.ID)
-		}
-	}
-	touched := map[string]bool{}
-	for _, id := range slices.Compact(slices.Sorted(slices.Values(owners))) {
-		touched[id] = true
-		if r.options.WithDependents {
+func (r *run) isChanged(feature *mapper.Feature) bool {
+	return slices.ContainsFunc(pathsOf(feature), func(file string) bool {
+		_, changed := r.diff.Change(file)
+		return changed
+	})
+}
+
+// dependents holds the ids of the features that use a changed one, if the options want them.
+func (r *run) dependents() map[string]bool {
+	ids := map[string]bool{}
+	for id, feature := range r.survey.byID {
+		if r.options.WithDependents && r.isChanged(feature) {
 			for _, dependent := range r.survey.Dependents(id) {
-				touched[dependent] = true
+				ids[dependent] = true
 			}
 		}
 	}
-	return touched
+	return ids
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -74,25 +75,47 @@ func (v *survey) close() {
 	_ = v.snapshot.Close() // It was only read.
 }
 
-// named returns the feature that a person asked for by id. A stored one that is not in
-// this map, such as one whose files another feature shares, stands for its files here.
-func (v *survey) named(id string) (*mapper.Feature, bool) {
-	if feature, found := v.byID[id]; found {
-		return feature, true
+// named returns the feature that a person asked for by id, among all. It also reads the
+// files that its record lists and this map gives to another feature, unless both are in
+// the map and named: clawpatch's features share files, and a record may be another checkout's.
+func (v *survey) named(id string, all []string) (*mapper.Feature, bool) {
+	record, stored := v.stored[id]
+	feature := mapper.Feature{Record: record, Kept: true}
+	mapped := v.byID[id]
+	if mapped != nil {
+		feature = *mapped
 	}
-	record, found := v.stored[id]
-	if !found {
-		return nil, false
-	}
-	feature := &mapper.Feature{Record: record, Kept: true}
-	for _, ref := range record.OwnedFiles {
-		if owner, owned := v.Owner(ref.Path); owned {
-			if i := slices.IndexFunc(owner.Files, func(f mapper.File) bool { return f.Path == ref.Path }); i >= 0 {
-				feature.Files, feature.Project = append(feature.Files, owner.Files[i]), owner.Project
-			}
+	for _, file := range v.listedFiles(id) {
+		owner, owned := v.Owner(file)
+		if !owned || mapped != nil && slices.Contains(all, owner.Record.ID) {
+			continue
+		}
+		if i := slices.IndexFunc(owner.Files, func(f mapper.File) bool { return f.Path == file }); i >= 0 {
+			feature.Files = append(slices.Clip(feature.Files), owner.Files[i])
+		} else {
+			feature.Deleted = append(slices.Clip(feature.Deleted), file)
 		}
 	}
-	return feature, true
+	return &feature, stored || mapped != nil
+}
+
+// listedFiles are the files that a feature's stored record says it owns.
+func (v *survey) listedFiles(id string) []string {
+	var files []string
+	for _, ref := range v.stored[id].OwnedFiles {
+		files = append(files, path.Clean(ref.Path))
+	}
+	slices.Sort(files)
+	return slices.Compact(files)
+}
+
+// pathsOf lists the files that a feature owns, and those whose deletion it answers for.
+func pathsOf(feature *mapper.Feature) []string {
+	paths := slices.Clone(feature.Deleted)
+	for _, file := range feature.Files {
+		paths = append(paths, file.Path)
+	}
+	return paths
 }
 
 // contentDigest identifies what a feature owns.

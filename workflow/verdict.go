@@ -3,8 +3,10 @@ package workflow
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -60,13 +62,34 @@ func (g gate) verdict() (state.Verdict, []string) {
 }
 
 // isExisting reports whether a diff-scoped run's finding cites nothing that the change touched.
-func (s *session) isExisting(finding *state.Finding) bool {
-	if s.diff == nil {
+func (r *run) isExisting(finding *state.Finding) bool {
+	if r.diff == nil {
 		return false
 	}
 	return !slices.ContainsFunc(finding.Evidence, func(evidence state.Evidence) bool {
-		change, changed := s.diff.Change(evidence.Path)
-		return changed && touches(change, int(evidence.StartLine), int(max(evidence.StartLine, evidence.EndLine)))
+		change, changed := r.diff.Change(evidence.Path)
+		start, end := int(evidence.StartLine), int(max(evidence.StartLine, evidence.EndLine))
+		return changed && (touches(change, start, end) || r.standsForRemoval(change, start, end))
+	})
+}
+
+// standsForRemoval reports whether the lines start to end hold the code nearest to a removal.
+// A finding is anchored on code, so that is where it stands if the removal left blank lines.
+func (r *run) standsForRemoval(change repo.Change, start, end int) bool {
+	content, err := r.survey.snapshot.Read(change.Path)
+	if err != nil {
+		return true // Nothing shows that it is away from the change.
+	}
+	lines := text.Lines(content)
+	for len(lines) > 0 && strings.TrimSpace(lines[len(lines)-1]) == "" {
+		lines = lines[:len(lines)-1]
+	}
+	return slices.ContainsFunc(change.Hunks, func(hunk repo.Hunk) bool {
+		nearest := min(hunk.Start, len(lines))
+		for nearest > 0 && strings.TrimSpace(lines[nearest-1]) == "" {
+			nearest++
+		}
+		return len(hunk.Removed) > 0 && start <= nearest && nearest <= end
 	})
 }
 

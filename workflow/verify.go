@@ -21,7 +21,7 @@ func (r *run) verify(ctx context.Context, findings []state.Finding, from source)
 		finding := &findings[i]
 		// A finding in a likely secret file is never shown to a model.
 		shown := slices.ContainsFunc(from.files, func(file prompt.File) bool { return file.Path == citedPath(finding) })
-		if !shown || r.isSettled(finding.ID) {
+		if !shown || r.isSettled(finding.ID) || r.isUpheld(finding) {
 			continue
 		}
 		checking.Go(func() {
@@ -46,6 +46,17 @@ func (r *run) verify(ctx context.Context, findings []state.Finding, from source)
 	defer r.mu.Unlock()
 	r.unverified += missed
 	return missed == 0
+}
+
+// isUpheld reports whether a person has triaged a finding as open on this very content, which overrules a second pass.
+func (r *run) isUpheld(finding *state.Finding) bool {
+	stored, found := r.known.get(finding.ID)
+	if !found || len(stored.History) == 0 {
+		return false
+	}
+	last := stored.History[len(stored.History)-1]
+	digest, _ := r.survey.snapshot.Digest(citedPath(finding)) // A deleted file has none.
+	return last.Kind == state.DecisionTriage && last.Status == state.FindingOpen && last.File == digest
 }
 
 func (r *run) secondPass(ctx context.Context, finding *state.Finding, from source) (answer.Verification, error) {

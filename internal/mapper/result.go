@@ -102,6 +102,16 @@ func (r *Result) Skip(file string) (Skip, bool) {
 // Dependents returns the sorted ids of the features that import a file of the given one.
 func (r *Result) Dependents(featureID string) []string { return r.dependents[featureID] }
 
+// ProjectOf returns the root of the innermost project that holds a file, "." at the top.
+func (r *Result) ProjectOf(file string) string {
+	for dir := range upward(dirOf(file)) {
+		if _, found := slices.BinarySearchFunc(r.Projects, dir, func(p Project, dir string) int { return cmp.Compare(p.Root, dir) }); found {
+			return dir
+		}
+	}
+	return "."
+}
+
 // FindProject finds a project by its root, its name, or the last part of either.
 // A last part must fit only one project.
 func (r *Result) FindProject(nameOrRoot string) (Project, bool) {
