@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/clawrun/clawrun/internal/answer"
 	"github.com/clawrun/clawrun/internal/config"
@@ -63,9 +64,12 @@ func (w *Workspace) Revalidate(ctx context.Context, options RevalidateOptions) (
 	var out []Revalidation
 	err = s.runErrand(ctx, "revalidate", options.Control, func(ctx context.Context, e *errand) (first error) {
 		r := &revalidator{errand: e, survey: v, answers: s.newAnswerStore(v, false)}
-		for _, id := range ids {
-			result, err := r.revalidate(ctx, id)
+		r.step("start", fmt.Sprintf("run=%s findings=%d", r.id, len(ids)))
+		for i, id := range ids {
+			started, place := time.Now(), fmt.Sprintf("index=%d total=%d finding=%s", i+1, len(ids), id)
+			result, err := r.revalidate(ctx, id, place)
 			if err == nil {
+				r.step("finding-done", fmt.Sprintf("%s outcome=%s elapsed=%.0fs", place, result.Outcome, time.Since(started).Seconds()))
 				out, e.record.FindingIDs = append(out, result), append(e.record.FindingIDs, id)
 				continue
 			}
@@ -75,9 +79,25 @@ func (w *Workspace) Revalidate(ctx context.Context, options RevalidateOptions) (
 			}
 			first = cmp.Or(first, fmt.Errorf("revalidate %s: %w", id, err))
 		}
+		if first == nil {
+			r.step("done", "run="+r.id+" "+tallyOutcomes(out))
+		}
 		return first
 	})
 	return out, err
+}
+
+// tallyOutcomes ends the progress lines as clawpatch does.
+func tallyOutcomes(results []Revalidation) string {
+	judged, counts := 0, map[state.FindingStatus]int{}
+	for _, result := range results {
+		if !result.Skipped {
+			judged++
+			counts[result.Outcome]++
+		}
+	}
+	return fmt.Sprintf("revalidated=%d fixed=%d open=%d uncertain=%d falsePositive=%d", judged,
+		counts[state.FindingFixed], counts[state.FindingOpen], counts[state.FindingUncertain], counts[state.FindingFalsePositive])
 }
 
 func (s *session) selectFindings(ctx context.Context, v *survey, options *RevalidateOptions) ([]string, error) {
@@ -138,12 +158,14 @@ type revalidator struct {
 	checked []state.CommandResult
 }
 
-func (r *revalidator) revalidate(ctx context.Context, id string) (Revalidation, error) {
+// revalidate judges one finding, which place names in the progress lines.
+func (r *revalidator) revalidate(ctx context.Context, id, place string) (Revalidation, error) {
 	detail, err := r.detail(ctx, r.survey, id)
 	if err != nil {
 		return Revalidation{}, err
 	}
 	finding := &detail.Item.Finding
+	r.step("finding-start", place+" title="+finding.Title)
 	if why := cmp.Or(r.whyTriageStands(finding, detail.Patches), whyUnshowable(r.survey, finding)); why != "" {
 		return Revalidation{Finding: id, Outcome: finding.Status, Reasoning: why, Skipped: true}, nil
 	}

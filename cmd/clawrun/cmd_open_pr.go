@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,6 +17,9 @@ func (a *app) openPRCommand() *cobra.Command {
 		pull, err := w.OpenPR(ctx, options)
 		if err != nil {
 			return err
+		}
+		if options.DryRun && !a.json {
+			return a.printPreview(options.Patch, pull)
 		}
 		return printResult(a, struct {
 			DryRun bool   `json:"dryRun"`
@@ -34,4 +38,10 @@ func (a *app) openPRCommand() *cobra.Command {
 	command.Flags().BoolVar(&options.Force, "force", false, "accept a patch that failed, was undone, or was made on uncommitted changes")
 	require(command, "patch")
 	return command
+}
+
+// printPreview keeps the line breaks, without which the commands could not be run.
+func (a *app) printPreview(patchID string, pull *workflow.PullRequest) error {
+	return a.printText(fmt.Sprintf("dryRun: true\npatchAttempt: %s\nbranch: %s\nbase: %s\ntitle: %s\nbody: %s\ncommandsPreview: %s\nnext: %s\n",
+		patchID, pull.Branch, cmp.Or(pull.Base, "null"), pull.Title, pull.Body, strings.Join(pull.Commands, "\n"), a.next("open-pr --patch "+patchID)))
 }
