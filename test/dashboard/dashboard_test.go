@@ -3,6 +3,8 @@ package dashboard_test
 
 import (
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -34,6 +36,9 @@ func Total(prices []int) (total int) {
 
 func setUp(t *testing.T, files harness.Files, env ...string) (*harness.Repo, *harness.Model, *harness.CLI) {
 	repo, model, dir := harness.NewRepo(t, files), harness.NewModel(t), harness.TempDir(t)
+	named := filepath.Join(harness.TempDir(t), "shop")
+	harness.Must(t, os.Rename(repo.Dir, named))
+	repo.Dir = named
 	cli := harness.NewCLI(t, dir, model.Env()...).WithEnv("CLAWPATCH_STATE_DIR="+dir, "CLAWPATCH_ALLOWED_REPOS="+repo.Dir)
 	return repo, model, cli.WithEnv(env...)
 }
@@ -50,16 +55,19 @@ func TestARunIsFollowedThroughAKillAndTriaged(t *testing.T) {
 	b.sees("#live", "No runs")
 
 	slow := model.HoldIf(func(call harness.Call) bool { return call.Reads("cart/cart.go") || call.Reads("orders/orders.go") })
+	others := model.HoldIf(func(call harness.Call) bool { return !call.Reads("cart/cart.go") && !call.Reads("orders/orders.go") })
 	b.click("summary")
 	b.fill("[name=repo]", repo.Dir)
 	b.fill("[name=head]", "main\r")
-	b.sees("#progress", "7/9")
-	b.until(`document.querySelectorAll(".bar.open").length === 2`)
+	b.sees("#progress", "0/9")
 	b.click(`nav a[href="/locks"]`)
 	b.sees("td", "L2: the holder still has its kernel lock")
 	b.shoot("locks")
 	b.click(`td a[href^="/runs/"]`)
 	b.sees("#state", "running")
+	others.Release()
+	b.sees("#progress", "7/9")
+	b.until(`document.querySelectorAll(".bar.open").length === 2`)
 
 	// The page is not reloaded from here on: it follows the redeploy by itself.
 	b.until("window.sameDocument = true")

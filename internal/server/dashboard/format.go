@@ -3,6 +3,7 @@ package dashboard
 import (
 	"fmt"
 	"html/template"
+	"path"
 	"time"
 
 	"github.com/clawrun/clawrun/internal/report"
@@ -16,6 +17,7 @@ func templateFuncs() template.FuncMap {
 		"millis":   func(ms int64) string { return duration(time.Duration(ms) * time.Millisecond) },
 		"ago":      func(t time.Time) string { return duration(time.Since(t).Round(time.Second)) + " ago" },
 		"took":     took,
+		"name":     repoName,
 		"percent":  func(value float64) string { return fmt.Sprintf("%.2f%%", value) },
 		"short":    func(id string) string { return fmt.Sprintf("%.10s", id) },
 		// Escaping leaves in the characters that reorder the text around them.
@@ -39,6 +41,14 @@ func duration(d time.Duration) string {
 	default:
 		return fmt.Sprintf("%d days", d/(24*time.Hour))
 	}
+}
+
+// repoName shortens a local path to its folder.
+func repoName(repo string) string {
+	if path.IsAbs(repo) {
+		return path.Base(repo)
+	}
+	return repo
 }
 
 func took(run queue.Run) string {
