@@ -15,10 +15,9 @@ import (
 	"github.com/clawrun/clawrun/state"
 )
 
-const (
-	keyShelf state.ShelfName = "keys"
-	keyName                  = "signing.key"
-)
+const keyShelf state.ShelfName = "keys"
+
+const keyName = "signing.key"
 
 // Key signs manifests. The empty key verifies nothing.
 type Key = config.Secret
