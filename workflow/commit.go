@@ -77,18 +77,21 @@ func (r *run) identify(ctx context.Context, j *job, g *reading) []state.Finding 
 				finding.Lanes = append(finding.Lanes, g.lanes[i])
 			}
 		}
-		findings = append(findings, r.mergeWithStored(finding))
+		findings = append(findings, r.mergeWithStored(finding, g))
 	}
 	return findings
 }
 
 // mergeWithStored keeps the more severe report that another lane made of the same file in
 // an earlier run, as it would have been kept had both lanes run together.
-func (r *run) mergeWithStored(finding state.Finding) state.Finding {
+func (r *run) mergeWithStored(finding state.Finding, g *reading) state.Finding {
 	stored, found := r.known.get(finding.ID)
-	if !found || r.known.forged[finding.ID] || stored.Severity.Rank() >= finding.Severity.Rank() ||
-		stored.Anchor == nil || finding.Anchor == nil || stored.Anchor.File != finding.Anchor.File || citedPath(stored) != citedPath(&finding) ||
-		!slices.ContainsFunc(stored.Lanes, func(name string) bool { return !slices.Contains(r.laneNames(), name) }) {
+	if !found || r.known.forged[finding.ID] || stored.Severity.Rank() >= finding.Severity.Rank() {
+		return finding
+	}
+	sameFile := stored.Anchor != nil && finding.Anchor != nil && stored.Anchor.File == finding.Anchor.File &&
+		citedPath(stored) == citedPath(&finding)
+	if !sameFile || !slices.ContainsFunc(stored.Lanes, func(name string) bool { return !slices.Contains(g.finished, name) }) {
 		return finding
 	}
 	merged := recordOf(claimOf(stored))
@@ -185,7 +188,7 @@ func (r *run) recordReading(record *state.Feature, j *job, g *reading, findings 
 	}
 	history := record.AnalysisHistory
 	isReplay := len(history) > 0 && history[len(history)-1].AnswersDigest == entry.AnswersDigest
-	if g.isComplete() && (!isReplay || r.options.Fresh) {
+	if g.isComplete() && !j.lintOnly && (!isReplay || r.options.Fresh) {
 		record.AnalysisHistory = append(history[max(0, len(history)+1-maxAnalyses):], entry)
 	}
 }

@@ -121,7 +121,7 @@ func (r *run) read(ctx context.Context, j *job, funded func()) (source, *reading
 		return from, g
 	}
 	for _, l := range r.panel.lanes {
-		if !unfinished[l] {
+		if !unfinished[l] && (l.client == nil || !j.lintOnly) {
 			g.finished = append(g.finished, l.name)
 		}
 	}

@@ -53,6 +53,10 @@ func (p *panel) hasModel() bool {
 	return slices.ContainsFunc(p.lanes, func(l *lane) bool { return l.client != nil })
 }
 
+func (p *panel) hasLinter() bool {
+	return slices.ContainsFunc(p.lanes, func(l *lane) bool { return l.linter != nil })
+}
+
 // admitFunc bounds the calls in flight from outside a run.
 type admitFunc = func(ctx context.Context) (release func(), err error)
 

@@ -27,7 +27,7 @@ type question struct {
 func (r *run) questionsFor(ctx context.Context, j *job, from source) ([]*question, error) {
 	var questions []*question
 	for _, l := range r.panel.lanes {
-		if l.client == nil || len(from.files) == 0 {
+		if l.client == nil || len(from.files) == 0 || j.lintOnly {
 			continue
 		}
 		parts, err := prompt.Build(prompt.Input{

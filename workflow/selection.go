@@ -18,6 +18,7 @@ const (
 	interrupted urgency = iota
 	unreviewed
 	// failedBefore comes after the untried, so that one bad feature cannot starve them.
+	// It includes a feature that lacks only its second pass.
 	failedBefore
 	// undigested is a review by clawpatch, which does not say what content it read.
 	undigested
@@ -32,6 +33,8 @@ type job struct {
 	*mapper.Feature
 	digest  string
 	urgency urgency
+	// lintOnly is set if the feature is up to date, and in the plan only for the linters' sake.
+	lintOnly bool
 	// index is the job's place in the plan, from 1, or 0 if it is not planned.
 	index int
 	// covered is set once every lane has read this content. Until then gap says why not.
@@ -58,7 +61,9 @@ func (r *run) selectJobs(ctx context.Context) error {
 		j.urgency = r.urgencyOf(ctx, j)
 		// A whole-file review never saw the removed lines, so it does not cover a diff.
 		j.covered = j.urgency >= checkedOnly && (r.diff == nil || r.options.Limit > 0 && r.isAnswered(ctx, j))
-		if r.options.forced() || j.urgency != upToDate {
+		// A linter reads the whole tree, so a change elsewhere can give this feature a result.
+		j.lintOnly = j.urgency == upToDate && !r.options.forced() && r.panel.hasLinter()
+		if r.options.forced() || j.urgency != upToDate || j.lintOnly {
 			candidates = append(candidates, j)
 		}
 	}
@@ -66,8 +71,8 @@ func (r *run) selectJobs(ctx context.Context) error {
 		return err
 	}
 	for i, j := range candidates {
-		// Only a replay shows what stored answers say of this diff. It is free, so no limit holds it back.
-		if r.options.Limit == 0 || i < r.options.Limit || j.covered && r.diff != nil {
+		// No limit holds back what is free. Only a replay shows what stored answers say of this diff.
+		if r.options.Limit == 0 || i < r.options.Limit || j.lintOnly || j.covered && r.diff != nil {
 			j.index, j.covered = len(r.jobs)+1, false
 			r.jobs = append(r.jobs, j)
 		} else if !j.covered {
@@ -108,7 +113,7 @@ func (r *run) rank(ctx context.Context, jobs []*job) error {
 func (r *run) urgencyOf(ctx context.Context, j *job) urgency {
 	stored := r.survey.stored[j.Record.ID]
 	lostFinding := slices.ContainsFunc(stored.FindingIDs, func(id string) bool { return !r.known.index.Knows(id) })
-	missingLane := slices.ContainsFunc(r.laneNames(), func(name string) bool { return !slices.Contains(stored.ReviewedLanes, name) })
+	missingLane := slices.ContainsFunc(r.panel.lanes, func(l *lane) bool { return !slices.Contains(stored.ReviewedLanes, l.name) })
 	switch {
 	case stored.Status == state.FeatureClaimed:
 		return interrupted
@@ -123,6 +128,8 @@ func (r *run) urgencyOf(ctx context.Context, j *job) urgency {
 	case r.place.tracked["features/"+stored.ID+".json"] && (!r.panel.hasModel() || !r.isAnswered(ctx, j)):
 		// The checkout may have written this record. Only our own answers show a review.
 		return unreviewed
+	case r.options.Verify && !slices.Contains(stored.ReviewedLanes, verifyLane):
+		return failedBefore
 	case stored.Status == state.FeaturePending:
 		return checkedOnly
 	default:

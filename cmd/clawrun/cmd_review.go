@@ -46,7 +46,13 @@ func (a *app) review(ctx context.Context, w *workflow.Workspace, flags *reviewFl
 	if flags.dryRun {
 		return nil, a.showPlan(ctx, w, options, flags)
 	}
-	options.Progress, options.Drain = a.newProgress().show, a.shutdown.draining()
+	progress := a.newProgress()
+	options.Drain = a.shutdown.drain
+	options.Progress = func(event workflow.Event) {
+		// Planning and publishing have no calls to wait for, so the first signal stops them.
+		a.shutdown.drains.Store(event.Kind != workflow.EventDone)
+		progress.show(event)
+	}
 	result, err := start(ctx, options)
 	if result == nil {
 		return nil, err

@@ -16,7 +16,7 @@ const lastChance = 5 * time.Second
 // shutdown turns the first signal into a drain and the second into a stop.
 type shutdown struct {
 	drain chan struct{}
-	// drains is set once a command listens to drain. Any other is stopped by the first signal.
+	// drains is set while a command has work to drain. Otherwise the first signal stops it.
 	drains atomic.Bool
 	signal atomic.Int32
 }

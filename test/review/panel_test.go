@@ -112,3 +112,24 @@ func TestTheRegistryVerifierIsOptIn(t *testing.T) {
 	want(w, "dropped", w.ci(0, "--all", "--fail-on", "high").Dropped, 1)
 	w.ci(9, "--all", "--fresh", "--no-registry-verify", "--fail-on", "high")
 }
+
+func TestALintersResultInAnUnchangedFeatureGates(t *testing.T) {
+	w := newWorld(t, twoPackages())
+	result := `{"level":"error","message":{"text":"B is unused"},"locations":[` +
+		`{"physicalLocation":{"artifactLocation":{"uri":"b/b.go"},"region":{"startLine":3}}}]}`
+	script := `if [ -e a/more.go ]; then found='` + result + `'; fi; echo "{\"runs\":[{\"results\":[$found]}]}"`
+	w.configure(fmt.Sprintf(`{"lanes":[{"name":"lint","command":%q}]}`, script))
+	args := []string{"--all", "--lanes", "general,lint", "--fail-on", "high"}
+	w.ci(0, args...)
+	harness.Must(t, os.RemoveAll(w.repo.StateDir()+"/answers"))
+	w.repo.Commit("more", harness.Files{"a/more.go": goFile("a")})
+	want(w, "calls", w.ci(9, args...).Calls, 1)
+}
+
+func TestASecondPassThatKeepsFailingStarvesNoFeature(t *testing.T) {
+	w := newWorld(t, harness.Packages(2))
+	w.model.Handle("verification", func(harness.Call) harness.Reply { return harness.Reply{Content: "Hard to say."} })
+	w.ci(0, "--verify")
+	w.ci(0, "--verify")
+	want(w, "findings", len(w.report()), 2)
+}

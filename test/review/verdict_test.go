@@ -1,8 +1,12 @@
 package review_test
 
 import (
+	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/clawrun/clawrun/internal/github/githubtest"
@@ -96,4 +100,19 @@ func TestAForksTokenGetsAMessageAndTheReport(t *testing.T) {
 	api.ReadOnly()
 	w.cli.Run("ci", "--since", "main", "--publish", "github", "--format", "markdown").
 		WantExit(0).WantStderr("warning: not published").WantStdout("## high: hidden")
+}
+
+func TestTheFirstSignalStopsARunThatStillPlans(t *testing.T) {
+	w := newWorld(t, twoPackages())
+	reached := filepath.Join(harness.TempDir(t), "reached")
+	w.cli.Script("git", fmt.Sprintf(`case "$*" in *--stage*) : >%q; exec %q 600;; esac; exec %q "$@"`,
+		reached, harness.Program(t, "sleep"), harness.Program(t, "git")))
+	process := w.cli.Start("ci", "--all")
+	harness.Eventually(t, "the listing of files", func() bool {
+		_, err := os.Stat(reached)
+		return err == nil
+	})
+	process.Signal(syscall.SIGTERM)
+	process.Wait().WantExit(143)
+	w.model.WantCount(0)
 }
