@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/mapper"
@@ -86,6 +88,9 @@ func (s *session) initialize(ctx context.Context, detected state.Detected) (stat
 	}
 	// The project record comes last, since it is what marks the state as initialized.
 	if err := s.writeDefaultConfig(ctx, detected.Commands); err != nil {
+		if s.place.inCheckout != "" && (errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)) {
+			err = fmt.Errorf("%w; for a read-only checkout, give --state-dir a folder outside it", err)
+		}
 		return state.Project{}, fmt.Errorf("write %s: %w", configName, err)
 	}
 	root := s.checkout.Root

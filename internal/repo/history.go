@@ -94,6 +94,9 @@ func (c *Checkout) Resolve(ctx context.Context, ref string) (string, error) {
 			return "", fmt.Errorf("resolve %q: %w", ref, context.Cause(ctx))
 		}
 	}
+	if strings.Contains(ref, "..") {
+		return "", errorf("%.100q names no commit but a range; give only the ref that it starts from", ref)
+	}
 	if c.isShallow(ctx) {
 		return "", errorf("%.100q is not in this shallow clone; run: %s", ref, c.fetchCommand(ctx, "--unshallow "))
 	}

@@ -101,3 +101,13 @@ func TestStateThatTurnsUnwritableStopsTheRunAndLosesOnlyTheCallInFlight(t *testi
 		})
 	}
 }
+
+func TestAReadOnlyCheckoutIsToldToKeepItsStateElsewhere(t *testing.T) {
+	t.Parallel()
+	r, _ := forbiddenDisk(t)
+	checkout := harness.NewRepo(t, harness.Packages(1)).Dir
+	harness.Must(t, os.Chmod(checkout, 0o500))
+	t.Cleanup(func() { harness.Must(t, os.Chmod(checkout, 0o700)) })
+	r.WithDir(checkout).Run("ci", "--state-dir", ".clawpatch").WantExit(1).WantStderr("give --state-dir a folder outside")
+	r.WithDir(checkout).Run("ci", "--state-dir", harness.TempDir(t)).WantExit(0)
+}
