@@ -51,7 +51,7 @@ func (p *parts) useDatabase(ctx context.Context) error {
 	limiter := runs.NewLimiter(settings.Server.MaxInFlight, cmp.Or(settings.Locks.StaleAfter, defaultStaleAfter))
 	p.closers = append(p.closers, limiter.Close)
 	p.queue, p.limiter, p.helps = runs, limiter, true
-	p.projects.Stores = project.NewStores(func(ctx context.Context, name string) (*state.Store, error) {
+	p.projects.Stores = project.NewStores(p.shared, func(ctx context.Context, name string) (*state.Store, error) {
 		// With a remote's scope, the command line finds the same findings and answers.
 		return open(ctx, cmp.Or(repo.RemoteScope(name), name))
 	})

@@ -46,6 +46,7 @@ func (p *parts) collect(ctx context.Context) error {
 		}
 	}
 	err = errors.Join(sweepErr, pruneErr, p.service.Reports.Prune(ctx, p.queue), p.inbox.Prune(before))
-	p.log.Info("gc", "runsRemoved", len(pruned))
-	return err
+	reclaimed, storesErr := p.projects.Stores.Collect(ctx, p.settings.Environ(), server.GCInterval)
+	p.log.Info("gc", "runsRemoved", len(pruned), "stateBytesRemoved", reclaimed)
+	return errors.Join(err, storesErr)
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/clawrun/clawrun/internal/server/runner"
 	"github.com/clawrun/clawrun/internal/server/service"
 	"github.com/clawrun/clawrun/state"
+	"github.com/clawrun/clawrun/workflow"
 )
 
 // The server's folders in the state directory. A one-shot command can share it, since a store uses none of these.
@@ -90,7 +91,25 @@ func assemble(ctx context.Context, options Options, settings *config.Live, log *
 	}
 	p.closers = append(p.closers, p.projects.Stores.Close)
 	p.connect(options.Drain)
-	return p, p.queue.Check(ctx)
+	if err := p.queue.Check(ctx); err != nil {
+		return nil, err
+	}
+	return p, p.rehearse(ctx)
+}
+
+// rehearse plans the review of an empty folder, so that a wrong lane, config file or
+// provider stops the start, and not every run after it.
+func (p *parts) rehearse(ctx context.Context) error {
+	options := p.projects.Workspace
+	options.Root, options.Store, options.Warn = filepath.Join(p.disk.Dir(), "empty"), p.disk, nil
+	if err := os.MkdirAll(options.Root, 0o770); err != nil {
+		return fmt.Errorf("the state directory cannot be written: %w", err)
+	}
+	workspace, err := workflow.Open(ctx, options)
+	if err == nil {
+		_, err = workspace.Plan(ctx, workflow.ReviewOptions{All: true, Lanes: p.settings.Current().Server.Lanes})
+	}
+	return err
 }
 
 // useFiles keeps everything in the state directory.
@@ -98,7 +117,7 @@ func (p *parts) useFiles() {
 	server := p.settings.Current().Server
 	p.shared, p.limiter = p.disk, fair.New(server.MaxInFlight)
 	p.queue = queue.NewFiles(p.disk, queue.Limits{Depth: server.MaxQueued, Workers: server.Workers}, p.log)
-	p.projects.Stores = project.NewStores(func(ctx context.Context, repo string) (*state.Store, error) {
+	p.projects.Stores = project.NewStores(p.disk, func(ctx context.Context, repo string) (*state.Store, error) {
 		return p.openFiles(ctx, filepath.Join(reposFolder, mirror.Key(repo)))
 	})
 }

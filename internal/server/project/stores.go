@@ -16,7 +16,8 @@ const maxIdleStores = 16
 
 // Stores shares one open store among all who work on a repository.
 type Stores struct {
-	open func(ctx context.Context, repo string) (*state.Store, error)
+	register state.Shelf
+	open     func(ctx context.Context, repo string) (*state.Store, error)
 
 	mu     sync.Mutex
 	shared map[string]*sharedStore
@@ -27,9 +28,9 @@ type sharedStore struct {
 	users int
 }
 
-// NewStores returns stores that open makes on demand.
-func NewStores(open func(ctx context.Context, repo string) (*state.Store, error)) *Stores {
-	return &Stores{open: open, shared: map[string]*sharedStore{}}
+// NewStores returns stores that open makes on demand. server keeps the list of them.
+func NewStores(server *state.Store, open func(ctx context.Context, repo string) (*state.Store, error)) *Stores {
+	return &Stores{register: server.Shelf("repos"), open: open, shared: map[string]*sharedStore{}}
 }
 
 // Open returns a repository's store, which stays open until release is called.
@@ -37,6 +38,9 @@ func (s *Stores) Open(ctx context.Context, repo string) (_ *state.Store, release
 	shared := s.join(repo, nil)
 	if shared == nil {
 		// Opening may wait for a database, so it holds no lock.
+		if err := s.enrol(ctx, repo); err != nil {
+			return nil, nil, err
+		}
 		store, err := s.open(ctx, repo)
 		if err != nil {
 			return nil, nil, fmt.Errorf("open the state of %s: %w", repo, err)

@@ -1,0 +1,68 @@
+package project
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/server/mirror"
+	"github.com/clawrun/clawrun/workflow"
+)
+
+// enrolment lists a repository for gc, which must find its store long after its runs are gone.
+type enrolment struct {
+	Repo        string    `json:"repo"`
+	CollectedAt time.Time `json:"collectedAt"`
+}
+
+func (s *Stores) enrol(ctx context.Context, repo string) error {
+	err := s.register.Update(ctx, mirror.Key(repo), func(old []byte) ([]byte, error) {
+		if json.Valid(old) {
+			return nil, nil
+		}
+		return json.Marshal(enrolment{Repo: repo, CollectedAt: time.Now()})
+	})
+	if err != nil {
+		return fmt.Errorf("list %s among the server's repositories: %w", repo, err)
+	}
+	return nil
+}
+
+// Collect runs gc on each store that no server has collected within half an interval, and returns the bytes removed.
+func (s *Stores) Collect(ctx context.Context, environ config.Environ, interval time.Duration) (reclaimed int64, err error) {
+	entries, err := s.register.List(ctx)
+	for _, entry := range entries {
+		var due string
+		claimErr := s.register.Update(ctx, entry.Name, func(old []byte) ([]byte, error) {
+			var listed enrolment
+			if due = ""; json.Unmarshal(old, &listed) != nil || time.Since(listed.CollectedAt) < interval/2 {
+				return nil, nil
+			}
+			due, listed.CollectedAt = listed.Repo, time.Now()
+			return json.Marshal(listed)
+		})
+		if claimErr == nil && due != "" {
+			var bytes int64
+			bytes, claimErr = s.collect(ctx, environ, due)
+			reclaimed += bytes
+		}
+		err = errors.Join(err, claimErr)
+	}
+	return reclaimed, err
+}
+
+func (s *Stores) collect(ctx context.Context, environ config.Environ, repo string) (int64, error) {
+	store, release, err := s.Open(ctx, repo)
+	if err != nil {
+		return 0, err
+	}
+	defer release()
+	report, err := workflow.GCStore(ctx, store, environ, workflow.GCOptions{Apply: true})
+	if err != nil {
+		return 0, fmt.Errorf("collect the state of %s: %w", repo, err)
+	}
+	return report.Bytes, nil
+}
