@@ -26,4 +26,6 @@ USER 65532:65532
 ENV CLAWPATCH_STATE_DIR=/state
 VOLUME /state
 WORKDIR /repo
+HEALTHCHECK --interval=15s --timeout=5s --start-period=30s CMD ["clawrun", "healthcheck"]
 ENTRYPOINT ["clawrun"]
+CMD ["serve"]

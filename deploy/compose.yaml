@@ -1,12 +1,41 @@
-# Reviews one checkout and keeps the state on a volume:
+# The server, with its settings in deploy/.env (see docs/server.md):
+#
+#   cp deploy/example.env deploy/.env
+#   docker compose -f deploy/compose.yaml up -d
+#
+# Or one review of one checkout, by default this repository (see docs/deploying.md):
 #
 #   REPO=/path/to/checkout docker compose -f deploy/compose.yaml run --rm review
-#
-# Without REPO it reviews this repository. See docs/deploying.md.
+x-clawrun: &clawrun
+  build:
+    context: ..
+  volumes:
+    - ${REPO:-..}:/repo:ro
+    - state:/state
+  read_only: true
+  tmpfs:
+    - /tmp
+  cap_drop:
+    - ALL
+  security_opt:
+    - no-new-privileges:true
+  # Longer than CLAWPATCH_SHUTDOWN_GRACE_MS (8 s), so that leases are released before the kill.
+  stop_grace_period: 30s
+
 services:
+  server:
+    <<: *clawrun
+    env_file: ${ENV_FILE:-example.env}
+    environment:
+      CLAWPATCH_LISTEN: 0.0.0.0:8080
+    # To reach it from other machines, put a proxy with TLS in front.
+    ports:
+      - 127.0.0.1:8080:8080
+    restart: unless-stopped
+
   review:
-    build:
-      context: ..
+    <<: *clawrun
+    profiles: [review]
     command: ["ci", "--all"]
     # Each is passed on if it is set. With none, the built-in checks run.
     environment:
@@ -15,18 +44,8 @@ services:
       - GATEWAY_API_KEY
       - CLAWPATCH_PROVIDER
       - CLAWPATCH_MODEL
-    volumes:
-      - ${REPO:-..}:/repo:ro
-      - state:/state
-    read_only: true
-    tmpfs:
-      - /tmp
-    cap_drop:
-      - ALL
-    security_opt:
-      - no-new-privileges:true
-    # Longer than CLAWPATCH_SHUTDOWN_GRACE_MS (8 s), so that leases are released before the kill.
-    stop_grace_period: 15s
+    healthcheck:
+      disable: true
 
 volumes:
   state:

@@ -1,0 +1,8 @@
+# One server on one volume. See docs/server.md.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - ../base
+  - volume.yaml
+patches:
+  - path: deployment.yaml
