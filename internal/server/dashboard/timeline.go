@@ -52,8 +52,8 @@ func layOut(shifts []service.Shift) timeline {
 		width = max(minWidth, 100*float64(to.Sub(from))/float64(length))
 		return min(100-width, 100*float64(from.Sub(start))/float64(length)), width
 	}
-	for quarter := range time.Duration(5) {
-		out.Ticks = append(out.Ticks, length*quarter/4)
+	for quarter := range 5 {
+		out.Ticks = append(out.Ticks, length*time.Duration(quarter)/4)
 	}
 	drawn := map[bool]int{}
 	for _, shift := range shifts {
