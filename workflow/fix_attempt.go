@@ -107,10 +107,21 @@ func (f *fix) reject(ctx context.Context, d *draft, cause error) error {
 	if _, err := f.keep(ctx, d); err != nil {
 		return err
 	}
-	if failure := patch.Failure(f.result.Patch.CommandsRun); failure == nil || !patch.CouldNotStart(failure) {
+	if !f.lacksTool(ctx, d) {
 		f.forget(ctx, d)
 	}
 	return cause
+}
+
+// lacksTool tells a program that is not installed from one that the fix misspelled or broke,
+// which would fail every later attempt too. It runs the failed command again without the fix.
+func (f *fix) lacksTool(ctx context.Context, d *draft) bool {
+	ran := f.result.Patch.CommandsRun
+	if !patch.CouldNotStart(patch.Failure(ran)) || d.folder.TakeBack(d.Changes) != nil {
+		return false
+	}
+	results, err := f.runCommands(ctx, d.tree, f.result.Validation[len(ran)-1:len(ran)])
+	return err != nil || patch.CouldNotStart(patch.Failure(results))
 }
 
 // keep stores the attempt: its change, then its record, then the links to that.

@@ -59,7 +59,7 @@ func (f *fix) propose(ctx context.Context, d *draft) error {
 	ctx, cancel := f.closing(ctx)
 	defer cancel()
 	var reverted []string
-	if d.Changes, reverted, err = d.folder.Collect(ctx, d.tree); err != nil {
+	if d.Changes, reverted, err = d.folder.Collect(ctx, d.tree, f.ledger.Folder); err != nil {
 		return err
 	}
 	if len(reverted) > 0 {

@@ -53,12 +53,8 @@ func (w *Workspace) Patches(ctx context.Context) ([]PatchSummary, error) {
 			SignatureValid: m.Valid, OtherCheckout: m.Valid && string(m.Checkout) != ledger.Checkout,
 		})
 	}
-	// The store does not read what came with the checkout, but nothing may hide from this list.
-	for _, name := range slices.Sorted(maps.Keys(s.place.tracked)) {
-		if id, found := strings.CutPrefix(name, string(patch.Manifests)+"/"); found {
-			s.warn(fmt.Sprintf("%s is not trusted, because git tracks it", name))
-			out = append(out, PatchSummary{ID: strings.TrimSuffix(id, ".json"), Files: []string{}})
-		}
+	for _, id := range ledger.Tracked {
+		s.warn(fmt.Sprintf("%s/%s.json is not trusted, because git tracks it", patch.Manifests, id))
 	}
 	return out, nil
 }
@@ -142,6 +138,11 @@ func (s *session) openLedger(ctx context.Context, signs bool) (*patch.Ledger, er
 		patch.Mark(s.checkout)
 	}
 	ledger := s.journal()
+	for _, name := range slices.Sorted(maps.Keys(s.place.tracked)) {
+		if file, found := strings.CutPrefix(name, string(patch.Manifests)+"/"); found {
+			ledger.Tracked = append(ledger.Tracked, strings.TrimSuffix(file, ".json"))
+		}
+	}
 	var err error
 	if ledger.Key, err = place.Key(ctx, signs); err == nil {
 		ledger.Folder, err = patch.OpenFolder(s.checkout.Root, s.place.ignored)
@@ -189,12 +190,15 @@ func (s *session) recoverPatches(ctx context.Context, ledger *patch.Ledger, leas
 		s.warn(err.Error())
 	}
 	for _, cut := range steps {
-		outcome, err := ledger.Recover(ctx, lease, cut)
+		outcome, edited, err := ledger.Recover(ctx, lease, cut)
 		if err != nil {
 			s.warn(fmt.Sprintf("patch %s was interrupted and may be only partly in the tree: %v", cut.ID, err))
 			continue
 		}
 		s.warn(fmt.Sprintf("patch %s was interrupted, and is now %s", cut.ID, outcome))
+		if len(edited) > 0 {
+			s.warn(fmt.Sprintf("%.200q were edited since, and are left as they are; look there for parts of the patch", edited))
+		}
 		if cut.IsUndo() {
 			s.priorUndo = priorUndo{cut.ID, true}
 		}

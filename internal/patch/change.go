@@ -108,6 +108,9 @@ func checkPath(path string, protected []string) error {
 	if strings.Contains("/"+folded, "/.git/") {
 		return refuse(path, "it is inside .git")
 	}
+	if strings.Contains("/"+folded, "/"+tempName+"/") {
+		return refuse(path, "its name is that of our temporary file")
+	}
 	for _, dir := range protected {
 		if strings.HasPrefix(folded, strings.ToLower(dir)+"/") {
 			return refuse(path, "it is inside the state directory")

@@ -10,9 +10,9 @@ import (
 	"github.com/clawrun/clawrun/state"
 )
 
-// Collect returns what was edited in a working copy, whose root f must be. reverted names
-// the ignored files that were edited too, and have been put back.
-func (f *Folder) Collect(ctx context.Context, tree *scratch.WorkingCopy) (changes Changes, reverted []string, err error) {
+// Collect returns what was edited in a working copy, whose root f must be and which was made
+// from origin. reverted names the ignored files that were edited too, and have been put back.
+func (f *Folder) Collect(ctx context.Context, tree *scratch.WorkingCopy, origin *Folder) (changes Changes, reverted []string, err error) {
 	names, reverted, err := tree.Edited(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -37,6 +37,10 @@ func (f *Folder) Collect(ctx context.Context, tree *scratch.WorkingCopy) (change
 		case !errors.Is(err, fs.ErrNotExist):
 			return nil, nil, refuse(path, err.Error())
 		}
+		// Where the copy has a folder or nothing, the origin may have a link.
+		if _, err := origin.inspect(path); errors.Is(err, ErrRefused) {
+			return nil, nil, err
+		}
 		changes = append(changes, change)
 	}
 	changes, err = changes.tidy()
@@ -54,6 +58,15 @@ func (f *Folder) Refresh(changes Changes) (Changes, error) {
 		fresh = append(fresh, change)
 	}
 	return fresh.tidy()
+}
+
+// TakeBack puts the files of the changes back as they were before, whatever they hold now.
+func (f *Folder) TakeBack(changes Changes) error {
+	fresh, err := f.Refresh(changes)
+	if err != nil {
+		return err
+	}
+	return f.Write(fresh.reversed(), nil)
 }
 
 // Reconstruct makes a manifest for an attempt that has none, from its files as they are now.

@@ -10,8 +10,12 @@ import (
 	"github.com/clawrun/clawrun/state"
 )
 
-// journal has an empty entry, named by checkout, step and patch, for each step under way.
+// journal has an entry, named by checkout, step and patch, for each step under way.
 const journal state.ShelfName = "journal"
+
+// allWritten fills the entry of an apply after its last file. A file that someone has
+// edited since no longer shows whether it was written.
+const allWritten = "written"
 
 type step string
 
@@ -46,6 +50,8 @@ type Ledger struct {
 	// Checkout is the same for each process that works on this Folder.
 	Checkout string
 	Folder   *Folder
+	// Tracked are the ids of manifests that came with the checkout, which the store does not read.
+	Tracked []string
 	// Settle brings the records in line with an outcome. It may be called again after a kill.
 	Settle func(ctx context.Context, id string, outcome Outcome) error
 }
@@ -93,6 +99,9 @@ func (l *Ledger) Apply(ctx context.Context, fence Fence, m *Manifest) error {
 	}
 	if err = l.put(ctx, Manifests, m); err == nil {
 		err = l.Folder.Write(m.Changes, func() error { return fence.Check(ctx) })
+	}
+	if err == nil {
+		err = l.Store.Shelf(journal).Put(ctx, l.entry(applying, m.ID), []byte(allWritten))
 	}
 	if err != nil {
 		return errors.Join(err, l.rollBack(ctx, fence, m))
@@ -165,32 +174,37 @@ func (l *Ledger) Interrupted(ctx context.Context) ([]Interrupted, error) {
 
 // Recover finishes a step that was cut short. An apply stands if every file was written,
 // and is rolled back otherwise. An undo is completed, or dropped if a file was edited since.
-func (l *Ledger) Recover(ctx context.Context, fence Fence, cut Interrupted) (Outcome, error) {
+// edited names the files that were left as someone else has made them.
+func (l *Ledger) Recover(ctx context.Context, fence Fence, cut Interrupted) (outcome Outcome, edited []string, err error) {
 	ctx = context.WithoutCancel(ctx)
 	stored, err := l.Get(ctx, Manifests, cut.ID)
 	switch {
 	case errors.Is(err, state.ErrNotFound) && cut.IsUndo():
-		return Undone, l.end(ctx, undoing, cut.ID)
+		return Undone, nil, l.end(ctx, undoing, cut.ID)
 	case errors.Is(err, state.ErrNotFound):
-		return RolledBack, l.rollBack(ctx, fence, &Manifest{ID: cut.ID})
+		return RolledBack, nil, l.rollBack(ctx, fence, &Manifest{ID: cut.ID})
 	case err != nil:
-		return "", err
+		return "", nil, err
 	case !stored.Valid:
-		return "", unverified(cut.ID)
+		return "", nil, l.unverified(cut.ID)
 	}
 	m := &stored.Manifest
+	progress, err := l.Store.Shelf(journal).Get(ctx, l.entry(cut.step, cut.ID))
+	if err != nil {
+		return "", nil, fmt.Errorf("read the journal: %w", err)
+	}
 	standing, err := l.Folder.Compare(m.Changes)
 	switch {
 	case err != nil:
-		return "", err
-	case !cut.IsUndo() && len(standing.Pending) == 0:
-		return Applied, l.finishApply(ctx, m.ID)
+		return "", nil, err
+	case !cut.IsUndo() && len(standing.Pending) == 0 && (len(standing.Foreign) == 0 || string(progress) == allWritten):
+		return Applied, standing.Foreign, l.finishApply(ctx, m.ID)
 	case !cut.IsUndo():
-		return RolledBack, l.rollBack(ctx, fence, m)
+		return RolledBack, standing.Foreign, l.rollBack(ctx, fence, m)
 	case len(standing.Foreign) > 0:
 		l.Folder.sweep(m.Changes, nil)
-		return "", errors.Join(editedSince(m.ID, standing.Foreign), l.end(ctx, undoing, m.ID))
+		return "", nil, errors.Join(editedSince(m.ID, standing.Foreign), l.end(ctx, undoing, m.ID))
 	default:
-		return Undone, l.finishUndo(ctx, fence, m, standing.Done)
+		return Undone, nil, l.finishUndo(ctx, fence, m, standing.Done)
 	}
 }

@@ -89,7 +89,7 @@ func (b *bench) recover(f fence) (errs error) {
 	steps, err := b.Interrupted(b.t.Context())
 	harness.Must(b.t, err)
 	for _, cut := range steps {
-		_, err := b.Recover(b.t.Context(), f, cut)
+		_, _, err := b.Recover(b.t.Context(), f, cut)
 		errs = errors.Join(errs, err)
 	}
 	return errs
@@ -174,6 +174,20 @@ func TestNoStepOverwritesAnEdit(t *testing.T) {
 		harness.WriteFiles(t, b.dir, mine)
 		harness.Must(t, b.recover(held))
 		b.want(with(before), RolledBack, 0)
+	})
+	t.Run("made to the one file that a killed apply had not written", func(t *testing.T) {
+		b := newBench(t)
+		_ = b.apply(b.dieAt(2))
+		harness.WriteFiles(t, b.dir, harness.Files{"new/deep/b.txt": "mine"})
+		harness.Must(t, b.recover(held))
+		b.want(harness.Files{"a.txt": "one", "gone.txt": "old", "new/deep/b.txt": "mine"}, RolledBack, 0)
+	})
+	t.Run("made after a killed apply had written every file", func(t *testing.T) {
+		b := newBench(t)
+		_ = b.apply(b.dieAt(3))
+		harness.WriteFiles(t, b.dir, mine)
+		harness.Must(t, b.recover(held))
+		b.want(with(after), Applied, 1)
 	})
 	t.Run("made after a killed undo", func(t *testing.T) {
 		b := newBench(t)

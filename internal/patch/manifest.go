@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -144,6 +145,11 @@ func (l *Ledger) List(ctx context.Context) ([]*Stored, error) {
 		stored.Written = entry.Modified
 		all = append(all, stored)
 	}
+	for _, id := range l.Tracked {
+		if info, err := os.Lstat(l.Store.Shelf(Manifests).Path(id + ".json")); err == nil {
+			all = append(all, &Stored{Manifest: Manifest{ID: id}, Written: info.ModTime()})
+		}
+	}
 	slices.SortFunc(all, func(a, b *Stored) int { return cmp.Or(b.Time().Compare(a.Time()), strings.Compare(a.ID, b.ID)) })
 	return all, nil
 }
@@ -163,7 +169,7 @@ func (l *Ledger) Recorded(ctx context.Context, id string) (*Manifest, error) {
 		return nil, err
 	}
 	if !stored.Valid {
-		return nil, unverified(id)
+		return nil, l.unverified(id)
 	}
 	return &stored.Manifest, nil
 }

@@ -54,13 +54,19 @@ func (p *PullRequest) Check(ctx context.Context) error {
 	return err
 }
 
-// Push never forces, and sends the one branch even to a remote that is set to mirror.
+// Push creates the branch, or finds it at the commit already. It moves none, not even forward,
+// and sends the one branch even to a remote that is set to mirror.
 func (p *PullRequest) Push(ctx context.Context, commit string) error {
 	timeout := p.Settings.Fix.PushTimeout
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %v; CLAWPATCH_GIT_PUSH_TIMEOUT_MS sets the limit", timeout))
 	defer cancel()
+	// A lease with an empty value holds only where there is no such branch.
+	ref := "refs/heads/" + p.Branch
 	_, err := p.git(ctx, "-c", "remote.origin.mirror=false", "push", "--quiet", "--no-follow-tags", "--recurse-submodules=no",
-		"origin", commit+":refs/heads/"+p.Branch)
+		"--force-with-lease="+ref+":", "origin", commit+":"+ref)
+	if err != nil && strings.Contains(err.Error(), "(stale info)") {
+		return config.Invalid("origin has a branch %s that holds something else; choose another with --branch", p.Branch)
+	}
 	return err
 }
 

@@ -29,7 +29,7 @@ func (l *Ledger) Latest(ctx context.Context) (string, error) {
 		return latest.ID, nil
 	}
 	if i := slices.IndexFunc(all, func(stored *Stored) bool { return !stored.Valid }); i >= 0 {
-		return "", unverified(all[i].ID)
+		return "", l.unverified(all[i].ID)
 	}
 	if earlier, _ := l.Store.Shelf(undone).List(ctx); len(earlier) > 0 {
 		return "", config.Invalid("nothing to undo: the last patch is already undone")
@@ -45,6 +45,8 @@ func (l *Ledger) isHere(stored *Stored) bool {
 func (l *Ledger) Undo(ctx context.Context, fence Fence, id string) (*Manifest, error) {
 	target, err := l.Get(ctx, Manifests, id)
 	switch {
+	case slices.Contains(l.Tracked, id):
+		return nil, l.unverified(id)
 	case errors.Is(err, state.ErrNotFound):
 		if _, err := l.Store.Shelf(undone).Get(ctx, id); err == nil {
 			return nil, config.Invalid("patch %s is already undone", id)
@@ -53,7 +55,7 @@ func (l *Ledger) Undo(ctx context.Context, fence Fence, id string) (*Manifest, e
 	case err != nil:
 		return nil, fmt.Errorf("read the manifest of %s: %w", id, err)
 	case !target.Valid:
-		return nil, unverified(id)
+		return nil, l.unverified(id)
 	case !l.isHere(target):
 		return nil, config.Invalid("patch %s was applied to another checkout, %q; run undo there", id, target.Checkout)
 	}
@@ -113,7 +115,10 @@ func (l *Ledger) finishUndo(ctx context.Context, fence Fence, m *Manifest, done 
 	return l.end(ctx, undoing, m.ID)
 }
 
-func unverified(id string) error {
+func (l *Ledger) unverified(id string) error {
+	if slices.Contains(l.Tracked, id) {
+		return config.Invalid("git tracks the manifest of %s, so it is not used; if it is yours, take the state out of git with `git rm -r --cached`", id)
+	}
 	return config.Invalid("the manifest of %s fails its signature check, so it is not used; "+
 		"if it is yours, set CLAWPATCH_SIGNING_KEY to the key that signed it", id)
 }

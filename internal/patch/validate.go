@@ -101,10 +101,10 @@ func Failure(results []state.CommandResult) *state.CommandResult {
 	return nil
 }
 
-// CouldNotStart reports whether the shell found no program to run, which says nothing about a fix.
+// CouldNotStart reports whether the shell found no program to run. result may be nil.
 func CouldNotStart(result *state.CommandResult) bool {
 	const cannotExecute, notFound = 126, 127
-	return result.ExitCode != nil && (*result.ExitCode == cannotExecute || *result.ExitCode == notFound)
+	return result != nil && result.ExitCode != nil && (*result.ExitCode == cannotExecute || *result.ExitCode == notFound)
 }
 
 // Describe returns a result as "command => exit code".

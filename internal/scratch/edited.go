@@ -46,7 +46,7 @@ func (w *WorkingCopy) watchRepository() (err error) {
 	return err
 }
 
-// Edited returns the source files that were written, added or removed since the copy was
+// Edited returns the source files that were changed, added or removed since the copy was
 // made, and any edit of the repository's settings or hooks.
 //
 // It puts every other file back as it was, so that what is validated next is the user's
@@ -71,6 +71,9 @@ func (w *WorkingCopy) Edited(ctx context.Context) (edited, reverted []string, er
 	defer tree.Close()
 	for _, name := range touched {
 		file, known := w.files[name]
+		if known && file.isSource && file.isStill(filepath.Join(w.Dir, name)) {
+			continue
+		}
 		if known && file.isSource || !known && (now.has(name) || w.withheld[name] != "") {
 			edited = append(edited, name)
 			continue
@@ -86,6 +89,20 @@ func (w *WorkingCopy) Edited(ctx context.Context) (edited, reverted []string, er
 		}
 	}
 	return edited, reverted, nil
+}
+
+// isStill reports whether path was only written again as it was, as a stash or an install does.
+func (c *copied) isStill(path string) bool {
+	if c.target != "" {
+		target, _ := os.Readlink(path)
+		return target == c.target
+	}
+	info, err := os.Lstat(path)
+	if err != nil || info.Mode() != c.mode || info.Size() != c.stamp.size || c.digest == "" {
+		return false
+	}
+	content, err := os.ReadFile(path)
+	return err == nil && text.Digest(content) == c.digest
 }
 
 // touched lists, sorted, every file and link that does not look as it was placed.

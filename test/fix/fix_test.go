@@ -58,6 +58,15 @@ func TestFailedValidationLeavesTheTreeAndKeepsTheDiff(t *testing.T) {
 	}
 }
 
+func TestAFixThatCallsAMissingProgramIsNotReused(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, shop(". ./check.sh", harness.Files{"check.sh": "true\n"}))
+	r.answer(goodEdit, edit{"check.sh", "replace", "true", "no-such-tool"})
+	r.fix().WantExit(6).WantStderr("=> 127")
+	r.answer(goodEdit)
+	r.fix().WantExit(0)
+}
+
 func TestValidationTimesOut(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, shop("sleep 600", nil))
@@ -127,7 +136,7 @@ func TestANestedRootIgnoresADirtySiblingAndCannotEditIt(t *testing.T) {
 	r.Write(harness.Files{"sibling/notes.txt": "two"})
 	r.useAgent(mendCart + "; echo three > ../sibling/notes.txt")
 	r.fix().WantExit(1).WantStderr("edit refused", "outside the root")
-	r.useAgent(mendCart)
+	r.useAgent(mendCart + "; printf two > ../sibling/notes.txt")
 	r.fix("--patch-only").WantExit(0).WantStdout("+++ b/shop/cart/cart.go")
 	r.fix().WantExit(0)
 	r.wantChanged("M shop/"+cart, "M sibling/notes.txt")

@@ -18,6 +18,7 @@ func linkedRig(t *testing.T, test string) (*rig, string) {
 	repo := harness.NewRepo(t, shop(test, nil))
 	harness.Must(t, os.Symlink(filepath.Join(outside, "data.txt"), repo.Path("away.txt")))
 	harness.Must(t, os.Symlink("cart", repo.Path("alias")))
+	harness.Must(t, os.Symlink(outside, repo.Path("yonder")))
 	repo.Commit("Link", nil)
 	return rigIn(t, repo, repo.Dir), outside
 }
@@ -32,6 +33,8 @@ func TestAModelsStrayEditsAreRefused(t *testing.T) {
 		`"sub/.GIT/config": it is inside .git`:      create("sub/.GIT/config", "x"),
 		`"alias" is a symbolic link`:                create("alias/new.go", "x"),
 		`"away.txt": it is a symbolic link`:         create("away.txt", "x"),
+		`"yonder" is a symbolic link`:               create("yonder/new.txt", "x"),
+		"our temporary file":                        create(".clawrun-patch.tmp", "x"),
 		`x.json": it is inside the state directory`: create(".clawpatch/findings/x.json", "x"),
 	} {
 		r.answer(goodEdit, stray)
@@ -48,6 +51,7 @@ func TestAnAgentsStrayEditsAreRefused(t *testing.T) {
 	for stray, why := range map[string]string{
 		"echo x > away.txt":                         "symbolic link",
 		"ln -s cart.go cart/link.go":                "symbolic link",
+		"mkdir yonder; echo x > yonder/data.txt":    "symbolic link",
 		"rm alias":                                  "symbolic link",
 		"git config alias.x status":                 "inside .git",
 		"mkdir .git/hooks; touch .git/hooks/update": "inside .git",

@@ -123,9 +123,11 @@ func TestOpenPRRefusesWhatShouldNotBePushed(t *testing.T) {
 	wantEqual(t, "origin's branches", r.Git("-C", origin, "for-each-ref", "--format=%(refname)"), "refs/heads/main")
 
 	theirs := r.Git("commit-tree", "-p", "HEAD", "-m", "Theirs", "HEAD^{tree}")
-	r.Git("push", "--quiet", "origin", theirs+":refs/heads/theirs")
-	r.openPR(id, "--force", "--branch", "theirs").WantExit(2).WantStderr("git push failed")
-	wantEqual(t, "their branch", r.Git("-C", origin, "rev-parse", "theirs"), theirs)
+	for branch, commit := range map[string]string{"theirs": theirs, "release": r.Head()} {
+		r.Git("push", "--quiet", "origin", commit+":refs/heads/"+branch)
+		r.openPR(id, "--force", "--branch", branch).WantExit(2).WantStderr("origin has a branch " + branch)
+		wantEqual(t, "their branch", r.Git("-C", origin, "rev-parse", branch), commit)
+	}
 	wantEqual(t, "the number of pull requests", len(api.Pulls()), 0)
 }
 

@@ -102,7 +102,9 @@ func TestAManifestThatFailsItsCheckIsShownAndNeverUsed(t *testing.T) {
 	}
 	harness.Must(t, os.WriteFile(r.manifest(second), []byte(genuine), 0o600))
 	r.Git("add", "--force", r.manifest(second))
-	r.wantPatches(listed{first, true}, listed{second, false})
+	r.wantPatches(listed{second, false}, listed{first, true})
+	r.cli.Run("undo", "--patch", second).WantExit(2).WantStderr("git tracks the manifest")
+	r.cli.Run("undo").WantExit(3).WantStderr(second)
 }
 
 func TestTheKeyIsOutsideTheCheckoutAndSurvivesARecreate(t *testing.T) {
@@ -180,6 +182,12 @@ func TestAnyCommandFinishesAnInterruptedStep(t *testing.T) {
 	r.interrupt("apply", r.mustFix())
 	r.cli.Run("status").WantExit(0).WantStderr("is now rolled back")
 	r.wantChanged("?? earlier.txt")
+
+	r.interrupt("apply", r.mustFix())
+	r.Write(harness.Files{"a.txt": "mine"})
+	r.cli.Run("status").WantExit(0).WantStderr("is now rolled back", `["a.txt"] were edited since`)
+	r.wantChanged("?? a.txt", "?? earlier.txt")
+	harness.Must(t, os.Remove(r.Path("a.txt")))
 
 	id := r.mustFix()
 	r.interrupt("undo", id)
