@@ -16,10 +16,6 @@ import (
 	"github.com/clawrun/clawrun/state"
 )
 
-// proposals holds each fix that was paid for until it is applied or rejected. It is not
-// the Answers shelf, which other projects may share, because these are whole source files.
-const proposals state.ShelfName = "proposals"
-
 const maxSummaryBytes = 4 << 10
 
 // proposal is a provider's fix before validation.
@@ -67,7 +63,7 @@ func (f *fix) propose(ctx context.Context, d *draft) error {
 	}
 	data, err := json.Marshal(d.proposal)
 	if err == nil {
-		err = f.store.Shelf(proposals).Put(ctx, d.question, data)
+		err = f.store.Shelf(patch.Proposals).Put(ctx, d.question, data)
 	}
 	if err != nil {
 		return fmt.Errorf("store the fix: %w", err)
@@ -111,20 +107,20 @@ func (f *fix) askForEdits(request provider.Request, d *draft) (string, error) {
 // recall takes the stored proposal if the files that it changes are as they were then.
 func (f *fix) recall(ctx context.Context, d *draft) bool {
 	var stored proposal
-	data, err := f.store.Shelf(proposals).Get(ctx, d.question)
+	data, err := f.store.Shelf(patch.Proposals).Get(ctx, d.question)
 	if err != nil || json.Unmarshal(data, &stored) != nil {
 		return false
 	}
 	if standing, err := d.folder.Compare(stored.Changes); err != nil || len(standing.Pending) < len(stored.Changes) {
 		return false
 	}
-	_ = f.store.Shelf(proposals).Touch(ctx, d.question) // At worst it expires early.
+	_ = f.store.Shelf(patch.Proposals).Touch(ctx, d.question) // At worst it expires early.
 	d.proposal = stored
 	return true
 }
 
 func (f *fix) forget(ctx context.Context, d *draft) {
-	if err := f.store.Shelf(proposals).Delete(context.WithoutCancel(ctx), d.question); err != nil {
+	if err := f.store.Shelf(patch.Proposals).Delete(context.WithoutCancel(ctx), d.question); err != nil {
 		f.warn(fmt.Sprintf("remove the stored fix: %v", err))
 	}
 }

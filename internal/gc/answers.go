@@ -6,17 +6,15 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/clawrun/clawrun/internal/patch"
 	"github.com/clawrun/clawrun/state"
 )
-
-// proposals holds the answers that fix has paid for.
-const proposals state.ShelfName = "proposals"
 
 // digestLength is that of a question's digest, which names its answer.
 const digestLength = 32
 
 func (c *collector) answers(ctx context.Context) error {
-	return errors.Join(c.expireAnswers(ctx, state.Answers), c.expireAnswers(ctx, proposals))
+	return errors.Join(c.expireAnswers(ctx, state.Answers), c.expireAnswers(ctx, patch.Proposals))
 }
 
 // expireAnswers goes by the time of last use, since a reader touches what it reuses.

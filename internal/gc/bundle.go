@@ -100,7 +100,7 @@ func (r *rescuer) layOut(name string, lenders ...string) (git, error) {
 			continue
 		}
 		files["objects/info/alternates"] += cQuote(objectsOf(lender)) + "\n"
-		if shallow, err := os.ReadFile(filepath.Join(commonDir(lender), "shallow")); err == nil {
+		if shallow, err := os.ReadFile(filepath.Join(scratch.CommonDir(lender), "shallow")); err == nil {
 			files["shallow"] += string(shallow)
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return git{}, err

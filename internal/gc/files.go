@@ -125,7 +125,7 @@ func (f *fileScan) folder(ctx context.Context, name string, inCache bool) error 
 			err = f.folder(ctx, path, inCache)
 		case inCache && !committed:
 		case child.Type().IsRegular() || child.Type() == fs.ModeSymlink:
-			err = f.file(ctx, path, hasSource)
+			err = f.file(path, hasSource)
 		}
 		if err != nil {
 			return err
@@ -134,7 +134,7 @@ func (f *fileScan) folder(ctx context.Context, name string, inCache bool) error 
 	return nil
 }
 
-func (f *fileScan) file(ctx context.Context, path string, hasSource bool) error {
+func (f *fileScan) file(path string, hasSource bool) error {
 	here := filepath.Join(f.workDir, path)
 	found, size, err := f.blobAt(here)
 	if err != nil {
@@ -142,7 +142,7 @@ func (f *fileScan) file(ctx context.Context, path string, hasSource bool) error 
 	}
 	f.onDisk[path] = found
 	committed, tracked := f.committed[path]
-	if found == committed || tracked && found.mode == committed.mode && f.isCheckedOutWithCRLF(ctx, path, size) {
+	if found == committed {
 		return nil
 	}
 	unique := !hasSource || !f.isCopy(here, filepath.Join(f.source, path), found, size)
@@ -172,18 +172,6 @@ func (f *fileScan) isCopy(here, original string, found blob, size int64) bool {
 	}
 	content, err := contentOf(here, found.mode)
 	return err == nil && f.idOf(bytes.ReplaceAll(content, []byte(f.top), []byte(f.record.Source))) == want.id
-}
-
-func (f *fileScan) isCheckedOutWithCRLF(ctx context.Context, path string, size int64) bool {
-	if f.gitDir == "" || size > maxRewrittenBytes {
-		return false
-	}
-	content, err := contentOf(filepath.Join(f.workDir, path), f.committed[path].mode)
-	if err != nil || f.idOf(bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))) != f.committed[path].id {
-		return false
-	}
-	attribute, err := f.reader.run(ctx, nil, "check-attr", "--cached", "eol", "--", path)
-	return err == nil && strings.HasSuffix(attribute, ": crlf\n")
 }
 
 // isTaggedCache follows the Cache Directory Tagging Specification, as cargo and pytest do.

@@ -98,15 +98,6 @@ func split(out, terminator string) []string {
 	return strings.Split(strings.TrimSuffix(out, terminator), terminator)
 }
 
-// commonDir returns where a linked work tree's git directory keeps its objects.
-func commonDir(gitDir string) string {
-	content, err := os.ReadFile(filepath.Join(gitDir, "commondir"))
-	if err != nil {
-		return gitDir
-	}
-	return relativeTo(gitDir, strings.TrimSuffix(string(content), "\n"))
-}
-
 func relativeTo(dir, path string) string {
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)

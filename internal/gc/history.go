@@ -67,7 +67,7 @@ func (in *inspection) readHistory(ctx context.Context, s *share) error {
 	return nil
 }
 
-func objectsOf(gitDir string) string { return filepath.Join(commonDir(gitDir), "objects") }
+func objectsOf(gitDir string) string { return filepath.Join(scratch.CommonDir(gitDir), "objects") }
 
 // headOf returns "" on a branch that has no commit yet.
 func headOf(ctx context.Context, g git) (string, error) {

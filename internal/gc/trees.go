@@ -14,16 +14,16 @@ import (
 	"github.com/clawrun/clawrun/state"
 )
 
-// Beside a tree, these name the folder in which its rescue is built, and the tree itself
-// while scratch.Remove deletes it. Both belong to the tree's record, and go before it.
-const benchSuffix, doomedSuffix = ".rescuing", ".removing"
+// benchSuffix names the folder beside a tree in which its rescue is built. Like what
+// scratch.Remove leaves, it belongs to the tree's record, and goes before it.
+const benchSuffix = ".rescuing"
 
 func (c *collector) trees(ctx context.Context) error {
 	entries, err := scratch.List(c.Homes)
 	ours := map[string]bool{}
 	for _, entry := range entries {
 		if entry.Record != nil {
-			ours[entry.Dir+benchSuffix], ours[entry.Dir+doomedSuffix] = true, true
+			ours[entry.Dir+benchSuffix], ours[entry.Dir+scratch.RemovingSuffix] = true, true
 		}
 	}
 	for _, entry := range entries {
@@ -53,7 +53,7 @@ func (c *collector) tree(ctx context.Context, dir string, record *scratch.Record
 		return item, false
 	}
 	before := measure(ctx, dir)
-	item.Bytes = before.bytes + measure(ctx, dir+doomedSuffix).bytes
+	item.Bytes = before.bytes + measure(ctx, dir+scratch.RemovingSuffix).bytes
 	if err != nil {
 		return item.kept(err.Error()), true
 	}

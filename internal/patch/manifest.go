@@ -19,6 +19,10 @@ import (
 	"github.com/clawrun/clawrun/state"
 )
 
+// Proposals holds each fix that was paid for until it is applied or rejected. It is not
+// the Answers shelf, which other projects may share, because these are whole source files.
+const Proposals state.ShelfName = "proposals"
+
 // The shelves that hold patches. An entry is named by the patch's id.
 const (
 	// Manifests has the manifest of each patch that is in a tree.

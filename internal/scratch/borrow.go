@@ -12,8 +12,8 @@ import (
 	"github.com/clawrun/clawrun/internal/repo"
 )
 
-// The lengths of an object id in hex.
-const sha1Length, sha256Length = 40, 64
+// sha256Length is that of an object id in hex.
+const sha256Length = 64
 
 // borrow makes dir a repository that reads its objects from another, with its head
 // detached at commit. It lays the files out by hand, as gitrepository-layout(5) gives them:
@@ -26,7 +26,7 @@ func borrow(ctx context.Context, dir, repository, commit string, environ config.
 	if commit == "" {
 		head = "ref: refs/heads/main"
 	}
-	gitDir, common := filepath.Join(dir, ".git"), commonDir(repository)
+	gitDir, common := filepath.Join(dir, ".git"), CommonDir(repository)
 	for _, folder := range []string{"objects/info", "refs/heads", "refs/tags", "info"} {
 		if err := os.MkdirAll(filepath.Join(gitDir, folder), 0o700); err != nil {
 			return nil, err
@@ -57,8 +57,8 @@ func borrow(ctx context.Context, dir, repository, commit string, environ config.
 	return git, write("packed-refs", string(refs))
 }
 
-// commonDir returns where a linked work tree's git directory keeps its objects.
-func commonDir(gitDir string) string {
+// CommonDir returns where a linked work tree's git directory keeps its objects.
+func CommonDir(gitDir string) string {
 	content, err := os.ReadFile(filepath.Join(gitDir, "commondir"))
 	if err != nil {
 		return gitDir

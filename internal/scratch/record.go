@@ -19,8 +19,8 @@ const (
 	recordSuffix = ".owner.json"
 	// partialSuffix marks a record that is still being written. It has no tree yet.
 	partialSuffix = ".partial"
-	// removingSuffix marks what is left of a tree that nobody needs any more.
-	removingSuffix = ".removing"
+	// RemovingSuffix marks what is left of a tree that nobody needs any more.
+	RemovingSuffix = ".removing"
 	maxRecordBytes = 64 << 10
 )
 
@@ -36,7 +36,7 @@ type Record struct {
 	// that it started from. They are empty where there is none.
 	Repository Path   `json:"repository"`
 	Base       string `json:"base"`
-	// Source is the folder that was copied. It is empty for a tree that was checked out.
+	// Source is the folder that was copied.
 	Source    Path            `json:"source"`
 	CreatedAt state.Timestamp `json:"createdAt"`
 }
@@ -139,10 +139,10 @@ func writeRecord(dir string, record *Record) error {
 // must own the tree, or have proved its owner dead and rescued what it holds.
 func Remove(dir string) error {
 	// The rename keeps a kill from leaving half a tree under the name of a whole one.
-	err := removeAll(dir + removingSuffix)
+	err := removeAll(dir + RemovingSuffix)
 	if err == nil {
-		if err = os.Rename(dir, dir+removingSuffix); err == nil || errors.Is(err, fs.ErrNotExist) {
-			err = removeAll(dir + removingSuffix)
+		if err = os.Rename(dir, dir+RemovingSuffix); err == nil || errors.Is(err, fs.ErrNotExist) {
+			err = removeAll(dir + RemovingSuffix)
 		}
 	}
 	if err != nil {

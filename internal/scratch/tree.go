@@ -40,21 +40,6 @@ type Tree struct {
 	lease *state.Lease
 }
 
-// Checkout returns a tree that holds a commit, given by its full id, of the git
-// directory at repository, which may be bare. No filter runs and submodules stay empty.
-func Checkout(ctx context.Context, owner Owner, repository, commit string) (*Tree, error) {
-	if !isObjectID(commit) {
-		return nil, fmt.Errorf("a scratch tree needs a full commit id, not %.80q", commit)
-	}
-	return create(ctx, owner, Record{Repository: Path(repository), Base: commit}, func(t *Tree) error {
-		git, err := borrow(ctx, t.Dir, repository, commit, owner.Environ)
-		if err == nil {
-			_, err = git.Git(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
-		}
-		return err
-	})
-}
-
 func create(ctx context.Context, owner Owner, record Record, fill func(*Tree) error) (*Tree, error) {
 	home, err := firstUsable(owner.Homes)
 	if err != nil {
@@ -84,8 +69,4 @@ func (t *Tree) Context() context.Context { return t.lease.Context() }
 // Close removes the tree, its record and its lease, even if ctx has ended.
 func (t *Tree) Close(ctx context.Context) error {
 	return errors.Join(Remove(t.Dir), t.lease.Release(ctx))
-}
-
-func isObjectID(s string) bool {
-	return (len(s) == sha1Length || len(s) == sha256Length) && strings.Trim(s, "0123456789abcdef") == ""
 }

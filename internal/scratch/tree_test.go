@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/scratch"
 	"github.com/clawrun/clawrun/state"
 	"github.com/clawrun/clawrun/test/harness"
@@ -21,20 +22,14 @@ func newOwner(t *testing.T) scratch.Owner {
 	return scratch.Owner{Store: store, Homes: scratch.Homes(dir, "", environ), RunID: "run1", Purpose: "test", Environ: environ}
 }
 
-func TestCheckoutIsOwnedWhileItLives(t *testing.T) {
+func TestATreeIsOwnedWhileItLives(t *testing.T) {
 	source := harness.NewRepo(t, harness.Files{"a.txt": "one\n"})
-	first := source.Head()
 	source.Git("tag", "v1")
-	source.Commit("Second", harness.Files{"a.txt": "two\n"})
-	bare := filepath.Join(harness.TempDir(t), "caf\xc3\xa9.git")
-	source.Git("clone", "--quiet", "--mirror", ".", bare)
 	owner := newOwner(t)
-
-	tree, err := scratch.Checkout(t.Context(), owner, bare, first)
+	checkout, err := repo.Open(t.Context(), source.Dir, owner.Environ)
 	harness.Must(t, err)
-	if got := harness.ReadFile(t, filepath.Join(tree.Dir, "a.txt")); got != "one\n" {
-		t.Errorf("a.txt holds %q", got)
-	}
+	tree, err := scratch.Copy(t.Context(), owner, checkout, source.Head(), nil)
+	harness.Must(t, err)
 	if got := source.Git("-C", tree.Dir, "describe", "--tags", "--dirty"); got != "v1" {
 		t.Errorf("the tree is at %q, want v1", got)
 	}
@@ -45,7 +40,7 @@ func TestCheckoutIsOwnedWhileItLives(t *testing.T) {
 		t.Fatalf("the home holds %+v", entries)
 	}
 	record := entries[0].Record
-	if status, err := owner.Store.Held(t.Context(), record.Lease); err != nil || status.Stale || record.Base != first || string(record.Repository) != bare {
+	if status, err := owner.Store.Held(t.Context(), record.Lease); err != nil || status.Stale || record.Base != source.Head() || string(record.Source) != source.Dir {
 		t.Errorf("record %+v has lease %+v, %v", record, status, err)
 	}
 

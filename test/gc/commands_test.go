@@ -63,9 +63,7 @@ func TestOnPostgreSQL(t *testing.T) {
 		harness.Must(t, err)
 		owner := f.owner()
 		owner.Store, owner.Homes = store, scratch.Homes(store.Location(), "", f.cli.Env)
-		tree, err := scratch.Checkout(t.Context(), owner, f.repo.Path(".git"), f.repo.Head())
-		harness.Must(t, err)
-		return store, tree.Dir
+		return store, f.treeOf(owner)
 	}
 	neighbour, live := treeOf("theirs")
 	defer neighbour.Close()

@@ -96,13 +96,13 @@ func TestAChangeDuringTheRescueKeepsTheTree(t *testing.T) {
 	for name, c := range map[string]struct{ at, script, reason string }{
 		"a new file":             {"unbundle", "echo late > late.txt", "changed while it was checked"},
 		"an edit before storing": {"fast-import", "echo late > b.txt; git add b.txt", "changed while it was checked"},
-		"an edit after reading":  {"check-attr", "echo late > a.txt", "comes back different"},
+		"an edit after reading":  {"modules/dormant", "echo late > a.txt", "comes back different"},
 		"a cleared lease":        {"unbundle", "rm ../../leases/*", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
 			tree := f.deadTree()
-			f.sh(tree, `echo work > a.txt; printf 'two\r\n' > b.txt`)
+			f.sh(tree, "echo work > a.txt; git init -q --bare .git/modules/dormant")
 			process, resume := f.pauseAt(c.at)
 			f.sh(tree, c.script)
 			resume()

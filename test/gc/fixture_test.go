@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/clawrun/clawrun/internal/gc"
+	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/scratch"
 	"github.com/clawrun/clawrun/state"
 	"github.com/clawrun/clawrun/test/harness"
@@ -45,12 +46,16 @@ func (f *fixture) owner() scratch.Owner {
 	return scratch.Owner{Store: f.store, Homes: []string{f.path("scratch")}, RunID: "run1", Purpose: "test", Environ: f.cli.Env}
 }
 
-func (f *fixture) liveTree() string {
+func (f *fixture) treeOf(owner scratch.Owner) string {
 	f.t.Helper()
-	tree, err := scratch.Checkout(f.t.Context(), f.owner(), f.repo.Path(".git"), f.repo.Head())
+	checkout, err := repo.Open(f.t.Context(), f.repo.Dir, f.cli.Env)
+	harness.Must(f.t, err)
+	tree, err := scratch.Copy(f.t.Context(), owner, checkout, f.repo.Head(), nil)
 	harness.Must(f.t, err)
 	return tree.Dir
 }
+
+func (f *fixture) liveTree() string { return f.treeOf(f.owner()) }
 
 // deadTree returns a tree whose lease is as a killed owner leaves it: in place, and no longer locked.
 func (f *fixture) deadTree() string {
@@ -59,25 +64,16 @@ func (f *fixture) deadTree() string {
 	harness.Must(f.t, err)
 	owner := f.owner()
 	owner.Store = store
-	tree, err := scratch.Checkout(f.t.Context(), owner, f.repo.Path(".git"), f.repo.Head())
-	harness.Must(f.t, err)
-	lease := f.leaseOf(tree.Dir)
+	tree := f.treeOf(owner)
+	lease := f.leaseOf(tree)
 	harness.Must(f.t, os.Link(lease, lease+".kept"))
 	harness.Must(f.t, store.Close())
 	harness.Must(f.t, os.Rename(lease+".kept", lease))
-	return tree.Dir
+	return tree
 }
 
 func (f *fixture) leaseOf(tree string) string {
 	return f.path("leases/" + filepath.Base(tree) + ".json")
-}
-
-// deadCopy is deadTree with a record that names the repository's files as its source.
-func (f *fixture) deadCopy() string {
-	f.t.Helper()
-	tree := f.deadTree()
-	editJSON(f.t, tree+".owner.json", func(record *scratch.Record) { record.Source = scratch.Path(f.repo.Dir) })
-	return tree
 }
 
 func editJSON[T any](t *testing.T, path string, change func(*T)) {

@@ -73,7 +73,7 @@ func TestFilesComeBackExactly(t *testing.T) {
 
 func TestACopyIsComparedWithItsSource(t *testing.T) {
 	f := newFixture(t)
-	tree := f.deadCopy()
+	tree := f.deadTree()
 	for _, dir := range []string{f.repo.Dir, tree} {
 		f.sh(dir, "mkdir node_modules; echo dep > node_modules/same; echo dep > node_modules/patched; echo dirty > a.txt")
 	}
@@ -99,7 +99,7 @@ func TestOtherKindsOfSource(t *testing.T) {
 	}
 	t.Run("no repository", func(t *testing.T) {
 		f := newFixture(t)
-		tree := f.deadCopy()
+		tree := f.deadTree()
 		editJSON(t, tree+".owner.json", func(record *scratch.Record) { record.Repository, record.Base = "", "" })
 		f.sh(tree, "rm -rf .git; echo work > a.txt")
 		f.wantShown(f.rescue(tree)+"files:a.txt", "work")
@@ -121,7 +121,7 @@ func TestASubmodulesOwnWorkIsRescued(t *testing.T) {
 			library := harness.NewRepo(t, harness.Files{"lib.txt": "lib\n"})
 			f.sh(f.repo.Dir, git+"submodule -q add "+library.Dir+" lib; git commit -qm Library; "+c.source)
 			tree := f.deadTree()
-			f.sh(tree, git+"submodule -q update --init; "+c.script)
+			f.sh(tree, "rm lib/lib.txt; "+git+"submodule -q update --init; "+c.script)
 			if c.object == "" {
 				f.want(f.gc("--yes"), tree, gc.Removed, "nothing exists only there")
 				return

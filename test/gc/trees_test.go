@@ -36,9 +36,9 @@ func TestADryRunChangesNothing(t *testing.T) {
 
 func TestACleanTreeNeedsNoRescue(t *testing.T) {
 	f := newFixture(t)
-	f.repo.Commit("Windows", harness.Files{".gitattributes": "*.bat eol=crlf\n", "run.bat": "rem\n"})
+	f.repo.Commit("Windows", harness.Files{".gitattributes": "*.bat eol=crlf\n", "run.bat": "rem\r\n"})
 	f.sh(f.repo.Dir, "git tag -am One v1; ln -s a.txt link; git add link; git commit -qm Link")
-	plain, copied, absent := f.deadTree(), f.deadCopy(), f.deadTree()
+	plain, copied, absent := f.deadTree(), f.deadTree(), f.deadTree()
 	f.sh(plain, `git branch mine; mkfifo pipe; mkdir target; echo x > target/out
 		echo 'Signature: 8a477f597d28d172789f06886806bc55' > target/CACHEDIR.TAG`)
 	for _, dir := range []string{f.repo.Dir, copied} {
