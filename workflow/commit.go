@@ -167,10 +167,11 @@ func (r *run) recordReading(record *state.Feature, j *job, g *reading, findings 
 	}
 	record.ReviewedLanes = slices.Compact(slices.Sorted(slices.Values(slices.Concat(record.ReviewedLanes, g.finished))))
 	wasFinished := slices.Contains(finishedStatuses, record.Status)
+	readByModel := r.panel.hasModel() && g.isComplete() || sameContent && wasFinished
 	switch {
 	case g.failure != nil:
 		record.Status = state.FeatureError
-	case !(r.panel.hasModel() && g.isComplete() || sameContent && wasFinished):
+	case !readByModel:
 		record.Status = state.FeaturePending
 	case r.needsFix(record, findings):
 		record.Status = state.FeatureNeedsFix
