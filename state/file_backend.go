@@ -14,9 +14,6 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// parallelWrites lets the file system commit many files' syncs in one flush.
-const parallelWrites = 32
-
 // fileBackend keeps a store in a directory that clawpatch can read.
 type fileBackend struct {
 	location  *location
@@ -135,34 +132,6 @@ func (b *fileBackend) each(ctx context.Context, of kind, ids []string, visit fun
 	})
 }
 
-func (b *fileBackend) update(ctx context.Context, edits []edit) error {
-	if len(edits) == 0 {
-		return nil
-	}
-	d, err := b.location.forWriting()
-	if err != nil {
-		return err
-	}
-	err = inParallel(ctx, len(edits), parallelWrites, func(i int) error {
-		return b.guarded(ctx, edits[i].key, func(d *disk) error { return b.apply(d, edits[i]) })
-	})
-	if err != nil {
-		return err
-	}
-	// An edit that changed nothing is synced too. It may be the replay of one that
-	// was killed between its rename and its sync.
-	var synced []string
-	for _, e := range edits {
-		if folder := e.key.kind.folder; !slices.Contains(synced, folder) {
-			if err := d.sync(folder); err != nil {
-				return b.failed("sync", folder, err)
-			}
-			synced = append(synced, folder)
-		}
-	}
-	return nil
-}
-
 func (b *fileBackend) remove(ctx context.Context, k key) error {
 	if d, err := b.readable(ctx, k.kind.folder); d == nil {
 		return err
@@ -174,47 +143,6 @@ func (b *fileBackend) remove(ctx context.Context, k key) error {
 		}
 		return b.failed("remove", k.name(), err)
 	})
-}
-
-// apply performs an edit whose guard is held, short of syncing the folder.
-func (b *fileBackend) apply(d *disk, e edit) error {
-	write, err := b.prepare(d, e)
-	if err != nil {
-		return err
-	}
-	return write()
-}
-
-// prepare is the part of apply that changes nothing. It returns the rest.
-func (b *fileBackend) prepare(d *disk, e edit) (write func() error, err error) {
-	name := e.key.name()
-	if err := d.makeFolder(e.key.kind.folder); err != nil {
-		return nil, b.failed("write", name, err)
-	}
-	old, err := d.read(e.key)
-	if err != nil {
-		return nil, b.failed("read", name, err)
-	}
-	next, err := e.apply(old)
-	if err != nil {
-		return nil, err
-	}
-	return func() error {
-		if next.setAside != nil {
-			if next.data == nil {
-				old.data = nil
-			}
-			movedTo, err := d.setAside(name, old.data)
-			if err != nil {
-				return b.failed("set aside", name, err)
-			}
-			next.setAside(movedTo)
-		}
-		if next.data == nil {
-			return nil
-		}
-		return b.failed("write", name, d.write(name, next.data))
-	}, nil
 }
 
 // inParallel calls do for 0 to count-1, and starts no more after the first error.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"syscall"
 )
 
 // errLockAppeared means that a program which takes no guard, such as clawpatch, got in first.
@@ -63,7 +62,7 @@ func (b *fileBackend) take(d *disk, lease key, runID string, stale bool, seen ob
 	writeSubject := func() error { return nil }
 	if subject != nil {
 		var err error
-		if writeSubject, err = b.prepare(d, subject(lock.Holder)); err != nil {
+		if writeSubject, err = b.prepare(d, subject(lock.Holder), false); err != nil {
 			return nil, err
 		}
 	}
@@ -131,17 +130,10 @@ func (d *disk) publish(lease key, lock *lockFile, replace bool) (file, error) {
 	if err == nil && lease.kind != kindFeatureLease {
 		err = t.Sync()
 	}
-	if err == nil && !replace {
-		if err = d.fs.Link(t.name, lease.name()); cannotLink(err) {
-			err, replace = nil, true
-		}
+	if err == nil {
+		err = d.place(t, lease.name(), replace)
 	}
-	if err == nil && replace {
-		err = d.fs.Rename(t.name, lease.name())
-	}
-	if err != nil || !replace {
-		_ = d.fs.Remove(t.name) // If this fails, a sweep gets it.
-	}
+	d.dropName(t)
 	if err == nil {
 		return t.file, nil
 	}
@@ -150,12 +142,6 @@ func (d *disk) publish(lease key, lock *lockFile, replace bool) (file, error) {
 		return nil, errLockAppeared
 	}
 	return nil, err
-}
-
-// cannotLink reports whether err says that the file system has no hard links.
-func cannotLink(err error) bool {
-	return errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EPERM) ||
-		errors.Is(err, syscall.EMLINK) || errors.Is(err, syscall.EXDEV)
 }
 
 func (b *fileBackend) clear(ctx context.Context, lease key, allow func(*LockStatus) bool, subject *edit) error {

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -178,6 +179,7 @@ func TestClaimsWorkWithoutHardLinks(t *testing.T) {
 func TestAFrozenWriterCostsABoundedWait(t *testing.T) {
 	store := storeWithFeature(t, Options{})
 	filesOf(store).guardWait = 10 * time.Millisecond
+	writeFile(t, store.Dir(), "guards/f.feature", "")
 	guard := got(plainFS(store.Dir()).open("guards/f.feature", os.O_RDWR, 0))(t)
 	defer unlockAndClose(guard)
 	got(guard.tryLock(syscall.LOCK_EX))(t)
@@ -232,4 +234,31 @@ func TestClosingRunsReadsNoFinishedRun(t *testing.T) {
 		return do()
 	})
 	got(store.CloseAbandonedRuns(t.Context()))(t)
+}
+
+// A new record is linked without a guard, so either of two first writers may lose the race.
+func TestTwoFirstWritersBothCount(t *testing.T) {
+	add := func(store *Store, letter byte) error {
+		return store.Shelf(Plans).Update(t.Context(), "p", func(old []byte) ([]byte, error) { return append(old, letter), nil })
+	}
+	for name, guarded := range map[string]bool{"unguarded": false, "guarded": true} {
+		t.Run(name, func(t *testing.T) {
+			rival, refuse, raced := storeWithFeature(t, Options{}), guarded, false
+			slow := withHook(openStore(t, Options{Dir: rival.Dir()}), func(op *operation, do func() error) error {
+				if op.to != "plans/p" || raced {
+					return do()
+				}
+				if refuse {
+					refuse = false
+					return fs.ErrExist
+				}
+				raced = true
+				must(t, add(rival, 'a'))
+				return do()
+			})
+			must(t, add(slow, 'b'))
+			equal(t, "entry", readFile(t, rival.Dir(), "plans/p"), "ab")
+			equalList(t, "temporary files", glob(t, rival.Dir(), "*/.tmp-*"))
+		})
+	}
 }

@@ -9,26 +9,72 @@ import (
 
 const tempPrefix = ".tmp-"
 
-// write is the one way in which a record reaches the disk: a temporary file beside it,
-// a sync, and a rename. A reader or a crash sees the old content or the new, whole.
-// The new content is sure to survive a power cut only after sync of its folder, which
-// callers do once for many files.
-func (d *disk) write(name string, data []byte) error {
-	t, err := d.createTemp(path.Dir(name))
+// A record reaches the disk in one way: a temporary file beside it, a sync, and then its
+// name. A reader or a crash sees the old content or the new, whole. The new content is sure
+// to survive a power cut only after sync of its folder, which callers do once for many files.
+
+// write stores a file, replacing any other of that name.
+func (d *disk) write(name string, data []byte) error { return d.writeAs(name, data, true) }
+
+// writeAs is write, but without replace it fails with fs.ErrExist if the name is taken.
+func (d *disk) writeAs(name string, data []byte, replace bool) error {
+	t, err := d.stage(name, data)
 	if err != nil {
 		return err
 	}
-	defer unlockAndClose(t)
-	if _, err = t.Write(data); err == nil {
-		err = t.Sync()
+	defer d.discard(t)
+	if err := t.Sync(); err != nil {
+		return err
 	}
-	if err == nil {
-		err = d.fs.Rename(t.name, name)
-	}
+	return d.place(t, name, replace)
+}
+
+// stage writes the temporary file for name. The caller must discard it.
+func (d *disk) stage(name string, data []byte) (*temp, error) {
+	t, err := d.createTemp(path.Dir(name))
 	if err != nil {
-		_ = d.fs.Remove(t.name)
+		return nil, err
+	}
+	if _, err := t.Write(data); err != nil {
+		d.discard(t)
+		return nil, err
+	}
+	return t, nil
+}
+
+// place gives t its name. Without replace it fails with fs.ErrExist if the name is taken,
+// except where there are no hard links, so the caller must hold the name's guard.
+func (d *disk) place(t *temp, name string, replace bool) error {
+	if !replace {
+		if err := d.fs.Link(t.name, name); !cannotLink(err) {
+			return err
+		}
+	}
+	err := d.fs.Rename(t.name, name)
+	if err == nil {
+		t.name = ""
 	}
 	return err
+}
+
+// cannotLink reports whether err says that the file system has no hard links.
+func cannotLink(err error) bool {
+	return errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EPERM) ||
+		errors.Is(err, syscall.EMLINK) || errors.Is(err, syscall.EXDEV)
+}
+
+// discard closes t and removes its temporary name.
+func (d *disk) discard(t *temp) {
+	d.dropName(t)
+	unlockAndClose(t)
+}
+
+func (d *disk) dropName(t *temp) {
+	// The write may have succeeded, and then only gc would look here, so a passing fault gets a second try.
+	if t.name != "" && d.remove(t.name) != nil {
+		_ = d.remove(t.name)
+	}
+	t.name = ""
 }
 
 // sync makes a folder's entries durable, and the first time the folder's own.
@@ -63,6 +109,7 @@ func syncFolder(files fileSystem, folder string) error {
 // temp is a new file that its creator has locked, which keeps sweep away from it.
 type temp struct {
 	file
+	// name is empty once the file has left it.
 	name  string
 	inode inode
 }
