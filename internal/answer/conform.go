@@ -10,7 +10,7 @@ import (
 )
 
 // conform respells value as the schema wants it, where the meaning is plain: "High"
-// for "high", "12" for 12, start_line for startLine, one item for a list of one.
+// for "high", "L12" for 12, start_line for startLine, one item for a list of one.
 // It drops unknown keys. Whatever still does not fit is left for validation to refuse.
 func conform(value any, schema *jsonschema.Schema) any {
 	if value == nil {
@@ -41,11 +41,27 @@ func conform(value any, schema *jsonschema.Schema) any {
 func conformObject(object map[string]any, schema *jsonschema.Schema) map[string]any {
 	conformed := make(map[string]any, len(schema.Properties))
 	for name, property := range schema.Properties {
-		if value := lookUp(object, name); value != nil || allows(property, "null") {
+		value := lookUp(object, name)
+		if other := otherName(name); value == nil && other != "" {
+			value = lookUp(object, other)
+		}
+		if value != nil || allows(property, "null") {
 			conformed[name] = conform(value, property)
 		}
 	}
 	return conformed
+}
+
+// otherName is what models call a key when no schema binds them.
+func otherName(key string) string {
+	switch key {
+	case "path":
+		return "file"
+	case "startLine":
+		return "line"
+	default:
+		return ""
+	}
 }
 
 func conformString(value string, schema *jsonschema.Schema) any {
@@ -55,7 +71,8 @@ func conformString(value string, schema *jsonschema.Schema) any {
 		}
 	}
 	if allows(schema, "integer") {
-		if number, err := strconv.Atoi(strings.TrimSpace(value)); err == nil {
+		first, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(value), "L"), "-")
+		if number, err := strconv.Atoi(strings.TrimSpace(first)); err == nil {
 			return number
 		}
 	}

@@ -13,10 +13,19 @@ import (
 // MaxReplyBytes is the longest reply that is read.
 const MaxReplyBytes = 8 << 20
 
-// extract returns, in order, the objects of a reply that have a key of the schema,
-// leaving out those in a reasoning block. One that begins like an answer and then
-// breaks fails the whole reply, so that an example beside it is never taken instead.
-func extract(reply []byte, schema *jsonschema.Schema) ([]map[string]any, error) {
+// contents is the JSON of a reply, outside its reasoning block.
+type contents struct {
+	// answers are the objects that have a key of the schema, in order. There is at least one.
+	answers []map[string]any
+	// objects are all of them, answers included.
+	objects []any
+	// standsAlone is set if an answer starts or ends a line, and so is more than a quote in a sentence.
+	standsAlone bool
+}
+
+// extract reads a reply. An object that begins like an answer and then breaks fails
+// the whole reply, so that an example beside it is never taken instead.
+func extract(reply []byte, schema *jsonschema.Schema) (*contents, error) {
 	if len(reply) > MaxReplyBytes {
 		return nil, fmt.Errorf("the reply is longer than %d MiB", MaxReplyBytes>>20)
 	}
@@ -37,10 +46,10 @@ func extract(reply []byte, schema *jsonschema.Schema) ([]map[string]any, error) 
 		return nil, fmt.Errorf("%w inside its reasoning", errCutOff)
 	case scan.broken != nil:
 		return nil, scan.broken
-	case len(scan.found) == 0:
+	case len(scan.found.answers) == 0:
 		return nil, fmt.Errorf("the reply holds no JSON object with the key %q", schema.Required[0])
 	}
-	return scan.found, nil
+	return &scan.found, nil
 }
 
 type scanner struct {
@@ -48,7 +57,7 @@ type scanner struct {
 	text      string
 	budget    int
 	reasoning bool
-	found     []map[string]any
+	found     contents
 	broken    error
 }
 
@@ -74,7 +83,7 @@ func (s *scanner) tag(at int) {
 		case startsLine && strings.HasPrefix(rest, tags[0]):
 			s.reasoning = true
 		case strings.HasPrefix(rest, tags[1]) && (s.reasoning || startsLine || startsAnswer(rest[len(tags[1]):])):
-			s.reasoning, s.found, s.broken = false, nil, nil
+			s.reasoning, s.found, s.broken = false, contents{}, nil
 		}
 	}
 }
@@ -89,8 +98,10 @@ func (s *scanner) object(at int) int {
 	value, err := reader.value(0)
 	s.budget -= reader.at - at
 	if err == nil {
+		s.found.objects = append(s.found.objects, value)
 		if object, ok := s.unwrap(value); ok {
-			s.found = append(s.found, object)
+			s.found.answers = append(s.found.answers, object)
+			s.found.standsAlone = s.found.standsAlone || touchesLineEdge(s.text[:at], s.text[reader.at:])
 		}
 		return reader.at
 	}
@@ -104,6 +115,12 @@ func (s *scanner) object(at int) int {
 		}
 	}
 	return at + 1
+}
+
+func touchesLineEdge(before, after string) bool {
+	const decoration = " \t\r`*."
+	before, after = strings.TrimRight(before, decoration), strings.TrimLeft(after, decoration)
+	return before == "" || after == "" || strings.HasSuffix(before, "\n") || strings.HasPrefix(after, "\n")
 }
 
 // unwrap returns the answer in value, which may sit under a single key such as "review".

@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/text"
@@ -33,12 +35,12 @@ func ReviewSchema() json.RawMessage { return SchemaFor[reviewReply]() }
 // or after a reasoning block. Two answers that differ are an error.
 func Parse[T any](reply []byte) (T, error) {
 	var none T
-	objects, err := extract(reply, shapeOf[T]().schema)
+	found, err := extract(reply, shapeOf[T]().schema)
 	if err != nil {
 		return none, err
 	}
 	var answers []T
-	for _, object := range objects {
+	for _, object := range found.answers {
 		var parsed T
 		if parsed, err = decode[T](object, nil); err == nil {
 			answers = append(answers, parsed)
@@ -60,16 +62,21 @@ func Parse[T any](reply []byte) (T, error) {
 // to Rejected and leaves its siblings alone. A reply that is empty, cut off or without
 // a list of findings is an error, and so is one of which no finding can be read.
 func ParseReview(reply []byte) (Review, error) {
-	objects, err := extract(reply, shapeOf[reviewReply]().schema)
+	found, err := extract(reply, shapeOf[reviewReply]().schema)
 	if err != nil {
 		return Review{}, err
 	}
-	object, items := lastWithFindings(objects)
+	object, items := allFindings(found.answers)
 	if items == nil {
 		return Review{}, errors.New(`the reply has no list under "findings"`)
 	}
 	if len(items) > maxFindings {
 		return Review{}, fmt.Errorf("the reply holds more than %d findings", maxFindings)
+	}
+	if len(items) == 0 {
+		if err := doubtClean(found, object); err != nil {
+			return Review{}, err
+		}
 	}
 	review := Review{Findings: []Finding{}}
 	for i, item := range items {
@@ -92,19 +99,62 @@ func ParseReview(reply []byte) (Review, error) {
 	return review, nil
 }
 
-// lastWithFindings lets no empty example outvote an answer that has findings.
-func lastWithFindings(objects []map[string]any) (chosen map[string]any, findings []any) {
-	for _, object := range objects {
-		if items, ok := lookUp(object, "findings").([]any); ok && (len(items) > 0 || len(findings) == 0) {
-			chosen, findings = object, items
+// doubtClean refuses an empty list of findings that the rest of the reply belies.
+func doubtClean(found *contents, answer map[string]any) error {
+	for _, key := range []string{"error", "refusal"} {
+		if said := lookUp(answer, key); said != nil && said != "" && said != false {
+			return fmt.Errorf("the reply has no findings, but has the key %q", key)
 		}
 	}
-	return chosen, findings
+	switch {
+	case slices.ContainsFunc(found.objects, holdsFinding):
+		return errors.New(`the reply has a finding outside its empty list of "findings"`)
+	case !found.standsAlone && lookUp(answer, "inspected") == nil:
+		return errors.New("the reply holds no answer, and only quotes an empty one")
+	default:
+		return nil
+	}
 }
 
+func holdsFinding(value any) bool {
+	switch typed := value.(type) {
+	case []any:
+		return slices.ContainsFunc(typed, holdsFinding)
+	case map[string]any:
+		_, titled := lookUp(typed, "title").(string)
+		return titled && lookUp(typed, "severity") != nil || slices.ContainsFunc(slices.Collect(maps.Values(typed)), holdsFinding)
+	default:
+		return false
+	}
+}
+
+// allFindings joins the lists of every answer in a reply, as when a model writes one for each
+// file, and returns the last answer that has findings. The list is nil only if there is none.
+func allFindings(objects []map[string]any) (last map[string]any, findings []any) {
+	for _, object := range objects {
+		items, ok := lookUp(object, "findings").([]any)
+		if !ok || len(items) == 0 && len(findings) > 0 {
+			continue
+		}
+		earlier := findings
+		last, findings = object, append([]any{}, earlier...)
+		for _, item := range items {
+			if !slices.ContainsFunc(earlier, func(other any) bool { return reflect.DeepEqual(other, item) }) {
+				findings = append(findings, item)
+			}
+		}
+		if len(findings) > maxFindings {
+			break
+		}
+	}
+	return last, findings
+}
+
+// decodeFinding insists only on what a gate goes by: a title, a severity and evidence.
 func decodeFinding(item any) (Finding, error) {
 	finding, err := decode[Finding](item, map[string]any{
-		"recommendation": "", "whyTestsDoNotAlreadyCoverThis": "", "minimumFixScope": "",
+		"category": string(state.CategoryBug), "confidence": string(state.ConfidenceMedium),
+		"reasoning": "", "recommendation": "", "whyTestsDoNotAlreadyCoverThis": "", "minimumFixScope": "",
 	})
 	if err == nil && strings.TrimSpace(finding.Title) == "" {
 		return finding, errors.New("its title is empty")
@@ -112,14 +162,14 @@ func decodeFinding(item any) (Finding, error) {
 	return finding, err
 }
 
-// decode validates value as a T. Defaults stand in for keys that are missing.
+// decode validates value as a T. Defaults stand in for keys that are missing or hold a word outside their enum.
 func decode[T any](value any, defaults map[string]any) (T, error) {
 	var decoded T
 	shape := shapeOf[T]()
 	value = conform(value, shape.schema)
 	if object, ok := value.(map[string]any); ok {
 		for key, fallback := range defaults {
-			if object[key] == nil {
+			if enum := shape.schema.Properties[key].Enum; object[key] == nil || enum != nil && !slices.Contains(enum, object[key]) {
 				object[key] = fallback
 			}
 		}

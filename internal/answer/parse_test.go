@@ -45,6 +45,7 @@ func sloppyReplies() map[string]string {
 		"bare key":                  edited(`"title"`, `title`),
 		"enum spelling":             edited(`"data-loss","severity":"high"`, `"Data_Loss","severity":" HIGH"`),
 		"key spelling and digits":   edited(`"startLine":6`, `"start_line":"6"`),
+		"other names and a range":   edited(`"path":"a.go","startLine":6`, `"file":"a.go","line":"L6-8"`),
 		"missing null and extra":    edited(`"reproduction":null`, `"cwe":[1]`),
 		"one item for a list":       strings.Replace(edited(`"evidence":[`, `"evidence":`), `}],"reasoning"`, `},"reasoning"`, 1),
 	}
@@ -81,6 +82,11 @@ func TestNoBadReplyMeansNoFindings(t *testing.T) {
 		"<think>" + emptyReview:      "cut off",
 		emptyReview + oneReview[:90]: "cut off",
 
+		`{"findings":[],"error":"no file was readable"}`:    "has the key",
+		`{"findings":[],"issues":[` + oneFinding + `]}`:     "outside",
+		emptyReview + " Wait: " + oneFinding:                "outside",
+		"It always sends `{findings: []}`, which is a bug.": "only quotes",
+
 		edited(`"high"`, `"dire"`):                            "severity",
 		edited(`"Skips {one}"`, `" "`):                        "title",
 		edited(`"inspected"`, `"findings":[],"inspected"`):    "repeated",
@@ -92,6 +98,17 @@ func TestNoBadReplyMeansNoFindings(t *testing.T) {
 	} {
 		if got, err := ParseReview([]byte(reply)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q: got %+v, %v; want %q", reply, got, err, want)
+		}
+	}
+}
+
+func TestACleanAnswerIsBelieved(t *testing.T) {
+	for _, reply := range []string{
+		`{"findings":[],"error":null}`, "All is well: `{\"findings\":[]}`.", `{"findings":[]} No problems.`,
+		"So: " + emptyReview + " is my answer.", "<think>" + oneFinding + "</think>" + emptyReview,
+	} {
+		if got, err := ParseReview([]byte(reply)); err != nil || len(got.Findings) > 0 {
+			t.Errorf("%q: got %+v, %v", reply, got, err)
 		}
 	}
 }
@@ -194,4 +211,20 @@ func FuzzLooseReader(f *testing.F) {
 			t.Fatalf("got %#v, %v; want %#v", got, err, want)
 		}
 	})
+}
+
+func TestNoAnswerOfAReplyIsLost(t *testing.T) {
+	got, err := ParseReview([]byte("a.go: " + oneReview + "\nb.go: " + edited("Skips", "Drops") + "\nTo repeat: " + oneReview))
+	if err != nil || len(got.Findings) != 2 || got.Findings[0].Title != "Skips {one}" || got.Findings[1].Title != "Drops {one}" {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestAnOddLabelCostsNoFinding(t *testing.T) {
+	for _, labels := range []string{`"category":"injection","confidence":0.9,`, `"category":["bug"],"confidence":{},`, ""} {
+		got, err := ParseReview([]byte(`{"findings":[{"title":"t",` + labels + `"severity":"critical","evidence":[{"path":"a.go"}]}]}`))
+		if err != nil || got.Findings[0].Category != state.CategoryBug || got.Findings[0].Confidence != state.ConfidenceMedium {
+			t.Errorf("%s: got %+v, %v", labels, got, err)
+		}
+	}
 }

@@ -15,22 +15,15 @@ import (
 	"github.com/clawrun/clawrun/state"
 )
 
-// ParseSARIF reads a linter's SARIF 2.1.0 log, and makes its paths relative to root.
+// ParseSARIF reads a linter's SARIF 2.1.0 logs, and makes their paths relative to root.
 // A log that has no results, or says that the tool failed, is an error and never "no findings".
 func ParseSARIF(data []byte, root string) (Review, error) {
-	var log struct {
-		Runs []sarifRun `json:"runs"`
-	}
-	// Some linters print a line before the log or a summary after it.
-	start := max(0, bytes.IndexByte(data, '{'))
-	if err := json.NewDecoder(bytes.NewReader(data[start:])).Decode(&log); err != nil {
-		return Review{}, fmt.Errorf("the output is not SARIF: %w", err)
-	}
-	if len(log.Runs) == 0 {
-		return Review{}, errors.New("the SARIF log has no run")
+	runs, err := sarifRuns(data)
+	if err != nil {
+		return Review{}, err
 	}
 	var review Review
-	for _, run := range log.Runs {
+	for _, run := range runs {
 		failed := slices.ContainsFunc(run.Invocations, func(i sarifInvocation) bool { return i.Successful != nil && !*i.Successful })
 		if failed || run.Results == nil {
 			return Review{}, fmt.Errorf("the SARIF log says that %s did not finish", cmp.Or(run.Tool.Driver.Name, "the tool"))
@@ -44,12 +37,36 @@ func ParseSARIF(data []byte, root string) (Review, error) {
 	return review, nil
 }
 
+// sarifRuns reads every log in data: a command that runs two linters prints two. Some
+// linters also print a line before the log or a summary after it.
+func sarifRuns(data []byte) ([]sarifRun, error) {
+	var runs []sarifRun
+	for len(runs) == 0 || bytes.Contains(data, []byte(`"runs"`)) {
+		var log struct {
+			Runs []sarifRun `json:"runs"`
+		}
+		data = data[max(0, bytes.IndexByte(data, '{')):]
+		decoder := json.NewDecoder(bytes.NewReader(data))
+		if err := decoder.Decode(&log); err != nil {
+			return nil, fmt.Errorf("the output is not SARIF: %w", err)
+		}
+		if len(log.Runs) == 0 {
+			return nil, errors.New("the SARIF log has no run")
+		}
+		runs, data = append(runs, log.Runs...), data[decoder.InputOffset():]
+	}
+	return runs, nil
+}
+
 type sarifRun struct {
 	Tool struct {
 		Driver struct {
 			Name  string      `json:"name"`
 			Rules []sarifRule `json:"rules"`
 		} `json:"driver"`
+		Extensions []struct {
+			Rules []sarifRule `json:"rules"`
+		} `json:"extensions"`
 	} `json:"tool"`
 	Invocations []sarifInvocation        `json:"invocations"`
 	Bases       map[string]sarifArtifact `json:"originalUriBaseIds"`
@@ -91,6 +108,7 @@ type sarifSuppression struct {
 
 type sarifResult struct {
 	RuleID       string             `json:"ruleId"`
+	RuleIndex    *int               `json:"ruleIndex"`
 	Kind         string             `json:"kind"`
 	Level        string             `json:"level"`
 	Message      sarifText          `json:"message"`
@@ -111,12 +129,27 @@ func (r sarifResult) isProblem() bool {
 	return !suppressed && !slices.Contains([]string{"pass", "notApplicable", "informational"}, r.Kind)
 }
 
-func (r sarifRun) finding(result sarifResult, root string) Finding {
-	var rule sarifRule
-	if i := slices.IndexFunc(r.Tool.Driver.Rules, func(rule sarifRule) bool { return rule.ID == result.RuleID }); i >= 0 {
-		rule = r.Tool.Driver.Rules[i]
+// rule finds a result's rule, which holds its level if the result gives none.
+func (r sarifRun) rule(result sarifResult) sarifRule {
+	rules := r.Tool.Driver.Rules
+	if i := result.RuleIndex; result.RuleID == "" && i != nil && *i >= 0 && *i < len(rules) {
+		return rules[*i]
 	}
-	source := strings.TrimSpace(r.Tool.Driver.Name + " " + result.RuleID)
+	named := func(rule sarifRule) bool { return rule.ID == result.RuleID }
+	if i := slices.IndexFunc(rules, named); i >= 0 {
+		return rules[i]
+	}
+	for _, extension := range r.Tool.Extensions {
+		if i := slices.IndexFunc(extension.Rules, named); i >= 0 {
+			return extension.Rules[i]
+		}
+	}
+	return sarifRule{ID: result.RuleID}
+}
+
+func (r sarifRun) finding(result sarifResult, root string) Finding {
+	rule := r.rule(result)
+	source := strings.TrimSpace(r.Tool.Driver.Name + " " + rule.ID)
 	message := cmp.Or(result.Message.Text, rule.Description.Text, source)
 	finding := Finding{
 		Title: text.Clip(text.OneLine(message), 200), Category: state.CategoryBug, Confidence: state.ConfidenceHigh,

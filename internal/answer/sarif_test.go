@@ -37,10 +37,21 @@ func TestParseSARIFReadsLevelsAndPaths(t *testing.T) {
 func TestParseSARIFNeverTakesAFailureForACleanRun(t *testing.T) {
 	for _, log := range []string{
 		"", "command not found", `{}`, `{"runs":[]}`, `{"runs":[{}]}`, `{"runs":[{"results":[`,
+		`{"runs":[{"results":[]}]} {"runs":[{"results":[`,
 		`{"runs":[{"invocations":[{"executionSuccessful":false}],"results":[]}]}`,
 	} {
 		if _, err := answer.ParseSARIF([]byte(log), "/repo"); err == nil {
 			t.Errorf("%q was accepted", log)
 		}
+	}
+}
+
+func TestParseSARIFReadsEveryLogAndFindsEachRule(t *testing.T) {
+	const rules = `"rules":[{"id":"E1","defaultConfiguration":{"level":"error"}}]`
+	review, err := answer.ParseSARIF([]byte(`{"runs":[{"results":[]}]} 0 issues
+		{"runs":[{"tool":{"driver":{`+rules+`}},"results":[{"ruleIndex":0}]}]}
+		{"runs":[{"tool":{"extensions":[{`+rules+`}]},"results":[{"ruleId":"E1"}]}]} {2 issues}`), "/repo")
+	if err != nil || len(review.Findings) != 2 || review.Findings[0].Severity != "high" || review.Findings[1].Severity != "high" {
+		t.Errorf("got %+v, %v", review, err)
 	}
 }
