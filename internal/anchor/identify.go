@@ -16,7 +16,7 @@ type Match struct {
 	ID, Signature string
 	// Anchor is nil if the cited file is not in the tree.
 	Anchor *state.Anchor
-	// Finding is the most severe of the reports of this problem.
+	// Finding is the most severe of the reports of this problem, with any lines that only the others cite.
 	Finding answer.Finding
 	// From holds the indexes of the answers that reported it, in order.
 	From []int
@@ -47,7 +47,7 @@ func (x *Index) Identify(answers [][]answer.Finding) []Match {
 	minted := map[string]bool{}
 	for i, next := range problems {
 		lead := next.reports[0]
-		match := Match{Anchor: lead.anchor, Finding: lead.finding}
+		match := Match{Anchor: lead.anchor, Finding: next.finding()}
 		if next.known != nil {
 			match.ID, match.Signature = next.known.id, cmp.Or(next.known.signature, signaturePrefix+lead.name(0))
 		} else {
@@ -152,13 +152,23 @@ func affinity(reported *report, known *entry) float64 {
 		return 0
 	case gap(here, there) == 0 && like.similar():
 		return byWording + score
-	case sameProblem(like, here, there, reported.anchor, known.anchor):
+	case sameProblem(like, here, there, reported.anchor, known.anchor) && !isNewBesideTriaged(reported, known):
 		return byNearWording + score
 	case like.sameCategory && mayBeReworded(reported, known):
 		return bySameCode + score
 	default:
 		return 0
 	}
+}
+
+// isNewBesideTriaged reports whether a report cites code that was not yet beside a resolved
+// finding when that was last reported. Nobody has judged such code.
+func isNewBesideTriaged(reported *report, known *entry) bool {
+	if known.openness() > 0 || known.anchor == nil || reported.anchor == nil || known.anchor.File == reported.anchor.File {
+		return false
+	}
+	then := decodeSurroundings(known.anchor)
+	return !slices.Contains(slices.Concat(then.before, then.after), neighbourHash(firstHash(reported.anchor)))
 }
 
 // mayBeReworded reports whether the cited code alone is enough to match on.

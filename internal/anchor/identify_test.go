@@ -37,6 +37,8 @@ func TestWhoInheritsATriage(t *testing.T) {
 		"a wider range":               {same, []answer.Finding{bug("The first price is skipped", "cart.go", 4, 10)}, 0},
 		"reworded, a little wider":    {same, []answer.Finding{bug("Off by one", "cart.go", 6, 8)}, 0},
 		"the next line":               {same, []answer.Finding{skips("cart.go", 7)}, 0},
+		"the next line, shifted":      {tree{"cart.go": "\n" + cart}, []answer.Finding{skips("cart.go", 8)}, 0},
+		"new code on the next line":   {tree{"cart.go": edit(cart, loop, loop+"\t\ti++\n")}, []answer.Finding{skips("cart.go", 7)}, -1},
 		"same words, other category":  {same, []answer.Finding{as(old, state.CategoryDataLoss, state.SeverityHigh)}, 0},
 		"other words and category":    {same, []answer.Finding{as(other, state.CategoryPerformance, state.SeverityLow)}, -1},
 		"other words, far worse":      {same, []answer.Finding{as(other, state.CategoryBug, state.SeverityCritical)}, -1},
@@ -73,6 +75,14 @@ func TestLanesMerge(t *testing.T) {
 	}
 	if want := (map[string][]int{worst.Title: {0, 2}, other.Title: {2}}); len(matches) != 2 || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestAMergeKeepsLinesThatOnlyALesserReportCites(t *testing.T) {
+	worst, wider := as(skips("cart.go", 6), state.CategoryBug, state.SeverityCritical), bug("Total skips the first price", "cart.go", 6, 7)
+	matches := anchor.NewIndex(tree{"cart.go": cart}, nil).Identify([][]answer.Finding{{wider}, {worst}, {skips("cart.go", 6)}})
+	if want := slices.Concat(worst.Evidence, wider.Evidence); len(matches) != 1 || !slices.Equal(matches[0].Finding.Evidence, want) {
+		t.Errorf("got %+v", matches)
 	}
 }
 

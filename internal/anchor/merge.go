@@ -24,6 +24,22 @@ type problem struct {
 	known   *entry
 }
 
+// finding keeps every cited line: whether a finding gates a change depends on them.
+func (p *problem) finding() answer.Finding {
+	merged := p.reports[0].finding
+	for _, other := range p.reports[1:] {
+		for _, piece := range other.finding.Evidence {
+			covers := func(kept state.Evidence) bool {
+				return kept.Path == piece.Path && kept.StartLine <= piece.StartLine && piece.EndLine <= kept.EndLine
+			}
+			if !slices.ContainsFunc(merged.Evidence, covers) {
+				merged.Evidence = append(slices.Clip(merged.Evidence), piece)
+			}
+		}
+	}
+	return merged
+}
+
 func (x *Index) newReport(finding answer.Finding, from int) *report {
 	made := &report{
 		finding: finding, answer: from,

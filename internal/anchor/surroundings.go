@@ -26,6 +26,9 @@ type surroundings struct {
 	before, after []uint64
 }
 
+// neighbourHash shortens a line's hash, since an anchor stores several.
+func neighbourHash(hash uint64) uint64 { return hash >> 32 }
+
 // surroundings collects up to limit neighbours a side. Nested code has none beyond
 // its top-level declaration, so that it keeps them when the declaration moves.
 func (s *source) surroundings(code extent, limit int) surroundings {
@@ -36,7 +39,7 @@ func (s *source) surroundings(code extent, limit int) surroundings {
 			next := s.lines[i]
 			leaves := nested && next.scope == 0
 			if next.telling && next.hash != first.hash && (!leaves || step < 0) {
-				hashes = append(hashes, next.hash>>32)
+				hashes = append(hashes, neighbourHash(next.hash))
 			}
 			if leaves {
 				break
