@@ -39,14 +39,21 @@ func Decode(content []byte) string {
 }
 
 func utf16Order(content []byte) binary.ByteOrder {
+	var order binary.ByteOrder
 	switch {
 	case bytes.HasPrefix(content, []byte("\xff\xfe")):
-		return binary.LittleEndian
+		order = binary.LittleEndian
 	case bytes.HasPrefix(content, []byte("\xfe\xff")):
-		return binary.BigEndian
+		order = binary.BigEndian
 	default:
 		return nil
 	}
+	// Every ASCII character of UTF-16 has a zero byte. Without one this is plain text behind
+	// a mark, which a shell would run and a reviewer would be shown as Chinese.
+	if len(content) > 2 && bytes.IndexByte(content, 0) < 0 {
+		return nil
+	}
+	return order
 }
 
 // Lines decodes content and splits it as git counts lines, without the line endings.

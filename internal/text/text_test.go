@@ -24,6 +24,7 @@ func TestLines(t *testing.T) {
 		"UTF-8 BOM":           {"\xef\xbb\xbfa\n", []string{"a"}},
 		"Latin-1 among UTF-8": {"caf\xe9 é\n", []string{"café é"}},
 		"UTF-16 LE":           {"\xff\xfea\x00\r\x00\n\x00\xe9\x00", []string{"a", "é"}},
+		"ASCII behind a mark": {"\xff\xfe\nrm x\n", []string{"ÿþ", "rm x"}},
 		"UTF-16 BE pair":      {"\xfe\xff\xd8\x3d\xde\x00", []string{"😀"}},
 	} {
 		if got := text.Lines([]byte(test.content)); !slices.Equal(got, test.want) {
