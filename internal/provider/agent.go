@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/proc"
@@ -64,6 +65,8 @@ type agent struct {
 	options Options
 	path    string
 	environ config.Environ
+	// sweep clears, once, the scratch directories that killed runs left.
+	sweep sync.Once
 }
 
 func newAgent(options Options) (*agent, *Error) {

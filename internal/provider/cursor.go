@@ -38,7 +38,7 @@ func runCursor(ctx context.Context, job *job) (reply, *Error) {
 	lastObject(job.result.Stdout, &result)
 	got := reply{text: []byte(result.Result), usage: Usage{InputTokens: result.Usage.InputTokens, OutputTokens: result.Usage.OutputTokens}}
 	if result.IsError {
-		return got, failure(Failed, "request failed: %s", result.Result)
+		return got, suspect(failure(Failed, "request failed: %s", result.Result))
 	}
 	return got, nil
 }

@@ -78,6 +78,14 @@ func (e *Error) StopsRun() bool {
 	return e.tripped || e.Kind == Unavailable || e.Kind == Auth || e.Kind == Quota
 }
 
+// trip makes a failure stop the run. An overflow ceases to be one, so that nothing more is split.
+func (e *Error) trip() {
+	e.tripped = true
+	if e.Kind == Overflow {
+		e.Kind, e.Message = Failed, "even short prompts overflow; raise the model's context or lower its output limit: "+e.Message
+	}
+}
+
 func failure(kind Kind, format string, args ...any) *Error {
 	err := fmt.Errorf(format, args...)
 	return &Error{Kind: kind, Message: err.Error(), cause: errors.Unwrap(err)}
@@ -113,8 +121,7 @@ func statusFailure(status int, detail string) *Error {
 		// A 403 is here since firewalls send it for one prompt's content.
 		failed = failure(Failed, "the request was refused (HTTP %d): %s", status, detail)
 	}
-	failed.suspect = true
-	return failed
+	return suspect(failed)
 }
 
 func saysQuota(detail string) bool {
@@ -137,6 +144,12 @@ func mentions(detail string, phrases ...string) bool {
 // unfinished is for a reply that ended for another reason than that it was complete.
 func unfinished(reason string) *Error {
 	return failure(Malformed, "malformed output: the reply was refused or cut off (%s)", reason)
+}
+
+// suspect marks a failure that nothing ties to its question: a bad key may look just so.
+func suspect(failed *Error) *Error {
+	failed.suspect = true
+	return failed
 }
 
 // alreadyRetried keeps our retries from multiplying those that an agent made.

@@ -28,7 +28,7 @@ const (
 // gateway asks an endpoint that speaks OpenAI's chat completions.
 type gateway struct {
 	completions openai.ChatCompletionService
-	// endpoint is the base URL without credentials or query.
+	// endpoint is the base URL without its query, which may hold a key.
 	endpoint, model string
 	effort          config.Effort
 	maxTokens       int
@@ -52,9 +52,6 @@ func newGateway(options Options) (*gateway, *Error) {
 		option.WithBaseURL(endpoint), option.WithMaxRetries(0), option.WithHTTPClient(newHTTPClient(options.Environ)),
 		option.WithMiddleware(func(request *http.Request, next option.MiddlewareNext) (*http.Response, error) {
 			request.URL.RawQuery = base.RawQuery
-			if password, ok := base.User.Password(); ok && request.Header.Get("Authorization") == "" {
-				request.SetBasicAuth(base.User.Username(), password)
-			}
 			return refuseFailure(next(request))
 		}),
 	}

@@ -196,14 +196,14 @@ func readCompletion(body []byte, promptBytes int) (reply, *Error) {
 	var parsed completion
 	// A field of an unexpected type is skipped, and missed below if it matters.
 	if err := json.Unmarshal(body, &parsed); err != nil && len(parsed.Choices) == 0 {
-		return reply{}, failure(Malformed, "malformed output: not a chat completion; check OPENAI_BASE_URL: %w", err)
+		return reply{}, suspect(failure(Malformed, "malformed output: not a chat completion; check OPENAI_BASE_URL: %w", err))
 	}
 	got := reply{usage: Usage{InputTokens: parsed.Usage.Prompt, OutputTokens: parsed.Usage.Completion, CostUSD: parsed.Usage.Cost}}
 	if parsed.Error != nil {
 		if status, err := strconv.Atoi(parsed.Error.code()); err == nil {
 			return got, statusFailure(status, parsed.Error.String())
 		}
-		return got, failure(Failed, "request failed: %s", parsed.Error)
+		return got, suspect(failure(Failed, "request failed: %s", parsed.Error))
 	}
 	if len(parsed.Choices) == 0 {
 		return got, failure(Malformed, "malformed output: the response holds no choice")

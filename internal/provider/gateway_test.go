@@ -229,7 +229,7 @@ func TestIdentityFollowsTheAnswerAndNotTheKey(t *testing.T) {
 	} {
 		seen[identity(change)] = true
 	}
-	rekeyed := identity(func(p *config.Provider) { p.Gateway.Key, p.Gateway.BaseURL = testKey, "http://u:p@a.invalid/v1/" })
+	rekeyed := identity(func(p *config.Provider) { p.Gateway.Key, p.Gateway.BaseURL = testKey, "http://a.invalid/v1/?key=k" })
 	if len(seen) != 7 || !seen[rekeyed] {
 		t.Errorf("%d identities, and a new key keeps its own: %t", len(seen), seen[rekeyed])
 	}

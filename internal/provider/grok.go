@@ -37,9 +37,7 @@ func runGrok(ctx context.Context, job *job) (reply, *Error) {
 	got := reply{text: []byte(result.Text), usage: result.total()}
 	switch {
 	case result.Type == "error":
-		failed := failure(Failed, "request failed: %s", result.Message)
-		failed.suspect = true
-		return got, failed
+		return got, suspect(failure(Failed, "request failed: %s", result.Message))
 	case job.result.ExitCode == 0 && result.StopReason != "end_turn" && result.StopReason != "EndTurn":
 		return got, unfinished(result.StopReason)
 	default:

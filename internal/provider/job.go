@@ -24,7 +24,7 @@ type job struct {
 	agent    *agent
 	settings config.Provider
 
-	scratchDir string
+	scratchDir *scratchDir
 	// setUpErr is the first failure to prepare a file. It stops the program from starting.
 	setUpErr error
 	result   proc.Result
@@ -32,14 +32,18 @@ type job struct {
 
 // scratch returns a path in a private directory that lasts as long as the attempt.
 func (j *job) scratch(name string) string {
-	if j.scratchDir == "" && j.setUpErr == nil {
+	if j.scratchDir == nil && j.setUpErr == nil {
 		parent := j.agent.environ.Get("TMPDIR")
 		if !filepath.IsAbs(parent) {
 			parent = "/tmp"
 		}
-		j.scratchDir, j.setUpErr = os.MkdirTemp(parent, "clawrun-agent-")
+		j.agent.sweep.Do(func() { removeAbandonedScratch(parent) })
+		j.scratchDir, j.setUpErr = newScratchDir(parent)
 	}
-	return filepath.Join(j.scratchDir, name)
+	if j.scratchDir == nil {
+		return name
+	}
+	return filepath.Join(j.scratchDir.path(), name)
 }
 
 // file writes a scratch file and returns its path.
@@ -75,9 +79,8 @@ func (j *job) choose(review, edit string) string {
 }
 
 func (j *job) removeScratch() {
-	if j.scratchDir != "" {
-		// What stays behind is in the temporary directory, and harms no later run.
-		_ = os.RemoveAll(j.scratchDir)
+	if j.scratchDir != nil {
+		j.scratchDir.remove()
 	}
 }
 
@@ -111,7 +114,7 @@ func (j *job) exitFailure() *Error {
 	case cannotExecute, notFound:
 		return failure(Unavailable, "not available: %s; %s", j.stderrSummary(), j.agent.remedy)
 	default:
-		return failure(Failed, "exited with code %d: %s", code, j.stderrSummary())
+		return suspect(failure(Failed, "exited with code %d: %s", code, j.stderrSummary()))
 	}
 }
 

@@ -20,6 +20,8 @@ const (
 
 	// suspectLimit is how many questions in a row the service may fail before the run stops.
 	suspectLimit = 5
+	// shortPromptBytes fits any model. If it overflows, the settings are at fault and no split will help.
+	shortPromptBytes = 4 << 10
 )
 
 // Ask puts a question until a reply is accepted, the retries are spent or the deadline
@@ -168,6 +170,8 @@ func (q *question) attempt(ctx context.Context) *Error {
 		raw := failed.raw
 		failed = failure(Timeout, "timed out after %v; raise CLAWPATCH_PROVIDER_TIMEOUT_MS if it needs longer", timeout)
 		failed.raw = raw
+	case failed.Kind == Overflow:
+		failed.suspect = len(q.request.Prompt) < shortPromptBytes
 	}
 	failed.SavedAt = client.keepFailure(failed)
 	return client.finish(failed)
@@ -208,7 +212,7 @@ func (q *question) retryDelay(failed *Error) (delay time.Duration, again bool) {
 	}
 	if failed.retryAfter > q.client.timeout() {
 		// The next question would be told the same.
-		failed.tripped = true
+		failed.trip()
 		failed.Message += fmt.Sprintf("; told to wait %v", failed.retryAfter.Round(time.Second))
 	}
 	return delay, again && delay < time.Until(q.deadline)
@@ -234,10 +238,13 @@ type breaker struct {
 func (b *breaker) record(failed *Error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if failed == nil || !failed.suspect {
+	switch {
+	case failed != nil && failed.suspect:
+		if b.suspects++; b.suspects >= suspectLimit {
+			failed.trip()
+		}
+	case failed == nil || failed.Kind != Overflow: // An overflow does not show that anything gets through.
 		b.suspects = 0
-	} else if b.suspects++; b.suspects >= suspectLimit {
-		failed.tripped = true
 	}
 	if failed != nil && failed.StopsRun() && b.cause == nil {
 		b.cause = failed

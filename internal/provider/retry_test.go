@@ -210,6 +210,23 @@ func TestTheBreakerStopsARunAfterAFewCalls(t *testing.T) {
 	}
 }
 
+func TestOverflowsStopARunOnlyIfThePromptsAreShort(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client, _ := newScripted(t, config.Provider{}, always(413))
+		long := Request{Prompt: strings.Repeat("x", shortPromptBytes)}
+		for range suspectLimit - 1 {
+			for _, request := range []Request{long, long, {}} {
+				_, err := client.Ask(t.Context(), request)
+				wantFailure(t, err, Overflow)
+			}
+		}
+		_, err := client.Ask(t.Context(), Request{})
+		if failed := wantFailure(t, err, Failed, "even short prompts"); !failed.StopsRun() {
+			t.Error("the run goes on splitting")
+		}
+	})
+}
+
 func TestScatteredFailuresDoNotStopARun(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client, _ := newScripted(t, config.Provider{}, func(call int) *Error {
