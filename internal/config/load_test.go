@@ -97,7 +97,7 @@ func TestValuesAsPeopleTypeThem(t *testing.T) {
 }
 
 func TestEveryNumberRefusesBadValues(t *testing.T) {
-	zeroAllowed := []string{"CLAWPATCH_LOCK_WAIT_MS", "CLAWPATCH_REVIEW_RETRIES", "CLAWPATCH_ACPX_PROMPT_RETRIES"}
+	zeroAllowed := []string{"CLAWPATCH_LOCK_WAIT_MS", "CLAWPATCH_REVIEW_RETRIES", "CLAWPATCH_ACPX_PROMPT_RETRIES", "CLAWPATCH_PUSH_QUIET_MS"}
 	for _, v := range variables() {
 		isDuration := v.kind == reflect.TypeFor[time.Duration]()
 		equal(t, v.name+" is a duration", isDuration, strings.HasSuffix(v.name, "_MS"))
@@ -243,4 +243,12 @@ func BenchmarkLoad(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
+}
+
+func TestAKeyInTheEndpointsQueryIsMasked(t *testing.T) {
+	settings, _, err := Load(Environ{"OPENAI_BASE_URL=http://a.invalid/v1?api-version=2025-01-01&api-key=made%2Bup"}, Flags{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "the message", settings.Redact("2025-01-01 made%2Bup made+up"), "2025-01-01 [redacted] [redacted]")
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -48,7 +49,7 @@ func (s *Settings) Redact(message string) string {
 			secrets = append(secrets, value.String())
 		}
 	}
-	for _, password := range s.Database.passwords() {
+	for _, password := range append(s.Database.passwords(), queryKeys(s.Provider.Gateway.BaseURL)...) {
 		if len(password) >= shortestSecret {
 			secrets = append(secrets, password)
 		}
@@ -65,6 +66,20 @@ func (s *Settings) Redact(message string) string {
 		message = strings.ReplaceAll(message, secret, redacted)
 	}
 	return message
+}
+
+// queryKeys returns the credentials in a URL's query, as written and decoded. A server's error may repeat them.
+func queryKeys(address string) []string {
+	_, query, _ := strings.Cut(address, "?")
+	var found []string
+	for parameter := range strings.SplitSeq(query, "&") {
+		name, value, _ := strings.Cut(parameter, "=")
+		if name = strings.ToUpper(strings.ReplaceAll(name, "-", "_")); namesCredential(name) || name == "SIG" || name == "CODE" {
+			decoded, _ := url.QueryUnescape(value) // Empty if it is not escaped well.
+			found = append(found, value, decoded)
+		}
+	}
+	return found
 }
 
 func namesCredential(name string) bool {
