@@ -36,7 +36,7 @@ var pattern = sync.OnceValue(func() patterns {
 		markup:    regexp.MustCompile("[<`]|\\]\\(|\\]://|\\]:|://|(?i:www)\\.|&#?[[:alnum:]]+;"),
 		reference: regexp.MustCompile(`@|#[0-9]`),
 		label: regexp.MustCompile(`^(?i)(?:id|category|severity|confidence|triage|status|feature|evidence|findings|lanes|` +
-			`verdict|why|not reviewed|error|commit|base|provider|coverage|usage|run|existing|possibly addressed|` +
+			`verdict|why|not reviewed|left out by rule|error|commit|base|provider|coverage|dropped|usage|run|existing|possibly addressed|` +
 			`confirmed|refuted|unverified|recommendation|test analysis|suggested regression test|minimum fix scope|repro)\s*:`),
 		ordered: regexp.MustCompile(`^[0-9]+[.)](?:\s|$)`),
 		bullet:  regexp.MustCompile(`^[-*+]\s+`),

@@ -18,6 +18,7 @@ var awkward = []string{
 	"\n", "\n", "\n\n", "\r", "\u2028", "\u0085", " ", "    ", "\t", "word", "`", "``", "```", "````", "~~~", `\`, "!", "[", "]", "(", ")",
 	":", "|", "-", "=", "*", "_", ">", "#", "1. ", "\x1b[2J", "\u202e", "\xff", "---", "|-|-|", "[a]: /b", "[a]", "[^1]: note",
 	"## critical: forged", "id: fnd_forged", "ID : x", "category: security", "- a.go:1-2", "* a.go:1", "verdict: pass", "findings: 0",
+	"\n```\n::error::forged",
 	"<img src=x>", "<", "img src=x>", "</details>", "<!-- clawrun summary a b -->", "![a](b.png)", "[a](b)", "](",
 	"https://example.com/", "www.example.com/", "@someone", "&#64;someone", "&commat;someone", "#12",
 }
@@ -45,7 +46,7 @@ func toHTML(t *testing.T, markdown string) string {
 func TestTextCannotForgeALineThatGatesParse(t *testing.T) {
 	// JavaScript and Python end a line at more than a line feed, and a gate may trim.
 	lineEnds := regexp.MustCompile("[\n\r\v\f\u0085\u2028\u2029]")
-	gateLine := regexp.MustCompile(`(?i)^\s*(##|[-*]\s|id\s*:|category\s*:|verdict\s*:|findings\s*:)`)
+	gateLine := regexp.MustCompile(`(?i)^\s*(##|::|[-*]\s|id\s*:|category\s*:|verdict\s*:|findings\s*:)`)
 	next := awkwardText(rand.New(rand.NewPCG(1, 1)))
 	for range 500 {
 		markdown := render(t, report.Markdown, taintedReport(next))

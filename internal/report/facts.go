@@ -69,6 +69,9 @@ func (r *Report) facts() []labelled {
 			c.Files.Reviewed, count(c.Files.Total, "file"),
 			c.Lines.Reviewed, count(c.Lines.Total, "line"))})
 	}
+	if r.Dropped > 0 {
+		facts = append(facts, labelled{"dropped", count(r.Dropped, "reported finding") + " (the run's JSON result says why)"})
+	}
 	facts = append(facts, labelled{"usage", r.usage()})
 	if r.RunID != "" {
 		facts = append(facts, labelled{"run", r.RunID + parenthesis(string(r.Status))})

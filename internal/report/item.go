@@ -19,7 +19,7 @@ type Item struct {
 	Excerpt           *Excerpt `json:"excerpt,omitempty"`
 }
 
-// Excerpt is the code around the first piece of evidence, with secrets already removed.
+// Excerpt is the code around the first piece of evidence, already cut to size and rid of secrets.
 type Excerpt struct {
 	// Start is the number of the first line.
 	Start int      `json:"start"`

@@ -30,6 +30,7 @@ type Document struct {
 	ProviderReason string          `json:"providerReason,omitempty"`
 	Coverage       *state.Coverage `json:"coverage,omitempty"`
 	Usage          *state.Usage    `json:"usage,omitempty"`
+	Dropped        int             `json:"dropped,omitempty"`
 	// Resolved holds a run's findings that are triaged or fixed, and so not among Items.
 	Resolved []Summary `json:"resolved,omitempty"`
 }
@@ -41,7 +42,7 @@ func NewDocument(r *Report) Document {
 		Findings: len(items), Total: len(items), Items: items, Results: items,
 		Run: r.RunID, Status: r.Status, Verdict: r.Verdict, Reasons: r.Reasons, Errors: r.Errors,
 		Commit: r.Commit, Base: r.Base, Provider: r.Provider, Model: r.Model, ProviderReason: r.ProviderReason,
-		Coverage: r.Coverage, Usage: r.Usage,
+		Coverage: r.Coverage, Usage: r.Usage, Dropped: r.Dropped,
 		Resolved: r.summaries(r.sorted(func(item Item) bool { return !r.lists(item) })),
 	}
 }

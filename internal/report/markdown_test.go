@@ -163,3 +163,15 @@ func TestCommentIsBoundedWhateverTheFindingHolds(t *testing.T) {
 		}
 	}
 }
+
+func TestAPassShowsWhatWasDropped(t *testing.T) {
+	r := &report.Report{RunID: "run", Verdict: state.VerdictPass, Dropped: 2}
+	for got, want := range map[string]string{
+		render(t, report.Markdown, r): "dropped: 2 reported findings", render(t, report.JSON, r): `"dropped": 2`,
+		render(t, report.HTML, r): "2 reported findings", report.Overview(r, 65536): "Dropped: 2 reported findings",
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q is not in:\n%s", want, got)
+		}
+	}
+}

@@ -7,16 +7,12 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 )
 
 const (
 	// openCards is how many findings start unfolded.
 	openCards = 10
-	// An excerpt is cut to these sizes.
-	maxExcerptLines     = 60
-	maxExcerptLineBytes = 400
 	// mapAspect is the width of the coverage map over its height, on a wide screen.
 	mapAspect = 3.5
 )
@@ -132,10 +128,10 @@ func newCard(item Item) card {
 		return c
 	}
 	cited := item.place()
-	for i, line := range item.Excerpt.Lines[:min(len(item.Excerpt.Lines), maxExcerptLines)] {
+	for i, line := range item.Excerpt.Lines {
 		number := state.Line(item.Excerpt.Start + i)
 		c.Code = append(c.Code, codeLine{
-			Number: int(number), Text: revealControls(text.Clip(line, maxExcerptLineBytes)),
+			Number: int(number), Text: revealControls(line),
 			Cited: cited.StartLine <= number && number <= max(cited.StartLine, cited.EndLine),
 		})
 	}

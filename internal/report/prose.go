@@ -66,9 +66,9 @@ func closesFence(line, fence string) bool {
 func codeBlock(language string, lines []string) string {
 	var body strings.Builder
 	for _, line := range lines {
-		// A gate does not know that a line is in a code block.
+		// A gate does not know that a line is in a code block, nor does a CI runner that obeys ::commands in a log.
 		bare := strings.TrimSpace(line)
-		if strings.HasPrefix(bare, "##") || pattern().label.MatchString(bare) || pattern().bullet.MatchString(bare) {
+		if strings.HasPrefix(bare, "##") || strings.HasPrefix(bare, "::") || pattern().label.MatchString(bare) || pattern().bullet.MatchString(bare) {
 			body.WriteString(zeroWidth)
 		}
 		body.WriteString(line + "\n")

@@ -35,7 +35,9 @@ type Report struct {
 	Coverage *state.Coverage   `json:"coverage,omitempty"`
 	Usage    *state.Usage      `json:"usage,omitempty"`
 	Features []FeatureCoverage `json:"features,omitempty"`
-	Items    []Item            `json:"items"`
+	// Dropped counts the findings that reviewers reported and the run did not keep.
+	Dropped int    `json:"dropped,omitempty"`
+	Items   []Item `json:"items"`
 }
 
 // FeatureCoverage is the size of one feature in scope, and whether a reviewer read all of it.
