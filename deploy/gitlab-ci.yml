@@ -13,22 +13,25 @@ clawrun:
   # that reaches its own timeout uploads no cache.
   timeout: 30m
   variables:
-    CLAWRUN_DEADLINE: 20m
+    REVIEW_DEADLINE: 20m
     RUNNER_SCRIPT_TIMEOUT: 25m
-    CLAWRUN_FAIL_ON: high
+    REVIEW_FAIL_ON: high
     CLAWPATCH_PROVIDER: gateway
-    # GitLab caches only what lies in the project's folder.
-    CLAWPATCH_STATE_DIR: $CI_PROJECT_DIR/.clawpatch
+    # GitLab caches only what lies in the project's folder. Anywhere but under .git,
+    # one push could commit files that the cache would hand to the next as state.
+    CLAWPATCH_STATE_DIR: $CI_PROJECT_DIR/.git/clawrun-state
+    # A fetch would keep what other jobs left under .git.
+    GIT_STRATEGY: clone
     GIT_DEPTH: "0"
   cache:
     key: clawrun-$CI_MERGE_REQUEST_IID
-    paths: [.clawpatch/]
+    paths: [.git/clawrun-state/]
     # Also after a failed gate and a cancelled job.
     when: always
   script:
     - >-
       clawrun ci --since "$CI_MERGE_REQUEST_DIFF_BASE_SHA"
-      --fail-on "$CLAWRUN_FAIL_ON" --deadline "$CLAWRUN_DEADLINE"
+      --fail-on "$REVIEW_FAIL_ON" --deadline "$REVIEW_DEADLINE"
       --format html --output clawrun-report.html
   artifacts:
     when: always

@@ -59,9 +59,27 @@ func TestTheGitLabJobResumesFromTheCacheOfAKilledOne(t *testing.T) {
 	}
 }
 
+func TestACommitCannotPlantStateInTheGitLabCache(t *testing.T) {
+	t.Parallel()
+	job, origin, model := readGitLabJob(t), branchWithTwoBugs(t), harness.NewModel(t)
+	base, cached := origin.Git("rev-parse", "main"), filepath.Clean(job.Cache.Paths[0])
+
+	// This is as near to the cached folder as a commit can get.
+	origin.Commit("plant", harness.Files{strings.TrimPrefix(cached, ".git/") + "/config.json": `{"exclude":["**"]}`})
+	first := origin.Clone()
+	job.start(t, first, base, model.Env()...).Wait().WantExit(9)
+
+	origin.Git("revert", "--no-edit", "HEAD")
+	second := origin.Clone()
+	restoreCache(t, first.Path(cached), second.Path(cached))
+	if result := job.start(t, second, base, model.Env()...).Wait().WantExit(9); strings.Contains(result.Stderr, "warning:") {
+		t.Errorf("the recipe gets a warning:\n%s", result.Stderr)
+	}
+}
+
 func TestTheGitLabJobEndsInTimeToUploadItsCache(t *testing.T) {
 	job := readGitLabJob(t)
-	deadline, err := time.ParseDuration(job.Variables["CLAWRUN_DEADLINE"])
+	deadline, err := time.ParseDuration(job.Variables["REVIEW_DEADLINE"])
 	harness.Must(t, err)
 	script, err := time.ParseDuration(job.Variables["RUNNER_SCRIPT_TIMEOUT"])
 	harness.Must(t, err)
