@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"strings"
 	"unicode"
 
@@ -39,8 +40,16 @@ func Decode[T any](from io.Reader) (value T, err error) {
 	if err != nil {
 		return value, err
 	}
-	if standard, err := hujson.Standardize([]byte(content + "\n")); err == nil {
-		content = string(standard)
+	// Any other error is left to the decoder, which words it better.
+	switch parsed, err := hujson.Parse([]byte(content + "\n")); {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return value, config.Invalid("%w", ErrIncomplete)
+	case err == nil:
+		if key := repeatedKey(parsed); key != "" {
+			return value, config.Invalid("the key %.80q is given twice; keep one", key)
+		}
+		parsed.Standardize()
+		content = parsed.String()
 	}
 	decoder := json.NewDecoder(strings.NewReader(strings.TrimRightFunc(content, unicode.IsSpace)))
 	decoder.DisallowUnknownFields()
@@ -54,11 +63,37 @@ func Decode[T any](from io.Reader) (value T, err error) {
 	case isMistyped:
 		return value, config.Invalid("the request takes one JSON object, not a JSON %s", mistyped.Value)
 	case err != nil:
-		return value, config.Invalid("the request is not understood: %s; it takes one JSON object with the documented keys, in straight double quotes",
-			text.Clip(strings.TrimPrefix(err.Error(), "json: "), 200))
+		return value, config.Invalid("the request is not understood: %s; it takes one JSON object with the keys %s, in straight double quotes",
+			text.Clip(strings.TrimPrefix(err.Error(), "json: "), 200), keysOf[T]())
 	}
 	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
 		return value, config.Invalid("there is more after the JSON object; send each request on its own")
 	}
 	return value, nil
+}
+
+// repeatedKey ignores case, as the decoder does, which would silently take the last value.
+func repeatedKey(parsed hujson.Value) string {
+	object, isObject := parsed.Value.(*hujson.Object)
+	if !isObject {
+		return ""
+	}
+	seen := map[string]bool{}
+	for _, member := range object.Members {
+		name, _ := member.Name.Value.(hujson.Literal) // The parser takes only text for a name.
+		key := strings.ToLower(name.String())
+		if seen[key] {
+			return key
+		}
+		seen[key] = true
+	}
+	return ""
+}
+
+func keysOf[T any]() string {
+	var keys []string
+	for field := range reflect.TypeFor[T]().Fields() {
+		keys = append(keys, field.Tag.Get("json"))
+	}
+	return strings.Join(keys, ", ")
 }
