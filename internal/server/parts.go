@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/proc"
 	"github.com/clawrun/clawrun/internal/server/fair"
@@ -130,9 +132,13 @@ func (p *parts) connect(drain <-chan struct{}) {
 		return len(requests), err
 	})
 	reports := queue.NewReports(p.shared)
+	pace := rate.Inf
+	if perMinute := p.settings.Current().Provider.CallsPerMinute; perMinute > 0 {
+		pace = rate.Every(time.Minute / time.Duration(perMinute))
+	}
 	p.runner = &runner.Runner{
 		Settings: p.settings, Queue: p.queue, Reports: reports, Leases: p.shared, Projects: p.projects,
-		Limiter: p.limiter, Metrics: counts, Log: p.log, Worker: workerName(), Drain: drain,
+		Limiter: p.limiter, Pace: rate.NewLimiter(pace, 1), Metrics: counts, Log: p.log, Worker: workerName(), Drain: drain,
 	}
 	p.service = &service.Service{
 		Settings: p.settings, Queue: p.queue, Reports: reports, Leases: p.shared, Projects: p.projects,

@@ -76,22 +76,41 @@ func Serve(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
+	host, port, _ := guard.SplitListen(settings.Current().Server.Listen) // The guard has checked it.
+	for address := net.JoinHostPort(host, port); ctx.Err() == nil; {
+		if address, err = serveAt(ctx, address, options, settings, guards, log); err != nil {
+			return err
+		}
+		select {
+		case <-options.Drain:
+			return nil
+		default: // The database has a new URL.
+		}
+	}
+	return nil
+}
+
+// serveAt serves until it is drained, from outside or for a new database URL. It returns the address that it had.
+func serveAt(ctx context.Context, address string, options Options, settings *config.Live, guards *guard.Guard, log *slog.Logger) (string, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	options.Drain = drainOnRotation(ctx, options.Drain, settings, log)
 	p, err := assemble(ctx, options, settings, log)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer p.close()
-	host, port, _ := guard.SplitListen(settings.Current().Server.Listen) // The guard has checked it.
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, port))
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
-		return fmt.Errorf("%w; choose another address with CLAWPATCH_LISTEN", err)
+		return "", fmt.Errorf("%w; choose another address with CLAWPATCH_LISTEN", err)
 	}
+	address = listener.Addr().String()
 	web := &http.Server{
 		Handler: routes(p.service, guards), MaxHeaderBytes: maxHeaderBytes, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
 	}
-	log.Info("listening", "address", listener.Addr().String(), "state", p.dir, "worker", p.runner.Worker, "version", w.Version)
-	return p.serve(ctx, web, netutil.LimitListener(listener, maxConnections), options.Drain)
+	log.Info("listening", "address", address, "state", p.dir, "worker", p.runner.Worker, "version", options.Workspace.Version)
+	return address, p.serve(ctx, web, netutil.LimitListener(listener, maxConnections), options.Drain)
 }
 
 // routes is every path that the server answers.

@@ -78,6 +78,27 @@ func TestARunAndItsJobAreAcceptedTogether(t *testing.T) {
 	server.Kill().WantAbsent(postgres.Password)
 }
 
+func TestARunThatMissedItsTurnDoesNotWaitOutABacklog(t *testing.T) {
+	t.Parallel()
+	database := postgres.NewDatabase(t)
+	other := harness.NewRepo(t, buggy("other", 1))
+	r := newRig(t, 1, "CLAWPATCH_DATABASE_URL="+database, "CLAWPATCH_WORKERS=1")
+	server := r.start("CLAWPATCH_ALLOWED_REPOS=" + r.repo.Dir + "," + other.Dir)
+	gate := r.model.Hold()
+	r.submit(server)
+	gate.WaitFor(1)
+	var last string
+	for range 4 {
+		last = r.submit(server)
+	}
+	// This is where a run stands that was accepted while its predecessor's job was being handed out.
+	late := server.Submit(other.Dir, "main", "")
+	postgres.Exec(t, database, "UPDATE clawrun.river_job SET priority = 2 WHERE args->>'run' = $1", late)
+	gate.Release()
+	started := server.Await(late, queue.Completed).StartedAt
+	equal(t, "it starts before the backlog's last run", started.Before(server.Await(last, queue.Completed).StartedAt), true)
+}
+
 func TestThreeReplicasThroughAKillARestartAndAPause(t *testing.T) {
 	engine.Require(t)
 	const features, background = 2, 9

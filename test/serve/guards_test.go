@@ -1,10 +1,13 @@
 package serve
 
 import (
+	"io"
+	"net"
 	"net/http"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/clawrun/clawrun/test/harness"
 	"github.com/clawrun/clawrun/test/serve/servetest"
@@ -66,4 +69,18 @@ func TestTheTokenIsRequiredAndCanBeRotated(t *testing.T) {
 	server.Token = "second-made-up-token"
 	server.Get("/v1/runs")
 	server.Kill().WantAbsent("made-up-token")
+}
+
+func TestAClientThatNeverEndsItsHeadersIsDropped(t *testing.T) {
+	server := newRig(t, 1).start()
+	connection, err := new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(server.URL, "http://"))
+	harness.Must(t, err)
+	defer connection.Close()
+	_, err = io.WriteString(connection, "GET /healthz HTTP/1.1\r\n")
+	harness.Must(t, err)
+	server.Get("/healthz")
+	t.Parallel() // Only now, so that the server's patience runs out during other tests.
+	harness.Must(t, connection.SetReadDeadline(time.Now().Add(harness.Patience)))
+	_, err = io.ReadAll(connection)
+	harness.Must(t, err)
 }

@@ -1,8 +1,10 @@
 package serve
 
 import (
+	"fmt"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -188,4 +190,37 @@ func TestScheduledCollectionBoundsTheDisk(t *testing.T) {
 		})
 		equal(t, "a forgotten key makes a new run", ask() != first, true)
 	})
+}
+
+func TestTheCallsAMinuteHoldOverAllRuns(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1, "CLAWPATCH_RPM=1")
+	server := r.start()
+	server.Await(r.submit(server), queue.Completed)
+	id := server.Submit(r.repo.Dir, branch(r.repo, "a", 1), "main")
+	server.WaitUntil(id, "to be planned", func(run servetest.Run) bool { return run.Progress.Total == 1 })
+	server.Do(post, "/v1/runs/"+id+"/cancel", "").Want(http.StatusOK)
+	server.Await(id, queue.Cancelled)
+	r.model.WantCount(1)
+}
+
+func TestAMirrorThatIsNeverIdleIsRepacked(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1)
+	server := r.start("CLAWPATCH_GC_INTERVAL_MS=100", "CLAWPATCH_KEEP_RUNS=1")
+	gate := r.model.Hold()
+	id := r.submit(server)
+	gate.WaitFor(1)
+	// A fetch leaves one pack, and so does each checkpoint.
+	var stream strings.Builder
+	for i := range 50 {
+		fmt.Fprintf(&stream, "blob\ndata 2\n%02d\ncheckpoint\n", i)
+	}
+	fill := exec.Command("git", "--git-dir", r.glob("mirrors/*/mirror.git")[0], "-c", "fastimport.unpackLimit=0", "fast-import", "--quiet")
+	fill.Env, _ = harness.Env(t)
+	fill.Stdin = strings.NewReader(stream.String())
+	harness.Start(t, fill).Wait().WantExit(0)
+	harness.Eventually(t, "the packs to be joined", func() bool { return len(r.glob("mirrors/*/mirror.git/objects/pack/*.pack")) <= 2 })
+	gate.Release()
+	equal(t, "attempts", server.Await(id, queue.Completed).Attempts, 1)
 }

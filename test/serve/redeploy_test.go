@@ -24,6 +24,11 @@ func TestFiftyRunsThroughTenRedeploys(t *testing.T) {
 	engine.Require(t)
 	const runs, features, redeploys = 50, 2, 10
 	repo, model := harness.NewRepo(t, harness.Packages(1)), harness.NewModel(t)
+	// Answers take their time, so that a kill finds some features answered and others in flight.
+	model.Handle("", func(call harness.Call) harness.Reply {
+		time.Sleep(time.Duration(call.Number%4) * 100 * time.Millisecond)
+		return harness.DefaultReply(call)
+	})
 	api := githubtest.New(t, repo.Dir)
 	var pulls []servetest.PullEvent
 	for i := range runs {

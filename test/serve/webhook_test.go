@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/golang-jwt/jwt/v4"
 
@@ -99,6 +100,28 @@ func TestDeliveriesAreCheckedAndFiltered(t *testing.T) {
 	server.Token = "made-up-token"
 	equal(t, "attempts within the quiet time", server.Await(id, queue.Cancelled).Attempts, 0)
 	equal(t, "runs", len(server.Runs("")), 1)
+}
+
+func TestAPublicationOutwaitsARateLimitAndNotAReadOnlyToken(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1)
+	for i, kind := range []githubtest.FaultKind{githubtest.PrimaryLimit, githubtest.SecondaryLimit} {
+		api := githubtest.New(t, r.repo.Dir)
+		server := r.start(githubEnv(api)...)
+		api.Inject(githubtest.Fault{Kind: kind, Wait: 50 * time.Minute})
+		id := accepted(server.Deliver(openPull(r.repo, api, fmt.Sprintf("p%dx", i), 1)))
+		run := server.WaitUntil(id, "to fail once", func(run servetest.Run) bool { return run.Reason != "" })
+		equal(t, "it waits with its result: "+run.Reason, time.Until(run.NotBefore) > 40*time.Minute && len(run.Findings) == 1, true)
+		server.Do(post, "/v1/runs/"+id+"/cancel", "").Want(http.StatusOK)
+		server.Kill()
+	}
+
+	api := githubtest.New(t, r.repo.Dir)
+	api.ReadOnly()
+	server := r.start(githubEnv(api)...)
+	run := server.Await(accepted(server.Deliver(openPull(r.repo, api, "b", 1))), queue.Failed)
+	equal(t, "reason "+run.Reason, strings.Contains(run.Reason, "read-only") && run.Attempts == 1, true)
+	equal(t, "findings of a run that was not published", len(run.Findings), 1)
 }
 
 // gitHost serves a repository over HTTP as acme/shop, to requests that allow accepts.

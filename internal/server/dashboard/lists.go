@@ -2,9 +2,7 @@ package dashboard
 
 import (
 	"net/http"
-	"strings"
 
-	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/service"
 )
@@ -14,13 +12,8 @@ type runsView struct {
 	Status queue.Status
 }
 
-func (d *dashboard) runs(w http.ResponseWriter, r *http.Request) (err error) {
-	filter := queue.Filter{Before: r.FormValue("before")}
-	if status := r.FormValue("status"); status != "" {
-		if filter.Status, err = config.ParseEnum("status", status, filter.Status.Values()); err != nil {
-			return err
-		}
-	}
+func (d *dashboard) runs(w http.ResponseWriter, r *http.Request) error {
+	filter := queue.Filter{Before: r.FormValue("before"), Status: queue.Status(r.FormValue("status"))}
 	runs, err := d.service.Runs(r.Context(), filter)
 	if err != nil {
 		return err
@@ -29,8 +22,7 @@ func (d *dashboard) runs(w http.ResponseWriter, r *http.Request) (err error) {
 }
 
 func (d *dashboard) submit(w http.ResponseWriter, r *http.Request) error {
-	field := func(name string) string { return strings.TrimSpace(r.PostFormValue(name)) }
-	ask := service.Ask{Repo: field("repo"), Head: field("head"), Base: field("base")}
+	ask := service.Ask{Repo: r.PostFormValue("repo"), Head: r.PostFormValue("head"), Base: r.PostFormValue("base")}
 	run, _, err := d.service.Submit(r.Context(), service.Submission{Ask: ask, Source: queue.FromAPI})
 	if err != nil {
 		return err

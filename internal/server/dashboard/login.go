@@ -2,7 +2,6 @@ package dashboard
 
 import (
 	"net/http"
-	"strings"
 
 	"github.com/clawrun/clawrun/internal/server/guard"
 )
@@ -22,7 +21,7 @@ func (d *dashboard) loginForm(w http.ResponseWriter, r *http.Request) error {
 
 func (d *dashboard) login(w http.ResponseWriter, r *http.Request) error {
 	next := guard.LocalPath(r.PostFormValue("next"))
-	if d.guards.Login(w, r, strings.TrimSpace(r.PostFormValue("token"))) {
+	if d.guards.Login(w, r, r.PostFormValue("token")) {
 		return seeOther(w, r, next)
 	}
 	return render(d, w, http.StatusUnauthorized, "login.html", "Log in", loginView{Next: next, Refused: true})

@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -83,19 +82,18 @@ func (q *Queue) Dispatch(ctx context.Context, stop <-chan struct{}, work queue.W
 
 // workOn snoozes and never fails, because the run's record counts the attempts and River must not.
 func (q *Queue) workOn(ctx context.Context, job *river.Job[runJob]) error {
-	var repo string
+	var current bool
 	err := q.try(ctx, func(ctx context.Context, conn *pgx.Conn) error {
-		err := conn.QueryRow(ctx, "SELECT repo FROM clawrun.server_runs WHERE id = $1 AND job_id = $2", job.Args.Run, job.ID).Scan(&repo)
-		if err == nil {
-			_, err = conn.Exec(ctx, passTurn, repo, nextOfItsRepo)
+		if _, err := conn.Exec(ctx, passTurns, nextOfItsRepo); err != nil {
+			return err
 		}
-		return err
+		return conn.QueryRow(ctx, "SELECT EXISTS (SELECT FROM clawrun.server_runs WHERE id = $1 AND job_id = $2)", job.Args.Run, job.ID).Scan(&current)
 	})
 	again := troubled
-	switch {
-	case errors.Is(err, pgx.ErrNoRows):
-		return nil // The run is gone, or a rescue has replaced this job.
-	case err == nil:
+	if err == nil {
+		if !current {
+			return nil // The run is gone, or a rescue has replaced this job.
+		}
 		again = q.work(ctx, job.Args.Run)
 	}
 	if again > 0 {
@@ -104,11 +102,12 @@ func (q *Queue) workOn(ctx context.Context, job *river.Job[runJob]) error {
 	return nil
 }
 
-// passTurn puts a repository's oldest waiting job at the back of the better priority, unless one is there.
-const passTurn = `
-	UPDATE clawrun.river_job SET priority = $2, scheduled_at = greatest(scheduled_at, now())
-	WHERE state = 'available' AND priority <> $2 AND id = (
-		SELECT job.id FROM clawrun.server_runs run JOIN clawrun.river_job job ON job.id = run.job_id
-		WHERE run.repo = $1 AND run.finished_at IS NULL AND job.state = 'available'
-		ORDER BY job.priority, run.id LIMIT 1
+// passTurns puts each repository's oldest waiting job at the back of the better priority, unless one is there.
+// It looks at all repositories: a job that came just as its predecessor started has no other to pass it the turn.
+const passTurns = `
+	UPDATE clawrun.river_job SET priority = $1, scheduled_at = greatest(scheduled_at, now()) WHERE id IN (
+		SELECT id FROM clawrun.river_job WHERE state = 'available' AND priority <> $1 AND id IN (
+			SELECT DISTINCT ON (run.repo) job.id FROM clawrun.server_runs run JOIN clawrun.river_job job ON job.id = run.job_id
+			WHERE run.finished_at IS NULL AND job.state = 'available' ORDER BY run.repo, job.priority, run.id
+		) FOR UPDATE SKIP LOCKED
 	)`

@@ -102,10 +102,10 @@ func resolveLinks(dir string) string {
 }
 
 // String is the repository's name: the same for every spelling.
-func (a Address) String() string { return a.server() + a.path }
+func (a Address) String() string { return a.Host() + a.path }
 
-// server is empty for a local path.
-func (a Address) server() string {
+// Host is the scheme, user and host of a remote repository, as in https://github.com. It is empty for a local path.
+func (a Address) Host() string {
 	switch {
 	case a.scheme == "file":
 		return ""
@@ -115,9 +115,6 @@ func (a Address) server() string {
 		return a.scheme + "://" + a.host
 	}
 }
-
-// Host is the scheme and host of a remote repository, as in https://github.com.
-func (a Address) Host() string { return a.server() }
 
 // Path is the part of the name after the host.
 func (a Address) Path() string { return a.path }
@@ -134,7 +131,7 @@ func (a Address) URL() string {
 	case a.short:
 		return a.user + "@" + a.host + ":" + a.path[1:] + suffix
 	default:
-		return a.server() + (&url.URL{Path: a.path}).EscapedPath() + suffix
+		return a.Host() + (&url.URL{Path: a.path}).EscapedPath() + suffix
 	}
 }
 

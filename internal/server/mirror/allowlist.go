@@ -31,7 +31,7 @@ func NewAllowlist(entries []string) (Allowlist, error) {
 func (l Allowlist) Check(a Address) error {
 	matches := func(pattern Address) bool {
 		matched, _ := doublestar.Match(pattern.path, a.path) // A path that is no pattern matches only itself.
-		return pattern.server() == a.server() && (matched || pattern.path == a.path)
+		return pattern.Host() == a.Host() && (matched || pattern.path == a.path)
 	}
 	if !slices.ContainsFunc(l.patterns, matches) {
 		return fmt.Errorf("%w: %s", ErrNotAllowed, a)

@@ -16,7 +16,7 @@ import (
 const maxPacks = 50
 
 // Sweep removes the trees of dead processes and the mirrors last used before a time, and
-// repacks the others. It spares a mirror whose key is in wanted, or that a tree borrows from.
+// repacks the others. It keeps a mirror whose key is in wanted, or that a tree borrows from.
 func (m *Mirrors) Sweep(ctx context.Context, before time.Time, wanted map[string]bool) error {
 	entries, err := os.ReadDir(m.Dir)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -42,16 +42,20 @@ func (m *Mirrors) sweep(ctx context.Context, key string, before time.Time, wante
 	defer lease.Release(ctx) //nolint:errcheck // A lease that stays is found stale.
 	home := filepath.Join(m.Dir, key)
 	borrowed, err := m.sweepTrees(ctx, filepath.Join(home, treeFolder))
-	if err != nil || borrowed {
+	if err != nil {
 		return err
 	}
 	gitDir := filepath.Join(home, mirrorFolder)
-	if used, err := os.Stat(filepath.Join(gitDir, usedFile)); !wanted && (errors.Is(err, fs.ErrNotExist) || err == nil && used.ModTime().Before(before)) {
+	if used, err := os.Stat(filepath.Join(gitDir, usedFile)); !wanted && !borrowed && (errors.Is(err, fs.ErrNotExist) || err == nil && used.ModTime().Before(before)) {
 		return errors.Join(discard(gitDir), os.RemoveAll(home))
 	}
 	if packs, _ := filepath.Glob(filepath.Join(gitDir, "objects", "pack", "*.pack")); len(packs) > maxPacks {
-		// A commit on no branch stays for as long as a run of it may.
-		_, err = m.git(lease.Context(), gitDir, "gc", "--quiet", "--force", "--prune="+before.UTC().Format(time.RFC3339))
+		// A commit on no branch stays for as long as a run of it may. A busy mirror may never be without a tree.
+		prune := before.UTC().Format(time.RFC3339)
+		if borrowed {
+			prune = "never"
+		}
+		_, err = m.git(lease.Context(), gitDir, "gc", "--quiet", "--force", "--prune="+prune)
 	}
 	return err
 }

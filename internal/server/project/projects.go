@@ -11,7 +11,6 @@ import (
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/server/mirror"
 	"github.com/clawrun/clawrun/internal/server/queue"
-	"github.com/clawrun/clawrun/state"
 	"github.com/clawrun/clawrun/workflow"
 )
 
@@ -28,7 +27,6 @@ type Projects struct {
 // Checkout is a run's commit on disk, with the repository's store.
 type Checkout struct {
 	*mirror.Tree
-	Store *state.Store
 
 	options      workflow.Options
 	releaseStore func()
@@ -56,7 +54,7 @@ func (p *Projects) Checkout(ctx context.Context, run queue.Run, log *slog.Logger
 	options := p.Workspace
 	options.Root, options.Store, options.Environ = tree.Dir, store, p.Settings.Environ()
 	options.Warn = func(message string) { log.Warn(message) }
-	return &Checkout{Tree: tree, Store: store, options: options, releaseStore: release}, nil
+	return &Checkout{Tree: tree, options: options, releaseStore: release}, nil
 }
 
 // Workspace opens the checkout, with NAME=value settings that beat the server's.

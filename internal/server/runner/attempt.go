@@ -55,7 +55,7 @@ func (a *attempt) begin(ctx context.Context, id string) error {
 		case run.Stopping != "":
 			run.Finish(run.Stopping, run.Reason)
 		case run.Status == queue.Running && run.Stalls >= a.Settings.Current().Server.MaxAttempts:
-			run.Finish(queue.Parked, fmt.Sprintf("the server died during %d attempts in a row that made no progress; "+
+			run.Finish(queue.Parked, fmt.Sprintf("%d attempts in a row made no progress, and the server died during the last; "+
 				"see its log and its memory limit, then submit the run again", run.Stalls))
 		default:
 			run.Status, run.Worker, run.NotBefore = queue.Running, a.Worker, time.Time{}
@@ -194,7 +194,7 @@ func (a *attempt) end(ctx context.Context, failure error) (time.Duration, error)
 			// An attempt that we ended ourselves is not held against the run.
 			run.Status, run.Stalls, again = queue.Queued, max(0, run.Stalls-1), soon
 		case a.worthRetrying(failure, *run):
-			again = a.retryDelay(*run)
+			again = a.retryDelay(failure, *run)
 			run.Status, run.Reason, run.NotBefore = queue.Queued, a.explain(failure), queue.Now().Add(again)
 		default:
 			run.Finish(queue.Failed, a.explain(failure))

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	rest "github.com/google/go-github/v93/github"
+
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/provider"
 	"github.com/clawrun/clawrun/internal/server/mirror"
@@ -26,9 +28,15 @@ func isInterruption(err error) bool {
 func (r *Runner) worthRetrying(err error, run queue.Run) bool {
 	allowed := r.Settings.Current().Server.MaxAttempts
 	_, final := errors.AsType[finalError](err)
-	_, misconfigured := errors.AsType[*config.Error](err)
-	if final || misconfigured || errors.Is(err, mirror.ErrNotAllowed) || errors.Is(err, mirror.ErrNoRevision) {
+	if final || errors.Is(err, mirror.ErrNotAllowed) || errors.Is(err, mirror.ErrNoRevision) {
 		return false
+	}
+	// Each attempt reads the secrets' files anew, and one may be missing in mid-rotation.
+	// If all are there now, the fault is the repository's own config, unless one has just come back.
+	if _, misconfigured := errors.AsType[*config.Error](err); misconfigured {
+		if _, _, err := config.Load(r.Settings.Environ(), config.Flags{}); err == nil {
+			allowed = min(allowed, 2)
+		}
 	}
 	if failure, ok := errors.AsType[*provider.Error](err); ok {
 		switch failure.Kind {
@@ -41,12 +49,22 @@ func (r *Runner) worthRetrying(err error, run queue.Run) bool {
 	return run.Stalls < allowed
 }
 
-// retryDelay triples with each attempt that made no progress.
-func (r *Runner) retryDelay(run queue.Run) time.Duration {
+// retryDelay triples with each attempt that made no progress, and outlasts a rate limit of GitHub's.
+func (r *Runner) retryDelay(err error, run queue.Run) time.Duration {
 	const longest = time.Hour
 	delay := r.Settings.Current().Server.RetryDelay
 	for range run.Stalls - 1 {
 		delay = min(3*delay, longest)
 	}
-	return delay
+	return max(delay, min(rateLimitLeft(err), longest))
+}
+
+func rateLimitLeft(err error) time.Duration {
+	if primary, ok := errors.AsType[*rest.RateLimitError](err); ok {
+		return time.Until(primary.Rate.Reset.Time) + time.Second // The reset is given in whole seconds.
+	}
+	if secondary, ok := errors.AsType[*rest.AbuseRateLimitError](err); ok {
+		return secondary.GetRetryAfter()
+	}
+	return 0
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,7 +35,7 @@ func (a *attempt) review(ctx context.Context, checkout *project.Checkout, settin
 	return result, err
 }
 
-// admit waits for a slot among the calls in flight, but not through a drain.
+// admit waits for a slot among the calls in flight and for its time, but not through a drain.
 func (a *attempt) admit(ctx context.Context) (func(), error) {
 	waiting, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -42,6 +43,10 @@ func (a *attempt) admit(ctx context.Context) (func(), error) {
 	release, err := a.Limiter.Acquire(waiting, a.run.Repo)
 	if err != nil {
 		return nil, err
+	}
+	if err := a.Pace.Wait(waiting); err != nil {
+		release()
+		return nil, cmp.Or(context.Cause(waiting), err)
 	}
 	a.Metrics.CallsInFlight.Inc()
 	started := time.Now()

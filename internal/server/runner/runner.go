@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/server/metrics"
 	"github.com/clawrun/clawrun/internal/server/project"
@@ -44,8 +46,10 @@ type Runner struct {
 	Leases   *state.Store
 	Projects *project.Projects
 	Limiter  Limiter
-	Metrics  *metrics.Metrics
-	Log      *slog.Logger
+	// Pace spaces out the calls of all runs, each of which would otherwise have the calls a minute to itself.
+	Pace    *rate.Limiter
+	Metrics *metrics.Metrics
+	Log     *slog.Logger
 	// Worker names this process in records and events.
 	Worker string
 	// Drain is closed when the process is to stop.
