@@ -1,6 +1,6 @@
 # The server, with its settings in deploy/.env (see docs/server.md):
 #
-#   cp deploy/example.env deploy/.env
+#   cp deploy/example.env deploy/.env    # then fill in CLAWPATCH_API_TOKEN, and keep the ENV_FILE line
 #   docker compose -f deploy/compose.yaml up -d
 #
 # Or one review of one checkout, by default this repository (see docs/deploying.md):
@@ -25,6 +25,7 @@ x-clawrun: &clawrun
 services:
   server:
     <<: *clawrun
+    # .env names itself in ENV_FILE. Named here, it would have to exist for the review service too.
     env_file: ${ENV_FILE:-example.env}
     environment:
       CLAWPATCH_LISTEN: 0.0.0.0:8080

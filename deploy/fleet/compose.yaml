@@ -1,4 +1,4 @@
-# Three replicas that share PostgreSQL and no disk. See docs/scaling.md.
+# Three replicas that share PostgreSQL and no disk. See docs/server.md.
 #
 #   cp deploy/example.env deploy/fleet/.env
 #   echo "POSTGRES_PASSWORD=$(openssl rand -hex 24)" >>deploy/fleet/.env
@@ -9,7 +9,7 @@ services:
       context: ../..
     deploy:
       replicas: 3
-    env_file: ${ENV_FILE:-.env}
+    env_file: .env
     environment:
       CLAWPATCH_LISTEN: 0.0.0.0:8080
       CLAWPATCH_DATABASE_URL: postgres://clawrun:${POSTGRES_PASSWORD:?add it to deploy/fleet/.env}@database/clawrun

@@ -1,4 +1,4 @@
-// Package deploy tests the CI recipes: their files are linted, and their commands run the real binary.
+// Package deploy tests the recipes in deploy/: their files are linted, and their commands run the real binary.
 package deploy
 
 import (
@@ -9,6 +9,15 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/clawrun/clawrun/test/harness"
+	"github.com/clawrun/clawrun/test/harness/engine"
+)
+
+func TestMain(m *testing.M) { engine.Main(m) }
+
+const (
+	madeUpToken = "made-up-api-token"
+	// longestDrainSeconds is the default shutdown grace and the time in which runs are put back.
+	longestDrainSeconds = 8 + 15
 )
 
 func recipePath(t *testing.T, name string) string {
