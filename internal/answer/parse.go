@@ -22,7 +22,7 @@ type Verification struct {
 	Reason  string                    `json:"reason"`
 }
 
-// reviewReply is the part of a Review that the reviewer writes.
+// reviewReply is what a reviewer is asked to write.
 type reviewReply struct {
 	Findings  []Finding `json:"findings"`
 	Inspected Inspected `json:"inspected"`
@@ -89,12 +89,6 @@ func ParseReview(reply []byte) (Review, error) {
 	}
 	if len(review.Findings) == 0 && len(review.Rejected) > 0 {
 		return Review{}, fmt.Errorf("no finding of the reply can be read: %s", review.Rejected[0])
-	}
-	// Nothing depends on this account, so a broken one costs no findings.
-	review.Inspected, err = decode[Inspected](lookUp(object, "inspected"),
-		map[string]any{"files": []any{}, "symbols": []any{}, "notes": []any{}})
-	if err != nil {
-		review.Inspected = Inspected{Files: []string{}, Symbols: []string{}, Notes: []string{}}
 	}
 	return review, nil
 }

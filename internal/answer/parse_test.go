@@ -183,7 +183,7 @@ func FuzzParseReview(f *testing.F) {
 		if len(review.Findings) == 0 && len(review.Rejected) > 0 {
 			t.Fatal("unreadable findings passed as none")
 		}
-		encoded, err := json.Marshal(reviewReply{Findings: review.Findings, Inspected: review.Inspected})
+		encoded, err := json.Marshal(reviewReply{Findings: review.Findings})
 		if err != nil {
 			t.Fatal(err)
 		}

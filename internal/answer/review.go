@@ -5,8 +5,7 @@ import "github.com/clawrun/clawrun/state"
 
 // Review is a reviewer's answer to a review prompt.
 type Review struct {
-	Findings  []Finding `json:"findings"`
-	Inspected Inspected `json:"inspected"`
+	Findings []Finding `json:"findings"`
 	// Rejected holds one reason for each finding of the reply that could not be read.
 	Rejected []string `json:"rejected,omitempty"`
 }
@@ -26,7 +25,7 @@ type Finding struct {
 	MinimumFixScope string               `json:"minimumFixScope"`
 }
 
-// Inspected is what the reviewer says that it read.
+// Inspected is what the reviewer says that it read. It is in clawpatch's schema; coverage never rests on it.
 type Inspected struct {
 	Files   []string `json:"files"`
 	Symbols []string `json:"symbols"`

@@ -34,8 +34,6 @@ type Options struct {
 	// APIURL is the REST API's root. It defaults to that of github.com.
 	APIURL string
 	Token  string
-	// HTTP is optional.
-	HTTP *http.Client
 }
 
 // Client talks to one GitHub server. It sends one request at a time, as GitHub
@@ -60,10 +58,8 @@ func New(options Options) (*Client, error) {
 	if err != nil || parsed.Host == "" || parsed.User != nil || parsed.Scheme != "https" && parsed.Scheme != "http" {
 		return nil, errors.New("GITHUB_API_URL must be an http or https address without credentials, such as https://github.example.com/api/v3")
 	}
-	// go-github changes the client that it is given.
-	httpClient := *cmp.Or(options.HTTP, &http.Client{Timeout: requestTimeout})
-	api, err := rest.NewClient(rest.WithHTTPClient(&httpClient), rest.WithAuthToken(token), rest.WithURLs(&root, &root),
-		rest.WithUserAgent("clawrun"), rest.WithDisableRateLimitCheck())
+	api, err := rest.NewClient(rest.WithHTTPClient(&http.Client{Timeout: requestTimeout}), rest.WithAuthToken(token),
+		rest.WithURLs(&root, &root), rest.WithUserAgent("clawrun"), rest.WithDisableRateLimitCheck())
 	if err != nil {
 		return nil, fmt.Errorf("set up the GitHub client: %w", err)
 	}

@@ -29,7 +29,7 @@ func contextFiles(input *Input) []*contextFile {
 
 // contextFor returns, in at most room bytes, the signatures that rows use. Rank decides
 // what fits but not the order, so a change of rank alone leaves the prompt as it was.
-func (r *review) contextFor(rows []row, room int) (string, []string) {
+func (r *review) contextFor(rows []row, room int) string {
 	used, shown := map[string]bool{}, map[string]bool{}
 	for i := range rows {
 		shown[rows[i].file.Path] = true
@@ -64,12 +64,11 @@ func (r *review) contextFor(rows []row, room int) (string, []string) {
 			room -= len(lent)
 		}
 	}
-	paths := slices.Sorted(maps.Keys(sections))
 	var out strings.Builder
-	for _, path := range paths {
+	for _, path := range slices.Sorted(maps.Keys(sections)) {
 		out.WriteString(sections[path])
 	}
-	return out.String(), paths
+	return out.String()
 }
 
 func (f *contextFile) lend(used, reached map[string]bool, room int) string {

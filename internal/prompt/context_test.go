@@ -2,7 +2,6 @@ package prompt_test
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -91,7 +90,7 @@ func TestContextIsBudgetedByRank(t *testing.T) {
 		context = append(context, file(fmt.Sprintf("c%d.go", 999-i), fmt.Sprintf("func Call%d(%s) {}\n", i, strings.Repeat("a int, ", 20))))
 	}
 	part := build(t, prompt.Input{Files: []prompt.File{file("a.go", uses.String())}, Context: context})[0]
-	if len(part.Text) > 2*uses.Len() || !slices.Contains(part.ContextFiles, "c999.go") || slices.Contains(part.ContextFiles, "c800.go") {
-		t.Errorf("%d bytes for %d of source, with context %v", len(part.Text), uses.Len(), part.ContextFiles)
+	if len(part.Text) > 2*uses.Len() || !strings.Contains(part.Text, "context: c999.go") || strings.Contains(part.Text, "context: c800.go") {
+		t.Errorf("%d bytes for %d of source, in:\n%s", len(part.Text), uses.Len(), part.Text)
 	}
 }

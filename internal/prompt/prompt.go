@@ -57,8 +57,6 @@ type Span struct {
 type Part struct {
 	Text  string
 	Spans []Span
-	// ContextFiles are those that lent a signature.
-	ContextFiles []string
 
 	review *review
 	rows   []row
@@ -116,8 +114,6 @@ func (r *review) part(rows []row) *Part {
 	// A quarter of the code's size keeps a whole repository under two prompt bytes a source byte.
 	const smallContext = 400
 	room := min(r.budget-len(r.preamble)-code.Len()-len(closing), max(code.Len()/4, smallContext))
-	var context string
-	context, part.ContextFiles = r.contextFor(rows, room)
-	part.Text = r.preamble + context + code.String() + closing
+	part.Text = r.preamble + r.contextFor(rows, room) + code.String() + closing
 	return part
 }
