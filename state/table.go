@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 )
 
 // Table is the records of one kind. Get one from a [Store].
@@ -52,23 +53,48 @@ func (t Table[T]) All(ctx context.Context) ([]T, error) {
 		return nil, err
 	}
 	values, usable := make([]T, len(ids)), make([]bool, len(ids))
-	problems := make([]*UnreadableError, len(ids))
-	err = t.store.backend.each(ctx, t.kind, ids, func(i int, stored content) {
-		values[i], problems[i] = t.read(ids[i], stored)
-		usable[i] = problems[i] == nil
-	})
-	if err != nil {
+	if err := t.readAll(ctx, ids, func(i int, value T) { values[i], usable[i] = value, true }); err != nil {
 		return nil, err
 	}
 	kept := values[:0]
 	for i := range values {
 		if usable[i] {
 			kept = append(kept, values[i])
-		} else if problems[i] != nil {
-			t.store.warnings.add(problems[i])
 		}
 	}
 	return kept, nil
+}
+
+// Each is [Table.All] for a caller that need not keep the records. It calls visit for one
+// at a time, in no order. visit must not use the store.
+func (t Table[T]) Each(ctx context.Context, visit func(T)) error {
+	ids, err := t.IDs(ctx)
+	if err != nil {
+		return err
+	}
+	var turn sync.Mutex
+	return t.readAll(ctx, ids, func(_ int, value T) {
+		turn.Lock()
+		defer turn.Unlock()
+		visit(value)
+	})
+}
+
+// readAll calls visit concurrently, and then warns of the unreadable records in order.
+func (t Table[T]) readAll(ctx context.Context, ids []string, visit func(index int, value T)) error {
+	problems := make([]*UnreadableError, len(ids))
+	err := t.store.backend.each(ctx, t.kind, ids, func(i int, stored content) {
+		var value T
+		if value, problems[i] = t.read(ids[i], stored); problems[i] == nil {
+			visit(i, value)
+		}
+	})
+	for _, problem := range problems {
+		if problem != nil {
+			t.store.warnings.add(problem)
+		}
+	}
+	return err
 }
 
 // Update changes one record and returns it as stored. No other write comes between

@@ -3,7 +3,6 @@ package workflow
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -133,8 +132,12 @@ func (r *run) itemsInScope(ctx context.Context) ([]Item, error) {
 			owners[path] = j
 		}
 	}
+	known := r.known.all()
 	var items []Item
-	for _, stored := range r.known.all() {
+	if r.diff == nil && r.options.Features == nil {
+		items = make([]Item, 0, len(known))
+	}
+	for _, stored := range known {
 		finding, holds := r.known.current(stored)
 		j := owners[citedPath(&finding)]
 		if _, owned := r.survey.Owner(citedPath(&finding)); !owned && finding.Anchor == nil {
@@ -171,12 +174,12 @@ func (r *run) markSuperseded(ctx context.Context, items []Item) (string, error) 
 
 func (r *run) storeReport(ctx context.Context, out *Report) error {
 	var markdown bytes.Buffer
-	data, err := json.Marshal(out)
+	data, err := report.Pack(out)
 	if err == nil {
 		err = report.Render(&markdown, report.Markdown, out)
 	}
 	if err == nil {
-		err = r.store.Shelf(state.Results).Put(ctx, r.id+".json", data)
+		err = r.store.Shelf(state.Results).Put(ctx, r.id+report.PackedSuffix, data)
 	}
 	reports := r.store.Shelf(state.Reports)
 	if err == nil {

@@ -140,11 +140,7 @@ func citedPath(finding *state.Finding) string {
 // refreshFindings reads new findings, and new decisions on the known ones. What a known one
 // says and cites stays: a run on another branch may have reported it otherwise since.
 func (s *session) refreshFindings(ctx context.Context, known *knownFindings) error {
-	records, err := s.store.Findings().All(ctx)
-	if err != nil {
-		return fmt.Errorf("read the findings: %w", err)
-	}
-	for _, record := range records {
+	err := s.store.Findings().Each(ctx, func(record state.Finding) {
 		old, found := known.get(record.ID)
 		if !found {
 			known.add(record)
@@ -156,6 +152,9 @@ func (s *session) refreshFindings(ctx context.Context, known *knownFindings) err
 			}
 			known.add(decided)
 		}
+	})
+	if err != nil {
+		return fmt.Errorf("read the findings: %w", err)
 	}
 	return nil
 }

@@ -3,17 +3,14 @@ package workflow
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 
 	"github.com/clawrun/clawrun/internal/config"
-	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/report"
-	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -88,20 +85,17 @@ func (s *session) newReport() *Report {
 
 // items lists the stored findings that keep accepts, worst first.
 func (s *session) items(ctx context.Context, snapshot *repo.Snapshot, keep func(f *state.Finding, holds bool) bool) ([]Item, error) {
-	features, err := s.store.Features().All(ctx)
-	if err != nil {
+	titles := map[string]string{}
+	if err := s.store.Features().Each(ctx, func(feature state.Feature) { titles[feature.ID] = feature.Title }); err != nil {
 		return nil, fmt.Errorf("read the features: %w", err)
-	}
-	titles := make(map[string]string, len(features))
-	for _, feature := range features {
-		titles[feature.ID] = feature.Title
 	}
 	known, err := s.loadFindings(ctx, snapshot)
 	if err != nil {
 		return nil, err
 	}
-	items := []Item{}
-	for _, stored := range known.all() {
+	all := known.all()
+	items := make([]Item, 0, len(all))
+	for _, stored := range all {
 		if finding, holds := known.current(stored); keep(&finding, holds) {
 			items = append(items, Item{Finding: finding, FeatureTitle: titles[finding.FeatureID]})
 		}
@@ -160,16 +154,16 @@ func (e *lookupFailure) Error() string   { return e.usage.Error() }
 func (e *lookupFailure) Unwrap() []error { return []error{e.usage, e.cause} }
 
 func (s *session) runReport(ctx context.Context, runID string) (*Report, error) {
-	data, err := s.store.Shelf(state.Results).Get(ctx, runID+".json")
+	data, err := s.store.Shelf(state.Results).Get(ctx, runID+report.PackedSuffix)
 	if errors.Is(err, state.ErrNotFound) {
 		return s.reportFromRecord(ctx, runID)
 	}
 	if err != nil {
 		return nil, lookupError("run", runID, err)
 	}
-	out := &Report{}
-	if err := json.Unmarshal(data, out); err != nil {
-		s.warn(fmt.Sprintf("unreadable result results/%s.json: %v", runID, err))
+	out, err := report.Unpack(data)
+	if err != nil {
+		s.warn(fmt.Sprintf("unreadable result results/%s%s: %v", runID, report.PackedSuffix, err))
 		return s.reportFromRecord(ctx, runID)
 	}
 	return out, nil
@@ -196,37 +190,4 @@ func (s *session) reportFromRecord(ctx context.Context, runID string) (*Report, 
 		}
 	}
 	return out, err
-}
-
-const (
-	maxExcerpts      = 500
-	maxExcerptLines  = 24
-	maxExcerptWidth  = 400
-	excerptSurrounds = 3
-)
-
-// addExcerpts shows the code of the worst findings, but never that of a likely secret file.
-func (s *session) addExcerpts(items []Item, snapshot *repo.Snapshot) {
-	for i := range items[:min(len(items), maxExcerpts)] {
-		finding := &items[i].Finding
-		path := citedPath(finding)
-		if path == "" || finding.Evidence[0].StartLine == 0 || mapper.LikelySecret(path) || finding.Status == state.FindingFixed ||
-			finding.Category == state.CategorySecurity && slices.Contains(finding.Lanes, builtinLane) {
-			continue
-		}
-		content, err := snapshot.Read(path)
-		if err != nil {
-			continue
-		}
-		lines, cited := text.Lines(content), finding.Evidence[0]
-		first := max(1, int(cited.StartLine)-excerptSurrounds)
-		last := min(len(lines), int(max(cited.StartLine, cited.EndLine))+excerptSurrounds, first+maxExcerptLines-1)
-		excerpt := &report.Excerpt{Start: first}
-		for number := first; number <= last; number++ {
-			excerpt.Lines = append(excerpt.Lines, text.Clip(s.redact(lines[number-1]), maxExcerptWidth))
-		}
-		if len(excerpt.Lines) > 0 {
-			items[i].Excerpt = excerpt
-		}
-	}
 }

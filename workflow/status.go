@@ -45,14 +45,12 @@ func (w *Workspace) Status(ctx context.Context) (*Status, error) {
 	})
 	group.Go(func() error { return s.countFeatures(ctx, out) })
 	group.Go(func() error {
-		findings, err := s.store.Findings().All(ctx)
-		out.Findings = len(findings)
-		for _, finding := range findings {
+		return s.store.Findings().Each(ctx, func(finding state.Finding) {
+			out.Findings++
 			if finding.Status == state.FindingOpen {
 				out.OpenFindings++
 			}
-		}
-		return err
+		})
 	})
 	group.Go(func() error {
 		runs, err := s.store.Runs().IDs(ctx)
@@ -79,13 +77,13 @@ func (s *session) countFeatures(ctx context.Context, out *Status) error {
 			out.StaleLocks++
 		}
 	}
-	features, err := s.store.Features().All(ctx)
-	for _, feature := range features {
+	err = s.store.Features().Each(ctx, func(feature state.Feature) {
+		out.Features++
 		if feature.Lock != nil {
 			locked[feature.ID] = true
 		}
-	}
-	out.Features, out.ActiveLocks, out.LockFiles = len(features), len(locked), len(locks)
+	})
+	out.ActiveLocks, out.LockFiles = len(locked), len(locks)
 	return err
 }
 

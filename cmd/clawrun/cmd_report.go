@@ -1,10 +1,10 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"io"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -24,18 +24,22 @@ func (a *app) reportCommand() *cobra.Command {
 		if to.path == "" && (!a.json || to.format == report.SARIF) {
 			return a.printReport(cmp.Or(to.format, report.Markdown), r)
 		}
-		document := report.NewDocument(r)
+		var path string
 		if to.path != "" {
-			path, err := to.write(w, r)
-			if err != nil {
+			if path, err = to.write(w, r); err != nil {
 				return err
 			}
-			document.Output = state.OptionalString(path)
 		}
 		// clawpatch prints the Markdown beside writing it, and gates read it from the pipe.
 		if !a.json && !a.plain && to.format == "" {
 			return a.printReport(report.Markdown, r)
 		}
+		document := report.NewDocument(r)
+		document.Output = state.OptionalString(path)
+		if a.json {
+			return report.WriteDocument(os.Stdout, document)
+		}
+		document.Items, document.Results = []report.Summary{}, []report.Summary{} // Plain lines show no lists of objects.
 		return printResult(a, document)
 	}, "report --status open --severity high", "report --format html -o report.html", "report --run 20260929T223224-122ad9")
 	filterFlags(command, &options.Filter)
@@ -63,9 +67,5 @@ func (d *destination) write(w *workflow.Workspace, r *workflow.Report) (string, 
 }
 
 func (a *app) printReport(format workflow.Format, r *workflow.Report) error {
-	var out bytes.Buffer
-	if err := workflow.WriteReport(&out, format, r); err != nil {
-		return err
-	}
-	return write(out.Bytes())
+	return buffered(os.Stdout, func(out io.Writer) error { return workflow.WriteReport(out, format, r) })
 }

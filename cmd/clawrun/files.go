@@ -1,7 +1,7 @@
 package main
 
 import (
-	"bytes"
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -37,18 +37,13 @@ func (a *app) readInput(flag, name string, limit int) ([]byte, error) {
 
 // writeOutput writes what render makes to the file that a flag names, and returns its absolute path.
 func writeOutput(checkout, name string, render func(io.Writer) error) (string, error) {
-	var content bytes.Buffer
-	if err := render(&content); err != nil {
-		return "", err
-	}
 	path, err := absolute(name)
-	if err != nil {
-		return "", fmt.Errorf("write %s: %w", name, err)
+	var file *os.File
+	if err == nil {
+		file, err = createOutput(checkout, path)
 	}
-	if relative, relErr := filepath.Rel(checkout, path); relErr == nil && filepath.IsLocal(relative) && checkout != "/" {
-		err = writeInside(checkout, relative, content.Bytes())
-	} else if err = os.MkdirAll(filepath.Dir(path), 0o777); err == nil {
-		err = os.WriteFile(path, content.Bytes(), 0o666)
+	if err == nil {
+		err = errors.Join(buffered(file, render), file.Close())
 	}
 	if err != nil {
 		return "", fmt.Errorf("write %s: %w", name, err)
@@ -56,22 +51,34 @@ func writeOutput(checkout, name string, render func(io.Writer) error) (string, e
 	return path, nil
 }
 
-// writeInside follows no link that the code under review may have put in the output's place.
-func writeInside(checkout, relative string, content []byte) error {
+func createOutput(checkout, path string) (*os.File, error) {
+	if relative, err := filepath.Rel(checkout, path); err == nil && filepath.IsLocal(relative) && checkout != "/" {
+		return createInside(checkout, relative)
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(path, overwrite, 0o666)
+}
+
+const overwrite = os.O_WRONLY | os.O_CREATE | os.O_TRUNC
+
+// createInside follows no link that the code under review may have put in the output's place.
+func createInside(checkout, relative string) (*os.File, error) {
 	root, err := os.OpenRoot(checkout)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer root.Close()
 	if info, err := root.Lstat(relative); err == nil && info.Mode()&os.ModeSymlink != 0 {
 		if err := root.Remove(relative); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	if err := root.MkdirAll(filepath.Dir(relative), 0o777); err != nil {
-		return err
+		return nil, err
 	}
-	return root.WriteFile(relative, content, 0o666)
+	return root.OpenFile(relative, overwrite, 0o666)
 }
 
 func appendTo(path string, render func(io.Writer) error) error {
@@ -80,6 +87,14 @@ func appendTo(path string, render func(io.Writer) error) error {
 		return err
 	}
 	return errors.Join(render(file), file.Close())
+}
+
+func buffered(file *os.File, render func(io.Writer) error) error {
+	out := bufio.NewWriterSize(file, 64<<10)
+	if err := render(out); err != nil {
+		return err
+	}
+	return out.Flush()
 }
 
 // absolute resolves the links in the working directory, as the checkout's root has them resolved.

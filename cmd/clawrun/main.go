@@ -28,6 +28,9 @@ func run() int {
 	go proc.ReapOrphans(context.WithoutCancel(ctx))
 
 	a := &app{program: "clawrun", args: os.Args[1:], environ: os.Environ(), shutdown: watchSignals(cancel)}
+	if a.environ.Get("GOGC") == "" {
+		afterCollection(keepHeapLean)
+	}
 	if filepath.Base(os.Args[0]) == "clawpatch" {
 		a.program = "clawpatch"
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sort"
 
 	"github.com/clawrun/clawrun/state"
 )
@@ -27,16 +28,21 @@ type Excerpt struct {
 }
 
 // Sort orders items by severity, then confidence, then place.
-func Sort(items []Item) {
-	slices.SortStableFunc(items, func(a, b Item) int {
-		return cmp.Or(
-			cmp.Compare(a.Finding.Severity.Rank(), b.Finding.Severity.Rank()),
-			cmp.Compare(a.Finding.Confidence.Rank(), b.Finding.Confidence.Rank()),
-			cmp.Compare(a.place().Path, b.place().Path),
-			cmp.Compare(a.place().StartLine, b.place().StartLine),
-			cmp.Compare(a.Finding.ID, b.Finding.ID),
-		)
-	})
+func Sort(items []Item) { sort.Sort(worstFirst(items)) }
+
+// worstFirst compares by index, since an item is too large to copy for each comparison.
+type worstFirst []Item
+
+func (w worstFirst) Len() int      { return len(w) }
+func (w worstFirst) Swap(i, j int) { w[i], w[j] = w[j], w[i] }
+
+func (w worstFirst) Less(i, j int) bool {
+	a, b := &w[i].Finding, &w[j].Finding
+	placeA, placeB := w[i].place(), w[j].place()
+	return cmp.Or(
+		cmp.Compare(a.Severity.Rank(), b.Severity.Rank()), cmp.Compare(a.Confidence.Rank(), b.Confidence.Rank()),
+		cmp.Compare(placeA.Path, placeB.Path), cmp.Compare(placeA.StartLine, placeB.StartLine), cmp.Compare(a.ID, b.ID),
+	) < 0
 }
 
 // Refuted reports whether a second pass rejected the finding.

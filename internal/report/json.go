@@ -1,9 +1,12 @@
 package report
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/clawrun/clawrun/state"
 )
@@ -45,6 +48,42 @@ func NewDocument(r *Report) Document {
 		Coverage: r.Coverage, Usage: r.Usage, Dropped: r.Dropped,
 		Resolved: r.summaries(r.sorted(func(item Item) bool { return !r.lists(item) })),
 	}
+}
+
+// WriteDocument writes d as indented JSON, a finding at a time.
+func WriteDocument(w io.Writer, d Document) error {
+	items := d.Items
+	d.Items, d.Results = []Summary{}, []Summary{}
+	var frame, entry bytes.Buffer
+	if err := writeJSON(&frame, d, "  "); err != nil {
+		return err
+	}
+	encoder := json.NewEncoder(&entry)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("    ", "  ")
+	out, rest := bufio.NewWriter(w), frame.String()
+	// No JSON string holds a line break, so only the keys match.
+	for _, opening := range []string{"\n  \"items\": [", "\n  \"results\": ["} {
+		before, after, _ := strings.Cut(rest, opening)
+		rest = after
+		fmt.Fprint(out, before, opening)
+		for i := range items {
+			entry.Reset()
+			if err := encoder.Encode(&items[i]); err != nil {
+				return fmt.Errorf("write report: %w", err)
+			}
+			end := ","
+			if i == len(items)-1 {
+				end = "\n  "
+			}
+			fmt.Fprintf(out, "\n    %s%s", bytes.TrimSpace(entry.Bytes()), end)
+		}
+	}
+	fmt.Fprint(out, rest)
+	if err := out.Flush(); err != nil {
+		return fmt.Errorf("write report: %w", err)
+	}
+	return nil
 }
 
 func (r *Report) summaries(items []Item) []Summary {

@@ -47,13 +47,33 @@ func TestARunsJSONSetsResolvedFindingsApart(t *testing.T) {
 	}
 }
 
-func TestAStoredReportComesBackWhole(t *testing.T) {
-	stored, err := json.Marshal(runReport())
+func TestJSONIsWrittenAsAnEncoderWould(t *testing.T) {
+	r := runReport()
+	r.Items[0].Finding.Title, r.Reasons = "<a>\n  \"results\": [", []string{"\n  \"items\": ["}
+	var want strings.Builder
+	encoder := json.NewEncoder(&want)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(report.NewDocument(r)); err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(want.String(), render(t, report.JSON, r)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAStoredReportComesBackWholeOrNotAtAll(t *testing.T) {
+	packed, err := report.Pack(runReport())
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := decode[*report.Report](t, string(stored)); !reflect.DeepEqual(got, runReport()) {
-		t.Errorf("got %+v", got)
+	if got, err := report.Unpack(packed); err != nil || !reflect.DeepEqual(got, runReport()) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	for size := range len(packed) {
+		if _, err := report.Unpack(packed[:size]); err == nil {
+			t.Fatalf("the first %d of %d bytes read as a report", size, len(packed))
+		}
 	}
 }
 

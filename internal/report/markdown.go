@@ -25,20 +25,18 @@ func Locations(item Item) []string {
 	return locations
 }
 
-// markdownReport has the shape that merge gates parse. They take every `## ` line for a
+// writeMarkdown has the shape that merge gates parse. They take every `## ` line for a
 // finding and every `- ` line for evidence, so the lines about the run use neither.
-func markdownReport(r *Report) string {
-	var out strings.Builder
-	fmt.Fprintf(&out, "# %s report\n\n", Inline(r.program()))
-	if head := runLines(r); head != "" {
-		out.WriteString(head + "\n")
+func writeMarkdown(w io.Writer, r *Report) error {
+	head, items := fmt.Sprintf("# %s report\n\n", Inline(r.program())), r.Listed()
+	if lines := runLines(r); lines != "" {
+		head += lines + "\n"
 	}
-	items := r.Listed()
-	fmt.Fprintf(&out, "findings: %d\n\n", len(items))
-	for _, item := range items {
-		out.WriteString(markdownFinding(item) + "\n")
+	err := writeString(w, fmt.Sprintf("%sfindings: %d\n\n", head, len(items)))
+	for i := 0; err == nil && i < len(items); i++ {
+		err = writeString(w, markdownFinding(items[i])+"\n")
 	}
-	return out.String()
+	return err
 }
 
 func runLines(r *Report) string {

@@ -9,11 +9,12 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sort"
 
 	"github.com/clawrun/clawrun/state"
 )
 
-// Report is what every format is written from. It is stored per run as JSON.
+// Report is what every format is written from. [Pack] stores it.
 type Report struct {
 	// Program is the name that the binary was started under.
 	Program string `json:"program"`
@@ -67,9 +68,9 @@ func (Format) Values() []Format { return []Format{Markdown, JSON, SARIF, HTML} }
 func Render(w io.Writer, format Format, r *Report) error {
 	switch format {
 	case Markdown:
-		return writeString(w, markdownReport(r))
+		return writeMarkdown(w, r)
 	case JSON:
-		return writeJSON(w, NewDocument(r), "  ")
+		return WriteDocument(w, NewDocument(r))
 	case SARIF:
 		return writeSARIF(w, r)
 	case HTML:
@@ -80,7 +81,7 @@ func Render(w io.Writer, format Format, r *Report) error {
 }
 
 // Listed returns the findings that a reader is shown, worst first: the unresolved
-// ones of a run, or all of a report that is not a run's.
+// ones of a run, or all of a report that is not a run's. The caller must not change them.
 func (r *Report) Listed() []Item {
 	return r.sorted(r.lists)
 }
@@ -89,8 +90,17 @@ func (r *Report) lists(item Item) bool {
 	return r.RunID == "" || item.Finding.Status.Unresolved()
 }
 
+// sorted returns r.Items itself where it can, so the caller must not change the result.
 func (r *Report) sorted(keep func(Item) bool) []Item {
-	items := slices.DeleteFunc(slices.Clone(r.Items), func(item Item) bool { return !keep(item) })
+	if sort.IsSorted(worstFirst(r.Items)) && !slices.ContainsFunc(r.Items, func(item Item) bool { return !keep(item) }) {
+		return r.Items
+	}
+	var items []Item
+	for _, item := range r.Items {
+		if keep(item) {
+			items = append(items, item)
+		}
+	}
 	Sort(items)
 	return items
 }

@@ -50,7 +50,7 @@ func (f *fixture) oldRun(number int, changes ...func(*state.Run)) (paths []strin
 		}
 		return nil
 	}))
-	for _, name := range []string{"plans/" + id + ".json", "results/" + id + ".json", "reports/" + id + ".md"} {
+	for _, name := range []string{"plans/" + id + ".json", "results/" + id + ".jsonl.gz", "reports/" + id + ".md"} {
 		f.aged(name)
 		paths = append(paths, f.path(name))
 	}

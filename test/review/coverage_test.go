@@ -112,6 +112,17 @@ func TestSecretFilesGoToTheBuiltInChecksOnly(t *testing.T) {
 	}
 }
 
+func TestAnExcerptHidesAKeyThatSpansLines(t *testing.T) {
+	body, label := strings.Repeat("q7Zk2Lw9XbT4mRc8", 4), "RSA PRIVATE KEY-----\n"
+	w := newWorld(t, harness.Files{
+		"app/sign.py": "KEY = \"\"\"  # BUG(high): a key is in the source\n-----BEGIN " + label + body + "\n" + body + "\n-----END " + label + "\"\"\"\n",
+	})
+	w.ci(0, "--all", "--format", "html", "-o", "report.html")
+	if page := w.repo.Read("report.html"); !strings.Contains(page, "KEY = ") || strings.Contains(page, body) {
+		t.Errorf("the page lacks the excerpt, or shows the key:\n%s", page)
+	}
+}
+
 func TestAnOverflowSplitsThePartAndIsRemembered(t *testing.T) {
 	w := newWorld(t, harness.Files{"big/big.go": goFile("big", append(filler(400), bug("high", "at the end"))...)})
 	w.model.Handle("", func(call harness.Call) harness.Reply {
