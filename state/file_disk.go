@@ -151,9 +151,17 @@ func readOpen(f file, info fs.FileInfo, limit int) (content, error) {
 	if info.Size() > int64(limit) {
 		return content{flaw: fmt.Errorf("it has %d bytes, over the limit of %d", info.Size(), limit)}, nil
 	}
-	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
-	if _, err := data.ReadFrom(io.LimitReader(f, int64(limit))); err != nil {
+	// A file is replaced whole, so one read that gives the size it had is the end.
+	first := make([]byte, info.Size()+1)
+	count, err := f.Read(first)
+	if err != nil && !errors.Is(err, io.EOF) {
 		return content{}, err
+	}
+	data := bytes.NewBuffer(first[:count])
+	if int64(count) != info.Size() {
+		if _, err := data.ReadFrom(io.LimitReader(f, int64(limit-count))); err != nil {
+			return content{}, err
+		}
 	}
 	return content{data: data.Bytes()}, nil
 }

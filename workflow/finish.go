@@ -34,9 +34,10 @@ func (r *run) finish(ctx context.Context, lease *state.Lease) error {
 	var coverageErr, itemsErr error
 	out.Coverage, out.Features, coverageErr = r.coverage(ctx)
 	out.Items, itemsErr = r.itemsInScope(ctx)
+	r.known = nil // Its memory is better spent on writing the report.
 	movedTo, headErr := r.markSuperseded(ctx, out.Items)
 	errs := r.errors(coverageErr, itemsErr, headErr)
-	out.Status = statusAfter(errs)
+	out.Status, out.Dropped = statusAfter(errs), len(r.result.Dropped)
 	out.Verdict, out.Reasons = gate{
 		failOn: r.options.FailOn, items: out.Items, coverage: out.Coverage, unfinished: len(errs) > 0,
 		unverified: r.unverified, commit: r.head.Commit, movedTo: movedTo, unchosenBuiltin: r.panel.unchosen,

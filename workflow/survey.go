@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -28,20 +29,25 @@ type survey struct {
 // survey maps the checkout in memory. The caller must close the snapshot.
 // With afresh, features that others made are not kept.
 func (s *session) survey(ctx context.Context, afresh bool) (*survey, error) {
-	records, err := s.store.Features().All(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("read the features: %w", err)
-	}
-	v := &survey{stored: make(map[string]state.Feature, len(records))}
-	var keep []state.Feature
-	for _, record := range records {
+	v := &survey{stored: map[string]state.Feature{}}
+	var (
+		keep    []state.Feature
+		listing sync.WaitGroup
+		listErr error
+	)
+	listing.Go(func() { v.snapshot, listErr = s.snapshot(ctx) })
+	err := s.store.Features().Each(ctx, func(record state.Feature) {
 		v.stored[record.ID] = record
 		if !afresh && record.Source != mapper.Source && record.Status != state.FeatureSkipped {
 			keep = append(keep, record)
 		}
+	})
+	if listing.Wait(); listErr != nil {
+		return nil, listErr
 	}
-	if v.snapshot, err = s.snapshot(ctx); err != nil {
-		return nil, err
+	if err != nil {
+		v.close()
+		return nil, fmt.Errorf("read the features: %w", err)
 	}
 	if err := s.mapAround(ctx, v, keep); err != nil {
 		v.close()

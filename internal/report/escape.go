@@ -52,12 +52,17 @@ func Inline(s string) string {
 	for rest != "" {
 		var plain, span string
 		plain, span, rest = cutCodeSpan(rest)
-		out.WriteString(pattern().reference.ReplaceAllStringFunc(escapeMarkup(plain), func(match string) string {
-			return match[:1] + zeroWidth + match[1:]
-		}))
+		out.WriteString(splitReferences(escapeMarkup(plain)))
 		out.WriteString(span)
 	}
 	return out.String()
+}
+
+func splitReferences(s string) string {
+	if !strings.ContainsAny(s, "@#") {
+		return s
+	}
+	return pattern().reference.ReplaceAllStringFunc(s, func(match string) string { return match[:1] + zeroWidth + match[1:] })
 }
 
 // cutCodeSpan splits s around its first code span. Without one, all of s is before.
@@ -86,6 +91,10 @@ func nextTicks(s string, from int) (start, size int) {
 }
 
 func escapeMarkup(s string) string {
+	// Most text holds no part of any markup, and the pattern is slow.
+	if !strings.ContainsAny(s, "\\<`]:&") && !strings.Contains(s, "w.") && !strings.Contains(s, "W.") {
+		return s
+	}
 	return pattern().markup.ReplaceAllStringFunc(strings.ReplaceAll(s, `\`, `\\`), func(match string) string {
 		switch match[0] {
 		case '<':
@@ -110,7 +119,7 @@ func escapeLineStart(line string) string {
 		return ""
 	case p.bullet.MatchString(line):
 		return p.bullet.ReplaceAllString(line, "• ")
-	case p.label.MatchString(line):
+	case strings.Contains(line, ":") && p.label.MatchString(line):
 		return strings.Replace(line, ":", `\:`, 1)
 	case p.ordered.MatchString(line):
 		digits := strings.IndexAny(line, ".)")

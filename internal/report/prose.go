@@ -32,7 +32,7 @@ func Prose(s string) string {
 
 // splitBlocks separates fenced code from the prose around it.
 func splitBlocks(s string) []fragment {
-	s = strings.NewReplacer("\u2028", "\n", "\u2029", "\n").Replace(text.Printable(s))
+	s = strings.ReplaceAll(strings.ReplaceAll(text.Printable(s), "\u2028", "\n"), "\u2029", "\n")
 	lines := strings.Split(s, "\n")
 	var blocks []fragment
 	addProse := func(lines []string) {

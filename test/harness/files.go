@@ -1,9 +1,13 @@
 package harness
 
 import (
+	"bytes"
+	"compress/gzip"
 	"encoding/json"
+	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -17,11 +21,17 @@ func WriteFiles(t testing.TB, dir string, files Files) {
 	}
 }
 
-// ReadFile returns the content of a file.
+// ReadFile returns the content of a file. It unpacks a stored result, so that a search for a secret sees it.
 func ReadFile(t testing.TB, path string) string {
 	t.Helper()
 	content, err := os.ReadFile(path)
 	Must(t, err)
+	if strings.HasSuffix(path, ".jsonl.gz") {
+		zip, err := gzip.NewReader(bytes.NewReader(content))
+		Must(t, err)
+		content, err = io.ReadAll(zip)
+		Must(t, err)
+	}
 	return string(content)
 }
 
