@@ -34,7 +34,24 @@ func ParseSARIF(data []byte, root string) (Review, error) {
 			}
 		}
 	}
+	if path, outside := allOutside(review.Findings); outside {
+		return Review{}, fmt.Errorf("every result is outside the checkout, such as %.100q; have the linter print paths relative to it", path)
+	}
 	return review, nil
+}
+
+// allOutside spots a linter that sees the checkout under another path, as in a container.
+// Each of its results would be dropped.
+func allOutside(findings []Finding) (example string, outside bool) {
+	for _, finding := range findings {
+		for _, evidence := range finding.Evidence {
+			if filepath.IsLocal(evidence.Path) {
+				return "", false
+			}
+			example = evidence.Path
+		}
+	}
+	return example, example != ""
 }
 
 // sarifRuns reads every log in data: a command that runs two linters prints two. Some

@@ -38,6 +38,7 @@ func TestParseSARIFNeverTakesAFailureForACleanRun(t *testing.T) {
 	for _, log := range []string{
 		"", "command not found", `{}`, `{"runs":[]}`, `{"runs":[{}]}`, `{"runs":[{"results":[`,
 		`{"runs":[{"results":[]}]} {"runs":[{"results":[`,
+		`{"runs":[{"results":[{"locations":[{"physicalLocation":{"artifactLocation":{"uri":"file:///src/a.go"}}}]}]}]}`,
 		`{"runs":[{"invocations":[{"executionSuccessful":false}],"results":[]}]}`,
 	} {
 		if _, err := answer.ParseSARIF([]byte(log), "/repo"); err == nil {
