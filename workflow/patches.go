@@ -106,14 +106,17 @@ func (w *Workspace) Undo(ctx context.Context, id string) (*UndoResult, error) {
 	}
 	defer s.release(ctx, lease)
 	out := &UndoResult{Patch: id, Resumed: s.priorUndo == priorUndo{id, true}}
-	undone := &patch.Manifest{}
+	undone, wasThere := &patch.Manifest{}, true
 	if !out.Resumed {
-		undone, err = ledger.Undo(ctx, lease, id)
+		undone, wasThere, err = ledger.Undo(ctx, lease, id)
 	} else if kept, err := ledger.Get(ctx, patch.Attempts, id); err == nil && kept.Valid {
 		undone = &kept.Manifest
 	}
 	if err != nil {
 		return nil, err
+	}
+	if !wasThere {
+		s.warn("no file held the patch, so none was changed; if it is on another branch or in a stash, it stays there")
 	}
 	out.Finding, out.Files = undone.Finding, undone.Changes.Paths()
 	return out, nil

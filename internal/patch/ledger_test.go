@@ -69,7 +69,7 @@ func (b *bench) apply(f Fence) error {
 }
 
 func (b *bench) undo(f Fence) error {
-	_, err := b.Undo(b.t.Context(), f, "pat_1")
+	_, _, err := b.Undo(b.t.Context(), f, "pat_1")
 	return err
 }
 

@@ -42,7 +42,28 @@ func (l *Ledger) isHere(stored *Stored) bool {
 }
 
 // Undo takes a patch out of the tree. If it stops part of the way, the manifest stays and Recover goes on.
-func (l *Ledger) Undo(ctx context.Context, fence Fence, id string) (*Manifest, error) {
+// wasThere is false if every file was as before the patch already.
+func (l *Ledger) Undo(ctx context.Context, fence Fence, id string) (m *Manifest, wasThere bool, err error) {
+	target, err := l.undoable(ctx, id)
+	if err != nil {
+		return nil, false, err
+	}
+	standing, err := l.Folder.Compare(target.Changes)
+	if err != nil {
+		return nil, false, err
+	}
+	if len(standing.Foreign) > 0 {
+		return nil, false, editedSince(id, standing.Foreign)
+	}
+	ctx = context.WithoutCancel(ctx)
+	if err := l.begin(ctx, undoing, id); err != nil {
+		return nil, false, err
+	}
+	return &target.Manifest, len(standing.Done) > 0, l.finishUndo(ctx, fence, &target.Manifest, standing.Done)
+}
+
+// undoable returns a manifest that is genuine, of this checkout, and not built upon.
+func (l *Ledger) undoable(ctx context.Context, id string) (*Stored, error) {
 	target, err := l.Get(ctx, Manifests, id)
 	switch {
 	case slices.Contains(l.Tracked, id):
@@ -59,21 +80,7 @@ func (l *Ledger) Undo(ctx context.Context, fence Fence, id string) (*Manifest, e
 	case !l.isHere(target):
 		return nil, config.Invalid("patch %s was applied to another checkout, %q; run undo there", id, target.Checkout)
 	}
-	if err := l.checkNewer(ctx, target); err != nil {
-		return nil, err
-	}
-	standing, err := l.Folder.Compare(target.Changes)
-	if err != nil {
-		return nil, err
-	}
-	if len(standing.Foreign) > 0 {
-		return nil, editedSince(id, standing.Foreign)
-	}
-	ctx = context.WithoutCancel(ctx)
-	if err := l.begin(ctx, undoing, id); err != nil {
-		return nil, err
-	}
-	return &target.Manifest, l.finishUndo(ctx, fence, &target.Manifest, standing.Done)
+	return target, l.checkNewer(ctx, target)
 }
 
 // checkNewer looks for a later patch that builds on the target, or that may.

@@ -61,6 +61,14 @@ func TestUndoRestoresContentModesAndFolders(t *testing.T) {
 	}
 }
 
+func TestAnUndoThatChangesNoFileSaysSo(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, shop("true", nil))
+	r.mustFix()
+	r.Git("stash", "--quiet")
+	r.cli.Run("undo").WantExit(0).WantStderr("no file held the patch")
+}
+
 func TestLaterWorkBlocksAnUndo(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, lenientShop("true", nil))
