@@ -48,8 +48,10 @@ func TestAHugeFixIsRefused(t *testing.T) {
 	for i := range maxFiles + 1 {
 		changes = append(changes, Change{Path: scratch.Path(fmt.Sprint(i)), After: &File{}})
 	}
-	if _, err := changes.tidy(); !errors.Is(err, ErrRefused) {
-		t.Errorf("got %v", err)
+	for _, huge := range []Changes{changes, {{Path: "a", After: &File{Content: make([]byte, maxBytes+1)}}}} {
+		if _, err := huge.tidy(); !errors.Is(err, ErrRefused) {
+			t.Errorf("%d files give %v", len(huge), err)
+		}
 	}
 }
 

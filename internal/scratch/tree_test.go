@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/clawrun/clawrun/internal/repo"
@@ -59,5 +60,40 @@ func TestNoHomeLiesInTheWorkTree(t *testing.T) {
 	homes := scratch.Homes(filepath.Join(top, ".clawpatch"), top, []string{"HOME=" + filepath.Join(outside, "link"), "TMPDIR=" + outside})
 	if len(homes) != 1 || filepath.Dir(homes[0]) != outside {
 		t.Errorf("the homes are %q, want only one in %s", homes, outside)
+	}
+}
+
+func TestAPlantedHomeIsNotUsed(t *testing.T) {
+	for name, plant := range map[string]func(t *testing.T, home string) error{
+		"a link": func(t *testing.T, home string) error { return os.Symlink(harness.TempDir(t), home) },
+		"another user's folder": func(t *testing.T, home string) error {
+			if os.Getuid() != 0 {
+				t.Skip("only root can give a folder away")
+			}
+			return errors.Join(os.Mkdir(home, 0o700), os.Chown(home, 4242, 4242))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			owner, shared := newOwner(t), harness.TempDir(t)
+			owner.Homes = []string{filepath.Join(shared, "home")}
+			harness.Must(t, errors.Join(os.Chmod(shared, 0o777|os.ModeSticky), plant(t, owner.Homes[0])))
+			wantNoCopy(t, owner, harness.TempDir(t), "no place for a scratch tree")
+		})
+	}
+}
+
+func TestTooLargeATreeIsNotCopied(t *testing.T) {
+	dir := harness.TempDir(t)
+	harness.WriteFiles(t, dir, harness.Files{"sparse": ""})
+	harness.Must(t, os.Truncate(filepath.Join(dir, "sparse"), 21<<30))
+	wantNoCopy(t, newOwner(t), dir, "over 20 GiB")
+}
+
+func wantNoCopy(t *testing.T, owner scratch.Owner, dir, why string) {
+	t.Helper()
+	checkout, err := repo.Open(t.Context(), dir, owner.Environ)
+	harness.Must(t, err)
+	if _, err := scratch.Copy(t.Context(), owner, checkout, "", nil); err == nil || !strings.Contains(err.Error(), why) {
+		t.Errorf("the copy gives %v, want %q", err, why)
 	}
 }

@@ -111,6 +111,34 @@ func TestAFormatterShapesTheFixAndNothingElse(t *testing.T) {
 	r.wantChanged("M " + cart)
 }
 
+func TestAFormatterThatFailsEndsTheValidation(t *testing.T) {
+	t.Parallel()
+	commands := object{"format": "false", "test": "true"}
+	r := newRig(t, harness.Files{cart: buggy, "clawpatch.config.json": configFile(object{"commands": commands})})
+	r.fix().WantExit(6).WantStdout("commands: 1", "false => 1")
+	r.wantChanged()
+}
+
+func TestAStoredFixIsNotUsedOnOtherFiles(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, shop("true", nil))
+	r.answer(goodEdit, create("notes.txt", "theirs"))
+	r.fix("--patch-only").WantExit(0)
+	r.Commit("Notes", harness.Files{"notes.txt": "mine"})
+	r.answer(goodEdit)
+	r.fix().WantExit(0).WantStdout("reused: 0")
+	wantEqual(t, "the second question", r.calls("fix")[1].Prompt, r.calls("fix")[0].Prompt)
+	r.wantFile("notes.txt", "mine")
+}
+
+func TestAnEditOfOneByteOrOfTheModeIsAnEdit(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, shop("true", harness.Files{"count.txt": "1", "run.sh": "true"}))
+	r.useAgent("printf 2 > count.txt; chmod +x run.sh")
+	r.fix().WantExit(0)
+	r.wantChanged("M count.txt", "M run.sh")
+}
+
 func TestADirtyTreeIsRefusedUnlessTheConfigAllowsIt(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, shop("true", nil))
@@ -196,6 +224,21 @@ func TestWorkDoneDuringAFixIsNotOverwritten(t *testing.T) {
 	}
 }
 
+// Neither the file nor git still has what the fix started from.
+func TestUncommittedWorkThatChangesDuringAFixIsNotOverwritten(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, lenientShop("true", nil))
+	r.Write(harness.Files{cart: "// mine\n" + buggy})
+	gate := r.model.Hold()
+	fix := r.cli.Start("fix", "--finding", r.finding)
+	gate.WaitFor(1)
+	r.Write(harness.Files{cart: buggy + "// later\n"})
+	gate.Release()
+	fix.Wait().WantExit(3).WantStderr("files changed", cart)
+	r.wantFile(cart, buggy+"// later\n")
+	wantEqual(t, "the number of attempts", len(harness.Records[state.Patch](t, r.stateDir, "patches")), 0)
+}
+
 func TestFixHoldsTheFeatureAndStopsWithoutIt(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, shop(isMended, nil))
@@ -277,7 +320,9 @@ func TestFixRefusesWhatItCannotDo(t *testing.T) {
 	r := newRig(t, shop("true", nil))
 	r.cli.Run("fix", "--finding", "fnd_none").WantExit(2).WantStderr("finding not found")
 	r.fix("--provider", "builtin").WantExit(4).WantStderr("needs a model or an agent")
-	r.cli.Run("triage", "--finding", r.finding, "--status", "wont-fix").WantExit(0)
+	r.Git("rm", "--quiet", cart)
+	r.fix("--patch-only").WantExit(2).WantStderr("not in this checkout")
+	r.triage(state.FindingWontFix)
 	r.fix().WantExit(2).WantStderr("is wont-fix")
 	r.wantCalls("fix", 0)
 }

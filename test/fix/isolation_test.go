@@ -34,6 +34,8 @@ func TestAModelsStrayEditsAreRefused(t *testing.T) {
 		`"alias" is a symbolic link`:                create("alias/new.go", "x"),
 		`"away.txt": it is a symbolic link`:         create("away.txt", "x"),
 		`"yonder" is a symbolic link`:               create("yonder/new.txt", "x"),
+		`"cart/cart.go" is not a folder`:            create(cart+"/x", "x"),
+		`"cart": it is not a regular file`:          create("cart", "x"),
 		"our temporary file":                        create(".clawrun-patch.tmp", "x"),
 		`x.json": it is inside the state directory`: create(".clawpatch/findings/x.json", "x"),
 	} {

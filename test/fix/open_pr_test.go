@@ -93,13 +93,34 @@ func TestOpenPRGoesOnAfterAFailureThroughTheCLI(t *testing.T) {
 	r.cli.Script("gh", `[ "$2 $4" = "list mine" ] && echo https://example.invalid/pull/7`)
 	out := harness.JSON[pullOutput](r.openPR(id).WantExit(0))
 	wantEqual(t, "the retry", out.Commit+" "+out.PR, pushed+" https://example.invalid/pull/7")
+
+	// Once it is merged and its branch deleted, a retry must not bring either back.
+	r.Git("-C", origin, "branch", "--delete", "--force", "mine")
+	r.openPR(id).WantExit(0).WantStdout(out.PR)
+	wantEqual(t, "origin's branches", r.Git("-C", origin, "branch", "--list", "mine"), "")
 	r.wantChanged()
+}
+
+func TestOpenPRKeepsTheModeAndLineEndingsThatWereCommitted(t *testing.T) {
+	t.Parallel()
+	withCRLF := strings.NewReplacer("\n", "\r\n").Replace
+	r := newRig(t, shop(isMended, harness.Files{cart: withCRLF(buggy)}))
+	r.Git("config", "core.autocrlf", "true")
+	r.Git("config", "core.fileMode", "false")
+	harness.Must(t, os.Chmod(r.Path(cart), 0o755))
+	r.withGitHub()
+	out := harness.JSON[pullOutput](r.openPR(r.mustFix()).WantExit(0))
+	wantEqual(t, "the change", r.Git("diff", "--numstat", "--summary", "HEAD", out.Commit), "1\t1\t"+cart)
 }
 
 func TestOpenPRRefusesWhatShouldNotBePushed(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, lenientShop(isMended, harness.Files{".gitattributes": "*.enc filter=crypt\n"}))
 	api, origin := r.withGitHub()
+	r.answer()
+	empty := harness.JSON[fixOutput](r.fix("--json").WantExit(1)).PatchAttempt
+	r.openPR(empty, "--force").WantExit(2).WantStderr("changed no file")
+
 	r.answer(create("a.txt", "a"))
 	failed := harness.JSON[fixOutput](r.fix("--json").WantExit(6)).PatchAttempt
 	r.openPR(failed).WantExit(6).WantStderr("--force")
@@ -144,6 +165,9 @@ func TestOpenPRTakesAPatchOfClawpatchFromTheWorkingTree(t *testing.T) {
 	r.openPR(id).WantExit(1).WantStderr("git ignores it")
 
 	harness.Must(t, os.WriteFile(path, []byte(record), 0o600))
+	r.Write(harness.Files{cart: buggy})
+	r.openPR(id).WantExit(2).WantStderr("do not differ")
+	r.Write(harness.Files{cart: mended})
 	out := harness.JSON[pullOutput](r.openPR(id).WantExit(0).WantStderr("taken as they are now"))
 	wantEqual(t, "the committed file", r.Git("show", out.Commit+":"+cart), strings.TrimSpace(mended))
 }

@@ -3,6 +3,7 @@ package fix
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/clawrun/clawrun/state"
@@ -90,6 +91,35 @@ func TestRevalidateNeverOverrulesAPerson(t *testing.T) {
 	r.triage(state.FindingOpen)
 	r.Write(harness.Files{cart: "// for good\n" + mended})
 	r.revalidate().WantStdout("outcome: fixed")
+}
+
+func TestAnOlderRecordsTriageStandsWithoutAHistory(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, shop("true", nil))
+	r.opinion("open")
+	path := filepath.Join(r.stateDir, "findings", r.finding+".json")
+	record := harness.ReadFile(t, path)
+	for _, status := range []state.FindingStatus{state.FindingWontFix, state.FindingFalsePositive} {
+		harness.Must(t, os.WriteFile(path, []byte(strings.Replace(record, `"open"`, `"`+string(status)+`"`, 1)), 0o600))
+		r.revalidate().WantStdout("skipped: true")
+		r.wantStatus(status)
+	}
+}
+
+func TestNeitherFixNorUndoOverrulesATriage(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, shop("true", nil))
+	gate := r.model.Hold()
+	fix := r.cli.Start("fix", "--finding", r.finding)
+	gate.WaitFor(1)
+	r.triage(state.FindingWontFix)
+	gate.Release()
+	fix.Wait().WantExit(0)
+	r.wantStatus(state.FindingWontFix)
+
+	r.triage(state.FindingFixed)
+	r.cli.Run("undo").WantExit(0)
+	r.wantStatus(state.FindingFixed)
 }
 
 func TestRevalidateNeverSaysFixedWhileValidationFails(t *testing.T) {

@@ -139,6 +139,7 @@ func TestTheKeyIsOutsideTheCheckoutAndSurvivesARecreate(t *testing.T) {
 		r := rigIn(t, repo, repo.Dir, "CLAWPATCH_STATE_DIR="+harness.TempDir(t))
 		id := r.mustFix()
 		recreate(r)
+		r.fix("--patch-only").WantExit(8) // It loads the key to sign with, and must not replace it.
 		other := repo.Clone()
 		other.Write(harness.Files{cart: mended})
 		r.cli.WithDir(other.Dir).Run("undo", "--patch", id).WantExit(2).WantStderr("another checkout")
@@ -151,20 +152,26 @@ func TestTheKeyIsOutsideTheCheckoutAndSurvivesARecreate(t *testing.T) {
 	})
 }
 
+// holdTree takes the lease under which a fix or an undo writes.
+func (r *rig) holdTree() (release func()) {
+	store, err := state.Open(r.t.Context(), state.Options{Dir: r.stateDir})
+	harness.Must(r.t, err)
+	_, err = store.Hold(r.t.Context(), ledger.LeaseName(), "test")
+	harness.Must(r.t, err)
+	return func() { harness.Must(r.t, store.Close()) }
+}
+
 func TestOfTwoUndosAtOnceOneSucceeds(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, lenientShop("true", nil))
 	r.mustFix()
 	r.answer(create("a.txt", "a"))
 	r.mustFix()
-	store, err := state.Open(t.Context(), state.Options{Dir: r.stateDir})
-	harness.Must(t, err)
-	_, err = store.Hold(t.Context(), ledger.LeaseName(), "test")
-	harness.Must(t, err)
+	release := r.holdTree()
 	one, two := r.cli.Start("undo"), r.cli.Start("undo")
 	one.WaitStderr("waiting")
 	two.WaitStderr("waiting")
-	harness.Must(t, store.Close())
+	release()
 
 	results := []*harness.Result{one.Wait(), two.Wait()}
 	slices.SortFunc(results, func(a, b *harness.Result) int { return a.ExitCode - b.ExitCode })
@@ -202,6 +209,20 @@ func TestAnyCommandFinishesAnInterruptedStep(t *testing.T) {
 	r.cli.Run("undo").WantExit(0).WantStdout(id, "resumed: true")
 	r.wantChanged("?? earlier.txt")
 	r.wantPatches(listed{earlier, true})
+}
+
+func TestAWriterThatWaitedFinishesTheStepOfTheDeadOne(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, shop("true", nil))
+	r.answer(goodEdit, create("a.txt", "a"))
+	id := r.mustFix()
+	release := r.holdTree()
+	r.interrupt("undo", id)
+	undo := r.cli.Start("undo")
+	undo.WaitStderr("waiting")
+	release()
+	undo.Wait().WantExit(0).WantStdout("resumed: true")
+	r.wantChanged()
 }
 
 // Where the kill lands varies from run to run. The tree must be whole wherever that is.

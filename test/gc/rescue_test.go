@@ -9,7 +9,9 @@ import (
 
 	"github.com/clawrun/clawrun/internal/gc"
 	"github.com/clawrun/clawrun/internal/scratch"
+	"github.com/clawrun/clawrun/state"
 	"github.com/clawrun/clawrun/test/harness"
+	"github.com/clawrun/clawrun/workflow"
 )
 
 func TestEachKindOfWorkIsRescued(t *testing.T) {
@@ -82,6 +84,15 @@ func TestACopyIsComparedWithItsSource(t *testing.T) {
 	if got != "a.txt\nnode_modules/patched\nshared/file" {
 		t.Errorf("the rescue holds %q", got)
 	}
+}
+
+func TestAModeAndATrackedFileInACacheAreWork(t *testing.T) {
+	f := newFixture(t)
+	f.repo.Commit("Cache", harness.Files{"c/CACHEDIR.TAG": "Signature: 8a477f597d28d172789f06886806bc55", "c/file": "one"})
+	tree := f.deadTree()
+	f.sh(tree, "echo work > c/file; chmod +x a.txt")
+	f.want(f.gc(), tree, gc.Rescued, "2 files")
+	f.wantShown(f.rescue(tree)+"files:c/file", "work")
 }
 
 func TestOtherKindsOfSource(t *testing.T) {
@@ -164,6 +175,25 @@ func TestARescueThatCannotBeStoredKeepsTheTree(t *testing.T) {
 			f.wantThere(tree + "/a.txt")
 		})
 	}
+}
+
+func TestARescueThatReadsBackDifferentKeepsTheTree(t *testing.T) {
+	f := newFixture(t)
+	tree := f.deadTree()
+	f.sh(tree, "echo work > a.txt")
+	// The store asks this before each read, which is the moment to damage what it wrote.
+	store, err := state.Open(t.Context(), state.Options{Dir: f.store.Dir(), Untrusted: func(name string) bool {
+		if strings.HasSuffix(name, ".bundle") {
+			_ = os.Truncate(f.path(name), 1) // It is not there before the write.
+		}
+		return false
+	}})
+	harness.Must(t, err)
+	defer store.Close()
+	report, err := workflow.GCStore(t.Context(), store, f.cli.Env, workflow.GCOptions{Apply: true})
+	harness.Must(t, err)
+	f.want(*report, tree, gc.Kept, "reads back different")
+	f.wantThere(tree + "/a.txt")
 }
 
 func TestARestorePrunesNothing(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/clawrun/clawrun/internal/gc"
+	"github.com/clawrun/clawrun/internal/scratch"
 	"github.com/clawrun/clawrun/test/harness"
 )
 
@@ -59,7 +60,12 @@ func TestOnlyOurDeadTreesGo(t *testing.T) {
 	harness.Must(t, os.WriteFile(f.leaseOf(unsure), []byte("{"), 0o600))
 	harness.Must(t, os.Remove(f.leaseOf(cleared)))
 	f.sh(f.path("scratch"), "mkdir stranger stranger.removing scratch-bad; echo '{' > scratch-bad.owner.json; rm -rf "+linked+"; ln -s stranger "+linked)
+	newer, renamed := f.deadTree(), f.deadTree()
+	editJSON(t, newer+".owner.json", func(record *scratch.Record) { record.SchemaVersion++ })
+	editJSON(t, renamed+".owner.json", func(record *scratch.Record) { record.Lease = "scratch-other" })
 	for _, report := range []gc.Report{f.gc(), f.gc("--yes")} {
+		f.want(report, newer, gc.Kept, "another version")
+		f.want(report, renamed, gc.Kept, "another tree")
 		f.want(report, live, gc.Kept, "its lease is held")
 		f.want(report, unsure, gc.Kept, "L1")
 		f.want(report, linked, gc.Kept, "not a folder")
