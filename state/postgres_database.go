@@ -129,20 +129,3 @@ func (d *Database) Ping(ctx context.Context) error {
 		return err
 	})
 }
-
-// Projects returns the scope of each project that has anything stored, sorted.
-func (d *Database) Projects(ctx context.Context) (scopes []string, err error) {
-	// This steps through the index from one project to the next, where DISTINCT would read every row.
-	const query = `
-		WITH RECURSIVE found (project) AS (
-			SELECT min(project) FROM clawrun.entries
-			UNION ALL
-			SELECT (SELECT min(project) FROM clawrun.entries WHERE project > found.project) FROM found WHERE project IS NOT NULL
-		) SELECT project FROM found WHERE project IS NOT NULL`
-	err = d.try(ctx, retryPolicy{patience: defaultDatabaseWait}, func(ctx context.Context, conn *pgx.Conn) (err error) {
-		rows, _ := conn.Query(ctx, query)
-		scopes, err = pgx.CollectRows(rows, pgx.RowTo[string])
-		return err
-	})
-	return scopes, err
-}

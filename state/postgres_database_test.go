@@ -47,9 +47,9 @@ func TestReplicasMigrateTogether(t *testing.T) {
 				})
 			}
 			must(t, group.Wait())
-			database := got(OpenDatabase(t.Context(), address))(t)
-			defer database.Close()
-			equalList(t, "projects", got(database.Projects(t.Context()))(t), numbered("replica", 8)...)
+			for _, name := range numbered("replica", 8) {
+				got(openStore(t, Options{DatabaseURL: address, Project: name}).Shelf(Plans).Get(t.Context(), "a"))(t)
+			}
 		})
 	}
 }

@@ -1,0 +1,5 @@
+// Package upgrade opens state that released versions wrote. Each folder in testdata is one
+// format, and is never changed. A version that changes a format adds its own:
+//
+//	go test ./test/upgrade -run TestWriteFixture -write NAME
+package upgrade
