@@ -1,6 +1,8 @@
 package gc_test
 
 import (
+	"bytes"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"maps"
@@ -34,7 +36,12 @@ func backdate(t *testing.T, path string, days int) {
 func (f *fixture) aged(names ...string) {
 	f.t.Helper()
 	for _, name := range names {
-		harness.WriteFiles(f.t, f.store.Dir(), harness.Files{name: "{}"})
+		content := bytes.NewBufferString("{}")
+		if strings.HasSuffix(name, ".gz") {
+			content.Reset()
+			harness.Must(f.t, gzip.NewWriter(content).Close())
+		}
+		harness.WriteFiles(f.t, f.store.Dir(), harness.Files{name: content.String()})
 		backdate(f.t, f.path(name), 1000)
 	}
 }
