@@ -50,7 +50,6 @@ func (g *reading) note(ctx context.Context, err error) {
 // reviewFeature reviews one claimed feature and gives up its lease.
 // It calls funded as soon as the feature has taken its share of the budget.
 func (r *run) reviewFeature(ctx context.Context, j *job, lease *state.Lease, funded func()) {
-	defer funded()
 	started := time.Now()
 	r.emit(j.event(EventFeatureStart))
 	work, stop := context.WithCancelCause(ctx)

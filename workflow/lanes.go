@@ -53,6 +53,10 @@ func (p *panel) hasModel() bool {
 	return slices.ContainsFunc(p.lanes, func(l *lane) bool { return l.client != nil })
 }
 
+func (p *panel) readsCheckout() bool {
+	return slices.ContainsFunc(p.lanes, func(l *lane) bool { return l.client != nil && l.client.ReadsCheckout() })
+}
+
 func (p *panel) hasLinter() bool {
 	return slices.ContainsFunc(p.lanes, func(l *lane) bool { return l.linter != nil })
 }

@@ -99,6 +99,12 @@ func (w *Workspace) review(ctx context.Context, command string, options ReviewOp
 			return nil, err
 		}
 	}
+	if len(r.jobs) > 0 && r.panel.readsCheckout() {
+		// git looks at the tree while the run is recorded. A failure comes again to whoever needs the answer.
+		var looking sync.WaitGroup
+		defer looking.Wait()
+		looking.Go(func() { _, _, _ = r.answers.site(ctx) })
+	}
 	lease, err := r.start(ctx, command)
 	if err != nil {
 		return nil, err

@@ -102,7 +102,7 @@ func (r *run) fail(j *job, elapsed time.Duration, err error) {
 	r.failures = append(r.failures, err)
 }
 
-// dispatcher claims features in the plan's order and hands each to a worker.
+// dispatcher hands features to workers in the plan's order.
 type dispatcher struct {
 	*run
 	slots   chan struct{}
@@ -118,13 +118,11 @@ type heldJob struct {
 // dispatch does every feature that is free, and then waits for the rest.
 func (d *dispatcher) dispatch(ctx context.Context) {
 	defer d.workers.Wait()
-	var held []heldJob
-	for _, j := range d.jobs {
-		if conflict := d.try(ctx, j); conflict != nil {
-			held = append(held, heldJob{j, conflict})
-		}
+	held := make([]heldJob, len(d.jobs))
+	for i, j := range d.jobs {
+		held[i].job = j
 	}
-	if len(held) == 0 {
+	if held = d.tryAll(ctx, held); len(held) == 0 {
 		return
 	}
 	watching, stopWatching := context.WithCancel(ctx)
@@ -132,7 +130,7 @@ func (d *dispatcher) dispatch(ctx context.Context) {
 	changed := d.store.WatchLocks(watching)
 	patience := time.After(d.settings.Locks.Wait)
 	// A release before the watch began sent no event, so look again before waiting.
-	for held = d.retry(ctx, held); len(held) > 0; held = d.retry(ctx, held) {
+	for held = d.tryAll(ctx, held); len(held) > 0; held = d.tryAll(ctx, held) {
 		d.announce(held)
 		select {
 		case <-changed:
@@ -140,7 +138,7 @@ func (d *dispatcher) dispatch(ctx context.Context) {
 			return
 		case <-patience:
 			d.workers.Wait()
-			for _, h := range d.retry(ctx, held) {
+			for _, h := range d.tryAll(ctx, held) {
 				d.fail(h.job, 0, h.conflict)
 			}
 			return
@@ -148,11 +146,38 @@ func (d *dispatcher) dispatch(ctx context.Context) {
 	}
 }
 
-func (d *dispatcher) retry(ctx context.Context, held []heldJob) []heldJob {
-	for i := range held {
-		held[i].conflict = d.try(ctx, held[i].job)
+// tryAll starts each job as soon as a worker is free, and returns those that another run holds.
+// A claim waits for the disk or the database, so each worker makes its own.
+func (d *dispatcher) tryAll(ctx context.Context, jobs []heldJob) []heldJob {
+	var claims sync.WaitGroup
+	for i := range jobs {
+		h := &jobs[i]
+		h.conflict = nil
+		select {
+		case d.slots <- struct{}{}:
+		case <-d.halted:
+			continue
+		}
+		funded := make(chan struct{})
+		claims.Add(1)
+		d.workers.Go(func() {
+			defer func() { <-d.slots }()
+			j, fund := h.job, sync.OnceFunc(func() { close(funded) })
+			defer fund()
+			var lease *state.Lease
+			lease, h.conflict = d.claim(ctx, j)
+			claims.Done()
+			if lease != nil {
+				d.reviewFeature(ctx, j, lease, fund)
+			}
+		})
+		if d.budget.isLimited() {
+			// The riskier feature takes its share of the budget before the next one may.
+			<-funded
+		}
 	}
-	return slices.DeleteFunc(held, func(h heldJob) bool { return h.conflict == nil })
+	claims.Wait()
+	return slices.DeleteFunc(jobs, func(h heldJob) bool { return h.conflict == nil })
 }
 
 func (d *dispatcher) announce(held []heldJob) {
@@ -164,30 +189,6 @@ func (d *dispatcher) announce(held []heldJob) {
 			d.emit(event)
 		}
 	}
-}
-
-// try starts j as soon as a worker is free. It returns the conflict if another run holds j.
-func (d *dispatcher) try(ctx context.Context, j *job) *state.LockedError {
-	select {
-	case d.slots <- struct{}{}:
-	case <-d.halted:
-		return nil
-	}
-	lease, conflict := d.claim(ctx, j)
-	if lease == nil {
-		<-d.slots
-		return conflict
-	}
-	funded := make(chan struct{})
-	d.workers.Go(func() {
-		defer func() { <-d.slots }()
-		d.reviewFeature(ctx, j, lease, sync.OnceFunc(func() { close(funded) }))
-	})
-	if d.budget.isLimited() {
-		// The riskier feature takes its share of the budget before the next one may.
-		<-funded
-	}
-	return nil
 }
 
 func (d *dispatcher) claim(ctx context.Context, j *job) (*state.Lease, *state.LockedError) {
