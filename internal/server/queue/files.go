@@ -137,13 +137,16 @@ func decode(data []byte, id string) (run Run, ok bool) {
 
 // Update implements [Queue].
 func (f *Files) Update(ctx context.Context, id string, change func(*Run) error) (Run, error) {
-	run, err := f.Get(ctx, id)
+	known, err := f.Get(ctx, id)
 	if err != nil {
 		return Run{}, err
 	}
+	var run Run
+	// The shelf may call this again, so each call starts afresh.
 	err = f.store.Shelf(recordShelf).Update(ctx, id, func(old []byte) ([]byte, error) {
-		if latest, ok := decode(old, id); ok {
-			run = latest
+		var recorded bool
+		if run, recorded = decode(old, id); !recorded {
+			run = known
 		}
 		if err := change(&run); err != nil {
 			return nil, err
