@@ -2,7 +2,6 @@ package queue
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -21,11 +20,11 @@ type Reports struct{ shelf state.Shelf }
 func NewReports(store *state.Store) Reports { return Reports{store.Shelf(state.Results)} }
 
 // reportName holds the review's id, so that a fenced attempt cannot replace its successor's report.
-func reportName(id, reviewID string) string { return id + "." + reviewID }
+func reportName(id, reviewID string) string { return id + "." + reviewID + report.PackedSuffix }
 
 // Put stores a report. It becomes the run's once the run's ReviewID names it.
 func (r Reports) Put(ctx context.Context, id string, result *report.Report) error {
-	data, err := json.Marshal(result)
+	data, err := report.Pack(result)
 	if err == nil {
 		err = r.shelf.Put(ctx, reportName(id, result.RunID), data)
 	}
@@ -41,14 +40,15 @@ func (r Reports) Get(ctx context.Context, run Run) (*report.Report, error) {
 		return nil, ErrNoReport
 	}
 	data, err := r.shelf.Get(ctx, reportName(run.ID, run.ReviewID))
-	result := &report.Report{}
 	switch {
 	case errors.Is(err, state.ErrNotFound):
 		return nil, ErrNoReport
 	case err != nil:
 		return nil, fmt.Errorf("read the report: %w", err)
-	case json.Unmarshal(data, result) != nil:
-		return nil, fmt.Errorf("%w that can be read", ErrNoReport)
+	}
+	result, err := report.Unpack(data)
+	if err != nil {
+		return nil, fmt.Errorf("%w that can be read: %w", ErrNoReport, err)
 	}
 	return result, nil
 }
