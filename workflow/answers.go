@@ -161,14 +161,11 @@ func (a *answerStore) site(ctx context.Context) (tree, commit string, err error)
 	var parts []string
 	paths := a.survey.snapshot.Paths()
 	if s.head.Commit != "" {
-		id, err := s.checkout.Git(ctx, "rev-parse", s.head.Commit+"^{tree}")
-		if err == nil {
-			paths, err = s.checkout.DirtyPaths(ctx, s.place.ignored)
-		}
+		seen, err := s.lookAtTree(ctx)
 		if err != nil {
 			return "", "", fmt.Errorf("identify the tree: %w", err)
 		}
-		parts = []string{string(id), s.checkout.Prefix}
+		parts, paths = []string{seen.id, s.checkout.Prefix}, seen.dirty
 		if len(paths) == 0 {
 			a.commit = s.head.Commit
 		}
@@ -179,4 +176,28 @@ func (a *answerStore) site(ctx context.Context) (tree, commit string, err error)
 	}
 	a.tree = text.DigestOf(parts...)
 	return a.tree, a.commit, nil
+}
+
+// workTree is the head's tree id, and the paths that differ from it.
+type workTree struct {
+	id    string
+	dirty []string
+}
+
+// lookAtTree asks git until it has an answer, which then stands for the session.
+func (s *session) lookAtTree(ctx context.Context) (*workTree, error) {
+	if seen := s.workTree.Load(); seen != nil {
+		return seen, nil
+	}
+	id, err := s.checkout.Git(ctx, "rev-parse", s.head.Commit+"^{tree}")
+	if err != nil {
+		return nil, err
+	}
+	dirty, err := s.checkout.DirtyPaths(ctx, s.place.ignored)
+	if err != nil {
+		return nil, err
+	}
+	seen := &workTree{id: string(id), dirty: dirty}
+	s.workTree.Store(seen)
+	return seen, nil
 }

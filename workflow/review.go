@@ -99,12 +99,6 @@ func (w *Workspace) review(ctx context.Context, command string, options ReviewOp
 			return nil, err
 		}
 	}
-	if len(r.jobs) > 0 && r.panel.readsCheckout() {
-		// git looks at the tree while the run is recorded. A failure comes again to whoever needs the answer.
-		var looking sync.WaitGroup
-		defer looking.Wait()
-		looking.Go(func() { _, _, _ = r.answers.site(ctx) })
-	}
 	lease, err := r.start(ctx, command)
 	if err != nil {
 		return nil, err
@@ -152,6 +146,12 @@ func (r *run) plan(ctx context.Context) error {
 	}
 	if r.settings.File.RegistryVerifier.Enabled && !r.options.SkipRegistryVerify {
 		r.registry = npm.NewVerifier(r.settings.Review.NPMRegistry)
+	}
+	if r.head.Commit != "" && r.panel.readsCheckout() {
+		// Git looks at the tree while it is mapped. A failure comes again to whoever needs the result.
+		var looking sync.WaitGroup
+		defer looking.Wait()
+		looking.Go(func() { _, _ = r.lookAtTree(ctx) })
 	}
 	if r.survey, err = r.session.survey(ctx, false); err != nil {
 		return err

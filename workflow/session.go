@@ -40,6 +40,8 @@ type session struct {
 	giveUp context.CancelFunc
 	// overdue is set once a closing write has run out of time.
 	overdue atomic.Bool
+	// workTree is nil until an answer depends on it.
+	workTree atomic.Pointer[workTree]
 	// priorUndo is an undo that had begun before this operation did.
 	priorUndo priorUndo
 }

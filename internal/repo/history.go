@@ -134,6 +134,10 @@ func (c *Checkout) fetchCommand(ctx context.Context, flags string) string {
 }
 
 func (c *Checkout) mergeBase(ctx context.Context, ref, head string) (string, error) {
+	// Most refs need no second process. The rest of this finds the others, or says what is wrong.
+	if out, err := c.read(ctx, "merge-base", "--end-of-options", ref+"^{commit}", head); err == nil && isObjectID(chomp(out)) {
+		return chomp(out), nil
+	}
 	commit, err := c.Resolve(ctx, ref)
 	if err != nil {
 		return "", err
