@@ -1,6 +1,7 @@
 package state
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,6 +16,27 @@ type Change struct {
 	// the marks of the claim, and the Findings as now stored, one for each ID.
 	// If it leaves the status alone, the feature ends with its status before the claim.
 	Feature func(feature *Feature, findings []Finding)
+}
+
+// WouldChange reports whether committing change for a feature would alter any record.
+// It calls change.Feature as a commit does, but needs no lease and writes nothing.
+// It may say true without that call.
+func (s *Store) WouldChange(ctx context.Context, featureID string, change Change) (bool, error) {
+	if err := checkID(featureID); err != nil {
+		return false, err
+	}
+	unheld := &Lease{store: s, key: key{kindFeatureLease, featureID}, feature: Feature{ID: featureID}}
+	edits, err := unheld.editsFor(change, true)
+	for _, e := range edits {
+		old, err := s.backend.get(ctx, e.key)
+		if err != nil {
+			return false, err
+		}
+		if next, err := e.apply(old); err != nil || next.data != nil {
+			return err == nil, err
+		}
+	}
+	return false, err
 }
 
 // editsFor puts the feature last, since its record is the commit point.

@@ -32,6 +32,24 @@ func claimExcludesOthers(t *testing.T, s site) {
 	}
 }
 
+func aRepeatedChangeWouldChangeNothing(t *testing.T, s site) {
+	store, lease := claimed(t, s)
+	wouldChange := func(id string, change Change) bool { return got(store.WouldChange(t.Context(), id, change))(t) }
+	equal(t, "while claimed", wouldChange("f", Change{}), true)
+	must(t, lease.Commit(t.Context(), reviewed("a")))
+	must(t, triage(t.Context(), store, "a", "seen"))
+	equal(t, "a repeat", wouldChange("f", reviewed("a")), false)
+
+	reworded := reviewed("a")
+	reworded.Findings[0].Title = "Other words"
+	equal(t, "other words", wouldChange("f", reworded), true)
+	equal(t, "a new finding", wouldChange("f", reviewed("a", "b")), true)
+	equal(t, "a new status", wouldChange("f", Change{Feature: func(f *Feature, _ []Finding) { f.Status = FeatureError }}), true)
+	equal(t, "a feature that is gone", wouldChange("gone", Change{}), true)
+	equalList(t, "findings", got(store.Findings().IDs(t.Context()))(t), "a")
+	equal(t, "a repeat, after all that", wouldChange("f", reviewed("a")), false)
+}
+
 func releaseRestoresTheStatus(t *testing.T, s site) {
 	store, lease := claimed(t, s)
 	must(t, lease.Commit(t.Context(), reviewed()))

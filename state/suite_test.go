@@ -57,7 +57,7 @@ func (s site) expire(t testing.TB, lease *Lease) {
 
 func TestBehaviour(t *testing.T) {
 	behaviours := []func(*testing.T, site){
-		emptyStoreReadsAsEmpty, recordsRoundTrip, badChangesWriteNothing, invalidIDsAreRefused,
+		emptyStoreReadsAsEmpty, aRepeatedChangeWouldChangeNothing, recordsRoundTrip, badChangesWriteNothing, invalidIDsAreRefused,
 		concurrentUpdatesAllCount, unreadableRecordsAreKept, newerRecordsAreLeftAlone, shelvesKeepBytes,
 		claimExcludesOthers, releaseRestoresTheStatus, commitStoresAndReleases, replayKeepsTriage,
 		staleLeaseIsTakenOver, replacedHolderIsFenced, clearedHolderIsFenced, renewalKeepsALease,

@@ -21,39 +21,52 @@ func (r *run) conclude(work context.Context, j *job, lease *state.Lease, from so
 	if errors.Is(g.interruption, state.ErrLeaseLost) || g.interruption != nil && g.failure == nil && len(g.answers) == 0 {
 		return nil, nil
 	}
-	lost, err := r.catchUp(context.WithoutCancel(work), r.known, lease.Feature().FindingIDs)
+	var committed []state.Finding
+	change, err := r.changeFor(work, j, lease.Feature(), from, g, &committed)
 	if err != nil {
 		return nil, err
 	}
-	findings := r.sift(work, r.identify(work, j, g), from, g)
-
 	ctx, cancel := r.closing(work)
 	defer cancel()
-	var committed []state.Finding
-	err = lease.Commit(ctx, state.Change{Findings: findings, Feature: func(record *state.Feature, stored []state.Finding) {
-		committed = stored
+	if err := lease.Commit(ctx, change); err != nil {
+		return nil, err
+	}
+	r.tally(j, g, committed)
+	return committed, nil
+}
+
+// changeFor turns a reading into a change of the feature that is stored as current.
+// Applying the change sets stored to its findings as the store then has them.
+func (r *run) changeFor(ctx context.Context, j *job, current state.Feature, from source, g *reading, stored *[]state.Finding) (state.Change, error) {
+	lost, err := r.catchUp(context.WithoutCancel(ctx), r.known, current.FindingIDs)
+	if err != nil {
+		return state.Change{}, err
+	}
+	findings := r.sift(ctx, r.identify(ctx, j, g), from, g)
+	return state.Change{Findings: findings, Feature: func(record *state.Feature, merged []state.Finding) {
+		*stored = merged
 		if !j.Kept {
 			describe(record, j.Record)
 		}
 		record.FindingIDs = slices.DeleteFunc(record.FindingIDs, func(id string) bool {
-			return slices.Contains(lost, id) && !containsFinding(stored, id)
+			return slices.Contains(lost, id) && !containsFinding(merged, id)
 		})
-		r.recordReading(record, j, g, stored)
-	}})
-	if err != nil {
-		return nil, err
-	}
-	r.known.add(committed...)
+		r.recordReading(record, j, g, merged)
+	}}, nil
+}
+
+// tally adds a feature's stored findings and its drops to the run.
+func (r *run) tally(j *job, g *reading, stored []state.Finding) {
+	r.known.add(stored...)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, finding := range committed {
+	for _, finding := range stored {
 		r.result.FindingIDs = append(r.result.FindingIDs, finding.ID)
 	}
 	for _, drop := range g.dropped {
 		drop.Feature = j.Record.ID
 		r.result.Dropped = append(r.result.Dropped, drop)
 	}
-	return committed, nil
 }
 
 func containsFinding(findings []state.Finding, id string) bool {

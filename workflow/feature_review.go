@@ -71,28 +71,37 @@ func (r *run) reviewFeature(ctx context.Context, j *job, lease *state.Lease, fun
 	case read.interruption != nil:
 		j.gap = read.interruption.Error()
 	default:
-		j.covered = true
-		event := j.event(EventFeatureDone)
-		event.Findings, event.Elapsed = len(findings), time.Since(started)
-		r.emit(event)
+		r.cover(j, len(findings), started)
 	}
+}
+
+func (r *run) cover(j *job, findings int, started time.Time) {
+	j.covered = true
+	event := j.event(EventFeatureDone)
+	event.Findings, event.Elapsed = findings, time.Since(started)
+	r.emit(event)
 }
 
 // read has every lane read the feature.
 func (r *run) read(ctx context.Context, j *job, funded func()) (source, *reading) {
-	g := &reading{}
 	from, err := r.readSource(ctx, j)
 	var questions []*question
 	if err == nil {
 		questions, err = r.questionsFor(ctx, j, from)
 	}
 	if err != nil {
+		g := &reading{}
 		g.note(ctx, err)
 		return from, g
 	}
 	r.fund(questions)
 	funded()
-	unfinished := map[*lane]bool{}
+	return from, r.gather(ctx, j, r.settle(ctx, questions))
+}
+
+// gather joins the settled questions with what the linters and the built-in checks find.
+func (r *run) gather(ctx context.Context, j *job, questions []*question) *reading {
+	g, unfinished := &reading{}, map[*lane]bool{}
 	noteLane := func(l *lane, err error) {
 		unfinished[l] = true
 		if len(r.panel.lanes) > 1 {
@@ -100,7 +109,7 @@ func (r *run) read(ctx context.Context, j *job, funded func()) (source, *reading
 		}
 		g.note(ctx, err)
 	}
-	for _, q := range r.settle(ctx, questions) {
+	for _, q := range questions {
 		if q.err != nil {
 			noteLane(q.lane, q.err)
 			continue
@@ -117,14 +126,14 @@ func (r *run) read(ctx context.Context, j *job, funded func()) (source, *reading
 	}
 	if err := r.runChecks(j, g); err != nil {
 		g.note(ctx, err)
-		return from, g
+		return g
 	}
 	for _, l := range r.panel.lanes {
 		if !unfinished[l] && (l.client == nil || !j.lintOnly) {
 			g.finished = append(g.finished, l.name)
 		}
 	}
-	return from, g
+	return g
 }
 
 // runChecks runs the built-in checks: on every file if they are a lane, and always on

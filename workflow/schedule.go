@@ -191,8 +191,9 @@ func (d *dispatcher) announce(held []heldJob) {
 	}
 }
 
+// claim returns neither a lease nor a conflict if there is no more to do for j.
 func (d *dispatcher) claim(ctx context.Context, j *job) (*state.Lease, *state.LockedError) {
-	if d.isHalted() {
+	if d.isHalted() || d.replay(ctx, j) {
 		return nil, nil
 	}
 	if spent := d.budget.exhausted(); spent != nil && !d.isAnswered(ctx, j) {

@@ -1,6 +1,9 @@
 package review_test
 
 import (
+	"maps"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/clawrun/clawrun/test/harness"
@@ -93,4 +96,19 @@ func TestADeadlineEndsTheRunAsIncomplete(t *testing.T) {
 
 	gate.Release()
 	want(w, "verdict", w.ci(0, "--all", "--deadline", "10m").Verdict, "pass")
+}
+
+func TestARepeatedRunReadsItsFeaturesAndWritesNone(t *testing.T) {
+	w := newWorld(t, harness.Files{"a/a.go": goFile("a")})
+	w.branch("change", harness.Files{"a/a.go": goFile("a", bug("high", "New"))})
+	first := w.ci(9, "--since", "main", "--fail-on", "high")
+	before := harness.ReadTree(w, w.repo.StateDir(), "features", "findings")
+	again := w.ci(9, "--since", "main", "--fail-on", "high")
+	want(w, "reviewed, findings, calls, reused", [...]int{again.Reviewed, again.Findings, again.Calls, again.Reused}, [...]int{1, 1, 0, first.Calls})
+	want(w, "records as they were", maps.Equal(before, harness.ReadTree(w, w.repo.StateDir(), "features", "findings")), true)
+
+	// What the answer says and the state lacks is still committed.
+	harness.Must(t, os.RemoveAll(filepath.Join(w.repo.StateDir(), "findings")))
+	want(w, "calls", w.ci(9, "--since", "main", "--fail-on", "high").Calls, 0)
+	w.wantTitles(w.report(), "New")
 }
