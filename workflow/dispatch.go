@@ -1,0 +1,166 @@
+package workflow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/clawrun/clawrun/state"
+)
+
+// dispatcher hands features to workers in the plan's order.
+type dispatcher struct {
+	*run
+	slots   chan struct{}
+	workers sync.WaitGroup
+	// claims counts the work that may still change held.
+	claims sync.WaitGroup
+
+	heldMu sync.Mutex
+	held   []heldJob
+}
+
+// heldJob is a job that another run has.
+type heldJob struct {
+	*job
+	conflict *state.LockedError
+}
+
+// dispatch does every feature that is free, and then waits for the rest.
+func (d *dispatcher) dispatch(ctx context.Context) {
+	defer d.workers.Wait()
+	held := make([]heldJob, len(d.jobs))
+	for i, j := range d.jobs {
+		held[i].job = j
+	}
+	if held = d.tryAll(ctx, held); len(held) == 0 {
+		return
+	}
+	watching, stopWatching := context.WithCancel(ctx)
+	defer stopWatching()
+	changed := d.store.WatchLocks(watching)
+	patience := time.After(d.settings.Locks.Wait)
+	// A release before the watch began sent no event, so look again before waiting.
+	for held = d.tryAll(ctx, held); len(held) > 0; held = d.tryAll(ctx, held) {
+		d.announce(held)
+		select {
+		case <-changed:
+		case <-d.halted:
+			return
+		case <-patience:
+			d.workers.Wait()
+			for _, h := range d.tryAll(ctx, held) {
+				d.fail(h.job, 0, h.conflict)
+			}
+			return
+		}
+	}
+}
+
+// tryAll starts each job as soon as a worker is free, and returns those that another run holds.
+func (d *dispatcher) tryAll(ctx context.Context, jobs []heldJob) []heldJob {
+	for _, h := range jobs {
+		select {
+		case d.slots <- struct{}{}:
+		case <-d.halted:
+			continue
+		}
+		funded := make(chan struct{})
+		d.claims.Add(1)
+		d.workers.Go(func() { d.work(ctx, h.job, sync.OnceFunc(func() { close(funded) })) })
+		if d.budget.isLimited() {
+			// The riskier feature takes its share of the budget before the next one may.
+			<-funded
+		}
+	}
+	d.claims.Wait()
+	held := d.takeHeld()
+	slices.SortFunc(held, func(a, b heldJob) int { return cmp.Compare(a.index, b.index) })
+	return held
+}
+
+// work makes its own claim, since that waits for the disk or the database.
+func (d *dispatcher) work(ctx context.Context, j *job, funded func()) {
+	defer func() { <-d.slots }()
+	defer funded()
+	lease, conflict := d.claim(ctx, j)
+	if conflict != nil {
+		d.addHeld(heldJob{j, conflict})
+	}
+	if lease == nil {
+		d.claims.Done()
+		return
+	}
+	// While this worker waits for its reviewer, read what other runs have finished.
+	go func() {
+		defer d.claims.Done()
+		d.addHeld(slices.DeleteFunc(d.takeHeld(), func(h heldJob) bool { return d.isHalted() || d.replay(ctx, h.job) })...)
+	}()
+	d.reviewFeature(ctx, j, lease, funded)
+}
+
+func (d *dispatcher) addHeld(jobs ...heldJob) {
+	d.heldMu.Lock()
+	defer d.heldMu.Unlock()
+	d.held = append(d.held, jobs...)
+}
+
+func (d *dispatcher) takeHeld() []heldJob {
+	d.heldMu.Lock()
+	defer d.heldMu.Unlock()
+	held := d.held
+	d.held = nil
+	return held
+}
+
+func (d *dispatcher) announce(held []heldJob) {
+	for _, h := range held {
+		if !h.announced && d.settings.Locks.Wait > 0 {
+			h.announced = true
+			event := h.event(EventLockWait)
+			event.Lock = &h.conflict.Lock
+			d.emit(event)
+		}
+	}
+}
+
+// claim returns neither a lease nor a conflict if there is no more to do for j.
+func (d *dispatcher) claim(ctx context.Context, j *job) (*state.Lease, *state.LockedError) {
+	if d.isHalted() || d.replay(ctx, j) {
+		return nil, nil
+	}
+	if spent := d.budget.exhausted(); spent != nil && !d.isAnswered(ctx, j) {
+		j.gap = spent.Error()
+		return nil, nil
+	}
+	lease, err := d.store.ClaimFeature(ctx, j.Record.ID, d.id)
+	if conflict, held := errors.AsType[*state.LockedError](err); held {
+		return nil, conflict
+	}
+	if err != nil {
+		if ctx.Err() == nil {
+			d.failInStore(j, fmt.Errorf("claim %s: %w", j.Record.ID, err))
+		}
+		return nil, nil
+	}
+	if reclaimed := lease.Reclaimed(); reclaimed != nil {
+		event := j.event(EventLockReclaimed)
+		event.Lock = reclaimed
+		d.emit(event)
+	}
+	return lease, nil
+}
+
+// failInStore also stops the run, unless the trouble is this one feature's: a full or
+// read-only disk would fail every other one after its calls were paid for.
+func (r *run) failInStore(j *job, err error) {
+	r.fail(j, 0, err)
+	_, unreadable := errors.AsType[*state.UnreadableError](err)
+	if !unreadable && !errors.Is(err, state.ErrNotFound) && !errors.Is(err, state.ErrLeaseLost) {
+		r.halt(err)
+	}
+}
