@@ -34,12 +34,12 @@ func run() int {
 	if filepath.Base(os.Args[0]) == "clawpatch" {
 		a.program = "clawpatch"
 	}
-	err := a.rootCommand().ExecuteContext(ctx)
+	command, err := a.rootCommand().ExecuteContextC(ctx)
 	if err == nil {
 		return a.shutdown.exitCode()
 	}
 	if !a.started {
-		err = config.Invalid("%v; see `%s --help`", err, a.program)
+		err = config.Invalid("%v; see `%s --help`", err, command.CommandPath())
 	}
 	fmt.Fprintf(os.Stderr, "error: %s\n", a.safe(err.Error()))
 	if code := a.shutdown.exitCode(); code != 0 {
