@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"path"
+	"time"
 )
 
 // backend is where a store keeps things. It deals in keys and bytes, and knows
@@ -14,6 +15,8 @@ type backend interface {
 	ids(ctx context.Context, of kind) ([]string, error)
 	// entries is ids with sizes and times.
 	entries(ctx context.Context, of kind) ([]Entry, error)
+	// folders lists the folders that hold anything, in no order.
+	folders(ctx context.Context) ([]string, error)
 	// each calls visit, perhaps concurrently, with the content of every id that is stored.
 	each(ctx context.Context, of kind, ids []string, visit func(index int, stored content)) error
 	// update applies edits that do not depend on each other. Each is atomic, and
@@ -21,6 +24,10 @@ type backend interface {
 	update(ctx context.Context, edits []edit) error
 	// remove deletes a key. It is no error if there is none.
 	remove(ctx context.Context, k key) error
+	// touch sets a key's time to now, not durably. It is no error if there is none.
+	touch(ctx context.Context, k key) error
+	// removeUnchanged deletes a key if its time is still modified, and reports whether it did.
+	removeUnchanged(ctx context.Context, k key, modified time.Time) (bool, error)
 
 	// claim takes a lease that is free or stale, and applies subject, if any, with it.
 	// It returns the stale lock that it replaced, or a *LockedError.

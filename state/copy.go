@@ -34,7 +34,7 @@ func (s *Store) CopyTo(ctx context.Context, to *Store, options CopyOptions) (Cop
 			return Copied{}, err
 		}
 	}
-	folders, err := s.backend.(lister).folders(ctx)
+	folders, err := s.backend.folders(ctx)
 	if err != nil {
 		return Copied{}, err
 	}
@@ -80,17 +80,4 @@ func (s *Store) checkIdle(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// lister is a back end that can name the folders that it has.
-type lister interface {
-	folders(ctx context.Context) ([]string, error)
-}
-
-func (b *fileBackend) folders(ctx context.Context) ([]string, error) {
-	d, err := b.readable(ctx, ".")
-	if d == nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(d.folders(), func(name string) bool { return checkID(name) != nil }), nil
 }

@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -143,6 +144,38 @@ func (b *fileBackend) remove(ctx context.Context, k key) error {
 		}
 		return b.failed("remove", k.name(), err)
 	})
+}
+
+func (b *fileBackend) touch(ctx context.Context, k key) error {
+	d, err := b.readable(ctx, k.kind.folder)
+	if d == nil {
+		return err
+	}
+	if info, err := d.stat(k.name()); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	f, err := d.fs.open(k.name(), os.O_RDONLY, 0)
+	if err != nil {
+		return b.failed("touch", k.name(), err)
+	}
+	defer func() { _ = f.Close() }()
+	return b.failed("touch", k.name(), f.touch())
+}
+
+// removeUnchanged does not sync: an entry that a power cut brings back expires again.
+func (b *fileBackend) removeUnchanged(ctx context.Context, k key, modified time.Time) (removed bool, err error) {
+	err = b.guarded(ctx, k, func(d *disk) error {
+		info, err := d.stat(k.name())
+		if isAbsent(err) {
+			return nil
+		}
+		if err == nil && info.ModTime().Equal(modified) {
+			err = d.remove(k.name())
+			removed = err == nil
+		}
+		return b.failed("remove", k.name(), err)
+	})
+	return removed, err
 }
 
 // inParallel calls do for 0 to count-1, and starts no more after the first error.

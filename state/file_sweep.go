@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -30,7 +31,7 @@ func (b *fileBackend) sweep(ctx context.Context, depth sweepDepth) {
 			}
 			switch {
 			case isTempName(name):
-				b.sweepTemp(d, path.Join(folder, name), now)
+				b.sweepTemp(d, path.Join(folder, name), now, false)
 			case folder == kindFeatureLease.folder && strings.HasSuffix(name, mutexSuffix):
 				b.sweepMutex(d, path.Join(folder, name), now, depth == sweepForced)
 			}
@@ -44,21 +45,21 @@ func isTempName(name string) bool {
 	return ok && len(random) == 16 && strings.Trim(random, "0123456789abcdef") == ""
 }
 
-// sweepTemp removes a temporary file that no one has locked. It holds a lock meanwhile,
-// so a writer that has created the file but not yet locked it notices and starts over.
-func (b *fileBackend) sweepTemp(d *disk, name string, now time.Time) {
+// sweepTemp removes a temporary file that no one has locked, and reports whether it did or,
+// with dryRun, would. It holds a lock meanwhile, so a writer that has created the file but
+// not yet locked it notices and starts over.
+func (b *fileBackend) sweepTemp(d *disk, name string, now time.Time, dryRun bool) (Entry, bool) {
 	info, err := d.fs.Lstat(name)
 	if err != nil || !info.Mode().IsRegular() || (!b.policy.probe && now.Sub(info.ModTime()) < b.policy.grace) {
-		return
+		return Entry{}, false
 	}
 	f, err := d.fs.open(name, os.O_RDONLY, 0)
 	if err != nil {
-		return
+		return Entry{}, false
 	}
 	defer unlockAndClose(f)
-	if free, _ := f.tryLock(syscall.LOCK_SH); free {
-		_ = d.fs.Remove(name)
-	}
+	free, _ := f.tryLock(syscall.LOCK_SH)
+	return Entry{Name: name, Size: info.Size(), Modified: info.ModTime()}, free && (dryRun || d.remove(name) == nil)
 }
 
 func (b *fileBackend) sweepMutex(d *disk, name string, now time.Time, force bool) {
@@ -77,4 +78,12 @@ func (d *disk) folders() []string {
 		}
 	}
 	return folders
+}
+
+func (b *fileBackend) folders(ctx context.Context) ([]string, error) {
+	d, err := b.readable(ctx, ".")
+	if d == nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(d.folders(), func(name string) bool { return checkID(name) != nil }), nil
 }

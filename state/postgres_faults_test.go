@@ -106,6 +106,8 @@ func TestAnAnswerOutwaitsAnOutage(t *testing.T) {
 		wantError(t, far.Shelf(Plans).Put(ctx, "a", nil), ErrUnavailable)
 	}
 	wantError(t, databaseOf(far).database.Ping(ctx), ErrUnavailable)
+	touched := inBackground(func() error { return far.Shelf(Answers).Touch(ctx, "a") })
+	wantError(t, receive(t, "a touch, which loses nothing, to give up", touched), ErrUnavailable)
 	ending, cancel := context.WithTimeout(ctx, 20*time.Millisecond)
 	defer cancel()
 	wantError(t, far.Shelf(Answers).Put(ending, "b", nil), context.DeadlineExceeded)

@@ -70,7 +70,11 @@ func (s *leaseStep) changesNothing() bool {
 	return s == nil || s.Action == leaseDrop && s.ExpectToken == ""
 }
 
-const whereKey = " WHERE project = $1 AND folder = $2 AND name = $3"
+const (
+	whereKey = " WHERE project = $1 AND folder = $2 AND name = $3"
+	// withoutSync ends a statement that need not wait for the disk.
+	withoutSync = " RETURNING set_config('synchronous_commit', 'off', true)"
+)
 
 // readLease returns nil if the lease is free.
 func (b *postgresBackend) readLease(ctx context.Context, lease key) (*leaseRow, error) {
@@ -88,8 +92,7 @@ func (b *postgresBackend) readLease(ctx context.Context, lease key) (*leaseRow, 
 // touchLease sets a column of the lease while it has the token, and reports whether it has.
 // It does not wait for the disk: a crash that undoes it costs a lease or a wake-up, and never a commit.
 func (b *postgresBackend) touchLease(ctx context.Context, lease key, token, assignment string) (held bool, err error) {
-	query := "UPDATE clawrun.leases SET " + assignment + whereKey +
-		" AND token = $4 RETURNING set_config('synchronous_commit', 'off', true)"
+	query := "UPDATE clawrun.leases SET " + assignment + whereKey + " AND token = $4" + withoutSync
 	err = b.database.try(ctx, b.retry, func(ctx context.Context, conn *pgx.Conn) error {
 		tag, err := conn.Exec(ctx, query, oneMessage, b.project, lease.kind.folder, lease.fileName(), token)
 		held = tag.RowsAffected() > 0

@@ -95,7 +95,17 @@ func (b *postgresBackend) remove(ctx context.Context, k key) error {
 	return err
 }
 
-// removeUnchanged deletes an entry unless it was written since it was listed.
+func (b *postgresBackend) touch(ctx context.Context, k key) error {
+	if !k.storable() {
+		return nil
+	}
+	return b.database.try(ctx, b.retry, func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, "UPDATE clawrun.entries SET modified = DEFAULT"+whereKey+withoutSync, oneMessage,
+			b.project, k.kind.folder, k.fileName())
+		return err
+	})
+}
+
 func (b *postgresBackend) removeUnchanged(ctx context.Context, k key, modified time.Time) (removed bool, err error) {
 	err = b.database.try(ctx, b.retry, func(ctx context.Context, conn *pgx.Conn) error {
 		tag, err := conn.Exec(ctx, "DELETE FROM clawrun.entries"+whereKey+" AND modified = $4", oneMessage,

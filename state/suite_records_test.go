@@ -177,3 +177,20 @@ func shelvesKeepBytes(t *testing.T, s site) {
 	must(t, store.Shelf(Settings).Put(ctx, "config.json", []byte("{}")))
 	equal(t, "settings entries", len(got(store.Shelf(Settings).List(ctx))(t)), 1)
 }
+
+func onlyUntouchedEntriesExpire(t *testing.T, s site) {
+	answers, ctx := s.client(t).Shelf(Answers), t.Context()
+	must(t, answers.Put(ctx, "a", []byte("paid")))
+	must(t, answers.Touch(ctx, "absent"))
+	listed := got(answers.List(ctx))(t)[0]
+	var touched Entry
+	eventually(t, "the time to move", func() bool {
+		must(t, answers.Touch(ctx, "a"))
+		touched = got(answers.List(ctx))(t)[0]
+		return touched.Modified.After(listed.Modified)
+	})
+	equal(t, "expired though touched", got(answers.Expire(ctx, listed))(t), false)
+	equal(t, "content", string(got(answers.Get(ctx, "a"))(t)), "paid")
+	equal(t, "expired", got(answers.Expire(ctx, touched))(t), true)
+	equal(t, "entries", len(got(answers.List(ctx))(t)), 0)
+}

@@ -64,7 +64,7 @@ func TestBehaviour(t *testing.T) {
 		lossEndsTheContext, checkSeesALoss, oneOfManyClaimsWins, writersDuringAReviewLoseNothing,
 		updateKeepsTheLease, commitOutlivesItsFeature, namedLeasesExclude, waitersAreWoken,
 		runsFinish, abandonedRunsAreClosed, takeoverClosesOnlyDeadRuns, cleanLocksSparesTheLiving,
-		closeReleases, storeMatchesItsModel,
+		closeReleases, onlyUntouchedEntriesExpire, storeMatchesItsModel,
 	}
 	for name, newSite := range sites {
 		t.Run(name, func(t *testing.T) {

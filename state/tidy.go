@@ -2,16 +2,8 @@ package state
 
 import (
 	"context"
-	"os"
 	"path"
-	"syscall"
-	"time"
 )
-
-// unchangedRemover is a back end that can check an entry's time and remove it in one step.
-type unchangedRemover interface {
-	removeUnchanged(ctx context.Context, k key, modified time.Time) (bool, error)
-}
 
 // Shared reports whether other stores may use this shelf too, as under Options.AnswerDir.
 func (s Shelf) Shared() bool { return s.backend() != s.store.backend }
@@ -23,10 +15,7 @@ func (s Shelf) Touch(ctx context.Context, name string) error {
 	if err != nil || s.untrusted(k) {
 		return err
 	}
-	if files, ok := s.backend().(*fileBackend); ok {
-		return files.touch(ctx, k)
-	}
-	return s.backend().update(ctx, []edit{{k, func(old content) (revision, error) { return revision{data: old.data}, nil }}})
+	return s.backend().touch(ctx, k)
 }
 
 // Expire removes an entry that [Shelf.List] returned, unless it has been written,
@@ -36,11 +25,7 @@ func (s Shelf) Expire(ctx context.Context, entry Entry) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if remover, ok := s.backend().(unchangedRemover); ok {
-		return remover.removeUnchanged(ctx, k, entry.Modified)
-	}
-	err = s.backend().remove(ctx, k)
-	return err == nil, err
+	return s.backend().removeUnchanged(ctx, k, entry.Modified)
 }
 
 // SweepTemp removes the temporary files of writers that were killed, and returns them by
@@ -62,63 +47,10 @@ func (s *Store) SweepTemp(ctx context.Context, dryRun bool) ([]Entry, error) {
 			if !isTempName(name) {
 				continue
 			}
-			entry, abandoned := files.abandonedTemp(d, path.Join(folder, name), now)
-			if abandoned && !dryRun {
-				files.sweepTemp(d, entry.Name, now)
-				_, err := d.fs.Lstat(entry.Name)
-				abandoned = isAbsent(err)
-			}
-			if abandoned {
+			if entry, ok := files.sweepTemp(d, path.Join(folder, name), now, dryRun); ok {
 				swept = append(swept, entry)
 			}
 		}
 	}
 	return swept, context.Cause(ctx)
-}
-
-// abandonedTemp judges as sweepTemp does.
-func (b *fileBackend) abandonedTemp(d *disk, name string, now time.Time) (Entry, bool) {
-	info, err := d.fs.Lstat(name)
-	if err != nil || !info.Mode().IsRegular() || (!b.policy.probe && now.Sub(info.ModTime()) < b.policy.grace) {
-		return Entry{}, false
-	}
-	f, err := d.fs.open(name, os.O_RDONLY, 0)
-	if err != nil {
-		return Entry{}, false
-	}
-	defer unlockAndClose(f)
-	free, _ := f.tryLock(syscall.LOCK_SH)
-	return Entry{Name: name, Size: info.Size(), Modified: info.ModTime()}, free
-}
-
-func (b *fileBackend) touch(ctx context.Context, k key) error {
-	d, err := b.readable(ctx, k.kind.folder)
-	if d == nil {
-		return err
-	}
-	if info, err := d.stat(k.name()); err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	f, err := d.fs.open(k.name(), os.O_RDONLY, 0)
-	if err != nil {
-		return b.failed("touch", k.name(), err)
-	}
-	defer func() { _ = f.Close() }()
-	return b.failed("touch", k.name(), f.touch())
-}
-
-// removeUnchanged does not sync: an entry that a power cut brings back expires again.
-func (b *fileBackend) removeUnchanged(ctx context.Context, k key, modified time.Time) (removed bool, err error) {
-	err = b.guarded(ctx, k, func(d *disk) error {
-		info, err := d.stat(k.name())
-		if isAbsent(err) {
-			return nil
-		}
-		if err == nil && info.ModTime().Equal(modified) {
-			err = d.remove(k.name())
-			removed = err == nil
-		}
-		return b.failed("remove", k.name(), err)
-	})
-	return removed, err
 }
