@@ -73,6 +73,8 @@ func (l *Lease) Release(ctx context.Context) error {
 	case kindRunLease:
 		edits = []edit{l.store.abandonRun(l.key.id, "its lease was released", nil)}
 	}
+	ctx, giveUp := context.WithCancel(ctx)
+	giveUp() // A release stores no result, so it does not wait out an outage.
 	if err := l.finish(ctx, edits); !errors.Is(err, ErrLeaseLost) {
 		return err
 	}
@@ -92,12 +94,22 @@ func (l *Lease) apply(ctx context.Context, change Change, release bool) error {
 	return l.commit(ctx, edits, release)
 }
 
-// finish ends the lease, whether or not edits can be written.
-func (l *Lease) finish(ctx context.Context, edits []edit) error {
+// finish ends the lease, whether or not edits can be written. They have releaseTimeout once caller has ended.
+func (l *Lease) finish(caller context.Context, edits []edit) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
-	defer cancel()
+	if l.ended != nil {
+		return l.ended
+	}
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(caller))
+	defer cancel(nil)
+	defer context.AfterFunc(caller, func() {
+		select {
+		case <-time.After(releaseTimeout):
+			cancel(context.DeadlineExceeded)
+		case <-ctx.Done():
+		}
+	})()
 	err := l.commit(ctx, edits, true)
 	if l.ended == nil {
 		l.tenure.abandon()

@@ -24,10 +24,10 @@ func (s *Store) StartRun(ctx context.Context, run Run) (*Lease, error) {
 	return lease, nil
 }
 
-// FinishRun changes the run's record and ends its lease, even if ctx has ended. A run
-// that change leaves running becomes completed. If the record cannot be written, the
-// lease is left stale, so that a later run closes this one. The error is ErrLeaseLost
-// if another run has done so already.
+// FinishRun changes the run's record and ends its lease. It keeps trying for 10 seconds
+// after ctx has ended. A run that change leaves running becomes completed. If the record
+// cannot be written, the lease is left stale, so that a later run closes this one. The
+// error is ErrLeaseLost if another run has done so already.
 func (s *Store) FinishRun(ctx context.Context, lease *Lease, change func(*Run)) error {
 	if lease.key.kind != kindRunLease {
 		return errors.New("FinishRun needs a lease from StartRun")

@@ -70,7 +70,7 @@ func (s *session) runErrand(ctx context.Context, command string, control Control
 	if err != nil {
 		errs = []error{err}
 	}
-	finishErr := s.store.FinishRun(ctx, lease, func(record *state.Run) {
+	finishErr := s.store.FinishRun(s.wanted, lease, func(record *state.Run) {
 		record.Status, record.Errors, record.Usage = statusAfter(errs), s.runErrors(errs), &e.usage
 		record.ClaimedFeatureIDs, record.FindingIDs, record.PatchAttemptIDs = e.record.ClaimedFeatureIDs, e.record.FindingIDs, e.record.PatchAttemptIDs
 	})
