@@ -38,7 +38,9 @@ func (r *run) conclude(work context.Context, j *job, lease *state.Lease, from so
 // changeFor turns a reading into a change of the feature that is stored as current.
 // Applying the change sets stored to its findings as the store then has them.
 func (r *run) changeFor(ctx context.Context, j *job, current state.Feature, from source, g *reading, stored *[]state.Finding) (state.Change, error) {
-	lost, err := r.catchUp(context.WithoutCancel(ctx), r.known, current.FindingIDs)
+	looking, done := r.closing(ctx)
+	lost, err := r.catchUp(looking, r.known, current.FindingIDs)
+	done()
 	if err != nil {
 		return state.Change{}, err
 	}

@@ -104,8 +104,9 @@ func (w *Workspace) review(ctx context.Context, command string, options ReviewOp
 		return nil, err
 	}
 	r.emit(Event{Kind: EventStart, Jobs: r.options.Jobs, Provider: string(r.panel.name), ProviderReason: r.panel.reason})
+	go r.giveUpWhenStopped()
 	r.execute(ctx, lease)
-	r.clearLeftoverLocks(ctx)
+	r.clearLeftoverLocks(r.wanted)
 
 	closing, cancel := r.closing(ctx)
 	defer cancel()

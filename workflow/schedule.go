@@ -39,23 +39,19 @@ var (
 
 // supervise ends the work at a drain, at the deadline, or when the run's own lease is lost.
 func (r *run) supervise(work context.Context, stop context.CancelCauseFunc, runLease context.Context) {
-	var deadline, grace <-chan time.Time
-	if limit := cmp.Or(r.options.Deadline, r.settings.Deadline); limit > 0 {
-		deadline = time.After(time.Until(r.started.Add(limit)))
-	}
+	var grace <-chan time.Time
+	deadline := r.deadline()
 	end := func(cause error) { r.halt(cause); stop(cause) }
 	drain, lost := r.options.Drain, runLease.Done()
 	for {
 		select {
 		case <-drain:
 			r.halt(ErrInterrupted)
-			r.giveUp()
 			r.emit(Event{Kind: EventStopping})
 			drain, grace = nil, time.After(r.settings.ShutdownGrace)
 		case <-grace:
 			end(ErrInterrupted)
 		case <-deadline:
-			r.giveUp()
 			end(errDeadline)
 		case <-lost:
 			lost = nil
@@ -69,6 +65,26 @@ func (r *run) supervise(work context.Context, stop context.CancelCauseFunc, runL
 			return
 		}
 	}
+}
+
+// giveUpWhenStopped bounds the closing writes. It outlives supervise, because a drain or
+// the deadline may come while the report waits for a store that is away.
+func (r *run) giveUpWhenStopped() {
+	select {
+	case <-r.options.Drain:
+	case <-r.deadline():
+	case <-r.wanted.Done():
+	}
+	r.giveUp()
+}
+
+// deadline returns nil if the run has none.
+func (r *run) deadline() <-chan time.Time {
+	limit := cmp.Or(r.options.Deadline, r.settings.Deadline)
+	if limit <= 0 {
+		return nil
+	}
+	return time.After(time.Until(r.started.Add(limit)))
 }
 
 // halt lets no new work start. The first cause stands.
