@@ -49,6 +49,7 @@ type leaseStep struct {
 	// ExpectToken is empty if the lease must be free.
 	ExpectToken string `json:"expectToken,omitempty"`
 	// ExpectRenewedAt is set if the step rests on the lease being stale, which a renewal undoes.
+	// It is in UTC, since JSON cannot spell every local offset.
 	ExpectRenewedAt time.Time   `json:"expectRenewedAt,omitzero"`
 	Action          leaseAction `json:"action"`
 
@@ -128,7 +129,7 @@ func (b *postgresBackend) claim(ctx context.Context, lease key, runID string, su
 		}
 		step := stepOn(lease, leaseTake, seen)
 		if seen != nil {
-			step.ExpectRenewedAt = seen.RenewedAt
+			step.ExpectRenewedAt = seen.RenewedAt.UTC()
 		}
 		step.Token, step.RenewalMS = randomHex(16), b.policy.renewalPeriod().Milliseconds()
 		step.Holder = Holder{RunID: runID, LockedAt: Now(), Hostname: hostname, PID: os.Getpid()}
@@ -162,7 +163,7 @@ func (b *postgresBackend) clear(ctx context.Context, lease key, allow func(*Lock
 		}
 		step := stepOn(lease, leaseDrop, seen)
 		if status != nil && status.Stale {
-			step.ExpectRenewedAt = seen.RenewedAt
+			step.ExpectRenewedAt = seen.RenewedAt.UTC()
 		}
 		if result, err := b.apply(ctx, b.retry, step, edits); err != nil || result == outcomeDone {
 			return err
