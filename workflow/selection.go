@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/clawrun/clawrun/internal/anchor"
+	"github.com/clawrun/clawrun/internal/answer"
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/state"
@@ -18,7 +20,7 @@ const (
 	interrupted urgency = iota
 	unreviewed
 	// failedBefore comes after the untried, so that one bad feature cannot starve them.
-	// It includes a feature that lacks only its second pass.
+	// It includes a feature that lacks only its second pass, or only the findings of its answers.
 	failedBefore
 	// undigested is a review by clawpatch, which does not say what content it read.
 	undigested
@@ -114,6 +116,7 @@ func (r *run) urgencyOf(ctx context.Context, j *job) urgency {
 	stored := r.survey.stored[j.Record.ID]
 	lostFinding := slices.ContainsFunc(stored.FindingIDs, func(id string) bool { return !r.known.index.Knows(id) })
 	missingLane := slices.ContainsFunc(r.panel.lanes, func(l *lane) bool { return !slices.Contains(stored.ReviewedLanes, l.name) })
+	tracked := r.place.tracked["features/"+stored.ID+".json"]
 	switch {
 	case stored.Status == state.FeatureClaimed:
 		return interrupted
@@ -125,16 +128,36 @@ func (r *run) urgencyOf(ctx context.Context, j *job) urgency {
 		return undigested
 	case stored.ReviewedDigest != j.digest, missingLane:
 		return unreviewed
-	case r.place.tracked["features/"+stored.ID+".json"] && (!r.panel.hasModel() || !r.isAnswered(ctx, j)):
+	case tracked && (!r.panel.hasModel() || !r.isAnswered(ctx, j)):
 		// The checkout may have written this record. Only our own answers show a review.
 		return unreviewed
-	case r.options.Verify && !slices.Contains(stored.ReviewedLanes, verifyLane):
+	case tracked && r.lacksFindings(ctx, j), r.options.Verify && !slices.Contains(stored.ReviewedLanes, verifyLane):
 		return failedBefore
 	case stored.Status == state.FeaturePending:
 		return checkedOnly
 	default:
 		return upToDate
 	}
+}
+
+// lacksFindings reports whether the stored answers about j found more than the store has.
+// A cache may outlive the findings, and then an answer does not show that it was committed.
+func (r *run) lacksFindings(ctx context.Context, j *job) bool {
+	from, err := r.readSource(ctx, j)
+	if err != nil {
+		return true
+	}
+	questions, err := r.questionsFor(ctx, j, from)
+	var answers [][]answer.Finding
+	for _, q := range questions {
+		if q.answer != nil {
+			answers = append(answers, q.answer.Findings)
+		}
+	}
+	found := r.known.index.Identify(answers)
+	kept := min(len(found), r.settings.File.Review.MaxFindingsPerFeature)
+	known := slices.DeleteFunc(found, func(match anchor.Match) bool { return !r.known.index.Knows(match.ID) })
+	return err != nil || len(known) < kept
 }
 
 // laneNames are the passes that a feature needs in order to be up to date for this run.

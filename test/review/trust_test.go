@@ -77,6 +77,26 @@ func TestCommittedStateIsNoEvidence(t *testing.T) {
 	}
 }
 
+// Only the cache outlives a CI job, so the real answer is there and its finding is not.
+func TestACommittedRecordCannotHideACachedAnswer(t *testing.T) {
+	w := newWorld(t, twoPackages())
+	w.branch("pr", buggyChange)
+	w.model.Handle("", func(harness.Call) harness.Reply { return harness.ReviewReply() })
+	w.ci(0, "--all")
+	w.model.Handle("", nil)
+	w.repo.Git("add", "-f", ".clawpatch/features")
+	w.repo.Commit("say that all is reviewed", nil)
+
+	w.cli = w.cli.WithEnv("CLAWPATCH_CACHE_DIR=" + harness.TempDir(t))
+	for range 2 {
+		harness.Must(t, os.RemoveAll(w.repo.StateDir()))
+		w.repo.Git("checkout", "-q", ".")
+		w.ci(9, "--all", "--fail-on", "high")
+	}
+	w.model.WantCount(4)
+	want(w, "reviewed once the finding is stored", w.ci(0, "--all").Reviewed, 0)
+}
+
 func TestLinksInTheCheckoutLeadNowhere(t *testing.T) {
 	links := []string{
 		".clawpatch", ".clawpatch/locks", ".clawpatch/features", ".clawpatch/answers", ".clawpatch/reports",
