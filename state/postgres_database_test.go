@@ -48,7 +48,7 @@ func TestReplicasMigrateTogether(t *testing.T) {
 			}
 			must(t, group.Wait())
 			for _, name := range numbered("replica", 8) {
-				got(openStore(t, Options{DatabaseURL: address, Project: name}).Shelf(Plans).Get(t.Context(), "a"))(t)
+				got(openAt(t, address, Options{Project: name}).Shelf(Plans).Get(t.Context(), "a"))(t)
 			}
 		})
 	}
