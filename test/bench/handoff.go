@@ -69,7 +69,8 @@ func (b *bench) handOver(ctx context.Context, p program, repo string) (time.Dura
 	if _, err := t.awaitCalls(ctx, 1); err != nil {
 		return 0, err
 	}
-	ended, err := startWaiter(ctx, t.command(ctx, "review", "--feature", ids[0]), t.file("waiter.log"))
+	// With the holder's question, the waiter would read the answer and make no claim.
+	ended, err := startWaiter(ctx, t.command(ctx, "review", "--feature", ids[0], "--model", "another"), t.file("waiter.log"))
 	if err != nil {
 		return 0, err
 	}
