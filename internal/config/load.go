@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -96,6 +97,9 @@ func (f Flags) byVariable() map[string]input {
 	return overrides
 }
 
+// ErrSecretFile marks a secret's file that cannot be used, as in the middle of a rotation.
+var ErrSecretFile = errors.New("takes the path of a file that holds the secret")
+
 // lookUp finds v's value under the first of its names that is set.
 func (v variable) lookUp(environ Environ) (input, error) {
 	for _, name := range v.names() {
@@ -103,7 +107,7 @@ func (v variable) lookUp(environ Environ) (input, error) {
 		if path := cleanValue(environ.Get(name + fileSuffix)); path != "" && v.isSecret() {
 			secret, err := readSecretFile(path)
 			if err != nil {
-				return input{}, Invalid("%s takes the path of a file that holds the secret, but: %w", name+fileSuffix, err)
+				return input{}, Invalid("%s %w, but: %w", name+fileSuffix, ErrSecretFile, err)
 			}
 			found := input{source: source{name + fileSuffix, fromEnvironment}, value: secret}
 			if value != "" && value != secret {

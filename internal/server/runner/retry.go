@@ -32,11 +32,9 @@ func (r *Runner) worthRetrying(err error, run queue.Run) bool {
 		return false
 	}
 	// Each attempt reads the secrets' files anew, and one may be missing in mid-rotation.
-	// If all are there now, the fault is the repository's own config, unless one has just come back.
-	if _, misconfigured := errors.AsType[*config.Error](err); misconfigured {
-		if _, _, err := config.Load(r.Settings.Environ(), config.Flags{}); err == nil {
-			allowed = min(allowed, 2)
-		}
+	// Any other setting that is wrong is the repository's own, and will not mend.
+	if _, misconfigured := errors.AsType[*config.Error](err); misconfigured && !errors.Is(err, config.ErrSecretFile) {
+		allowed = min(allowed, 2)
 	}
 	if failure, ok := errors.AsType[*provider.Error](err); ok {
 		switch failure.Kind {
