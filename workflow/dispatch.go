@@ -21,23 +21,14 @@ type dispatcher struct {
 	claims sync.WaitGroup
 
 	heldMu sync.Mutex
-	held   []heldJob
-}
-
-// heldJob is a job that another run has.
-type heldJob struct {
-	*job
-	conflict *state.LockedError
+	held   []*job
 }
 
 // dispatch does every feature that is free, and then waits for the rest.
 func (d *dispatcher) dispatch(ctx context.Context) {
 	defer d.workers.Wait()
-	held := make([]heldJob, len(d.jobs))
-	for i, j := range d.jobs {
-		held[i].job = j
-	}
-	if held = d.tryAll(ctx, held); len(held) == 0 {
+	held := d.tryAll(ctx, d.jobs)
+	if len(held) == 0 {
 		return
 	}
 	watching, stopWatching := context.WithCancel(ctx)
@@ -53,8 +44,8 @@ func (d *dispatcher) dispatch(ctx context.Context) {
 			return
 		case <-patience:
 			d.workers.Wait()
-			for _, h := range d.tryAll(ctx, held) {
-				d.fail(h.job, 0, h.conflict)
+			for _, j := range d.tryAll(ctx, held) {
+				d.fail(j, 0, j.conflict)
 			}
 			return
 		}
@@ -62,8 +53,8 @@ func (d *dispatcher) dispatch(ctx context.Context) {
 }
 
 // tryAll starts each job as soon as a worker is free, and returns those that another run holds.
-func (d *dispatcher) tryAll(ctx context.Context, jobs []heldJob) []heldJob {
-	for _, h := range jobs {
+func (d *dispatcher) tryAll(ctx context.Context, jobs []*job) []*job {
+	for _, j := range jobs {
 		select {
 		case d.slots <- struct{}{}:
 		case <-d.halted:
@@ -71,7 +62,7 @@ func (d *dispatcher) tryAll(ctx context.Context, jobs []heldJob) []heldJob {
 		}
 		funded := make(chan struct{})
 		d.claims.Add(1)
-		d.workers.Go(func() { d.work(ctx, h.job, sync.OnceFunc(func() { close(funded) })) })
+		d.workers.Go(func() { d.work(ctx, j, sync.OnceFunc(func() { close(funded) })) })
 		if d.budget.isLimited() {
 			// The riskier feature takes its share of the budget before the next one may.
 			<-funded
@@ -79,7 +70,7 @@ func (d *dispatcher) tryAll(ctx context.Context, jobs []heldJob) []heldJob {
 	}
 	d.claims.Wait()
 	held := d.takeHeld()
-	slices.SortFunc(held, func(a, b heldJob) int { return cmp.Compare(a.index, b.index) })
+	slices.SortFunc(held, func(a, b *job) int { return cmp.Compare(a.index, b.index) })
 	return held
 }
 
@@ -89,7 +80,8 @@ func (d *dispatcher) work(ctx context.Context, j *job, funded func()) {
 	defer funded()
 	lease, conflict := d.claim(ctx, j)
 	if conflict != nil {
-		d.addHeld(heldJob{j, conflict})
+		j.conflict = conflict
+		d.addHeld(j)
 	}
 	if lease == nil {
 		d.claims.Done()
@@ -98,18 +90,18 @@ func (d *dispatcher) work(ctx context.Context, j *job, funded func()) {
 	// While this worker waits for its reviewer, read what other runs have finished.
 	go func() {
 		defer d.claims.Done()
-		d.addHeld(slices.DeleteFunc(d.takeHeld(), func(h heldJob) bool { return d.isHalted() || d.replay(ctx, h.job) })...)
+		d.addHeld(slices.DeleteFunc(d.takeHeld(), func(other *job) bool { return d.isHalted() || d.replay(ctx, other) })...)
 	}()
 	d.reviewFeature(ctx, j, lease, funded)
 }
 
-func (d *dispatcher) addHeld(jobs ...heldJob) {
+func (d *dispatcher) addHeld(jobs ...*job) {
 	d.heldMu.Lock()
 	defer d.heldMu.Unlock()
 	d.held = append(d.held, jobs...)
 }
 
-func (d *dispatcher) takeHeld() []heldJob {
+func (d *dispatcher) takeHeld() []*job {
 	d.heldMu.Lock()
 	defer d.heldMu.Unlock()
 	held := d.held
@@ -117,7 +109,7 @@ func (d *dispatcher) takeHeld() []heldJob {
 	return held
 }
 
-func (d *dispatcher) announce(held []heldJob) {
+func (d *dispatcher) announce(held []*job) {
 	for _, h := range held {
 		if !h.announced && d.settings.Locks.Wait > 0 {
 			h.announced = true

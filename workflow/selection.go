@@ -42,6 +42,8 @@ type job struct {
 	// covered is set once every lane has read this content. Until then gap says why not.
 	covered bool
 	gap     string
+	// conflict is why its last claim was refused.
+	conflict *state.LockedError
 	// announced is set once the wait for it has been reported.
 	announced bool
 }
