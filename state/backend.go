@@ -49,6 +49,14 @@ type backend interface {
 	close() error
 }
 
+// tick wakes a watcher, unless a tick already waits for it.
+func tick(ticks chan<- struct{}) {
+	select {
+	case ticks <- struct{}{}:
+	default:
+	}
+}
+
 // tenure is one holder's time with one lease. Once the lease has gone to another
 // holder or was cleared, renew and commit return ErrLeaseLost and change nothing.
 type tenure interface {

@@ -37,10 +37,7 @@ func (b *fileBackend) watchEvery(ctx context.Context, period time.Duration) <-ch
 					continue
 				}
 			}
-			select {
-			case ticks <- struct{}{}:
-			default:
-			}
+			tick(ticks)
 		}
 	}()
 	return ticks

@@ -39,13 +39,6 @@ func (b *postgresBackend) watchEvery(ctx context.Context, period time.Duration) 
 	return ticks
 }
 
-func tick(ticks chan<- struct{}) {
-	select {
-	case ticks <- struct{}{}:
-	default:
-	}
-}
-
 // listener passes the database's notifications on to all who watch in this process.
 // It has a connection of its own, from the first watch until the pool closes.
 type listener struct {
