@@ -10,7 +10,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/clawrun/clawrun/internal/config"
-	"github.com/clawrun/clawrun/internal/github"
+	"github.com/clawrun/clawrun/internal/forge/github"
 	"github.com/clawrun/clawrun/internal/proc"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/report"

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/clawrun/clawrun/internal/github/githubtest"
+	"github.com/clawrun/clawrun/internal/forge/github/githubtest"
 	"github.com/clawrun/clawrun/state"
 	"github.com/clawrun/clawrun/test/harness"
 )

@@ -13,7 +13,7 @@ import (
 	rest "github.com/google/go-github/v93/github"
 
 	"github.com/clawrun/clawrun/internal/config"
-	"github.com/clawrun/clawrun/internal/github"
+	"github.com/clawrun/clawrun/internal/forge/github"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/service"
 	"github.com/clawrun/clawrun/internal/text"

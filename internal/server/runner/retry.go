@@ -5,9 +5,8 @@ import (
 	"errors"
 	"time"
 
-	rest "github.com/google/go-github/v93/github"
-
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/forge"
 	"github.com/clawrun/clawrun/internal/provider"
 	"github.com/clawrun/clawrun/internal/server/mirror"
 	"github.com/clawrun/clawrun/internal/server/queue"
@@ -28,7 +27,7 @@ func isInterruption(err error) bool {
 func (r *Runner) worthRetrying(err error, run queue.Run) bool {
 	allowed := r.Settings.Current().Server.MaxAttempts
 	_, final := errors.AsType[finalError](err)
-	if final || errors.Is(err, mirror.ErrNotAllowed) || errors.Is(err, mirror.ErrNoRevision) {
+	if final || errors.Is(err, forge.ErrReadOnly) || errors.Is(err, mirror.ErrNotAllowed) || errors.Is(err, mirror.ErrNoRevision) {
 		return false
 	}
 	// Each attempt reads the secrets' files anew, and one may be missing in mid-rotation.
@@ -58,11 +57,8 @@ func (r *Runner) retryDelay(err error, run queue.Run) time.Duration {
 }
 
 func rateLimitLeft(err error) time.Duration {
-	if primary, ok := errors.AsType[*rest.RateLimitError](err); ok {
-		return time.Until(primary.Rate.Reset.Time) + time.Second // The reset is given in whole seconds.
-	}
-	if secondary, ok := errors.AsType[*rest.AbuseRateLimitError](err); ok {
-		return secondary.GetRetryAfter()
+	if limit, ok := errors.AsType[*forge.RateLimitError](err); ok {
+		return limit.Wait
 	}
 	return 0
 }

@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"github.com/clawrun/clawrun/internal/config"
-	"github.com/clawrun/clawrun/internal/github"
+	"github.com/clawrun/clawrun/internal/forge"
+	"github.com/clawrun/clawrun/internal/forge/github"
 	"github.com/clawrun/clawrun/internal/provider"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/server/project"
@@ -76,7 +77,7 @@ func (a *attempt) publish(ctx context.Context, checkout *project.Checkout, resul
 	return a.update(ctx, func(run *queue.Run) { run.Published = published.Summary })
 }
 
-func (a *attempt) send(ctx context.Context, settings *config.Settings, checkout *project.Checkout, result *workflow.Report) (none github.Published, _ error) {
+func (a *attempt) send(ctx context.Context, settings *config.Settings, checkout *project.Checkout, result *workflow.Report) (none forge.Published, _ error) {
 	pull := a.run.Pull
 	token, err := a.Projects.Tokens.For(ctx, pull.Owner, pull.Repo)
 	if err != nil {
@@ -101,10 +102,6 @@ func (a *attempt) send(ctx context.Context, settings *config.Settings, checkout 
 	if err != nil {
 		return none, err
 	}
-	target := github.Target{Owner: pull.Owner, Repo: pull.Repo, PullRequest: pull.Number, HeadSHA: checkout.Commit}
-	published, err := client.Publish(ctx, target, result, diff, "")
-	if errors.Is(err, github.ErrReadOnly) {
-		err = finalError{err}
-	}
-	return published, err
+	target := forge.Target{Owner: pull.Owner, Repo: pull.Repo, PullRequest: pull.Number, HeadSHA: checkout.Commit}
+	return client.Publisher(target).Publish(ctx, result, diff, "")
 }

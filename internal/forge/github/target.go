@@ -11,34 +11,26 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/clawrun/clawrun/internal/forge"
 	"github.com/clawrun/clawrun/internal/text"
 )
 
 // maxEventBytes is GitHub's cap on an event's payload.
 const maxEventBytes = 25 << 20
 
-// Target is where a report goes.
-type Target struct {
-	Owner, Repo string
-	// PullRequest is 0 outside a pull request, where only a commit status is set.
-	PullRequest int
-	// HeadSHA is the pull request's head when the job was triggered, if known.
-	HeadSHA string
-}
-
 // TargetFrom reads the target from the values of GITHUB_REPOSITORY, GITHUB_REF and
 // GITHUB_EVENT_PATH. The last two may be empty.
-func TargetFrom(repository, ref, eventPath string) (Target, error) {
+func TargetFrom(repository, ref, eventPath string) (forge.Target, error) {
 	owner, name, ok := splitRepository(strings.TrimSpace(repository))
 	if !ok {
-		return Target{}, fmt.Errorf("GITHUB_REPOSITORY is %.80q: set it to owner/name", repository)
+		return forge.Target{}, fmt.Errorf("GITHUB_REPOSITORY is %.80q: set it to owner/name", repository)
 	}
-	target := Target{Owner: owner, Repo: name}
+	target := forge.Target{Owner: owner, Repo: name}
 	if tail, found := strings.CutPrefix(strings.TrimSpace(ref), "refs/pull/"); found {
 		digits, _, _ := strings.Cut(tail, "/")
 		number, err := strconv.Atoi(digits)
 		if err != nil || number <= 0 {
-			return Target{}, fmt.Errorf("GITHUB_REF is %.80q: a pull request's is refs/pull/NUMBER/head", ref)
+			return forge.Target{}, fmt.Errorf("GITHUB_REF is %.80q: a pull request's is refs/pull/NUMBER/head", ref)
 		}
 		target.PullRequest = number
 	}
@@ -47,7 +39,7 @@ func TargetFrom(repository, ref, eventPath string) (Target, error) {
 	}
 	e, err := readEvent(eventPath)
 	if err != nil {
-		return Target{}, fmt.Errorf("GITHUB_EVENT_PATH must name the event's JSON file: %w", err)
+		return forge.Target{}, fmt.Errorf("GITHUB_EVENT_PATH must name the event's JSON file: %w", err)
 	}
 	target.PullRequest, target.HeadSHA = cmp.Or(e.PullRequest.Number, target.PullRequest), e.PullRequest.Head.SHA
 	if e.Issue.PullRequest != nil {

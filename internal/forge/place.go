@@ -1,10 +1,8 @@
-package github
+package forge
 
 import (
 	"fmt"
 	"path"
-
-	rest "github.com/google/go-github/v93/github"
 
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/state"
@@ -13,7 +11,7 @@ import (
 // draft is an inline comment that a finding should have.
 type draft struct {
 	subject string
-	comment *rest.DraftReviewComment
+	comment InlineComment
 }
 
 // drafts returns a comment for each of the worst active findings that cite a changed line.
@@ -28,13 +26,7 @@ func (p *publication) drafts() []draft {
 			if !ok {
 				continue
 			}
-			comment := &rest.DraftReviewComment{
-				Path: new(path.Join(p.prefix, evidence.Path)), Body: new(p.findingBody(item)), Side: new("RIGHT"), Line: &last,
-			}
-			// GitHub refuses a range of one line.
-			if first < last {
-				comment.StartSide, comment.StartLine = comment.Side, &first
-			}
+			comment := InlineComment{Path: path.Join(p.prefix, evidence.Path), FirstLine: first, LastLine: last, Body: p.findingBody(item)}
 			drafts = append(drafts, draft{subject: subjectOf(item), comment: comment})
 			break
 		}
@@ -45,7 +37,7 @@ func (p *publication) drafts() []draft {
 	return drafts[:min(len(drafts), maxInline)]
 }
 
-// changedLines returns the part of evidence that lies in one hunk, since GitHub takes no other lines.
+// changedLines returns the part of evidence that lies in one hunk, since a forge takes no other lines.
 func changedLines(diff *repo.Diff, evidence state.Evidence) (first, last int, ok bool) {
 	change, _ := diff.Change(evidence.Path)
 	if change.Kind == repo.Deleted || evidence.StartLine <= 0 {
@@ -55,7 +47,7 @@ func changedLines(diff *repo.Diff, evidence state.Evidence) (first, last int, ok
 	for _, hunk := range change.Hunks {
 		from, to := hunk.Start, hunk.Start+hunk.Count-1
 		if hunk.Count == 0 {
-			// A removal has no new line, but GitHub's diff shows the lines on either side of it.
+			// A removal has no new line, but the forge's diff shows the lines on either side of it.
 			from, to = hunk.Start-1, hunk.Start
 		}
 		if first, last = max(from, start), min(to, end); first <= last {

@@ -8,8 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/clawrun/clawrun/internal/github"
-	"github.com/clawrun/clawrun/internal/github/githubtest"
+	"github.com/clawrun/clawrun/internal/forge"
+	"github.com/clawrun/clawrun/internal/forge/github"
+	"github.com/clawrun/clawrun/internal/forge/github/githubtest"
 	"github.com/clawrun/clawrun/test/harness"
 )
 
@@ -56,7 +57,7 @@ func TestALongRateLimitEndsPublishingAtOnce(t *testing.T) {
 	f := newFixture(t)
 	f.api.Inject(githubtest.Fault{Kind: githubtest.PrimaryLimit, Suffix: "/reviews", Wait: 40 * time.Minute})
 	_, err := f.try(f.report(finding("a", 10, 10)))
-	if err == nil || errors.Is(err, github.ErrReadOnly) || !strings.Contains(err.Error(), "another 40m1s") {
+	if err == nil || errors.Is(err, forge.ErrReadOnly) || !strings.Contains(err.Error(), "another 40m1s") {
 		t.Errorf("got %v", err)
 	}
 	if waited := time.Duration(f.elapsed.Load()); waited > time.Minute {
@@ -70,7 +71,7 @@ func TestAWaitEndsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	client := f.client()
 	client.UseClock(f.now, func(time.Duration) { cancel() })
-	if _, err := client.Publish(ctx, f.target, f.report(), nil, ""); !errors.Is(err, context.Canceled) {
+	if _, err := client.Publisher(f.target).Publish(ctx, f.report(), nil, ""); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -79,7 +80,7 @@ func TestAForksTokenGetsOneClearError(t *testing.T) {
 	f := newFixture(t)
 	f.api.ReadOnly()
 	_, err := f.try(f.report(finding("a", 10, 10)))
-	if !errors.Is(err, github.ErrReadOnly) || strings.Count(err.Error(), "fork") != 1 {
+	if !errors.Is(err, forge.ErrReadOnly) || strings.Count(err.Error(), "fork") != 1 {
 		t.Errorf("got %v", err)
 	}
 }
@@ -88,7 +89,7 @@ func TestABadTokenOrRepositoryNamesTheRemedy(t *testing.T) {
 	f := newFixture(t)
 	client, err := github.New(github.Options{APIURL: f.api.URL(), Token: "expired-secret"})
 	harness.Must(t, err)
-	_, err = client.Publish(t.Context(), f.target, f.report(), nil, "")
+	_, err = client.Publisher(f.target).Publish(t.Context(), f.report(), nil, "")
 	if err == nil || strings.Count(err.Error(), "GITHUB_TOKEN") != 1 || strings.Contains(err.Error(), "expired-secret") {
 		t.Errorf("got %v", err)
 	}

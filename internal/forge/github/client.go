@@ -1,7 +1,5 @@
-// Package github publishes reports to pull requests and opens pull requests.
-//
-// It keeps no state. Every step reads what GitHub holds and writes only the
-// difference, so any step may be repeated after a crash or a lost reply.
+// Package github is the forge API of GitHub and GitHub Enterprise Server.
+// Its errors are those of package forge, never go-github's.
 package github
 
 import (
@@ -15,9 +13,12 @@ import (
 	"time"
 
 	rest "github.com/google/go-github/v93/github"
+
+	"github.com/clawrun/clawrun/internal/forge"
 )
 
 const (
+	forgeName      = "GitHub"
 	defaultAPIURL  = "https://api.github.com/"
 	requestTimeout = 30 * time.Second
 	// writeGap is the pause that GitHub asks for between requests that change something.
@@ -44,7 +45,9 @@ type Client struct {
 	token      string
 	lastWrite  time.Time
 	now        func() time.Time
-	sleep      func(context.Context, time.Duration) error
+	sleep      forge.SleepFunc
+	// unauthorizedRemedy is the advice for a token that GitHub does not accept.
+	unauthorizedRemedy string
 }
 
 // New returns a client. It sends nothing.
@@ -68,18 +71,10 @@ func New(options Options) (*Client, error) {
 	if server, found := strings.CutSuffix(root, "/api/v3/"); found {
 		graphqlURL = server + "/api/graphql"
 	}
-	return &Client{api: api, graphqlURL: graphqlURL, token: token, now: time.Now, sleep: sleep}, nil
-}
-
-func sleep(ctx context.Context, duration time.Duration) error {
-	timer := time.NewTimer(duration)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	return &Client{
+		api: api, graphqlURL: graphqlURL, token: token, now: time.Now, sleep: forge.Sleep,
+		unauthorizedRemedy: "check that GITHUB_TOKEN is set to a token that has not expired",
+	}, nil
 }
 
 // write sends a request that changes something, no sooner than writeGap after the last.
@@ -92,17 +87,17 @@ func write[T any](ctx context.Context, c *Client, send func() (T, *rest.Response
 	}
 	result, _, err := send()
 	c.lastWrite = c.now()
-	return result, err
+	return result, c.translate(err)
 }
 
 // allPages follows the Link header to the end of a list.
-func allPages[T any](fetch func(rest.ListOptions) ([]T, *rest.Response, error)) ([]T, error) {
+func allPages[T any](c *Client, fetch func(rest.ListOptions) ([]T, *rest.Response, error)) ([]T, error) {
 	var all []T
 	options := rest.ListOptions{PerPage: pageSize}
 	for range maxPages {
 		page, response, err := fetch(options)
 		if err != nil {
-			return nil, err
+			return nil, c.translate(err)
 		}
 		all = append(all, page...)
 		if response.NextPage == 0 {

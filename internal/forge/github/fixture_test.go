@@ -9,8 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/clawrun/clawrun/internal/github"
-	"github.com/clawrun/clawrun/internal/github/githubtest"
+	"github.com/clawrun/clawrun/internal/forge"
+	"github.com/clawrun/clawrun/internal/forge/github"
+	"github.com/clawrun/clawrun/internal/forge/github/githubtest"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/state"
@@ -22,7 +23,7 @@ type fixture struct {
 	t       *testing.T
 	git     *harness.Repo
 	api     *githubtest.API
-	target  github.Target
+	target  forge.Target
 	elapsed atomic.Int64
 	// folder is the reviewed folder, and since is the base of its diff.
 	folder, since string
@@ -49,7 +50,7 @@ func newFixture(t *testing.T) *fixture {
 	f.git.Commit("Change the cart", harness.Files{"shop/cart.go": cartSource(true)})
 	f.api = githubtest.New(t, f.git.Dir)
 	f.api.UseClock(f.now)
-	f.target = github.Target{Owner: githubtest.Owner, Repo: githubtest.Repo, PullRequest: f.api.OpenPull("feature", "main")}
+	f.target = forge.Target{Owner: githubtest.Owner, Repo: githubtest.Repo, PullRequest: f.api.OpenPull("feature", "main")}
 	return f
 }
 
@@ -84,16 +85,16 @@ func (f *fixture) report(items ...report.Item) *report.Report {
 	return r
 }
 
-func (f *fixture) try(r *report.Report) (github.Published, error) {
+func (f *fixture) try(r *report.Report) (forge.Published, error) {
 	env, _ := harness.Env(f.t)
 	checkout, err := repo.Open(f.t.Context(), path.Join(f.git.Dir, f.folder), env)
 	harness.Must(f.t, err)
 	diff, err := checkout.Diff(f.t.Context(), repo.DiffOptions{Since: f.since, Head: r.Commit})
 	harness.Must(f.t, err)
-	return f.client().Publish(f.t.Context(), f.target, r, diff, checkout.Prefix)
+	return f.client().Publisher(f.target).Publish(f.t.Context(), r, diff, checkout.Prefix)
 }
 
-func (f *fixture) publish(r *report.Report) github.Published {
+func (f *fixture) publish(r *report.Report) forge.Published {
 	f.t.Helper()
 	published, err := f.try(r)
 	harness.Must(f.t, err)

@@ -1,19 +1,33 @@
-package github
+package forge
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
-
-	rest "github.com/google/go-github/v93/github"
 
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/internal/text"
 )
+
+// Publisher publishes reports to one target. It is not for concurrent use.
+type Publisher struct {
+	api    API
+	info   Info
+	target Target
+	sleep  SleepFunc
+}
+
+// NewPublisher returns a publisher that waits between attempts with sleep. It sends nothing.
+func NewPublisher(api API, target Target, sleep SleepFunc) *Publisher {
+	return &Publisher{api: api, info: api.Info(), target: target, sleep: sleep}
+}
+
+func (pub *Publisher) retry(ctx context.Context, action string, step func() error) error {
+	return Retry(ctx, pub.sleep, action, step)
+}
 
 // Published says what a publication changed.
 type Published struct {
@@ -25,8 +39,7 @@ type Published struct {
 
 // publication is one report on its way to one target.
 type publication struct {
-	*Client
-	Target
+	*Publisher
 	report *report.Report
 	diff   *repo.Diff
 	prefix string
@@ -42,31 +55,34 @@ type publication struct {
 // Publish sets a status on the reviewed commit and, on a pull request, brings the summary
 // and the inline comments up to date. diff places the comments and may be nil. prefix is the
 // reviewed folder within the repository. When one part fails, the others are still published.
-func (c *Client) Publish(ctx context.Context, target Target, r *report.Report, diff *repo.Diff, prefix string) (Published, error) {
-	if !isName(r.Commit) {
+// The error of a token that may not write matches [ErrReadOnly].
+func (pub *Publisher) Publish(ctx context.Context, r *report.Report, diff *repo.Diff, prefix string) (Published, error) {
+	if r.Commit == "" || strings.Trim(r.Commit, "0123456789abcdef") != "" {
 		return Published{}, errors.New("the report names no commit: publish from a git checkout that has one")
 	}
 	prefix = strings.Trim(prefix, "/")
 	p := &publication{
-		Client: c, Target: target, report: r, diff: diff, commit: r.Commit,
+		Publisher: pub, report: r, diff: diff, commit: r.Commit,
 		prefix: prefix, scope: text.DigestOf(prefix)[:12],
 	}
 	var commentErr error
-	if target.PullRequest != 0 {
+	if p.target.PullRequest != 0 {
 		commentErr = p.publishComments(ctx)
 	}
-	if halts(commentErr) {
+	if mustStop(commentErr) {
 		return p.result, commentErr
 	}
 	statusErr := p.retry(ctx, "set the commit status", func() error { return p.syncStatus(ctx) })
 	if errors.Is(commentErr, ErrReadOnly) && errors.Is(statusErr, ErrReadOnly) {
-		return p.result, ErrReadOnly
+		// Both parts have the same cause, so it is said once.
+		refusal, _ := errors.AsType[*Error](statusErr)
+		return p.result, refusal
 	}
 	return p.result, errors.Join(commentErr, statusErr)
 }
 
 func (p *publication) publishComments(ctx context.Context) error {
-	action := fmt.Sprintf("read pull request %d of %s/%s", p.PullRequest, p.Owner, p.Repo)
+	action := fmt.Sprintf("read pull request %d of %s/%s", p.target.PullRequest, p.target.Owner, p.target.Repo)
 	if err := p.retry(ctx, action, func() error { return p.locate(ctx) }); err != nil {
 		return err
 	}
@@ -75,12 +91,12 @@ func (p *publication) publishComments(ctx context.Context) error {
 	case p.commit != p.head:
 		p.notes = append(p.notes, fmt.Sprintf("This review is of %s, which is not the head of this pull request.", p.commit))
 	case p.commit != p.report.Commit:
-		p.notes = append(p.notes, "There are no inline comments, because the job reviewed GitHub's test merge, "+
+		p.notes = append(p.notes, "There are no inline comments, because the job reviewed "+p.info.Name+"'s test merge, "+
 			"whose lines may differ. Check out the pull request's head to get them.")
 	default:
 		inlineErr = p.syncInline(ctx)
 	}
-	if errors.Is(inlineErr, ErrReadOnly) || halts(inlineErr) {
+	if errors.Is(inlineErr, ErrReadOnly) || mustStop(inlineErr) {
 		return inlineErr
 	}
 	summaryErr := p.retry(ctx, "post the summary comment", func() error { return p.syncSummary(ctx) })
@@ -88,26 +104,23 @@ func (p *publication) publishComments(ctx context.Context) error {
 }
 
 // locate finds out who we are and how the reviewed commit relates to the pull request.
-func (p *publication) locate(ctx context.Context) error {
-	pull, _, err := p.api.PullRequests.Get(ctx, p.Owner, p.Repo, p.PullRequest)
-	if err != nil {
+func (p *publication) locate(ctx context.Context) (err error) {
+	if p.head, err = p.api.Head(ctx); err != nil {
 		return err
 	}
-	p.head = pull.GetHead().GetSHA()
-	if p.login, err = p.Client.login(ctx); err != nil || p.commit == p.head {
+	if p.login, err = p.api.Login(ctx); err != nil || p.commit == p.head {
 		return err
 	}
 	// By default a workflow checks out a test merge, on which no status would be seen.
-	commit, _, err := p.api.Git.GetCommit(ctx, p.Owner, p.Repo, p.report.Commit)
-	if refusedWith(err, http.StatusNotFound) {
+	parents, err := p.api.Parents(ctx, p.report.Commit)
+	if errors.Is(err, ErrNotFound) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	isHead := func(parent *rest.Commit) bool { return slices.Contains([]string{p.head, p.HeadSHA}, parent.GetSHA()) }
-	if len(commit.Parents) == 2 && isHead(commit.Parents[1]) {
-		p.commit = commit.Parents[1].GetSHA()
+	if len(parents) == 2 && slices.Contains([]string{p.head, p.target.HeadSHA}, parents[1]) {
+		p.commit = parents[1]
 	}
 	return nil
 }

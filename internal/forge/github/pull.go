@@ -2,12 +2,13 @@ package github
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 
 	rest "github.com/google/go-github/v93/github"
 
+	"github.com/clawrun/clawrun/internal/forge"
 	"github.com/clawrun/clawrun/internal/text"
 )
 
@@ -30,7 +31,7 @@ func (c *Client) OpenPullRequest(ctx context.Context, owner, repo string, pull P
 		return "", fmt.Errorf("a pull request needs a repository and two branches, not %.80q from %.80q to %.80q",
 			owner+"/"+repo, pull.Head, pull.Base)
 	}
-	err = c.retry(ctx, "open a pull request in "+owner+"/"+repo, func() (err error) {
+	err = forge.Retry(ctx, c.sleep, "open a pull request in "+owner+"/"+repo, func() (err error) {
 		if url, err = c.findPullRequest(ctx, owner, repo, pull); err != nil || url != "" {
 			return err
 		}
@@ -41,7 +42,7 @@ func (c *Client) OpenPullRequest(ctx context.Context, owner, repo string, pull P
 			})
 		})
 		url = created.GetHTMLURL()
-		if refusedWith(err, http.StatusUnprocessableEntity) {
+		if errors.Is(err, forge.ErrRejected) {
 			// Another job may have opened it since we looked.
 			if url, _ = c.findPullRequest(ctx, owner, repo, pull); url != "" {
 				return nil
@@ -60,7 +61,7 @@ func (c *Client) findPullRequest(ctx context.Context, owner, repo string, pull P
 	}
 	open, _, err := c.api.PullRequests.List(ctx, owner, repo, &rest.PullRequestListOptions{State: "open", Head: head, Base: pull.Base})
 	if err != nil {
-		return "", err
+		return "", c.translate(err)
 	}
 	_, branch, _ := strings.Cut(head, ":")
 	for _, candidate := range open {

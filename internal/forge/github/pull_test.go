@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/clawrun/clawrun/internal/github"
-	"github.com/clawrun/clawrun/internal/github/githubtest"
+	"github.com/clawrun/clawrun/internal/forge/github"
+	"github.com/clawrun/clawrun/internal/forge/github/githubtest"
 )
 
 func TestOpenPullRequestOpensOneHoweverOftenItIsTried(t *testing.T) {

@@ -5,7 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/clawrun/clawrun/internal/github"
+	"github.com/clawrun/clawrun/internal/forge"
+	"github.com/clawrun/clawrun/internal/forge/github"
 	"github.com/clawrun/clawrun/test/harness"
 )
 
@@ -36,7 +37,7 @@ func TestTargetFrom(t *testing.T) {
 			if err == nil || !strings.Contains(err.Error(), test.problem) {
 				t.Errorf("%+v: got %v", test, err)
 			}
-		} else if err != nil || got != (github.Target{Owner: "acme", Repo: "shop", PullRequest: test.pull, HeadSHA: test.head}) {
+		} else if err != nil || got != (forge.Target{Owner: "acme", Repo: "shop", PullRequest: test.pull, HeadSHA: test.head}) {
 			t.Errorf("%+v: got %+v, %v", test, got, err)
 		}
 	}

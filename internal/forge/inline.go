@@ -1,12 +1,10 @@
-package github
+package forge
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"net/http"
 	"slices"
-
-	rest "github.com/google/go-github/v93/github"
 
 	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/internal/text"
@@ -55,48 +53,37 @@ func (p *publication) syncInline(ctx context.Context) error {
 	}
 	p.result.Posted = len(sent) - len(refused)
 	if len(refused) > 0 {
-		p.notes = append(p.notes, fmt.Sprintf("Inline comments that GitHub refused: %d. Their findings are below.", len(refused)))
+		p.notes = append(p.notes, fmt.Sprintf("Inline comments that %s refused: %d. Their findings are below.", p.info.Name, len(refused)))
 	}
 	return p.revise(ctx, threads)
 }
 
 func (p *publication) threads(ctx context.Context) ([]thread, error) {
-	comments, err := allPages(func(page rest.ListOptions) ([]*rest.PullRequestComment, *rest.Response, error) {
-		return p.api.PullRequests.ListComments(ctx, p.Owner, p.Repo, p.PullRequest, &rest.PullRequestListCommentsOptions{ListOptions: page})
-	})
+	comments, err := p.api.Comments(ctx, Inline)
 	var threads []thread
 	for _, comment := range comments {
-		if m, body, ok := p.ownMarker(comment.User, comment.GetBody()); ok && m.kind != summaryMarker {
-			threads = append(threads, thread{id: comment.GetID(), marker: m, body: body})
+		if m, body, ok := p.ownMarker(comment); ok && m.kind != summaryMarker {
+			threads = append(threads, thread{id: comment.ID, marker: m, body: body})
 		}
 	}
 	return threads, err
 }
 
-// post sends the comments as one review, which notifies people once. GitHub refuses a whole review
+// post sends the comments as one review, which notifies people once. A forge refuses a whole review
 // for one line that its own diff lacks, so after that they go one by one, and refused collects the rest.
 func (p *publication) post(ctx context.Context, drafts []draft, refused map[string]bool) error {
 	if len(drafts) == 0 {
 		return nil
 	}
-	review := &rest.PullRequestReviewRequest{CommitID: &p.commit, Event: new("COMMENT"), Body: new("Findings of clawrun on the changed lines.")}
-	for _, d := range drafts {
-		review.Comments = append(review.Comments, d.comment)
+	comments := make([]InlineComment, len(drafts))
+	for i, d := range drafts {
+		comments[i] = d.comment
 	}
-	_, err := write(ctx, p.Client, func() (*rest.PullRequestReview, *rest.Response, error) {
-		return p.api.PullRequests.CreateReview(ctx, p.Owner, p.Repo, p.PullRequest, review)
-	})
-	if !refusedWith(err, http.StatusUnprocessableEntity) {
+	if err := p.api.AddReview(ctx, p.commit, "Findings of clawrun on the changed lines.", comments); !errors.Is(err, ErrRejected) {
 		return err
 	}
 	for _, d := range drafts {
-		c := d.comment
-		_, err := write(ctx, p.Client, func() (*rest.PullRequestComment, *rest.Response, error) {
-			return p.api.PullRequests.CreateComment(ctx, p.Owner, p.Repo, p.PullRequest, rest.CreatePullRequestCommentRequest{
-				Body: *c.Body, CommitID: p.commit, Path: *c.Path, Line: c.Line, Side: c.Side, StartLine: c.StartLine, StartSide: c.StartSide,
-			})
-		})
-		if refusedWith(err, http.StatusUnprocessableEntity) {
+		if err := p.api.AddInline(ctx, p.commit, d.comment); errors.Is(err, ErrRejected) {
 			refused[d.subject] = true
 		} else if err != nil {
 			return err
@@ -118,13 +105,11 @@ func (p *publication) revise(ctx context.Context, threads []thread) error {
 			continue
 		}
 		err := p.retry(ctx, "update an inline comment", func() error {
-			_, err := write(ctx, p.Client, func() (*rest.PullRequestComment, *rest.Response, error) {
-				return p.api.PullRequests.UpdateComment(ctx, p.Owner, p.Repo, t.id, rest.UpdatePullRequestCommentRequest{Body: body})
-			})
+			_, err := p.api.EditComment(ctx, Inline, t.id, body)
 			return err
 		})
 		switch {
-		case refusedWith(err, http.StatusNotFound): // Someone deleted it meanwhile.
+		case errors.Is(err, ErrNotFound): // Someone deleted it meanwhile.
 		case err != nil:
 			return err
 		case resolves:
@@ -153,7 +138,7 @@ func (p *publication) revision(t thread, item report.Item, known bool) (body str
 	t.marker.kind = resolvedMarker
 	notice := "**Resolved:** " + why + "."
 	body = t.marker.on(notice + "\n\n<details><summary>The finding</summary>\n\n" + t.body + "\n\n</details>")
-	if len(body) > maxBodyBytes {
+	if len(body) > p.info.MaxBodyBytes {
 		body = t.marker.on(notice)
 	}
 	return body, true
