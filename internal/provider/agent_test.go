@@ -191,35 +191,7 @@ func TestAProgramThatKeepsFailingStopsTheRun(t *testing.T) {
 		t.Fatal(err)
 	}
 	failures := askMany(t, client, 1, 20)
-	if made, _ := os.ReadFile(calls); failures != 20 || len(made) != suspectLimit {
+	if made, _ := os.ReadFile(calls); failures != 20 || len(made) != systemicLimit {
 		t.Errorf("%d failures from %d calls", failures, len(made))
-	}
-}
-
-func TestOnlyAbandonedScratchIsRemoved(t *testing.T) {
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	options := fakeAgent(t, config.ProviderPi, "")
-	parent, long := options.Environ.Get("TMPDIR"), time.Now().Add(-2*scratchGrace)
-	live, err := newScratchDir(parent)
-	must(err)
-	defer live.remove()
-	killed, young, foreign := filepath.Join(parent, scratchPrefix+"1"), filepath.Join(parent, scratchPrefix+"2"), filepath.Join(parent, scratchPrefix+"notes")
-	for _, dir := range []string{killed, young, foreign} {
-		must(os.MkdirAll(filepath.Join(dir, "config"), 0o700))
-	}
-	for _, dir := range []string{live.path(), killed, foreign} {
-		must(os.Chtimes(dir, long, long))
-	}
-	_, _, err = ask(t, options, Request{})
-	wantFailure(t, err, Malformed)
-	for _, dir := range []string{live.path(), killed, young, foreign} {
-		if _, err := os.Stat(dir); (err != nil) != (dir == killed) {
-			t.Errorf("%s: %v", dir, err)
-		}
 	}
 }

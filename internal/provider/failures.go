@@ -10,13 +10,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clawrun/clawrun/internal/provider/attempt"
 	"github.com/clawrun/clawrun/internal/text"
 )
 
 const (
-	keptFailures    = 20
-	maxFailureBytes = 256 << 10
-	failureSuffix   = ".reply.txt"
+	keptFailures  = 20
+	failureSuffix = ".reply.txt"
 	// minSecretBytes keeps a placeholder key such as "x" from blotting out ordinary text.
 	minSecretBytes = 8
 )
@@ -25,7 +25,7 @@ const (
 // there is nothing to save or nowhere to save it: the failure itself matters more.
 func (c *Client) keepFailure(failed *Error) string {
 	dir := c.options.FailureDir
-	if dir == "" || len(failed.raw) == 0 {
+	if dir == "" || len(failed.Raw) == 0 {
 		return ""
 	}
 	// What we create is as private as the directory that holds it.
@@ -35,9 +35,9 @@ func (c *Client) keepFailure(failed *Error) string {
 	name := fmt.Sprintf("%s-%s-%s%s",
 		time.Now().UTC().Format("20060102T150405.000000"), c.Name(), rand.Text()[:6], failureSuffix)
 	// The margin lets a secret that straddles the limit be seen whole.
-	raw := failed.raw[:min(len(failed.raw), 2*maxFailureBytes)]
+	raw := failed.Raw[:min(len(failed.Raw), 2*attempt.MaxSavedBytes)]
 	content := fmt.Sprintf("%s: %s\n\n%s\n", failed.Kind, c.clean(failed.Message),
-		text.Clip(c.redact(text.Printable(text.Decode(raw))), maxFailureBytes))
+		text.Clip(c.redact(text.Printable(text.Decode(raw))), attempt.MaxSavedBytes))
 	path := filepath.Join(dir, name)
 	if os.WriteFile(path, []byte(content), modeOf(dir)&0o660) != nil {
 		return ""
@@ -89,4 +89,6 @@ func redactor(options Options) func(string) string {
 	return func(s string) string { return options.Redact(known.Replace(s)) }
 }
 
-func isSecretName(name string) bool { return mentions(name, "KEY", "TOKEN", "SECRET", "PASSWORD") }
+func isSecretName(name string) bool {
+	return attempt.Mentions(name, "KEY", "TOKEN", "SECRET", "PASSWORD")
+}

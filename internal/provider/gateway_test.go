@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/clawrun/clawrun/internal/answer"
 	"github.com/clawrun/clawrun/internal/config"
 )
 
@@ -112,7 +113,7 @@ func TestGatewayFailures(t *testing.T) {
 		{200, `{"choices":[{"message":{"content":"{}","refusal":"No."}}]}`, Malformed, "refused"},
 		{200, strings.Replace(completed, "stop", "length", 1), Malformed, "cut off"},
 		{200, `{"system_fingerprint":"fp_ollama",` + completed[1:], Overflow, "OLLAMA_CONTEXT_LENGTH"},
-		{200, completed + strings.Repeat(" ", maxResponseBytes), Malformed, "longer than"},
+		{200, completed + strings.Repeat(" ", 2*answer.MaxReplyBytes), Malformed, "longer than"},
 	} {
 		_, _, err := ask(t, respond(t, test.status, test.body), Request{Prompt: strings.Repeat("code ", 100)})
 		wantFailure(t, err, test.kind, test.words)
@@ -170,18 +171,6 @@ func TestGatewayLearnsAPlainerDialect(t *testing.T) {
 		if _, err := client.Ask(t.Context(), Request{Schema: []byte(testSchema)}); err != nil || requests.Load() != want {
 			t.Errorf("%d requests, want %d: %v", requests.Load(), want, err)
 		}
-	}
-}
-
-func TestRetryAfter(t *testing.T) {
-	for value, want := range map[string]time.Duration{"": 0, "7": 7 * time.Second, "0.5": time.Second / 2, "-3": 0, "soon": 0} {
-		if got := retryAfter(http.Header{"Retry-After": {value}}); got != want {
-			t.Errorf("%q gave %v", value, got)
-		}
-	}
-	date := time.Now().Add(time.Hour).UTC().Format(http.TimeFormat)
-	if got := retryAfter(http.Header{"Retry-After": {date}}); got.Round(time.Hour) != time.Hour {
-		t.Errorf("%q gave %v", date, got)
 	}
 }
 

@@ -5,8 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"sync"
 	"time"
+
+	"github.com/clawrun/clawrun/internal/provider/attempt"
 )
 
 const (
@@ -18,8 +19,6 @@ const (
 	outageBackoff    = 500 * time.Millisecond
 	maxBackoff       = 30 * time.Second
 
-	// suspectLimit is how many questions in a row the service may fail before the run stops.
-	suspectLimit = 5
 	// shortPromptBytes fits any model. If it overflows, the settings are at fault and no split will help.
 	shortPromptBytes = 4 << 10
 )
@@ -30,9 +29,9 @@ const (
 func (c *Client) Ask(ctx context.Context, request Request) (Usage, error) {
 	switch {
 	case request.Edit && !c.CanEdit():
-		return Usage{}, c.finish(failure(Unavailable, "this provider cannot edit files here; choose an agent such as codex or claude"))
+		return Usage{}, c.finish(attempt.Fail(Unavailable, "this provider cannot edit files here; choose an agent such as codex or claude"))
 	case request.Edit && request.Dir == "":
-		return Usage{}, c.finish(failure(Failed, "an edit needs a directory of its own"))
+		return Usage{}, c.finish(attempt.Fail(Failed, "an edit needs a directory of its own"))
 	}
 	asked := question{client: c, request: request}
 	err := asked.run(ctx)
@@ -62,14 +61,14 @@ func (q *question) run(ctx context.Context) error {
 			return err
 		}
 		started := time.Now()
-		last = q.attempt(ctx)
+		last = q.callOnce(ctx)
 		if last != nil && ctx.Err() != nil {
 			release()
 			return context.Cause(ctx)
 		}
 		delay, again := q.retryDelay(last)
-		// The gate and the breaker learn of it before the next caller is let in.
-		q.client.gate.observe(last, started)
+		// The throttle and the breaker learn of it before the next caller is let in.
+		q.client.throttle.observe(last, started)
 		if !again {
 			q.client.breaker.record(last)
 		}
@@ -129,26 +128,26 @@ func (q *question) halted(ctx context.Context) error {
 	}
 }
 
-// enter passes the gate first, so that no outer slot is held through a pause.
+// enter passes the throttle first, so that no outer slot is held through a pause.
 func (c *Client) enter(ctx context.Context, notBefore time.Time) (release func(), err error) {
-	if err := c.gate.enter(ctx, notBefore); err != nil {
+	if err := c.throttle.enter(ctx, notBefore); err != nil {
 		return nil, err
 	}
 	if c.options.Acquire == nil {
-		return c.gate.leave, nil
+		return c.throttle.leave, nil
 	}
 	releaseOuter, err := c.options.Acquire(ctx)
 	if err != nil {
-		c.gate.leave()
+		c.throttle.leave()
 		return nil, fmt.Errorf("wait for a free call: %w", err)
 	}
-	return func() { releaseOuter(); c.gate.leave() }, nil
+	return func() { releaseOuter(); c.throttle.leave() }, nil
 }
 
 func (c *Client) timeout() time.Duration { return c.options.Settings.TimeoutFor(c.Name()) }
 
-// attempt makes one call, and returns nil if its reply was accepted.
-func (q *question) attempt(ctx context.Context) *Error {
+// callOnce makes one call, and returns nil if its reply was accepted.
+func (q *question) callOnce(ctx context.Context) *Error {
 	client := q.client
 	timeout := client.timeout()
 	if q.deadline.IsZero() {
@@ -157,21 +156,21 @@ func (q *question) attempt(ctx context.Context) *Error {
 	bounded, cancel := context.WithDeadline(ctx, q.deadline)
 	defer cancel()
 	q.usage.Attempts++
-	got, failed := client.reviewer.call(bounded, q.request)
-	q.usage.add(got.usage)
+	got, failed := client.reviewer.Call(bounded, q.request)
+	q.usage.Add(got.Usage)
 	switch {
 	case failed == nil:
-		if failed = q.accept(got.text); failed == nil {
+		if failed = q.accept(got.Text); failed == nil {
 			return nil
 		}
 	case ctx.Err() != nil:
 		return failed
 	case bounded.Err() != nil:
-		raw := failed.raw
-		failed = failure(Timeout, "timed out after %v; raise CLAWPATCH_PROVIDER_TIMEOUT_MS if it needs longer", timeout)
-		failed.raw = raw
+		raw := failed.Raw
+		failed = attempt.Fail(Timeout, "timed out after %v; raise CLAWPATCH_PROVIDER_TIMEOUT_MS if it needs longer", timeout)
+		failed.Raw = raw
 	case failed.Kind == Overflow:
-		failed.suspect = len(q.request.Prompt) < shortPromptBytes
+		failed.Systemic = len(q.request.Prompt) < shortPromptBytes
 	}
 	failed.SavedAt = client.keepFailure(failed)
 	return client.finish(failed)
@@ -185,15 +184,15 @@ func (q *question) accept(text []byte) *Error {
 	if err == nil {
 		return nil
 	}
-	failed := failure(Malformed, "malformed output: %w", err)
-	failed.raw = text
+	failed := attempt.Fail(Malformed, "malformed output: %w", err)
+	failed.Raw = text
 	return failed
 }
 
 // retryDelay decides whether and when to try again, and counts the retry.
 func (q *question) retryDelay(failed *Error) (delay time.Duration, again bool) {
 	// An agent that failed may have made half an edit, which a second try would build on.
-	if failed == nil || failed.retried || q.request.Edit && !failed.busy {
+	if failed == nil || failed.Retried || q.request.Edit && !failed.Busy {
 		return 0, false
 	}
 	retries := q.client.options.Settings.RetriesFor(q.client.Name())
@@ -201,19 +200,19 @@ func (q *question) retryDelay(failed *Error) (delay time.Duration, again bool) {
 	case failed.Kind == Malformed:
 		q.malformed++
 		again = q.malformed <= retries
-	case failed.busy:
+	case failed.Busy:
 		factor, base := outageRetryFactor, outageBackoff
 		if failed.Kind == RateLimit {
 			factor, base = rateLimitRetryFactor, rateLimitBackoff
 		}
-		delay = max(failed.retryAfter, backoff(base, q.busy))
+		delay = max(failed.RetryAfter, backoff(base, q.busy))
 		q.busy++
 		again = q.busy <= retries*factor
 	}
-	if failed.retryAfter > q.client.timeout() {
+	if failed.RetryAfter > q.client.timeout() {
 		// The next question would be told the same.
-		failed.trip()
-		failed.Message += fmt.Sprintf("; told to wait %v", failed.retryAfter.Round(time.Second))
+		failed.StopRun()
+		failed.Message += fmt.Sprintf("; told to wait %v", failed.RetryAfter.Round(time.Second))
 	}
 	return delay, again && delay < time.Until(q.deadline)
 }
@@ -222,32 +221,4 @@ func (q *question) retryDelay(failed *Error) (delay time.Duration, again bool) {
 func backoff(base time.Duration, retry int) time.Duration {
 	span := min(base<<min(retry, 10), maxBackoff)
 	return span/2 + rand.N(span/2)
-}
-
-// breaker ends a run's calls once no question can get through.
-type breaker struct {
-	// open is closed after cause is set.
-	open  chan struct{}
-	cause *Error
-
-	mu       sync.Mutex
-	suspects int
-}
-
-// record takes the outcome of a question: nil for an answer.
-func (b *breaker) record(failed *Error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	switch {
-	case failed != nil && failed.suspect:
-		if b.suspects++; b.suspects >= suspectLimit {
-			failed.trip()
-		}
-	case failed == nil || failed.Kind != Overflow: // An overflow does not show that anything gets through.
-		b.suspects = 0
-	}
-	if failed != nil && failed.StopsRun() && b.cause == nil {
-		b.cause = failed
-		close(b.open)
-	}
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/provider/attempt"
 )
 
 // These tests run on synctest's clock, so their waits are exact and take no time.
@@ -28,7 +29,7 @@ type scripted struct {
 	crowds []int
 }
 
-func (s *scripted) call(ctx context.Context, _ Request) (reply, *Error) {
+func (s *scripted) Call(ctx context.Context, _ Request) (attempt.Reply, *Error) {
 	s.mu.Lock()
 	s.inFlight++
 	s.starts, s.crowds = append(s.starts, time.Since(s.begun)), append(s.crowds, s.inFlight)
@@ -37,14 +38,14 @@ func (s *scripted) call(ctx context.Context, _ Request) (reply, *Error) {
 	defer func() { s.mu.Lock(); s.inFlight--; s.mu.Unlock() }()
 	select {
 	case <-time.After(time.Second):
-		return reply{text: []byte("ok"), usage: Usage{InputTokens: 10}}, s.outcome(call)
+		return attempt.Reply{Text: []byte("ok"), Usage: Usage{InputTokens: 10}}, s.outcome(call)
 	case <-ctx.Done():
-		return reply{}, transportFailure(ctx.Err())
+		return attempt.Reply{}, attempt.TransportFailure(ctx.Err())
 	}
 }
 
-func (*scripted) version(context.Context) (string, *Error) { return "", nil }
-func (*scripted) traits() traits                           { return traits{canEdit: true} }
+func (*scripted) Version(context.Context) (string, *Error) { return "", nil }
+func (*scripted) Traits() attempt.Traits                   { return attempt.Traits{CanEdit: true} }
 
 func newScripted(t *testing.T, settings config.Provider, outcome func(call int) *Error) (*Client, *scripted) {
 	settings.Gateway.BaseURL = "http://unused.invalid"
@@ -58,14 +59,14 @@ func newScripted(t *testing.T, settings config.Provider, outcome func(call int) 
 }
 
 func always(status int) func(int) *Error {
-	return func(int) *Error { return statusFailure(status, "no") }
+	return func(int) *Error { return attempt.StatusFailure(status, "no") }
 }
 
 func succeed(int) *Error { return nil }
 
 func limitedFor(wait time.Duration) *Error {
-	failed := statusFailure(429, "slow down")
-	failed.retryAfter = wait
+	failed := attempt.StatusFailure(429, "slow down")
+	failed.RetryAfter = wait
 	return failed
 }
 
@@ -116,7 +117,7 @@ func TestAttemptsByFailure(t *testing.T) {
 		"outage":           {outcome: always(503), kind: Failed, attempts: 4},
 		"malformed":        {outcome: succeed, request: Request{Accept: reject}, kind: Malformed, attempts: 2},
 		"malformed edit":   {outcome: succeed, request: Request{Accept: reject, Edit: true, Dir: "/"}, kind: Malformed, attempts: 1},
-		"agent's own loop": {outcome: func(int) *Error { return alreadyRetried(limitedFor(0)) }, kind: RateLimit, attempts: 1},
+		"agent's own loop": {outcome: func(int) *Error { return attempt.AlreadyRetried(limitedFor(0)) }, kind: RateLimit, attempts: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -214,7 +215,7 @@ func TestOverflowsStopARunOnlyIfThePromptsAreShort(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client, _ := newScripted(t, config.Provider{}, always(413))
 		long := Request{Prompt: strings.Repeat("x", shortPromptBytes)}
-		for range suspectLimit - 1 {
+		for range systemicLimit - 1 {
 			for _, request := range []Request{long, long, {}} {
 				_, err := client.Ask(t.Context(), request)
 				wantFailure(t, err, Overflow)
@@ -233,7 +234,7 @@ func TestScatteredFailuresDoNotStopARun(t *testing.T) {
 			if call%5 == 0 {
 				return nil
 			}
-			return statusFailure(403, "blocked by the firewall")
+			return attempt.StatusFailure(403, "blocked by the firewall")
 		})
 		if failures := askMany(t, client, 1, 50); failures != 40 {
 			t.Errorf("%d failures", failures)

@@ -1,4 +1,4 @@
-package provider
+package agent
 
 import (
 	"cmp"
@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/proc"
+	"github.com/clawrun/clawrun/internal/provider/attempt"
 )
 
 func describeOpenCode() description {
@@ -20,32 +21,32 @@ func describeOpenCode() description {
 }
 
 // runOpenCode starts away from the checkout, whose plugins no flag turns off.
-func runOpenCode(ctx context.Context, job *job) (reply, *Error) {
-	inside, err := json.Marshal(job.Dir + "/*")
+func runOpenCode(ctx context.Context, inv *invocation) (attempt.Reply, *attempt.Error) {
+	inside, err := json.Marshal(inv.Dir + "/*")
 	if err != nil {
-		return reply{}, failure(Failed, "encode the directory: %w", err)
+		return attempt.Reply{}, attempt.Fail(attempt.Failed, "encode the directory: %w", err)
 	}
 	// The last rule that matches wins. An agent's rules beat the user's global ones.
 	permissions := fmt.Sprintf(`{"*":"deny","read":"allow","grep":"allow","glob":"allow","edit":%q,`+
-		`"external_directory":{"*":"deny",%s:"allow"}}`, job.choose("deny", "allow"), inside)
-	job.file("config/opencode.json", []byte(`{"share":"disabled","snapshot":false,"lsp":false,"formatter":false,`+
+		`"external_directory":{"*":"deny",%s:"allow"}}`, inv.reviewOrEdit("deny", "allow"), inside)
+	inv.file("config/opencode.json", []byte(`{"share":"disabled","snapshot":false,"lsp":false,"formatter":false,`+
 		`"agent":{"clawrun":{"mode":"primary","permission":`+permissions+`}}}`))
-	failed := job.execute(ctx, proc.Command{
-		Dir: job.away(), Stdin: strings.NewReader(job.awayPrompt()),
+	failed := inv.execute(ctx, proc.Command{
+		Dir: inv.privateDir(), Stdin: strings.NewReader(inv.outsidePrompt()),
 		Args: slices.Concat(
-			[]string{"run", "--format", "json", "--pure", "--title", "clawrun", "--agent", "clawrun", "--dir", job.away()},
-			optional("--model", job.settings.Model), optional("--variant", string(job.settings.Effort))),
+			[]string{"run", "--format", "json", "--pure", "--title", "clawrun", "--agent", "clawrun", "--dir", inv.privateDir()},
+			optional("--model", inv.settings.Model), optional("--variant", string(inv.settings.Effort))),
 		Env: []string{
-			"OPENCODE_CONFIG=" + job.scratch("config/opencode.json"), "OPENCODE_PERMISSION=" + permissions,
+			"OPENCODE_CONFIG=" + inv.scratch("config/opencode.json"), "OPENCODE_PERMISSION=" + permissions,
 			"OPENCODE_DISABLE_PROJECT_CONFIG=1", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1",
 			// Compaction would answer from a summary of a prompt that is too long.
 			"OPENCODE_DISABLE_AUTOCOMPACT=1",
 		},
 	})
 	if failed != nil {
-		return reply{}, failed
+		return attempt.Reply{}, failed
 	}
-	return readOpenCode(job)
+	return readOpenCode(inv)
 }
 
 type openCodeEvent struct {
@@ -67,42 +68,42 @@ type openCodeEvent struct {
 	}
 }
 
-func readOpenCode(job *job) (reply, *Error) {
-	var got reply
+func readOpenCode(inv *invocation) (attempt.Reply, *attempt.Error) {
+	var got attempt.Reply
 	var reason string
-	for event := range events[openCodeEvent](job.result.Stdout) {
+	for event := range events[openCodeEvent](inv.result.Stdout) {
 		switch part := event.Part; event.Type {
 		case "step_start":
-			got.text = nil
+			got.Text = nil
 		case "text":
-			got.text = append(got.text, part.Text...)
+			got.Text = append(got.Text, part.Text...)
 		case "step_finish":
 			reason = part.Reason
-			got.usage.add(Usage{
+			got.Usage.Add(attempt.Usage{
 				InputTokens:  part.Tokens.Input + part.Tokens.Cache.Read + part.Tokens.Cache.Write,
 				OutputTokens: part.Tokens.Output + part.Tokens.Reasoning, CostUSD: part.Cost,
 			})
 		case "error":
-			return got, alreadyRetried(event.failure())
+			return got, attempt.AlreadyRetried(event.failure())
 		}
 	}
 	if reason == "length" || reason == "content-filter" {
-		return got, unfinished(reason)
+		return got, attempt.Unfinished(reason)
 	}
-	return got, job.exitFailure()
+	return got, inv.exitFailure()
 }
 
-func (e openCodeEvent) failure() *Error {
+func (e openCodeEvent) failure() *attempt.Error {
 	data := e.Error.Data
-	detail := cmp.Or(errorDetail([]byte(data.ResponseBody)), data.Message, e.Error.Name)
+	detail := cmp.Or(attempt.ErrorDetail([]byte(data.ResponseBody)), data.Message, e.Error.Name)
 	switch {
 	case e.Error.Name == "ContextOverflowError":
-		return failure(Overflow, "the prompt is too long for the model: %s", detail)
+		return attempt.Fail(attempt.Overflow, "the prompt is too long for the model: %s", detail)
 	case e.Error.Name == "ProviderAuthError":
-		return failure(Auth, "the key or login was refused: %s", detail)
+		return attempt.Fail(attempt.Auth, "the key or login was refused: %s", detail)
 	case data.StatusCode != 0:
-		return statusFailure(data.StatusCode, detail)
+		return attempt.StatusFailure(data.StatusCode, detail)
 	default:
-		return transportFailure(errors.New(detail))
+		return attempt.TransportFailure(errors.New(detail))
 	}
 }

@@ -1,4 +1,4 @@
-package provider
+package agent
 
 import (
 	"bufio"
@@ -15,12 +15,13 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 
 	"github.com/clawrun/clawrun/internal/answer"
+	"github.com/clawrun/clawrun/internal/provider/attempt"
 )
 
 // acpSession is our side of one conversation with an ACP agent.
 type acpSession struct {
 	noServices
-	job        *job
+	inv        *invocation
 	model, dir string
 
 	mu         sync.Mutex
@@ -86,14 +87,14 @@ func (s *acpSession) update(update acp.SessionUpdate) {
 	}
 }
 
-func (s *acpSession) reply(response acp.PromptResponse) (got reply, overflowed bool) {
+func (s *acpSession) reply(response acp.PromptResponse) (got attempt.Reply, overflowed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	got = reply{text: slices.Clone(s.text), usage: Usage{CostUSD: s.cost}}
+	got = attempt.Reply{Text: slices.Clone(s.text), Usage: attempt.Usage{CostUSD: s.cost}}
 	if used := response.Usage; used != nil {
 		// Agents differ on whether inputTokens counts the cache. The total always does.
-		got.usage.InputTokens = int(max(used.InputTokens, used.TotalTokens-used.OutputTokens))
-		got.usage.OutputTokens = int(used.OutputTokens)
+		got.Usage.InputTokens = int(max(used.InputTokens, used.TotalTokens-used.OutputTokens))
+		got.Usage.OutputTokens = int(used.OutputTokens)
 	}
 	return got, s.overflowed
 }
@@ -123,8 +124,8 @@ func (s *acpSession) permits(asked acp.ToolCallUpdate) bool {
 	contents, _ := asked.Content.Value()
 	paths := append(pathsOf(locations, contents), call.paths...)
 	onFiles := []acp.ToolKind{acp.ToolKindRead, acp.ToolKindSearch, acp.ToolKindEdit, acp.ToolKindDelete, acp.ToolKindMove}
-	outside := func(path string) bool { return !isWithin(s.job.Dir, path) }
-	return s.job.Edit && slices.Contains(onFiles, call.kind) && len(paths) > 0 && !slices.ContainsFunc(paths, outside)
+	outside := func(path string) bool { return !isWithin(s.inv.Dir, path) }
+	return s.inv.Edit && slices.Contains(onFiles, call.kind) && len(paths) > 0 && !slices.ContainsFunc(paths, outside)
 }
 
 func pathsOf(locations []acp.ToolCallLocation, contents []acp.ToolCallContent) []string {

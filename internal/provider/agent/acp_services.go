@@ -1,4 +1,4 @@
-package provider
+package agent
 
 import (
 	"context"

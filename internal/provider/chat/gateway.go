@@ -1,4 +1,5 @@
-package provider
+// Package chat asks model endpoints over HTTP.
+package chat
 
 import (
 	"cmp"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/answer"
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/provider/attempt"
 )
 
 const (
@@ -25,8 +27,8 @@ const (
 	maxResponseBytes = 2 * answer.MaxReplyBytes
 )
 
-// gateway asks an endpoint that speaks OpenAI's chat completions.
-type gateway struct {
+// Gateway asks an endpoint that speaks OpenAI's chat completions.
+type Gateway struct {
 	completions openai.ChatCompletionService
 	// endpoint is the base URL without its query, which may hold a key.
 	endpoint, model string
@@ -37,19 +39,20 @@ type gateway struct {
 	dialect dialect
 }
 
-func newGateway(options Options) (*gateway, *Error) {
-	settings := options.Settings.Gateway
+// NewGateway returns a reviewer for the endpoint that the settings name. It makes no call.
+func NewGateway(provider config.Provider, environ config.Environ) (*Gateway, *attempt.Error) {
+	settings := provider.Gateway
 	// A gateway's key is never sent to OpenAI by default.
 	if settings.BaseURL == "" && (settings.Key != "" || settings.OpenAIKey == "") {
-		return nil, failure(Unavailable, "no endpoint: set OPENAI_BASE_URL, such as http://localhost:11434/v1")
+		return nil, attempt.Fail(attempt.Unavailable, "no endpoint: set OPENAI_BASE_URL, such as http://localhost:11434/v1")
 	}
 	base, err := url.Parse(cmp.Or(settings.BaseURL, openAIBaseURL))
 	if err != nil || base.Host == "" {
-		return nil, failure(Unavailable, "OPENAI_BASE_URL is not a URL such as http://localhost:11434/v1")
+		return nil, attempt.Fail(attempt.Unavailable, "OPENAI_BASE_URL is not a URL such as http://localhost:11434/v1")
 	}
 	endpoint := (&url.URL{Scheme: base.Scheme, Host: base.Host, Path: base.Path}).JoinPath("/").String()
 	requestOptions := []option.RequestOption{
-		option.WithBaseURL(endpoint), option.WithMaxRetries(0), option.WithHTTPClient(newHTTPClient(options.Environ)),
+		option.WithBaseURL(endpoint), option.WithMaxRetries(0), option.WithHTTPClient(newHTTPClient(environ)),
 		option.WithMiddleware(func(request *http.Request, next option.MiddlewareNext) (*http.Response, error) {
 			request.URL.RawQuery = base.RawQuery
 			return refuseFailure(next(request))
@@ -58,11 +61,11 @@ func newGateway(options Options) (*gateway, *Error) {
 	if key := cmp.Or(settings.Key, settings.OpenAIKey); key != "" {
 		requestOptions = append(requestOptions, option.WithAPIKey(key.Reveal()))
 	}
-	return &gateway{
+	return &Gateway{
 		// Unlike openai.NewClient, a bare service reads no variable.
 		completions: openai.NewChatCompletionService(requestOptions...),
-		endpoint:    endpoint, model: cmp.Or(options.Settings.Model, settings.Model),
-		effort: options.Settings.Effort, maxTokens: settings.MaxTokens,
+		endpoint:    endpoint, model: cmp.Or(provider.Model, settings.Model),
+		effort: provider.Effort, maxTokens: settings.MaxTokens,
 	}, nil
 }
 
@@ -85,14 +88,16 @@ func newHTTPClient(environ config.Environ) *http.Client {
 	}
 }
 
-func (g *gateway) traits() traits {
-	return traits{model: g.model, identity: []string{g.endpoint, strconv.Itoa(g.maxTokens)}}
+// Traits implements attempt.Reviewer.
+func (g *Gateway) Traits() attempt.Traits {
+	return attempt.Traits{Model: g.model, Identity: []string{g.endpoint, strconv.Itoa(g.maxTokens)}, CanUseTools: true}
 }
 
-func (g *gateway) version(context.Context) (string, *Error) { return g.endpoint, nil }
+// Version returns the address of the endpoint.
+func (g *Gateway) Version(context.Context) (string, *attempt.Error) { return g.endpoint, nil }
 
-// call repeats a request only in a plainer dialect, of which there are few.
-func (g *gateway) call(ctx context.Context, request Request) (reply, *Error) {
+// Call repeats a request only in a plainer dialect, of which there are few.
+func (g *Gateway) Call(ctx context.Context, request attempt.Request) (attempt.Reply, *attempt.Error) {
 	g.mu.Lock()
 	spoken := g.dialect
 	g.mu.Unlock()
@@ -105,11 +110,11 @@ func (g *gateway) call(ctx context.Context, request Request) (reply, *Error) {
 			}
 			return got, refused.failure(g.model)
 		}
-		if failed, ok := errors.AsType[*Error](err); ok {
+		if failed, ok := errors.AsType[*attempt.Error](err); ok {
 			return got, failed
 		}
 		if err != nil {
-			return got, transportFailure(withoutURL(err))
+			return got, attempt.TransportFailure(withoutURL(err))
 		}
 		// Only a dialect that worked is kept, so that one odd refusal changes nothing.
 		g.mu.Lock()
@@ -127,29 +132,29 @@ func withoutURL(err error) error {
 	return err
 }
 
-func (g *gateway) post(ctx context.Context, request Request, spoken dialect) (reply, error) {
+func (g *Gateway) post(ctx context.Context, request attempt.Request, spoken dialect) (attempt.Reply, error) {
 	var response *http.Response
 	params := g.params(request, spoken)
 	if _, err := g.completions.New(ctx, params, option.WithResponseBodyInto(&response)); err != nil {
-		return reply{}, err
+		return attempt.Reply{}, err
 	}
 	defer func() { _ = response.Body.Close() }()
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxResponseBytes+1))
 	if err != nil {
-		return reply{}, err
+		return attempt.Reply{}, err
 	}
 	got, failed := readCompletion(body, len(request.Prompt))
 	if cost, err := strconv.ParseFloat(response.Header.Get("X-Litellm-Response-Cost"), 64); err == nil && cost > 0 && cost < 1e6 {
-		got.usage.CostUSD = cost
+		got.Usage.CostUSD = cost
 	}
 	if failed != nil {
-		failed.raw = body
+		failed.Raw = body
 		return got, failed
 	}
 	return got, nil
 }
 
-func (g *gateway) params(request Request, spoken dialect) openai.ChatCompletionNewParams {
+func (g *Gateway) params(request attempt.Request, spoken dialect) openai.ChatCompletionNewParams {
 	params := openai.ChatCompletionNewParams{Model: g.model, ReasoningEffort: shared.ReasoningEffort(g.effort)}
 	prompt := request.Prompt
 	switch {
@@ -162,9 +167,9 @@ func (g *gateway) params(request Request, spoken dialect) openai.ChatCompletionN
 		}
 	case spoken.format == formatObject:
 		params.ResponseFormat.OfJSONObject = &shared.ResponseFormatJSONObjectParam{}
-		prompt = request.promptWithSchema()
+		prompt = request.PromptWithSchema()
 	default:
-		prompt = request.promptWithSchema()
+		prompt = request.PromptWithSchema()
 	}
 	params.Messages = []openai.ChatCompletionMessageParamUnion{openai.UserMessage(prompt)}
 	switch {

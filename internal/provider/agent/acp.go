@@ -1,4 +1,4 @@
-package provider
+package agent
 
 import (
 	"bytes"
@@ -14,12 +14,13 @@ import (
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/proc"
+	"github.com/clawrun/clawrun/internal/provider/attempt"
 )
 
 // acpAuthRequired is the protocol's error code for a missing or refused login.
 const acpAuthRequired = -32000
 
-func describeACP(settings config.Provider) (description, *Error) {
+func describeACP(settings config.Provider) (description, *attempt.Error) {
 	line, model := settings.ACP.Command, settings.Model
 	switch {
 	case line != "":
@@ -33,29 +34,31 @@ func describeACP(settings config.Provider) (description, *Error) {
 		}[cmp.Or(name, "codex")]
 	}
 	if line == "" {
-		return description{}, failure(Unavailable, "set CLAWPATCH_ACP_COMMAND to the command that starts the agent, such as codex-acp")
+		return description{}, attempt.Fail(attempt.Unavailable, "set CLAWPATCH_ACP_COMMAND to the command that starts the agent, such as codex-acp")
 	}
 	return description{
 		program: shell, line: line, remedy: "install the agent, or set CLAWPATCH_ACP_COMMAND", promptOnly: true,
 		variables: modelKeys + "CODEX_* CLAUDE_CONFIG_DIR CLAUDE_CODE_OAUTH_TOKEN", routing: "OPENAI_BASE_URL ANTHROPIC_BASE_URL",
-		run: func(ctx context.Context, job *job) (reply, *Error) { return runACP(ctx, job, model) },
+		run: func(ctx context.Context, inv *invocation) (attempt.Reply, *attempt.Error) {
+			return runACP(ctx, inv, model)
+		},
 	}, nil
 }
 
 // runACP starts away from the checkout: nothing is known of what the agent would load there.
-func runACP(ctx context.Context, job *job, model string) (reply, *Error) {
+func runACP(ctx context.Context, inv *invocation, model string) (attempt.Reply, *attempt.Error) {
 	agentIn, toAgent, inErr := os.Pipe()
 	fromAgent, agentOut, outErr := os.Pipe()
 	defer closeAll(agentIn, toAgent, fromAgent, agentOut)
 	if err := errors.Join(inErr, outErr); err != nil {
-		return reply{}, failure(Failed, "open pipes to the agent: %w", err)
+		return attempt.Reply{}, attempt.Fail(attempt.Failed, "open pipes to the agent: %w", err)
 	}
-	session := &acpSession{job: job, model: model, dir: job.away(), calls: map[acp.ToolCallId]toolCall{}}
+	session := &acpSession{inv: inv, model: model, dir: inv.privateDir(), calls: map[acp.ToolCallId]toolCall{}}
 	running, stop := context.WithCancel(ctx)
 	defer stop()
-	ended := make(chan *Error, 1)
+	ended := make(chan *attempt.Error, 1)
 	go func() {
-		failed := job.execute(running, proc.Command{Dir: session.dir, Args: []string{"-c", job.agent.line}, Stdin: agentIn, Stdout: agentOut})
+		failed := inv.execute(running, proc.Command{Dir: session.dir, Args: []string{"-c", inv.agent.line}, Stdin: agentIn, Stdout: agentOut})
 		// This ends a conversation that is still reading, or blocked in a write.
 		closeAll(agentOut, toAgent)
 		ended <- failed
@@ -69,21 +72,21 @@ func runACP(ctx context.Context, job *job, model string) (reply, *Error) {
 	got, overflowed := session.reply(response)
 	switch {
 	case overflowed:
-		return got, failure(Malformed, "malformed output: stopped after printing more than %d MiB", maxAgentOutput>>20)
+		return got, attempt.Fail(attempt.Malformed, "malformed output: stopped after printing more than %d MiB", maxAgentOutput>>20)
 	case err == nil && response.StopReason != acp.StopReasonEndTurn:
-		return got, unfinished(string(response.StopReason))
-	case err == nil && len(job.Schema) > 0 && len(got.text) > 0 && !bytes.ContainsRune(got.text, '{'):
+		return got, attempt.Unfinished(string(response.StopReason))
+	case err == nil && len(inv.Schema) > 0 && len(got.Text) > 0 && !bytes.ContainsRune(got.Text, '{'):
 		// Some agents end the turn normally after their own retries, with the error as its text.
-		failed := failure(Malformed, "malformed output: in place of an answer the agent said: %s", tail(got.text, 4096))
-		failed.raw, failed.suspect = got.text, true
-		return got, alreadyRetried(failed)
+		failed := attempt.Fail(attempt.Malformed, "malformed output: in place of an answer the agent said: %s", tail(got.Text, 4096))
+		failed.Raw, failed.Systemic = got.Text, true
+		return got, attempt.AlreadyRetried(failed)
 	case err == nil:
 		return got, nil
 	case stopped != nil && !errors.Is(stopped, context.Canceled):
 		return got, stopped
-	case stopped == nil && acpFailure(err).Kind == Failed:
+	case stopped == nil && acpFailure(err).Kind == attempt.Failed:
 		// It ended before we stopped it, so its exit code says more than the broken connection.
-		return got, cmp.Or(job.exitFailure(), failure(Failed, "the agent ended without an answer: %s", job.stderrSummary()))
+		return got, cmp.Or(inv.exitFailure(), attempt.Fail(attempt.Failed, "the agent ended without an answer: %s", inv.stderrSummary()))
 	default:
 		return got, acpFailure(err)
 	}
@@ -96,18 +99,18 @@ func closeAll(files ...*os.File) {
 	}
 }
 
-func acpFailure(err error) *Error {
-	if failed, ok := errors.AsType[*Error](err); ok {
+func acpFailure(err error) *attempt.Error {
+	if failed, ok := errors.AsType[*attempt.Error](err); ok {
 		return failed
 	}
 	if refused, ok := errors.AsType[*acp.RequestError](err); ok {
-		detail := refused.Message + " " + cmp.Or(errorDetail(refused.Data), string(refused.Data))
+		detail := refused.Message + " " + cmp.Or(attempt.ErrorDetail(refused.Data), string(refused.Data))
 		if refused.Code == acpAuthRequired {
-			return failure(Auth, "the key or login was refused; log in with the agent itself: %s", detail)
+			return attempt.Fail(attempt.Auth, "the key or login was refused; log in with the agent itself: %s", detail)
 		}
 		err = errors.New(detail)
 	}
-	return alreadyRetried(transportFailure(err))
+	return attempt.AlreadyRetried(attempt.TransportFailure(err))
 }
 
 func (s *acpSession) converse(ctx context.Context, connection *acp.ClientSideConnection) (acp.PromptResponse, error) {
@@ -123,7 +126,7 @@ func (s *acpSession) converse(ctx context.Context, connection *acp.ClientSideCon
 		return none, err
 	}
 	return connection.Prompt(ctx, acp.PromptRequest{
-		SessionId: opened.SessionId, Prompt: []acp.ContentBlock{acp.TextBlock(s.job.awayPrompt())},
+		SessionId: opened.SessionId, Prompt: []acp.ContentBlock{acp.TextBlock(s.inv.outsidePrompt())},
 	})
 }
 
@@ -137,13 +140,13 @@ func (s *acpSession) configure(ctx context.Context, connection *acp.ClientSideCo
 	for _, setting := range []struct {
 		category acp.SessionConfigOptionCategory
 		value    string
-	}{{"model", s.model}, {"thought_level", string(s.job.settings.Effort)}} {
+	}{{"model", s.model}, {"thought_level", string(s.inv.settings.Effort)}} {
 		if setting.value == "" {
 			continue
 		}
 		id := optionID(opened.ConfigOptions, setting.category)
 		if id == "" {
-			return failure(Unavailable, "the agent offers no %s option; choose it in CLAWPATCH_ACP_COMMAND instead", setting.category)
+			return attempt.Fail(attempt.Unavailable, "the agent offers no %s option; choose it in CLAWPATCH_ACP_COMMAND instead", setting.category)
 		}
 		_, err := connection.SetSessionConfigOption(ctx, acp.SetSessionConfigOptionRequest{
 			ValueId: &acp.SetSessionConfigOptionValueId{SessionId: opened.SessionId, ConfigId: id, Value: acp.SessionConfigValueId(setting.value)},

@@ -1,4 +1,4 @@
-package provider
+package agent
 
 import (
 	"bytes"
@@ -19,6 +19,7 @@ import (
 	"github.com/clawrun/clawrun/internal/answer"
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/proc"
+	"github.com/clawrun/clawrun/internal/provider/attempt"
 )
 
 func describeCodex(settings config.Provider) description {
@@ -30,31 +31,31 @@ func describeCodex(settings config.Provider) description {
 	}
 }
 
-func runCodex(ctx context.Context, job *job) (reply, *Error) {
-	lastMessage := job.scratch("answer.json")
+func runCodex(ctx context.Context, inv *invocation) (attempt.Reply, *attempt.Error) {
+	lastMessage := inv.scratch("answer.json")
 	args := slices.Concat(
-		[]string{"exec", "--json", "--ephemeral", "--ignore-rules", "--cd", job.Dir, "--output-last-message", lastMessage},
-		codexSandbox(job), optional("--model", job.settings.Model))
-	if len(job.Schema) > 0 {
-		args = append(args, "--output-schema", job.file("schema.json", job.Schema))
+		[]string{"exec", "--json", "--ephemeral", "--ignore-rules", "--cd", inv.Dir, "--output-last-message", lastMessage},
+		codexSandbox(inv), optional("--model", inv.settings.Model))
+	if len(inv.Schema) > 0 {
+		args = append(args, "--output-schema", inv.file("schema.json", inv.Schema))
 	}
-	if job.settings.SkipGitRepoCheck || !job.agent.options.IsGit {
+	if inv.settings.SkipGitRepoCheck || !inv.agent.options.IsGit {
 		args = append(args, "--skip-git-repo-check")
 	}
-	for _, override := range codexOverrides(job) {
+	for _, override := range codexOverrides(inv) {
 		args = append(args, "-c", override)
 	}
-	if failed := job.execute(ctx, proc.Command{Args: append(args, "-"), Stdin: strings.NewReader(job.Prompt)}); failed != nil {
-		return reply{}, failed
+	if failed := inv.execute(ctx, proc.Command{Args: append(args, "-"), Stdin: strings.NewReader(inv.Prompt)}); failed != nil {
+		return attempt.Reply{}, failed
 	}
-	return readCodex(job, lastMessage)
+	return readCodex(inv, lastMessage)
 }
 
-func codexSandbox(job *job) []string {
-	switch sandbox := job.settings.Codex.Sandbox; {
+func codexSandbox(inv *invocation) []string {
+	switch sandbox := inv.settings.Codex.Sandbox; {
 	case sandbox == "bypass" || sandbox == "none":
 		return []string{"--dangerously-bypass-approvals-and-sandbox"}
-	case job.Edit && (sandbox == "" || sandbox == "read-only"):
+	case inv.Edit && (sandbox == "" || sandbox == "read-only"):
 		return []string{"--sandbox", "workspace-write"}
 	default:
 		return []string{"--sandbox", cmp.Or(sandbox, "read-only")}
@@ -62,15 +63,15 @@ func codexSandbox(job *job) []string {
 }
 
 // codexOverrides puts ours last, so that they win.
-func codexOverrides(job *job) []string {
-	overrides := append([]string{`web_search="disabled"`}, job.settings.Codex.Config.Overrides()...)
-	if job.settings.Effort != "" {
-		overrides = append(overrides, fmt.Sprintf("model_reasoning_effort=%q", job.settings.Effort))
+func codexOverrides(inv *invocation) []string {
+	overrides := append([]string{`web_search="disabled"`}, inv.settings.Codex.Config.Overrides()...)
+	if inv.settings.Effort != "" {
+		overrides = append(overrides, fmt.Sprintf("model_reasoning_effort=%q", inv.settings.Effort))
 	}
 	// A project that the user once trusted starts the MCP servers in its .codex folder.
 	// Trust may be recorded for the directory or for any above it.
 	var projects []string
-	for dir := job.Dir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+	for dir := inv.Dir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		projects = append(projects, strconv.Quote(dir)+`={trust_level="untrusted"}`)
 	}
 	return append(overrides, `approval_policy="never"`, "project_doc_max_bytes=0", "projects={"+strings.Join(projects, ",")+"}")
@@ -86,36 +87,36 @@ type codexEvent struct {
 	}
 }
 
-func readCodex(job *job, lastMessage string) (reply, *Error) {
-	var got reply
+func readCodex(inv *invocation, lastMessage string) (attempt.Reply, *attempt.Error) {
+	var got attempt.Reply
 	var reconnected bool
-	for event := range events[codexEvent](job.result.Stdout) {
+	for event := range events[codexEvent](inv.result.Stdout) {
 		switch event.Type {
 		case "item.completed":
 			if event.Item.Type == "agent_message" {
-				got.text = []byte(event.Item.Text)
+				got.Text = []byte(event.Item.Text)
 			}
 		case "turn.completed":
-			got.usage.add(Usage{InputTokens: event.Usage.Input, OutputTokens: event.Usage.Output})
+			got.Usage.Add(attempt.Usage{InputTokens: event.Usage.Input, OutputTokens: event.Usage.Output})
 		case "error":
 			reconnected = reconnected || strings.HasPrefix(event.Message, "Reconnecting")
 		case "turn.failed":
 			failed := codexFailure(event.Error.Message)
 			// Only a 429 can come back without codex having retried it in silence.
-			failed.retried = reconnected || failed.Kind != RateLimit
+			failed.Retried = reconnected || failed.Kind != attempt.RateLimit
 			return got, failed
 		}
 	}
-	if failed := job.exitFailure(); failed != nil {
-		if bytes.Contains(job.result.Stderr, []byte("input_too_large")) {
-			return got, failure(Overflow, "the prompt is longer than codex takes")
+	if failed := inv.exitFailure(); failed != nil {
+		if bytes.Contains(inv.result.Stderr, []byte("input_too_large")) {
+			return got, attempt.Fail(attempt.Overflow, "the prompt is longer than codex takes")
 		}
 		return got, failed
 	}
-	if len(got.text) == 0 {
+	if len(got.Text) == 0 {
 		var err error
-		if got.text, err = readReplyFile(lastMessage); err != nil && !errors.Is(err, os.ErrNotExist) {
-			return got, failure(Failed, "read the reply: %w", err)
+		if got.Text, err = readReplyFile(lastMessage); err != nil && !errors.Is(err, os.ErrNotExist) {
+			return got, attempt.Fail(attempt.Failed, "read the reply: %w", err)
 		}
 	}
 	return got, nil
@@ -135,27 +136,27 @@ var codexStatus = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // codexFailure goes by how the message of a failed turn starts: codex gives no code.
-func codexFailure(message string) *Error {
+func codexFailure(message string) *attempt.Error {
 	startsWith := func(starts ...string) bool {
 		return slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(message, start) })
 	}
 	if match := codexStatus().FindStringSubmatch(message); match != nil {
 		status, _ := strconv.Atoi(match[1])
-		return statusFailure(status, message)
+		return attempt.StatusFailure(status, message)
 	}
-	switch detail := errorDetail([]byte(message)); {
+	switch detail := attempt.ErrorDetail([]byte(message)); {
 	case detail != "":
 		// The body of a 400 is passed on as it came.
-		return statusFailure(http.StatusBadRequest, detail)
+		return attempt.StatusFailure(http.StatusBadRequest, detail)
 	case startsWith("Codex ran out of room"):
-		return failure(Overflow, "the prompt is too long for the model: %s", message)
+		return attempt.Fail(attempt.Overflow, "the prompt is too long for the model: %s", message)
 	case startsWith("Quota exceeded", "You've hit your usage limit", "You’ve hit your usage limit"):
-		return failure(Quota, "the quota is spent: %s", message)
+		return attempt.Fail(attempt.Quota, "the quota is spent: %s", message)
 	case startsWith("Missing environment variable"):
-		return failure(Auth, "no key; name its variable in CLAWPATCH_PASS_ENV: %s", message)
+		return attempt.Fail(attempt.Auth, "no key; name its variable in CLAWPATCH_PASS_ENV: %s", message)
 	case startsWith("Your access token could not be refreshed"):
-		return failure(Auth, "the login was refused: %s", message)
+		return attempt.Fail(attempt.Auth, "the login was refused: %s", message)
 	default:
-		return transportFailure(errors.New(message))
+		return attempt.TransportFailure(errors.New(message))
 	}
 }

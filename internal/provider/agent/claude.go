@@ -1,4 +1,4 @@
-package provider
+package agent
 
 import (
 	"cmp"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/proc"
+	"github.com/clawrun/clawrun/internal/provider/attempt"
 )
 
 func describeClaude(settings config.Provider, environ config.Environ) description {
@@ -29,7 +30,7 @@ func describeClaude(settings config.Provider, environ config.Environ) descriptio
 	}
 }
 
-func runClaude(ctx context.Context, job *job) (reply, *Error) {
+func runClaude(ctx context.Context, inv *invocation) (attempt.Reply, *attempt.Error) {
 	env := []string{
 		"CLAUDE_CODE_MAX_RETRIES=0", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 		// Otherwise an @path in the code under review attaches that file, wherever it is.
@@ -37,28 +38,28 @@ func runClaude(ctx context.Context, job *job) (reply, *Error) {
 	}
 	// The project's settings can redirect the key even under --safe-mode or --bare.
 	sources := "user"
-	if job.settings.Claude.AuthContext != "host" {
-		sources, env = "", append(env, "CLAUDE_CONFIG_DIR="+job.scratch("config"))
+	if inv.settings.Claude.AuthContext != "host" {
+		sources, env = "", append(env, "CLAUDE_CONFIG_DIR="+inv.scratch("config"))
 	}
-	effort := job.settings.Effort
+	effort := inv.settings.Effort
 	if effort == config.EffortNone || effort == config.EffortMinimal {
 		effort = config.EffortLow
 	}
 	args := slices.Concat([]string{
 		"--print", "--output-format", "json", "--no-session-persistence", "--safe-mode", "--setting-sources", sources,
 		"--strict-mcp-config", "--mcp-config", `{"mcpServers":{}}`, "--disable-slash-commands", "--no-chrome",
-		"--tools", job.choose("Read,Grep,Glob", "Read,Grep,Glob,Edit,Write"),
-		"--permission-mode", job.choose("dontAsk", "acceptEdits"),
-	}, optional("--json-schema", string(job.Schema)), optional("--model", job.settings.Model), optional("--effort", string(effort)))
-	if failed := job.execute(ctx, proc.Command{Args: args, Env: env, Stdin: strings.NewReader(job.Prompt)}); failed != nil {
-		return reply{}, failed
+		"--tools", inv.reviewOrEdit("Read,Grep,Glob", "Read,Grep,Glob,Edit,Write"),
+		"--permission-mode", inv.reviewOrEdit("dontAsk", "acceptEdits"),
+	}, optional("--json-schema", string(inv.Schema)), optional("--model", inv.settings.Model), optional("--effort", string(effort)))
+	if failed := inv.execute(ctx, proc.Command{Args: args, Env: env, Stdin: strings.NewReader(inv.Prompt)}); failed != nil {
+		return attempt.Reply{}, failed
 	}
-	for result := range events[claudeResult](job.result.Stdout) {
+	for result := range events[claudeResult](inv.result.Stdout) {
 		if result.Type == "result" {
 			return result.read()
 		}
 	}
-	return reply{}, job.exitFailure()
+	return attempt.Reply{}, inv.exitFailure()
 }
 
 // cachedUsage is the usage of claude and grok, whose input leaves out cached tokens.
@@ -72,8 +73,8 @@ type cachedUsage struct {
 	}
 }
 
-func (c cachedUsage) total() Usage {
-	return Usage{InputTokens: c.Usage.Input + c.Usage.CacheRead + c.Usage.CacheWrite, OutputTokens: c.Usage.Output, CostUSD: c.Cost}
+func (c cachedUsage) total() attempt.Usage {
+	return attempt.Usage{InputTokens: c.Usage.Input + c.Usage.CacheRead + c.Usage.CacheWrite, OutputTokens: c.Usage.Output, CostUSD: c.Cost}
 }
 
 type claudeResult struct {
@@ -86,25 +87,25 @@ type claudeResult struct {
 	StopReason            string          `json:"stop_reason"`
 }
 
-func (r claudeResult) read() (reply, *Error) {
-	got := reply{text: r.Structured, usage: r.total()}
+func (r claudeResult) read() (attempt.Reply, *attempt.Error) {
+	got := attempt.Reply{Text: r.Structured, Usage: r.total()}
 	if len(r.Structured) == 0 || string(r.Structured) == "null" {
-		got.text = []byte(r.Result)
+		got.Text = []byte(r.Result)
 	}
 	switch {
 	case r.TerminalReason == "prompt_too_long":
-		return got, failure(Overflow, "the prompt is too long for the model")
+		return got, attempt.Fail(attempt.Overflow, "the prompt is too long for the model")
 	case r.Subtype == "error_max_structured_output_retries":
-		return got, alreadyRetried(failure(Malformed, "malformed output: no reply fitted the schema"))
+		return got, attempt.AlreadyRetried(attempt.Fail(attempt.Malformed, "malformed output: no reply fitted the schema"))
 	case r.StopReason == "refusal" || r.StopReason == "max_tokens":
-		return got, unfinished(r.StopReason)
+		return got, attempt.Unfinished(r.StopReason)
 	case !r.IsError:
 		return got, nil
 	case r.Status != 0:
-		return got, statusFailure(r.Status, r.Result)
+		return got, attempt.StatusFailure(r.Status, r.Result)
 	case strings.HasPrefix(r.Result, "Not logged in"):
-		return got, failure(Auth, "not logged in; set ANTHROPIC_API_KEY, or CLAWPATCH_CLAUDE_AUTH_CONTEXT=host to use your own login")
+		return got, attempt.Fail(attempt.Auth, "not logged in; set ANTHROPIC_API_KEY, or CLAWPATCH_CLAUDE_AUTH_CONTEXT=host to use your own login")
 	default:
-		return got, transportFailure(errors.New(cmp.Or(r.Result, r.Subtype)))
+		return got, attempt.TransportFailure(errors.New(cmp.Or(r.Result, r.Subtype)))
 	}
 }

@@ -1,4 +1,5 @@
-package provider
+// Package agent asks reviewers that are programs: coding agents and the operator's command.
+package agent
 
 import (
 	"bytes"
@@ -11,10 +12,13 @@ import (
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/proc"
+	"github.com/clawrun/clawrun/internal/provider/attempt"
 )
 
 // maxAgentOutput bounds each stream of an agent. Event streams repeat what its tools read.
 const maxAgentOutput = 32 << 20
+
+const maxVersionOutput = 64 << 10
 
 // description is all that sets one reviewer program apart from another.
 type description struct {
@@ -31,10 +35,10 @@ type description struct {
 	// line is the operator's command line, for a program that is a shell.
 	line string
 	// run makes one attempt.
-	run func(ctx context.Context, job *job) (reply, *Error)
+	run func(ctx context.Context, inv *invocation) (attempt.Reply, *attempt.Error)
 }
 
-func describe(settings config.Provider, environ config.Environ) (description, *Error) {
+func describe(settings config.Provider, environ config.Environ) (description, *attempt.Error) {
 	switch settings.Name.Canonical() {
 	case config.ProviderCodex:
 		return describeCodex(settings), nil
@@ -55,12 +59,23 @@ func describe(settings config.Provider, environ config.Environ) (description, *E
 	case config.ProviderGrok:
 		return describeGrok(), nil
 	default:
-		return description{}, failure(Unavailable, "this provider asks no model; choose another with --provider")
+		return description{}, attempt.Fail(attempt.Unavailable, "this provider asks no model; choose another with --provider")
 	}
 }
 
-// agent runs a described program.
-type agent struct {
+// Options configures an Agent.
+type Options struct {
+	Settings config.Provider
+	Environ  config.Environ
+	// Dir is the checkout, and IsGit says whether it is in a git repository.
+	Dir   string
+	IsGit bool
+	// PlanOnly allows the program to be missing.
+	PlanOnly bool
+}
+
+// Agent runs a described program.
+type Agent struct {
 	description
 	options Options
 	path    string
@@ -69,7 +84,8 @@ type agent struct {
 	sweep sync.Once
 }
 
-func newAgent(options Options) (*agent, *Error) {
+// New returns a reviewer for the program that the settings name. It starts no process.
+func New(options Options) (*Agent, *attempt.Error) {
 	described, failed := describe(options.Settings, options.Environ)
 	if failed != nil {
 		return nil, failed
@@ -77,58 +93,61 @@ func newAgent(options Options) (*agent, *Error) {
 	environ := allowedEnviron(options.Environ, append(strings.Fields(described.variables), options.Settings.PassEnv...))
 	path, err := proc.LookPath(described.program, options.Environ.Get("PATH"))
 	if err != nil && !options.PlanOnly {
-		return nil, failure(Unavailable, "not available: %w; %s", err, described.remedy)
+		return nil, attempt.Fail(attempt.Unavailable, "not available: %w; %s", err, described.remedy)
 	}
-	return &agent{description: described, options: options, path: path, environ: environ}, nil
+	return &Agent{description: described, options: options, path: path, environ: environ}, nil
 }
 
-func (a *agent) traits() traits {
+// Traits implements attempt.Reviewer.
+func (a *Agent) Traits() attempt.Traits {
 	identity := slices.Clone(a.identity)
 	for name := range strings.FieldsSeq(a.routing) {
 		identity = append(identity, a.environ.Get(name))
 	}
-	return traits{
-		model: a.options.Settings.Model, identity: append(identity, a.line),
-		readsCheckout: !a.promptOnly, canEdit: !a.readOnly,
+	return attempt.Traits{
+		Model: a.options.Settings.Model, Identity: append(identity, a.line),
+		ReadsCheckout: !a.promptOnly, CanEdit: !a.readOnly,
 	}
 }
 
-func (a *agent) version(ctx context.Context) (string, *Error) {
+// Version returns what the program says of its version.
+func (a *Agent) Version(ctx context.Context) (string, *attempt.Error) {
 	if a.line != "" {
 		return a.checkLine(ctx)
 	}
 	// It runs away from the checkout, whose settings some agents load even for this.
 	result, err := proc.Run(ctx, proc.Command{
-		Path: a.path, Args: []string{"--version"}, Env: a.environ, Dir: "/", MaxOutput: maxRefusalBytes,
+		Path: a.path, Args: []string{"--version"}, Env: a.environ, Dir: "/", MaxOutput: maxVersionOutput,
 	})
 	switch {
 	case err != nil:
-		return "", failure(Unavailable, "not available: %w", err)
+		return "", attempt.Fail(attempt.Unavailable, "not available: %w", err)
 	case result.ExitCode != 0:
-		return "", failure(Unavailable, "not available: --version exited with code %d: %s", result.ExitCode, lastLines(result.Stderr))
+		return "", attempt.Fail(attempt.Unavailable, "not available: --version exited with code %d: %s", result.ExitCode, lastLines(result.Stderr))
 	}
 	version, _, _ := strings.Cut(strings.TrimSpace(string(result.Stdout)+string(result.Stderr)), "\n")
 	return version, nil
 }
 
-func (a *agent) call(ctx context.Context, request Request) (reply, *Error) {
+// Call runs the program once.
+func (a *Agent) Call(ctx context.Context, request attempt.Request) (attempt.Reply, *attempt.Error) {
 	dir, err := filepath.Abs(cmp.Or(request.Dir, a.options.Dir))
 	if err == nil {
 		// Agents key their trust and their permissions by the real path.
 		dir, err = filepath.EvalSymlinks(dir)
 	}
 	if err != nil {
-		return reply{}, failure(Failed, "find the directory to work in: %w", err)
+		return attempt.Reply{}, attempt.Fail(attempt.Failed, "find the directory to work in: %w", err)
 	}
 	request.Dir = dir
-	attempt := &job{Request: request, agent: a, settings: a.options.Settings}
-	defer attempt.removeScratch()
-	got, failed := a.run(ctx, attempt)
-	if failed == nil && len(bytes.TrimSpace(got.text)) == 0 {
-		failed = failure(Malformed, "malformed output: the reply is empty")
+	inv := &invocation{Request: request, agent: a, settings: a.options.Settings}
+	defer inv.removeScratch()
+	got, failed := a.run(ctx, inv)
+	if failed == nil && len(bytes.TrimSpace(got.Text)) == 0 {
+		failed = attempt.Fail(attempt.Malformed, "malformed output: the reply is empty")
 	}
-	if failed != nil && failed.raw == nil {
-		failed.raw = attempt.transcript()
+	if failed != nil && failed.Raw == nil {
+		failed.Raw = inv.transcript()
 	}
 	return got, failed
 }

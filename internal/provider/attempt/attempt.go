@@ -1,0 +1,104 @@
+// Package attempt defines one call to a reviewer: its request, its reply, and how its
+// failures are classified. Packages chat and agent make such calls, and package provider
+// retries them. Code outside these uses the names that package provider gives.
+package attempt
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// MaxSavedBytes is the most that is kept of a failed reply.
+const MaxSavedBytes = 256 << 10
+
+// Reviewer makes single attempts, and is safe for concurrent use.
+type Reviewer interface {
+	Call(ctx context.Context, request Request) (Reply, *Error)
+	// Version describes the installed program or the endpoint. It asks no model.
+	Version(ctx context.Context) (string, *Error)
+	Traits() Traits
+}
+
+// Traits says what a reviewer is and what it can do.
+type Traits struct {
+	Model string
+	// Identity lists whatever else decides the answer. It holds no key.
+	Identity                            []string
+	ReadsCheckout, CanEdit, CanUseTools bool
+}
+
+// Request is one question.
+type Request struct {
+	Prompt, SchemaName string
+	Schema             json.RawMessage
+	// Dir is where an agent works. Empty means the checkout.
+	Dir string
+	// Edit lets the agent change the files in Dir, which must then be set.
+	Edit bool
+	// Accept is given each complete reply. An error makes the reply malformed.
+	Accept func(reply []byte) error
+	// Drain, once closed, stops new attempts. The one in flight goes on.
+	Drain <-chan struct{}
+
+	// Tools are the look-ups that the model may ask for. Without any, the fields below are ignored.
+	Tools []Tool
+	// Turns are the earlier replies in this conversation, with their results filled in.
+	Turns []Turn
+	// MustAnswer forbids further look-ups.
+	MustAnswer bool
+	// AcceptTurn is called in place of Accept when the reply asks for look-ups.
+	AcceptTurn func(Turn)
+}
+
+// Tool describes a look-up to the model. Parameters is a JSON Schema.
+type Tool struct {
+	Name, Description string
+	Parameters        json.RawMessage
+}
+
+// ToolCall is one look-up that the model asked for. Arguments is the model's text, which need not be valid JSON.
+type ToolCall struct {
+	ID        string `json:"id"`
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"`
+	Result    string `json:"result,omitempty"`
+}
+
+// Turn is a reply that asks for look-ups. It is stored as JSON and sent again with the results filled in.
+type Turn struct {
+	Text  string     `json:"text,omitempty"`
+	Calls []ToolCall `json:"calls"`
+	// Opaque is what a vendor needs echoed, such as Gemini's thought signatures.
+	Opaque json.RawMessage `json:"opaque,omitempty"`
+}
+
+// Usage sums what all attempts at a question cost, as far as the provider says.
+// InputTokens includes cached tokens.
+type Usage struct {
+	Attempts, InputTokens, OutputTokens int
+	CostUSD                             float64
+}
+
+// Add adds the tokens and the cost of other, but not its attempts.
+func (u *Usage) Add(other Usage) {
+	u.InputTokens += other.InputTokens
+	u.OutputTokens += other.OutputTokens
+	u.CostUSD += other.CostUSD
+}
+
+// Reply is the outcome of one attempt. Its usage counts even if the attempt failed.
+type Reply struct {
+	Text []byte
+	// Turn is set, in place of Text, when the model asks for look-ups.
+	Turn  *Turn
+	Usage Usage
+}
+
+// PromptWithSchema is the prompt for a reviewer that has no other way to be given the schema.
+func (r Request) PromptWithSchema() string {
+	if len(r.Schema) == 0 {
+		return r.Prompt
+	}
+	return r.Prompt + "\n\nEnd with one JSON object that fits this JSON Schema, and write nothing after it:\n" +
+		string(r.Schema) + "\n"
+}
