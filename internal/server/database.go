@@ -8,9 +8,9 @@ import (
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/repo"
-	"github.com/clawrun/clawrun/internal/server/fleet"
-	"github.com/clawrun/clawrun/internal/server/project"
 	"github.com/clawrun/clawrun/internal/server/queue"
+	"github.com/clawrun/clawrun/internal/server/queue/postgres"
+	"github.com/clawrun/clawrun/internal/server/repos"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -41,17 +41,17 @@ func (p *parts) useDatabase(ctx context.Context) error {
 		return err
 	}
 	p.closers = append(p.closers, p.shared.Close)
-	runs, err := fleet.Open(ctx, fleet.Options{
+	runs, err := postgres.Open(ctx, postgres.Options{
 		Database: database, Leases: p.shared, Wait: settings.Database.Wait, Log: p.log,
 		Limits: queue.Limits{Depth: settings.Server.MaxQueued, Workers: settings.Server.Workers},
 	})
 	if err != nil {
 		return err
 	}
-	limiter := runs.NewLimiter(settings.Server.MaxInFlight, cmp.Or(settings.Locks.StaleAfter, defaultStaleAfter))
-	p.closers = append(p.closers, limiter.Close)
-	p.queue, p.limiter, p.helps = runs, limiter, true
-	p.projects.Stores = project.NewStores(p.shared, func(ctx context.Context, name string) (*state.Store, error) {
+	calls := runs.NewLimiter(settings.Server.MaxInFlight, cmp.Or(settings.Locks.StaleAfter, defaultStaleAfter))
+	p.closers = append(p.closers, calls.Close)
+	p.queue, p.limiter, p.helps = runs, calls, true
+	p.repos.Stores = repos.NewStores(p.shared, func(ctx context.Context, name string) (*state.Store, error) {
 		// With a remote's scope, the command line finds the same findings and answers.
 		return open(ctx, cmp.Or(repo.RemoteScope(name), name))
 	})

@@ -35,7 +35,7 @@ func (p *parts) collect(ctx context.Context) error {
 	for _, request := range unfinished {
 		wanted[mirror.Key(request.Repo)] = true
 	}
-	sweepErr := p.projects.Mirrors.Sweep(ctx, before, wanted)
+	sweepErr := p.repos.Mirrors.Sweep(ctx, before, wanted)
 	pruned, pruneErr := p.queue.Prune(ctx, before, server.KeepRuns)
 	for _, id := range pruned {
 		// A worker that was killed just after it ended a run has left the lease.
@@ -46,7 +46,7 @@ func (p *parts) collect(ctx context.Context) error {
 		}
 	}
 	err = errors.Join(sweepErr, pruneErr, p.service.Reports.Prune(ctx, p.queue), p.inbox.Prune(before))
-	reclaimed, storesErr := p.projects.Stores.Collect(ctx, p.settings.Environ(), server.GCInterval)
+	reclaimed, storesErr := p.repos.Stores.Collect(ctx, p.settings.Environ(), server.GCInterval)
 	p.log.Info("gc", "runsRemoved", len(pruned), "stateBytesRemoved", reclaimed)
 	return errors.Join(err, storesErr)
 }

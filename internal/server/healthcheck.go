@@ -10,14 +10,14 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/clawrun/clawrun/internal/server/guard"
+	"github.com/clawrun/clawrun/internal/server/auth"
 	"github.com/clawrun/clawrun/internal/server/service"
 )
 
 // Healthcheck asks the server that listens at listen whether it is ready.
 func Healthcheck(ctx context.Context, listen string) error {
 	const patience, maxReply = 4 * time.Second, 4 << 10
-	host, port, err := guard.SplitListen(listen)
+	host, port, err := auth.SplitListen(listen)
 	if err != nil {
 		return err
 	}

@@ -15,12 +15,12 @@ import (
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/proc"
-	"github.com/clawrun/clawrun/internal/server/fair"
 	"github.com/clawrun/clawrun/internal/server/intake"
+	"github.com/clawrun/clawrun/internal/server/limiter"
 	"github.com/clawrun/clawrun/internal/server/metrics"
 	"github.com/clawrun/clawrun/internal/server/mirror"
-	"github.com/clawrun/clawrun/internal/server/project"
 	"github.com/clawrun/clawrun/internal/server/queue"
+	"github.com/clawrun/clawrun/internal/server/repos"
 	"github.com/clawrun/clawrun/internal/server/runner"
 	"github.com/clawrun/clawrun/internal/server/service"
 	"github.com/clawrun/clawrun/state"
@@ -44,7 +44,7 @@ type parts struct {
 	disk, shared *state.Store
 	queue        queue.Queue
 	limiter      runner.Limiter
-	projects     *project.Projects
+	repos        *repos.Repos
 	runner       *runner.Runner
 	service      *service.Service
 	inbox        *intake.Inbox
@@ -71,7 +71,7 @@ func assemble(ctx context.Context, options Options, settings *config.Live, log *
 	if _, err := proc.LookPath("git", current.Environ.Get("PATH")); err != nil {
 		return nil, config.Invalid("serve needs git on its PATH: %w", err)
 	}
-	tokens, err := project.NewTokens(settings)
+	tokens, err := repos.NewTokens(settings)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +82,7 @@ func assemble(ctx context.Context, options Options, settings *config.Live, log *
 		return nil, err
 	}
 	p.closers = append(p.closers, p.disk.Close)
-	p.projects = &project.Projects{Settings: settings, Tokens: tokens, Workspace: options.Workspace, Mirrors: &mirror.Mirrors{
+	p.repos = &repos.Repos{Settings: settings, Tokens: tokens, Workspace: options.Workspace, Mirrors: &mirror.Mirrors{
 		Dir: filepath.Join(p.dir, mirrorsFolder), Leases: p.disk, Allowed: allowed,
 		Environ: current.Environ, FetchTimeout: current.Server.FetchTimeout,
 	}}
@@ -91,18 +91,18 @@ func assemble(ctx context.Context, options Options, settings *config.Live, log *
 	} else if err := p.useDatabase(ctx); err != nil {
 		return nil, err
 	}
-	p.closers = append(p.closers, p.projects.Stores.Close)
+	p.closers = append(p.closers, p.repos.Stores.Close)
 	p.connect(options.Drain)
 	if err := p.queue.Check(ctx); err != nil {
 		return nil, err
 	}
-	return p, p.rehearse(ctx)
+	return p, p.validateSettings(ctx)
 }
 
-// rehearse plans the review of an empty folder, so that a wrong lane, config file or
+// validateSettings plans the review of an empty folder, so that a wrong lane, config file or
 // provider stops the start, and not every run after it.
-func (p *parts) rehearse(ctx context.Context) error {
-	options := p.projects.Workspace
+func (p *parts) validateSettings(ctx context.Context) error {
+	options := p.repos.Workspace
 	options.Root, options.Store, options.Warn = filepath.Join(p.disk.Dir(), "empty"), p.disk, nil
 	if err := os.MkdirAll(options.Root, 0o770); err != nil {
 		return fmt.Errorf("the state directory cannot be written: %w", err)
@@ -117,9 +117,9 @@ func (p *parts) rehearse(ctx context.Context) error {
 // useFiles keeps everything in the state directory.
 func (p *parts) useFiles() {
 	server := p.settings.Current().Server
-	p.shared, p.limiter = p.disk, fair.New(server.MaxInFlight)
+	p.shared, p.limiter = p.disk, limiter.New(server.MaxInFlight)
 	p.queue = queue.NewFiles(p.disk, queue.Limits{Depth: server.MaxQueued, Workers: server.Workers}, p.log)
-	p.projects.Stores = project.NewStores(p.disk, func(ctx context.Context, repo string) (*state.Store, error) {
+	p.repos.Stores = repos.NewStores(p.disk, func(ctx context.Context, repo string) (*state.Store, error) {
 		return p.openFiles(ctx, filepath.Join(reposFolder, mirror.Key(repo)))
 	})
 }
@@ -137,11 +137,11 @@ func (p *parts) connect(drain <-chan struct{}) {
 		pace = rate.Every(time.Minute / time.Duration(perMinute))
 	}
 	p.runner = &runner.Runner{
-		Settings: p.settings, Queue: p.queue, Reports: reports, Leases: p.shared, Projects: p.projects,
+		Settings: p.settings, Queue: p.queue, Reports: reports, Leases: p.shared, Repos: p.repos,
 		Limiter: p.limiter, Pace: rate.NewLimiter(pace, 1), Metrics: counts, Log: p.log, Worker: workerName(), Drain: drain,
 	}
 	p.service = &service.Service{
-		Settings: p.settings, Queue: p.queue, Reports: reports, Leases: p.shared, Projects: p.projects,
+		Settings: p.settings, Queue: p.queue, Reports: reports, Leases: p.shared, Repos: p.repos,
 		Metrics: counts, Log: p.log, Drain: drain,
 	}
 	p.inbox = &intake.Inbox{Dir: filepath.Join(p.dir, inboxFolder), Service: p.service}

@@ -1,12 +1,12 @@
 // Package server is `clawrun serve`: it takes review requests, and finishes them through any
 // number of kills and redeploys. This package only wires the parts together:
 //
-//	api, intake, dashboard   the ways in, behind guard
+//	api, intake, dashboard   the ways in, behind auth
 //	service                  what they may ask for
 //	queue                    accepted runs and their events, in files
-//	fleet                    the same in PostgreSQL and River, for replicas
-//	runner                   one attempt at one run, under the limit of fair
-//	project, mirror          a repository's store, token and checkouts
+//	queue/postgres           the same in PostgreSQL and River, for replicas
+//	runner                   one attempt at one run, within the calls that limiter allows
+//	repos, mirror            a repository's store, token and checkouts
 package server
 
 import (
@@ -26,8 +26,8 @@ import (
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/server/api"
+	"github.com/clawrun/clawrun/internal/server/auth"
 	"github.com/clawrun/clawrun/internal/server/dashboard"
-	"github.com/clawrun/clawrun/internal/server/guard"
 	"github.com/clawrun/clawrun/internal/server/service"
 	"github.com/clawrun/clawrun/workflow"
 )
@@ -72,11 +72,11 @@ func Serve(ctx context.Context, options Options) error {
 	for _, warning := range warnings {
 		log.Warn(warning)
 	}
-	guards, err := guard.New(settings)
+	guards, err := auth.New(settings)
 	if err != nil {
 		return err
 	}
-	host, port, _ := guard.SplitListen(settings.Current().Server.Listen) // The guard has checked it.
+	host, port, _ := auth.SplitListen(settings.Current().Server.Listen) // auth.New has checked it.
 	for address := net.JoinHostPort(host, port); ctx.Err() == nil; {
 		if address, err = serveAt(ctx, address, options, settings, guards, log); err != nil {
 			return err
@@ -91,7 +91,7 @@ func Serve(ctx context.Context, options Options) error {
 }
 
 // serveAt serves until it is drained, from outside or for a new database URL. It returns the address that it had.
-func serveAt(ctx context.Context, address string, options Options, settings *config.Live, guards *guard.Guard, log *slog.Logger) (string, error) {
+func serveAt(ctx context.Context, address string, options Options, settings *config.Live, guards *auth.Guard, log *slog.Logger) (string, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	options.Drain = drainOnRotation(ctx, options.Drain, settings, log)
@@ -114,7 +114,7 @@ func serveAt(ctx context.Context, address string, options Options, settings *con
 }
 
 // routes is every path that the server answers.
-func routes(s *service.Service, guards *guard.Guard) http.Handler {
+func routes(s *service.Service, guards *auth.Guard) http.Handler {
 	mux := http.NewServeMux()
 	api.Mount(mux, s, guards)
 	dashboard.Mount(mux, s, guards)
@@ -125,12 +125,12 @@ func routes(s *service.Service, guards *guard.Guard) http.Handler {
 func (p *parts) serve(ctx context.Context, web *http.Server, listener net.Listener, drain <-chan struct{}) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	chores, stopChores := context.WithCancel(ctx)
-	defer stopChores()
+	background, stopBackground := context.WithCancel(ctx)
+	defer stopBackground()
 	var tasks sync.WaitGroup
 	go func() { fail(web.Serve(listener)) }()
 	tasks.Go(func() { p.inbox.Watch(ctx, drain) })
-	tasks.Go(func() { p.collectRegularly(chores) })
+	tasks.Go(func() { p.collectRegularly(background) })
 	if p.helps {
 		tasks.Go(func() { p.runner.HelpWhenIdle(ctx) })
 	}
@@ -139,9 +139,9 @@ func (p *parts) serve(ctx context.Context, web *http.Server, listener net.Listen
 		case <-drain:
 			p.log.Info("stopping")
 			time.AfterFunc(p.settings.Current().ShutdownGrace+lastWrites, func() { fail(errSlowDrain) })
-		case <-chores.Done():
+		case <-background.Done():
 		}
-		stopChores()
+		stopBackground()
 	})
 	if err := p.queue.Dispatch(ctx, drain, p.runner.Work); err != nil {
 		fail(err)

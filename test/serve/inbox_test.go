@@ -50,7 +50,7 @@ func TestTheInboxTakesWaitsAndRejects(t *testing.T) {
 	runs := server.Runs("")
 	equal(t, "runs from two servers", len(runs), 4)
 	for _, run := range runs {
-		equal(t, "source", server.Await(run.ID, queue.Completed).Source, queue.FromInbox)
+		equal(t, "source", server.Await(run.ID, queue.Completed).Origin, queue.FromInbox)
 	}
 	r.model.WantCount(1)
 }

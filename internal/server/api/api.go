@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/clawrun/clawrun/internal/server/guard"
+	"github.com/clawrun/clawrun/internal/server/auth"
 	"github.com/clawrun/clawrun/internal/server/service"
 )
 
@@ -48,7 +48,7 @@ func (a api) routes() []route {
 }
 
 // Mount adds the API to mux.
-func Mount(mux *http.ServeMux, s *service.Service, g *guard.Guard) {
+func Mount(mux *http.ServeMux, s *service.Service, g *auth.Guard) {
 	methods := map[string][]string{}
 	for _, r := range (api{s}).routes() {
 		var h http.Handler = http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {

@@ -21,7 +21,7 @@ func (a api) submit(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	run, _, err := a.Submit(r.Context(), service.Submission{Ask: ask, Source: queue.FromAPI, Key: r.Header.Get("Idempotency-Key")})
+	run, _, err := a.Submit(r.Context(), service.Submission{Ask: ask, Origin: queue.FromAPI, Key: r.Header.Get("Idempotency-Key")})
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 	"net/http"
 	"sync"
 
-	"github.com/clawrun/clawrun/internal/server/guard"
+	"github.com/clawrun/clawrun/internal/server/auth"
 	"github.com/clawrun/clawrun/internal/server/service"
 )
 
@@ -22,11 +22,11 @@ var templates = sync.OnceValue(func() *template.Template {
 
 type dashboard struct {
 	service *service.Service
-	guards  *guard.Guard
+	guards  *auth.Guard
 }
 
 // Mount adds the pages to mux, each behind its guard.
-func Mount(mux *http.ServeMux, s *service.Service, guards *guard.Guard) {
+func Mount(mux *http.ServeMux, s *service.Service, guards *auth.Guard) {
 	d := &dashboard{service: s, guards: guards}
 	mux.Handle("GET /{$}", guards.Pages(d.handle(d.runs)))
 	mux.Handle("POST /runs", guards.Pages(d.handle(d.submit)))
@@ -34,8 +34,8 @@ func Mount(mux *http.ServeMux, s *service.Service, guards *guard.Guard) {
 	mux.Handle("POST /runs/{id}/cancel", guards.Pages(d.handle(d.cancel)))
 	mux.Handle("POST /runs/{id}/findings/{finding}", guards.Pages(d.handle(d.triage)))
 	mux.Handle("GET /locks", guards.Pages(d.handle(d.locks)))
-	mux.Handle("GET "+guard.LoginPath, guards.Open(d.handle(d.loginForm)))
-	mux.Handle("POST "+guard.LoginPath, guards.Open(d.handle(d.login)))
+	mux.Handle("GET "+auth.LoginPath, guards.Open(d.handle(d.loginForm)))
+	mux.Handle("POST "+auth.LoginPath, guards.Open(d.handle(d.login)))
 	mux.Handle("POST /logout", guards.Open(d.handle(d.logout)))
 	mux.Handle("GET /assets/{name}", guards.Open(http.FileServerFS(files)))
 }

@@ -23,7 +23,7 @@ func (d *dashboard) runs(w http.ResponseWriter, r *http.Request) error {
 
 func (d *dashboard) submit(w http.ResponseWriter, r *http.Request) error {
 	ask := service.Ask{Repo: r.PostFormValue("repo"), Head: r.PostFormValue("head"), Base: r.PostFormValue("base")}
-	run, _, err := d.service.Submit(r.Context(), service.Submission{Ask: ask, Source: queue.FromAPI})
+	run, _, err := d.service.Submit(r.Context(), service.Submission{Ask: ask, Origin: queue.FromAPI})
 	if err != nil {
 		return err
 	}

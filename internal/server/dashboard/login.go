@@ -3,7 +3,7 @@ package dashboard
 import (
 	"net/http"
 
-	"github.com/clawrun/clawrun/internal/server/guard"
+	"github.com/clawrun/clawrun/internal/server/auth"
 )
 
 type loginView struct {
@@ -12,7 +12,7 @@ type loginView struct {
 }
 
 func (d *dashboard) loginForm(w http.ResponseWriter, r *http.Request) error {
-	next := guard.LocalPath(r.FormValue("next"))
+	next := auth.LocalPath(r.FormValue("next"))
 	if !d.guards.NeedsLogin() {
 		return seeOther(w, r, next)
 	}
@@ -20,7 +20,7 @@ func (d *dashboard) loginForm(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (d *dashboard) login(w http.ResponseWriter, r *http.Request) error {
-	next := guard.LocalPath(r.PostFormValue("next"))
+	next := auth.LocalPath(r.PostFormValue("next"))
 	if d.guards.Login(w, r, r.PostFormValue("token")) {
 		return seeOther(w, r, next)
 	}
@@ -29,5 +29,5 @@ func (d *dashboard) login(w http.ResponseWriter, r *http.Request) error {
 
 func (d *dashboard) logout(w http.ResponseWriter, r *http.Request) error {
 	d.guards.Logout(w, r)
-	return seeOther(w, r, guard.LoginPath)
+	return seeOther(w, r, auth.LoginPath)
 }

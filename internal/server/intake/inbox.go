@@ -133,7 +133,7 @@ func (in *Inbox) accept(ctx context.Context, taken string) error {
 	}
 	var run queue.Run
 	if err == nil {
-		run, _, err = in.Service.Submit(ctx, service.Submission{Ask: ask, Source: queue.FromInbox, Key: key})
+		run, _, err = in.Service.Submit(ctx, service.Submission{Ask: ask, Origin: queue.FromInbox, Key: key})
 	}
 	if err == nil {
 		in.Service.Log.Info("inbox: accepted", "file", name, "run", run.ID)

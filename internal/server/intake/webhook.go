@@ -71,7 +71,7 @@ func Webhook(s *service.Service, r *http.Request) (Receipt, error) {
 	submission := service.Submission{
 		Ask:    service.Ask{Repo: event.Repository.CloneURL, Head: event.PullRequest.Head.SHA, Base: event.PullRequest.Base.SHA},
 		Pull:   &queue.Pull{Owner: target.Owner, Repo: target.Repo, Number: number, UpdatedAt: event.PullRequest.UpdatedAt},
-		Source: queue.FromWebhook,
+		Origin: queue.FromWebhook,
 		// The signature does not cover X-GitHub-Delivery, so the payload itself tells a repeat.
 		Key: text.Digest(payload),
 	}

@@ -78,7 +78,7 @@ func (m *Metrics) Handler() http.Handler {
 }
 
 // Accepted counts a new run.
-func (m *Metrics) Accepted(source queue.Source) { m.accepted.WithLabelValues(string(source)).Inc() }
+func (m *Metrics) Accepted(origin queue.Origin) { m.accepted.WithLabelValues(string(origin)).Inc() }
 
 // Finished counts a run that has ended.
 func (m *Metrics) Finished(run queue.Run) {

@@ -77,7 +77,7 @@ func (f *Files) Add(ctx context.Context, run Run, key string) (Run, bool, error)
 	if err != nil {
 		return Run{}, false, fmt.Errorf("store the request: %w", err)
 	}
-	f.nudge()
+	f.wakeDispatcher()
 	return run, true, nil
 }
 
@@ -154,13 +154,13 @@ func (f *Files) Update(ctx context.Context, id string, change func(*Run) error) 
 		return json.Marshal(run)
 	})
 	if err == nil && run.Status.Final() {
-		f.settle(ctx, id)
+		f.removePending(ctx, id)
 	}
 	return run, err
 }
 
-// settle takes a final run off the pending shelf. If that fails, the dispatcher tries again.
-func (f *Files) settle(ctx context.Context, id string) {
+// removePending takes a final run off the pending shelf. If that fails, the dispatcher tries again.
+func (f *Files) removePending(ctx context.Context, id string) {
 	if err := f.store.Shelf(pendingShelf).Delete(ctx, id); err != nil && ctx.Err() == nil {
 		f.log.Warn("cannot take a finished run off the queue", "run", id, "error", err)
 	}

@@ -10,7 +10,7 @@ import (
 // pollPeriod is for runs that another process accepted or dropped.
 const pollPeriod = 200 * time.Millisecond
 
-func (f *Files) nudge() {
+func (f *Files) wakeDispatcher() {
 	select {
 	case f.wake <- struct{}{}:
 	default:
@@ -40,7 +40,7 @@ func (f *Files) Dispatch(ctx context.Context, stop <-chan struct{}, work Work) e
 			go func() {
 				again := work(ctx, request.ID)
 				if again == 0 {
-					f.settle(ctx, request.ID)
+					f.removePending(ctx, request.ID)
 				}
 				returned <- offer{request, again}
 			}()

@@ -33,14 +33,14 @@ func (Status) Values() []Status {
 // Final reports whether nothing more will happen to a run with this status.
 func (s Status) Final() bool { return s != Queued && s != Running }
 
-// Source says how a request arrived.
-type Source string
+// Origin says how a request arrived.
+type Origin string
 
-// The sources.
+// The origins.
 const (
-	FromAPI     Source = "api"
-	FromInbox   Source = "inbox"
-	FromWebhook Source = "webhook"
+	FromAPI     Origin = "api"
+	FromInbox   Origin = "inbox"
+	FromWebhook Origin = "webhook"
 )
 
 // Request is what was asked for. It never changes.
@@ -52,7 +52,7 @@ type Request struct {
 	Head     string `json:"head"`
 	// Base is empty for a review of the whole tree.
 	Base      string    `json:"base,omitempty"`
-	Source    Source    `json:"source"`
+	Origin    Origin    `json:"source"`
 	Pull      *Pull     `json:"pullRequest,omitempty"`
 	CreatedAt time.Time `json:"createdAt"`
 }

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/clawrun/clawrun/internal/checks"
-	"github.com/clawrun/clawrun/internal/server/project"
 	"github.com/clawrun/clawrun/internal/server/queue"
+	"github.com/clawrun/clawrun/internal/server/repos"
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 	"github.com/clawrun/clawrun/workflow"
@@ -30,8 +30,8 @@ type attempt struct {
 	journal *journal
 	// stopping ends when the process drains or the run is told to stop.
 	stopping context.Context
-	// acquit gives the next suspect its turn.
-	acquit func()
+	// releaseCrashSlot lets the next crash-looping run start. It does nothing for any other run.
+	releaseCrashSlot func()
 }
 
 func (a *attempt) do(ctx context.Context, id string) (time.Duration, error) {
@@ -77,7 +77,7 @@ func (a *attempt) begin(ctx context.Context, id string) error {
 }
 
 // perform runs step on a checkout of the run, with a journal and a watch for the order to stop.
-func (a *attempt) perform(ctx context.Context, start queue.Event, step func(context.Context, *project.Checkout) error) (err error) {
+func (a *attempt) perform(ctx context.Context, start queue.Event, step func(context.Context, *repos.Checkout) error) (err error) {
 	a.active.Add(1)
 	a.Metrics.RunsActive.Inc()
 	a.log = a.log.With("attempt", a.run.Attempts)
@@ -90,7 +90,7 @@ func (a *attempt) perform(ctx context.Context, start queue.Event, step func(cont
 		a.Metrics.RunsActive.Dec()
 		a.active.Add(-1)
 	}()
-	checkout, err := a.Projects.Checkout(a.stopping, a.run, a.log)
+	checkout, err := a.Repos.Checkout(a.stopping, a.run, a.log)
 	if err != nil {
 		return cmp.Or(context.Cause(a.stopping), err)
 	}
@@ -117,7 +117,7 @@ func (a *attempt) watch(ctx context.Context) (stop func()) {
 				return
 			case <-a.Drain:
 				return
-			case <-time.After(soon):
+			case <-time.After(pollInterval):
 			}
 			if run, err := a.Queue.Get(stopping, id); err == nil && (run.Stopping != "" || run.Status != queue.Running) {
 				return
@@ -128,7 +128,7 @@ func (a *attempt) watch(ctx context.Context) (stop func()) {
 }
 
 // advance does whatever the record says is left.
-func (a *attempt) advance(ctx context.Context, checkout *project.Checkout) error {
+func (a *attempt) advance(ctx context.Context, checkout *repos.Checkout) error {
 	if a.run.Commit == "" {
 		if err := a.update(ctx, func(run *queue.Run) { run.Commit, run.BaseCommit = checkout.Commit, checkout.Base }); err != nil {
 			return err
@@ -148,7 +148,7 @@ func (a *attempt) advance(ctx context.Context, checkout *project.Checkout) error
 }
 
 // reviewAndRecord keeps the report of a review that failed only if no other attempt will follow.
-func (a *attempt) reviewAndRecord(ctx context.Context, checkout *project.Checkout) (*workflow.Report, error) {
+func (a *attempt) reviewAndRecord(ctx context.Context, checkout *repos.Checkout) (*workflow.Report, error) {
 	reviewed, err := a.review(ctx, checkout)
 	a.journal.flush()
 	if err != nil {
@@ -192,7 +192,7 @@ func (a *attempt) end(ctx context.Context, failure error) (time.Duration, error)
 			run.Finish(run.Stopping, run.Reason)
 		case isInterruption(failure):
 			// An attempt that we ended ourselves is not held against the run.
-			run.Status, run.Stalls, again = queue.Queued, max(0, run.Stalls-1), soon
+			run.Status, run.Stalls, again = queue.Queued, max(0, run.Stalls-1), pollInterval
 		case a.worthRetrying(failure, *run):
 			again = a.retryDelay(failure, *run)
 			run.Status, run.Reason, run.NotBefore = queue.Queued, a.explain(failure), queue.Now().Add(again)
@@ -204,7 +204,7 @@ func (a *attempt) end(ctx context.Context, failure error) (time.Duration, error)
 	case errors.Is(err, errFenced):
 		a.Metrics.FencedCommits.Inc()
 		a.log.Warn("run taken over by another worker")
-		return soon, nil
+		return pollInterval, nil
 	case err != nil:
 		return 0, fmt.Errorf("record the end of the attempt: %w", err)
 	case a.run.Status.Final():

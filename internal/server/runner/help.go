@@ -6,8 +6,8 @@ import (
 	"maps"
 	"time"
 
-	"github.com/clawrun/clawrun/internal/server/project"
 	"github.com/clawrun/clawrun/internal/server/queue"
+	"github.com/clawrun/clawrun/internal/server/repos"
 )
 
 const (
@@ -42,7 +42,7 @@ func (r *Runner) HelpWhenIdle(ctx context.Context) {
 
 // helpOnce helps each attempt at most once. helped holds the last such attempt of each run.
 func (r *Runner) helpOnce(ctx context.Context, helped map[string]int) error {
-	looking, cancel := context.WithTimeout(ctx, troubled)
+	looking, cancel := context.WithTimeout(ctx, errorBackoff)
 	defer cancel()
 	running, err := r.Queue.List(looking, queue.Filter{Status: queue.Running, Limit: helpChoices})
 	if err != nil {
@@ -71,7 +71,7 @@ func (r *Runner) helpOnce(ctx context.Context, helped map[string]int) error {
 		return err
 	}
 	helped[a.run.ID] = a.run.Attempts
-	return a.perform(ctx, queue.Event{Kind: queue.HelpStart}, func(ctx context.Context, checkout *project.Checkout) error {
+	return a.perform(ctx, queue.Event{Kind: queue.HelpStart}, func(ctx context.Context, checkout *repos.Checkout) error {
 		if result, err := a.review(ctx, checkout, "CLAWPATCH_LOCK_WAIT_MS=0"); result == nil {
 			return err
 		}
@@ -80,9 +80,9 @@ func (r *Runner) helpOnce(ctx context.Context, helped map[string]int) error {
 }
 
 // helpWanted counts the further workers that would each find a full load of features.
-// A suspect gets none, since it could kill them too.
+// A crash-looping run gets none, since it could kill their processes too.
 func (r *Runner) helpWanted(run queue.Run) int {
-	if run.Status != queue.Running || run.Stopping != "" || run.ReviewID != "" || run.Stalls >= suspectAfter {
+	if run.Status != queue.Running || run.Stopping != "" || run.ReviewID != "" || crashLooping(run) {
 		return 0
 	}
 	server := r.Settings.Current().Server

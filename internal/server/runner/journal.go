@@ -23,8 +23,8 @@ type journal struct {
 	id      string
 	attempt int
 	// owns is false for a helper, whose count of features is not the run's.
-	owns   bool
-	acquit func()
+	owns             bool
+	releaseCrashSlot func()
 	// ctx outlives the attempt's, since what was paid for must be recorded.
 	ctx     context.Context
 	wake    chan struct{}
@@ -46,7 +46,7 @@ type tally struct {
 
 func (a *attempt) openJournal(ctx context.Context) *journal {
 	j := &journal{
-		Runner: a.Runner, log: a.log, id: a.run.ID, attempt: a.run.Attempts, owns: a.lease != nil, acquit: a.acquit,
+		Runner: a.Runner, log: a.log, id: a.run.ID, attempt: a.run.Attempts, owns: a.lease != nil, releaseCrashSlot: a.releaseCrashSlot,
 		ctx: context.WithoutCancel(ctx), wake: make(chan struct{}, 1), stopped: make(chan struct{}),
 	}
 	go func() {
@@ -170,7 +170,7 @@ func (j *journal) writeTally(ctx context.Context, now tally) error {
 		return err
 	}
 	if j.recorded = now; progressed {
-		j.acquit()
+		j.releaseCrashSlot()
 	}
 	return nil
 }

@@ -12,14 +12,14 @@ import (
 	"github.com/clawrun/clawrun/internal/forge/github"
 	"github.com/clawrun/clawrun/internal/provider"
 	"github.com/clawrun/clawrun/internal/repo"
-	"github.com/clawrun/clawrun/internal/server/project"
 	"github.com/clawrun/clawrun/internal/server/queue"
+	"github.com/clawrun/clawrun/internal/server/repos"
 	"github.com/clawrun/clawrun/state"
 	"github.com/clawrun/clawrun/workflow"
 )
 
 // review runs one workflow run on the checkout. settings beat the server's.
-func (a *attempt) review(ctx context.Context, checkout *project.Checkout, settings ...string) (*workflow.ReviewResult, error) {
+func (a *attempt) review(ctx context.Context, checkout *repos.Checkout, settings ...string) (*workflow.ReviewResult, error) {
 	workspace, err := checkout.Workspace(ctx, settings...)
 	if err != nil {
 		return nil, err
@@ -59,7 +59,7 @@ func (a *attempt) admit(ctx context.Context) (func(), error) {
 }
 
 // publish sends the stored report, so that a repeat finds its own words there and writes nothing.
-func (a *attempt) publish(ctx context.Context, checkout *project.Checkout, result *workflow.Report) error {
+func (a *attempt) publish(ctx context.Context, checkout *repos.Checkout, result *workflow.Report) error {
 	if a.run.Stopping != "" || a.stopping.Err() != nil {
 		return workflow.ErrInterrupted
 	}
@@ -77,9 +77,9 @@ func (a *attempt) publish(ctx context.Context, checkout *project.Checkout, resul
 	return a.update(ctx, func(run *queue.Run) { run.Published = published.Summary })
 }
 
-func (a *attempt) send(ctx context.Context, settings *config.Settings, checkout *project.Checkout, result *workflow.Report) (none forge.Published, _ error) {
+func (a *attempt) send(ctx context.Context, settings *config.Settings, checkout *repos.Checkout, result *workflow.Report) (none forge.Published, _ error) {
 	pull := a.run.Pull
-	token, err := a.Projects.Tokens.For(ctx, pull.Owner, pull.Repo)
+	token, err := a.Repos.Tokens.For(ctx, pull.Owner, pull.Repo)
 	if err != nil {
 		return none, err
 	}

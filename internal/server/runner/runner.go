@@ -17,19 +17,20 @@ import (
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/server/metrics"
-	"github.com/clawrun/clawrun/internal/server/project"
 	"github.com/clawrun/clawrun/internal/server/queue"
+	"github.com/clawrun/clawrun/internal/server/repos"
 	"github.com/clawrun/clawrun/state"
 )
 
 const (
-	// soon is when to look again at a run that another has, and troubled after the queue itself failed.
-	soon     = 250 * time.Millisecond
-	troubled = 2 * time.Second
+	// pollInterval is the wait before another look at a run that another worker holds.
+	pollInterval = 250 * time.Millisecond
+	// errorBackoff is the wait after the queue itself failed.
+	errorBackoff = 2 * time.Second
 	// closingTime bounds the writes that end an attempt.
 	closingTime = 30 * time.Second
-	// suspectAfter is how many deaths without progress put a run under suspicion.
-	suspectAfter = 2
+	// crashLoopAfter is how often the process may die during a run, with no progress, before the run counts as crash-looping.
+	crashLoopAfter = 2
 )
 
 // Limiter bounds the calls in flight.
@@ -43,9 +44,9 @@ type Runner struct {
 	Queue    queue.Queue
 	Reports  queue.Reports
 	// Leases is the store that holds the leases on runs.
-	Leases   *state.Store
-	Projects *project.Projects
-	Limiter  Limiter
+	Leases  *state.Store
+	Repos   *repos.Repos
+	Limiter Limiter
 	// Pace spaces out the calls of all runs, each of which would otherwise have the calls a minute to itself.
 	Pace    *rate.Limiter
 	Metrics *metrics.Metrics
@@ -55,10 +56,10 @@ type Runner struct {
 	// Drain is closed when the process is to stop.
 	Drain <-chan struct{}
 
-	// trying is set while a suspect runs. Suspects take turns until they make progress,
-	// so that a run which only shared a process with a deadly one is never parked with it.
-	trying atomic.Bool
-	active atomic.Int32
+	// crashSlot is set while a crash-looping run is worked on. Such runs go one at a time until they
+	// make progress, so that only the run that kills the process is parked, and not its neighbours.
+	crashSlot atomic.Bool
+	active    atomic.Int32
 }
 
 // Work is a [queue.Work].
@@ -71,7 +72,7 @@ func (r *Runner) Work(ctx context.Context, id string) time.Duration {
 		if ctx.Err() == nil {
 			r.Log.Error("cannot work on the run now", "run", id, "error", err)
 		}
-		return troubled
+		return errorBackoff
 	default:
 		return again
 	}
@@ -88,12 +89,12 @@ func (r *Runner) work(ctx context.Context, id string) (time.Duration, error) {
 	}
 	// A newer push waits for the older run, whose answers it can then use.
 	if windingDown && run.Status == queue.Queued || isClosed(r.Drain) {
-		return soon, nil
+		return pollInterval, nil
 	}
-	a := &attempt{Runner: r, log: r.Log.With("run", id, "repo", run.Repo), acquit: func() {}}
+	a := &attempt{Runner: r, log: r.Log.With("run", id, "repo", run.Repo), releaseCrashSlot: func() {}}
 	a.lease, err = r.Leases.Hold(ctx, queue.LeaseName(id), id)
 	if _, held := errors.AsType[*state.LockedError](err); held {
-		return soon, nil
+		return pollInterval, nil
 	}
 	if err != nil {
 		return 0, fmt.Errorf("take the run's lease: %w", err)
@@ -102,14 +103,19 @@ func (r *Runner) work(ctx context.Context, id string) (time.Duration, error) {
 	if reclaimed := a.lease.Reclaimed(); reclaimed != nil {
 		r.Metrics.Reclaimed(reclaimed.Rule)
 	}
-	if run.Status == queue.Running && run.Stalls >= suspectAfter {
-		if !r.trying.CompareAndSwap(false, true) {
-			return soon, nil
+	if crashLooping(run) {
+		if !r.crashSlot.CompareAndSwap(false, true) {
+			return pollInterval, nil
 		}
-		a.acquit = sync.OnceFunc(func() { r.trying.Store(false) })
-		defer a.acquit()
+		a.releaseCrashSlot = sync.OnceFunc(func() { r.crashSlot.Store(false) })
+		defer a.releaseCrashSlot()
 	}
 	return a.do(ctx, id)
+}
+
+// crashLooping reports whether the run's last attempts all ended with the death of their process.
+func crashLooping(run queue.Run) bool {
+	return run.Status == queue.Running && run.Stalls >= crashLoopAfter
 }
 
 func isClosed(channel <-chan struct{}) bool {

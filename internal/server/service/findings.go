@@ -35,7 +35,7 @@ func (s *Service) Triage(ctx context.Context, id, findingID string, decision Dec
 		return report.Item{}, ErrNoFinding
 	}
 	log := s.Log.With("run", id, "repo", detail.Repo)
-	checkout, err := s.Projects.Checkout(ctx, detail.Run, log)
+	checkout, err := s.Repos.Checkout(ctx, detail.Run, log)
 	if err != nil {
 		return report.Item{}, err
 	}
@@ -59,7 +59,7 @@ func (s *Service) addDecisions(ctx context.Context, repo string, items []report.
 	if len(items) == 0 {
 		return nil
 	}
-	store, release, err := s.Projects.Stores.Open(ctx, repo)
+	store, release, err := s.Repos.Stores.Open(ctx, repo)
 	if err != nil {
 		return err
 	}

@@ -34,7 +34,7 @@ func (s *Service) Locks(ctx context.Context) ([]Lock, error) {
 	if err != nil {
 		return nil, err
 	}
-	locks, repos := []Lock{}, s.Projects.Stores.Recent()
+	locks, repos := []Lock{}, s.Repos.Stores.Recent()
 	for _, run := range running {
 		repos = append(repos, run.Repo)
 		status, err := s.Leases.Held(ctx, queue.LeaseName(run.ID))
@@ -49,7 +49,7 @@ func (s *Service) Locks(ctx context.Context) ([]Lock, error) {
 	}
 	slices.Sort(repos)
 	for _, repo := range slices.Compact(repos) {
-		store, release, err := s.Projects.Stores.Open(ctx, repo)
+		store, release, err := s.Repos.Stores.Open(ctx, repo)
 		if err != nil {
 			return nil, err
 		}

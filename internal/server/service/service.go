@@ -17,8 +17,8 @@ import (
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/server/metrics"
 	"github.com/clawrun/clawrun/internal/server/mirror"
-	"github.com/clawrun/clawrun/internal/server/project"
 	"github.com/clawrun/clawrun/internal/server/queue"
+	"github.com/clawrun/clawrun/internal/server/repos"
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 )
@@ -29,10 +29,10 @@ type Service struct {
 	Queue    queue.Queue
 	Reports  queue.Reports
 	// Leases is the store that holds the leases on runs.
-	Leases   *state.Store
-	Projects *project.Projects
-	Metrics  *metrics.Metrics
-	Log      *slog.Logger
+	Leases  *state.Store
+	Repos   *repos.Repos
+	Metrics *metrics.Metrics
+	Log     *slog.Logger
 	// Drain is closed when the process is to stop.
 	Drain <-chan struct{}
 }

@@ -21,8 +21,8 @@ type Ask struct {
 // Submission is an Ask and what the server knows about how it came.
 type Submission struct {
 	Ask
-	Source queue.Source
-	// Key makes a repeat return the first run. Each source has keys of its own.
+	Origin queue.Origin
+	// Key makes a repeat return the first run. Each origin has keys of its own.
 	Key string
 	// Pull, if set, gets the result. The run supersedes the older ones of that pull request.
 	Pull *queue.Pull
@@ -41,14 +41,14 @@ func (s *Service) Submit(ctx context.Context, submission Submission) (run queue.
 	}
 	key := submission.Key
 	if key != "" {
-		key = string(submission.Source) + ":" + key
+		key = string(submission.Origin) + ":" + key
 	}
 	if run, created, err = s.Queue.Add(ctx, run, key); err != nil {
 		return run, false, err
 	}
 	if created {
-		s.Metrics.Accepted(run.Source)
-		s.Log.Info("run accepted", "run", run.ID, "repo", run.Repo, "head", run.Head, "base", run.Base, "source", run.Source)
+		s.Metrics.Accepted(run.Origin)
+		s.Log.Info("run accepted", "run", run.ID, "repo", run.Repo, "head", run.Head, "base", run.Base, "source", run.Origin)
 	}
 	if _, err := queue.Supersede(ctx, s.Queue, run.Group()); err != nil {
 		s.Log.Warn("older runs are superseded when this one starts", "run", run.ID, "error", err)
@@ -76,7 +76,7 @@ func (s *Service) newRun(submission Submission) (none queue.Run, _ error) {
 	}
 	run := queue.Run{Status: queue.Queued, Request: queue.Request{
 		ID: queue.NewID(), Repo: address.String(), CloneURL: address.URL(), Head: head, Base: base,
-		Source: submission.Source, Pull: submission.Pull, CreatedAt: queue.Now(),
+		Origin: submission.Origin, Pull: submission.Pull, CreatedAt: queue.Now(),
 	}}
 	if submission.Delay > 0 {
 		run.NotBefore = run.CreatedAt.Add(submission.Delay)
@@ -90,7 +90,7 @@ func (s *Service) Allowed(repo string) (mirror.Address, error) {
 	if err != nil {
 		return address, config.Invalid("repo is refused: %w", err)
 	}
-	return address, s.Projects.Mirrors.Allowed.Check(address)
+	return address, s.Repos.Mirrors.Allowed.Check(address)
 }
 
 // ClosePull cancels the unfinished runs of a pull request that were asked for before it was closed.

@@ -1,6 +1,6 @@
-// Package project gives the server what it needs of one repository: its store, a
+// Package repos gives the server what it needs of one repository: its store, a
 // checkout to review, and a token.
-package project
+package repos
 
 import (
 	"context"
@@ -14,8 +14,8 @@ import (
 	"github.com/clawrun/clawrun/workflow"
 )
 
-// Projects opens repositories. Fill in every field.
-type Projects struct {
+// Repos opens repositories. Fill in every field.
+type Repos struct {
 	Settings *config.Live
 	Stores   *Stores
 	Mirrors  *mirror.Mirrors
@@ -33,7 +33,7 @@ type Checkout struct {
 }
 
 // Checkout checks out the commit that a run is pinned to or, before it is pinned, what it asked for.
-func (p *Projects) Checkout(ctx context.Context, run queue.Run, log *slog.Logger) (*Checkout, error) {
+func (p *Repos) Checkout(ctx context.Context, run queue.Run, log *slog.Logger) (*Checkout, error) {
 	address, err := mirror.ParseAddress(run.CloneURL)
 	if err != nil {
 		return nil, config.Invalid("repo: %w", err)

@@ -1,17 +1,19 @@
-package project
+package repos
 
 import (
 	"cmp"
 	"context"
+	"crypto/rsa"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/bradleyfalzon/ghinstallation/v2"
+	"github.com/golang-jwt/jwt/v4"
 	rest "github.com/google/go-github/v93/github"
 
 	"github.com/clawrun/clawrun/internal/config"
@@ -45,21 +47,34 @@ func NewTokens(settings *config.Live) (*Tokens, error) {
 		return nil, config.Invalid("a GitHub App needs both CLAWPATCH_GITHUB_APP_ID and CLAWPATCH_GITHUB_APP_KEY")
 	}
 	if server.AppID != 0 {
-		if _, err := appTransport(server); err != nil {
+		if _, err := appKey(server); err != nil {
 			return nil, err
 		}
 	}
 	return &Tokens{settings: settings, issued: map[string]issuedToken{}}, nil
 }
 
-func appTransport(server config.Server) (*ghinstallation.AppsTransport, error) {
+func appKey(server config.Server) (*rsa.PrivateKey, error) {
 	// An env file has one line for a value, so people write the key's line breaks as \n.
-	key := strings.ReplaceAll(strings.Trim(server.AppKey.Reveal(), `"'`), `\n`, "\n")
-	transport, err := ghinstallation.NewAppsTransport(http.DefaultTransport, int64(server.AppID), []byte(key))
+	pem := strings.ReplaceAll(strings.Trim(server.AppKey.Reveal(), `"'`), `\n`, "\n")
+	key, err := jwt.ParseRSAPrivateKeyFromPEM([]byte(pem))
 	if err != nil {
 		return nil, config.Invalid("CLAWPATCH_GITHUB_APP_KEY takes the App's private key in PEM form; CLAWPATCH_GITHUB_APP_KEY_FILE takes its path")
 	}
-	return transport, nil
+	return key, nil
+}
+
+// appJWT proves that a request is the App's. GitHub accepts one for at most ten minutes, and
+// advises dating it a minute back in case the clocks differ.
+func appJWT(server config.Server) (string, error) {
+	key, err := appKey(server)
+	if err != nil {
+		return "", err
+	}
+	now := time.Now()
+	return jwt.NewWithClaims(jwt.SigningMethodRS256, jwt.RegisteredClaims{
+		Issuer: strconv.Itoa(server.AppID), IssuedAt: jwt.NewNumericDate(now.Add(-time.Minute)), ExpiresAt: jwt.NewNumericDate(now.Add(5 * time.Minute)),
+	}).SignedString(key)
 }
 
 // ForClone returns no token for a repository that is not on the GitHub server of GITHUB_API_URL.
@@ -108,19 +123,19 @@ func (t *Tokens) For(ctx context.Context, owner, repo string) (config.Secret, er
 
 // installationToken asks for a token that opens this one repository.
 func installationToken(ctx context.Context, settings *config.Settings, owner, repo string) (config.Secret, error) {
-	transport, err := appTransport(settings.Server)
+	signed, err := appJWT(settings.Server)
 	if err != nil {
 		return "", err
 	}
 	root := strings.TrimRight(cmp.Or(settings.GitHub.APIURL, defaultAPIURL), "/") + "/"
-	client := &http.Client{Transport: transport, Timeout: tokenTimeout, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		// The transport signs every request, so it must not be led to another host.
+	client := &http.Client{Timeout: tokenTimeout, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		// The client sends the JWT with every request, so it must not be led to another host.
 		if next.URL.Host != via[0].URL.Host || len(via) > 3 {
 			return http.ErrUseLastResponse
 		}
 		return nil
 	}}
-	api, err := rest.NewClient(rest.WithHTTPClient(client), rest.WithURLs(&root, &root), rest.WithUserAgent("clawrun"))
+	api, err := rest.NewClient(rest.WithHTTPClient(client), rest.WithAuthToken(signed), rest.WithURLs(&root, &root), rest.WithUserAgent("clawrun"))
 	if err != nil {
 		return "", err
 	}

@@ -1,4 +1,4 @@
-package project
+package repos
 
 import (
 	"context"
@@ -38,7 +38,7 @@ func (s *Stores) Open(ctx context.Context, repo string) (_ *state.Store, release
 	shared := s.join(repo, nil)
 	if shared == nil {
 		// Opening may wait for a database, so it holds no lock.
-		if err := s.enrol(ctx, repo); err != nil {
+		if err := s.addToList(ctx, repo); err != nil {
 			return nil, nil, err
 		}
 		store, err := s.open(ctx, repo)

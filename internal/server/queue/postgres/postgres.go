@@ -1,9 +1,9 @@
-// Package fleet is the server's queue and its limit on calls when replicas share a PostgreSQL
+// Package postgres is the server's queue and its limit on calls when replicas share a PostgreSQL
 // database and no disk. River delivers the runs. It neither notices a dead worker soon nor
 // fences one, so the run's lease does both, as it does in files.
 //
 // Nothing here needs a session, so it works through a pooler in transaction mode.
-package fleet
+package postgres
 
 import (
 	"context"

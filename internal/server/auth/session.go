@@ -1,4 +1,4 @@
-package guard
+package auth
 
 import (
 	"crypto/hmac"

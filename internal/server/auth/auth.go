@@ -1,9 +1,9 @@
-// Package guard decides who may talk to the server.
+// Package auth decides who may talk to the server.
 //
 // With a token, a request needs it, as a bearer token or through a login. Without one the
 // server is on loopback, where the danger is a web page in the user's own browser: it can
 // send a request across sites, or have its own name resolve to this machine (rebinding).
-package guard
+package auth
 
 import (
 	"crypto/sha256"

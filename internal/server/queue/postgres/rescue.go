@@ -1,4 +1,4 @@
-package fleet
+package postgres
 
 import (
 	"context"
@@ -24,8 +24,8 @@ type delivered struct {
 	Job int64
 }
 
-// suspicion is what the rescuer remembers of a delivered run.
-type suspicion struct {
+// leaseCheck is what the last look at a delivered run's lease found.
+type leaseCheck struct {
 	// lookAt spares the database: a lease that is live cannot be stale before this.
 	lookAt    time.Time
 	leaseless bool
@@ -34,7 +34,7 @@ type suspicion struct {
 // rescueRegularly runs on every replica, so that it needs no leader. A rescue too many costs
 // nothing: the new job finds the lease taken, and waits.
 func (q *Queue) rescueRegularly(ctx context.Context) {
-	var known map[delivered]suspicion
+	var known map[delivered]leaseCheck
 	for {
 		select {
 		case <-ctx.Done():
@@ -48,7 +48,7 @@ func (q *Queue) rescueRegularly(ctx context.Context) {
 	}
 }
 
-func (q *Queue) rescueOnce(ctx context.Context, known map[delivered]suspicion) (map[delivered]suspicion, error) {
+func (q *Queue) rescueOnce(ctx context.Context, known map[delivered]leaseCheck) (map[delivered]leaseCheck, error) {
 	const find = `
 		SELECT run.id, run.job_id FROM clawrun.server_runs run LEFT JOIN clawrun.river_job job ON job.id = run.job_id
 		WHERE run.finished_at IS NULL AND (job.id IS NULL OR job.state NOT IN ('available', 'scheduled', 'retryable'))`
@@ -58,7 +58,7 @@ func (q *Queue) rescueOnce(ctx context.Context, known map[delivered]suspicion) (
 		out, err = pgx.CollectRows(rows, pgx.RowToStructByPos[delivered])
 		return err
 	})
-	next := make(map[delivered]suspicion, len(out))
+	next := make(map[delivered]leaseCheck, len(out))
 	for _, d := range out {
 		if next[d] = known[d]; time.Now().Before(known[d].lookAt) {
 			continue
@@ -66,11 +66,11 @@ func (q *Queue) rescueOnce(ctx context.Context, known map[delivered]suspicion) (
 		lease, heldErr := q.Leases.Held(ctx, queue.LeaseName(d.Run))
 		switch leaseless := errors.Is(heldErr, state.ErrNotFound); {
 		case leaseless && !known[d].leaseless:
-			next[d] = suspicion{lookAt: time.Now().Add(leaselessFor), leaseless: true}
+			next[d] = leaseCheck{lookAt: time.Now().Add(leaselessFor), leaseless: true}
 		case leaseless, heldErr == nil && lease.Stale:
 			err = errors.Join(err, q.rescue(ctx, d))
 		case heldErr == nil:
-			next[d] = suspicion{lookAt: time.Now().Add(lease.StaleIn)}
+			next[d] = leaseCheck{lookAt: time.Now().Add(lease.StaleIn)}
 		default:
 			err = errors.Join(err, heldErr)
 		}

@@ -1,4 +1,4 @@
-package fleet
+package postgres
 
 import (
 	"context"
@@ -24,8 +24,8 @@ const (
 	behindItsRepo = 2
 
 	pollPeriod = 200 * time.Millisecond
-	// troubled is when to try a job again whose run could not be read.
-	troubled = 2 * time.Second
+	// errorBackoff is when to try a job again whose run could not be read.
+	errorBackoff = 2 * time.Second
 )
 
 // runJob is a River job that stands for a run.
@@ -73,7 +73,7 @@ func (q *Queue) Dispatch(ctx context.Context, stop <-chan struct{}, work queue.W
 	// If ctx has ended, so have the jobs' contexts, and they need a moment to give up their leases.
 	stopping, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(troubled, cancel) })()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(errorBackoff, cancel) })()
 	if err := q.river.Stop(stopping); err != nil && ctx.Err() == nil {
 		return fmt.Errorf("stop River: %w", err)
 	}
@@ -89,7 +89,7 @@ func (q *Queue) workOn(ctx context.Context, job *river.Job[runJob]) error {
 		}
 		return conn.QueryRow(ctx, "SELECT EXISTS (SELECT FROM clawrun.server_runs WHERE id = $1 AND job_id = $2)", job.Args.Run, job.ID).Scan(&current)
 	})
-	again := troubled
+	again := errorBackoff
 	if err == nil {
 		if !current {
 			return nil // The run is gone, or a rescue has replaced this job.
@@ -104,6 +104,7 @@ func (q *Queue) workOn(ctx context.Context, job *river.Job[runJob]) error {
 
 // passTurns puts each repository's oldest waiting job at the back of the better priority, unless one is there.
 // It looks at all repositories: a job that came just as its predecessor started has no other to pass it the turn.
+// River has no call that changes a job's priority, so this writes to its table. river_test.go pins what that relies on.
 const passTurns = `
 	UPDATE clawrun.river_job SET priority = $1, scheduled_at = greatest(scheduled_at, now()) WHERE id IN (
 		SELECT id FROM clawrun.river_job WHERE state = 'available' AND priority <> $1 AND id IN (

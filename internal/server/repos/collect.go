@@ -1,4 +1,4 @@
-package project
+package repos
 
 import (
 	"context"
@@ -12,18 +12,18 @@ import (
 	"github.com/clawrun/clawrun/workflow"
 )
 
-// enrolment lists a repository for gc, which must find its store long after its runs are gone.
-type enrolment struct {
+// listing lists a repository for gc, which must find its store long after its runs are gone.
+type listing struct {
 	Repo        string    `json:"repo"`
 	CollectedAt time.Time `json:"collectedAt"`
 }
 
-func (s *Stores) enrol(ctx context.Context, repo string) error {
+func (s *Stores) addToList(ctx context.Context, repo string) error {
 	err := s.register.Update(ctx, mirror.Key(repo), func(old []byte) ([]byte, error) {
 		if json.Valid(old) {
 			return nil, nil
 		}
-		return json.Marshal(enrolment{Repo: repo, CollectedAt: time.Now()})
+		return json.Marshal(listing{Repo: repo, CollectedAt: time.Now()})
 	})
 	if err != nil {
 		return fmt.Errorf("list %s among the server's repositories: %w", repo, err)
@@ -37,7 +37,7 @@ func (s *Stores) Collect(ctx context.Context, environ config.Environ, interval t
 	for _, entry := range entries {
 		var due string
 		claimErr := s.register.Update(ctx, entry.Name, func(old []byte) ([]byte, error) {
-			var listed enrolment
+			var listed listing
 			if due = ""; json.Unmarshal(old, &listed) != nil || time.Since(listed.CollectedAt) < interval/2 {
 				return nil, nil
 			}

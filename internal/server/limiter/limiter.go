@@ -1,5 +1,5 @@
-// Package fair shares a limit on calls in flight between repositories.
-package fair
+// Package limiter shares a limit on calls in flight between repositories.
+package limiter
 
 import (
 	"context"
