@@ -33,6 +33,9 @@ func (c *Client) Ask(ctx context.Context, request Request) (Usage, error) {
 	case request.Edit && request.Dir == "":
 		return Usage{}, c.finish(attempt.Fail(Failed, "an edit needs a directory of its own"))
 	}
+	if len(request.Tools) == 0 || !c.CanUseTools() || request.MustAnswer && len(request.Turns) == 0 {
+		request = request.WithoutTools()
+	}
 	asked := question{client: c, request: request}
 	err := asked.run(ctx)
 	return asked.usage, err
@@ -160,7 +163,7 @@ func (q *question) callOnce(ctx context.Context) *Error {
 	q.usage.Add(got.Usage)
 	switch {
 	case failed == nil:
-		if failed = q.accept(got.Text); failed == nil {
+		if failed = q.accept(got); failed == nil {
 			return nil
 		}
 	case ctx.Err() != nil:
@@ -170,23 +173,36 @@ func (q *question) callOnce(ctx context.Context) *Error {
 		failed = attempt.Fail(Timeout, "timed out after %v; raise CLAWPATCH_PROVIDER_TIMEOUT_MS if it needs longer", timeout)
 		failed.Raw = raw
 	case failed.Kind == Overflow:
-		failed.Systemic = len(q.request.Prompt) < shortPromptBytes
+		failed.Systemic = q.request.Bytes() < shortPromptBytes
 	}
 	failed.SavedAt = client.keepFailure(failed)
 	return client.finish(failed)
 }
 
-func (q *question) accept(text []byte) *Error {
+func (q *question) accept(got attempt.Reply) *Error {
+	if got.Turn != nil {
+		return q.acceptTurn(*got.Turn)
+	}
 	if q.request.Accept == nil {
 		return nil
 	}
-	err := q.request.Accept(text)
+	err := q.request.Accept(got.Text)
 	if err == nil {
 		return nil
 	}
 	failed := attempt.Fail(Malformed, "malformed output: %w", err)
-	failed.Raw = text
+	failed.Raw = got.Text
 	return failed
+}
+
+func (q *question) acceptTurn(turn Turn) *Error {
+	if len(q.request.Tools) == 0 || q.request.MustAnswer || q.request.AcceptTurn == nil {
+		// Some servers ignore a ban on tools, so the retry offers none.
+		q.request = q.request.WithoutTools()
+		return attempt.Fail(Malformed, "malformed output: the model asked for look-ups when it had to answer")
+	}
+	q.request.AcceptTurn(turn)
+	return nil
 }
 
 // retryDelay decides whether and when to try again, and counts the retry.

@@ -59,6 +59,7 @@ type SnapshotOptions struct {
 type Snapshot struct {
 	root      *os.File
 	committed bool
+	commit    string
 	limit     int
 	paths     []string
 	files     map[string]*file
@@ -75,6 +76,12 @@ type file struct {
 // Snapshot lists the checkout's files. The context bounds later reads from git too.
 func (c *Checkout) Snapshot(ctx context.Context, options SnapshotOptions) (*Snapshot, error) {
 	ignored := c.folders(options.IgnoreDirs)
+	if options.Committed {
+		var err error
+		if options.Commit, err = c.pinned(ctx, cmp.Or(options.Commit, "HEAD")); err != nil {
+			return nil, err
+		}
+	}
 	entries, err := c.list(ctx, options, ignored)
 	if err != nil {
 		return nil, err
@@ -86,6 +93,7 @@ func (c *Checkout) Snapshot(ctx context.Context, options SnapshotOptions) (*Snap
 	s := &Snapshot{
 		root:      root,
 		committed: options.Committed,
+		commit:    options.Commit,
 		limit:     cmp.Or(options.MaxFileBytes, DefaultMaxFileBytes),
 		files:     make(map[string]*file, len(entries)),
 		blobs:     blobReader{checkout: c, ctx: ctx},
@@ -107,11 +115,7 @@ func (c *Checkout) Snapshot(ctx context.Context, options SnapshotOptions) (*Snap
 func (c *Checkout) list(ctx context.Context, options SnapshotOptions, ignored folders) ([]entry, error) {
 	switch {
 	case options.Committed:
-		commit, err := c.pinned(ctx, cmp.Or(options.Commit, "HEAD"))
-		if err != nil {
-			return nil, err
-		}
-		return c.listTree(ctx, commit)
+		return c.listTree(ctx, options.Commit)
 	case c.IsGit():
 		return c.listWorkTree(ctx)
 	default:

@@ -18,11 +18,13 @@ type object = map[string]any
 
 // chatRequest is the part of a chat completion request that the model reads.
 type chatRequest struct {
-	Model    string `json:"model"`
-	Stream   bool   `json:"stream"`
-	Messages []struct {
-		Content string `json:"content"`
-	} `json:"messages"`
+	Model    string        `json:"model"`
+	Stream   bool          `json:"stream"`
+	Messages []chatMessage `json:"messages"`
+	Tools    []struct {
+		Function struct{ Name string } `json:"function"`
+	} `json:"tools"`
+	ToolChoice     string `json:"tool_choice"`
 	ResponseFormat struct {
 		JSONSchema struct {
 			Name   string          `json:"name"`
@@ -52,17 +54,27 @@ func (m *Model) serveChat(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		err = json.Unmarshal(body, &request)
 	}
+	var results []ToolResult
+	if err == nil {
+		results, err = toolResults(request.Messages)
+	}
 	if err != nil {
 		writeError(w, http.StatusBadRequest, err.Error())
 		return
 	}
-	var texts []string
+	var texts, tools []string
+	for _, tool := range request.Tools {
+		tools = append(tools, tool.Function.Name)
+	}
 	for _, message := range request.Messages {
-		texts = append(texts, message.Content)
+		if message.Role != "tool" && len(message.ToolCalls) == 0 {
+			texts = append(texts, message.Content)
+		}
 	}
 	format := request.ResponseFormat.JSONSchema
 	reply := m.answer(r.Context(), Call{
 		Prompt: strings.Join(texts, "\n"), Model: request.Model, SchemaName: format.Name, Schema: format.Schema, Header: r.Header,
+		Tools: tools, MustAnswer: request.ToolChoice == "none", Results: results,
 	})
 	maps.Copy(w.Header(), reply.Header)
 	if reply.Status != 0 {
@@ -76,6 +88,10 @@ func (m *Model) serveChat(w http.ResponseWriter, r *http.Request) {
 func writeCompletion(w http.ResponseWriter, request chatRequest, reply Reply) {
 	message := object{"role": "assistant", "content": reply.Content}
 	choice := object{"index": 0, "finish_reason": cmp.Or(reply.FinishReason, "stop")}
+	if len(reply.ToolCalls) > 0 {
+		message["tool_calls"] = encodeToolCalls(reply.ToolCalls, len(request.Messages))
+		choice["finish_reason"] = cmp.Or(reply.FinishReason, "tool_calls")
+	}
 	completion := object{
 		"id": "scripted", "created": 1, "model": request.Model, "choices": []object{choice},
 		"usage": object{"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110},

@@ -19,11 +19,16 @@ var (
 type Call struct {
 	// Number counts from 1 in order of arrival.
 	Number int
-	// Prompt is the text of all messages.
+	// Prompt is the text of all messages but look-ups and their results.
 	Prompt            string
 	Model, SchemaName string
 	Schema            json.RawMessage
 	Header            http.Header
+	// Tools names the tools on offer, and MustAnswer says that their use is forbidden.
+	Tools      []string
+	MustAnswer bool
+	// Results are the look-ups of the earlier turns, in order. See [LookUp].
+	Results []ToolResult
 }
 
 // Line is a numbered line of a prompt.
@@ -66,10 +71,19 @@ func (c Call) IsVerification() bool {
 	return strings.Contains(c.SchemaName, "verif") || strings.Contains(string(c.Schema), `"refuted"`)
 }
 
-// Findings returns one finding for each "BUG(severity): title" in the numbered lines.
+// Findings returns one finding for each "BUG(severity): title" in the numbered lines
+// of the prompt and of the look-ups' results.
 func (c Call) Findings() []Finding {
+	lines := c.Lines()
+	for _, result := range c.Results {
+		for _, line := range (Call{Prompt: result.Content}).Lines() {
+			if !slices.ContainsFunc(lines, func(seen Line) bool { return seen.Path == line.Path && seen.Number == line.Number }) {
+				lines = append(lines, line)
+			}
+		}
+	}
 	var findings []Finding
-	for _, line := range c.Lines() {
+	for _, line := range lines {
 		if marker := bugMarker.FindStringSubmatch(line.Text); marker != nil {
 			findings = append(findings, NewFinding(marker[1], marker[2], line.Path, line.Number))
 		}
@@ -87,6 +101,8 @@ type Reply struct {
 	Header http.Header
 	// FinishReason is "stop" unless set.
 	FinishReason string
+	// ToolCalls makes the reply a turn of look-ups. See [ToolReply].
+	ToolCalls []ToolCall
 }
 
 // DefaultReply answers a review with [Call.Findings]. It confirms a finding that it is asked

@@ -15,10 +15,7 @@ type completion struct {
 	Fingerprint string `json:"system_fingerprint"`
 	Choices     []struct {
 		FinishReason string `json:"finish_reason"`
-		Message      struct {
-			Content attempt.Content
-			Refusal string
-		}
+		Message      message
 	}
 	Usage struct {
 		Prompt     int     `json:"prompt_tokens"`
@@ -34,7 +31,8 @@ func looksTruncated(promptBytes, tokens int) bool {
 	return tokens > 0 && (tokens%contextStep == 0 || promptBytes/tokens >= implausibleBytesPerToken)
 }
 
-func readCompletion(body []byte, promptBytes int) (attempt.Reply, *attempt.Error) {
+func readCompletion(body []byte, request attempt.Request) (attempt.Reply, *attempt.Error) {
+	promptBytes := request.Bytes()
 	if len(body) > maxResponseBytes {
 		return attempt.Reply{}, attempt.Fail(attempt.Malformed, "malformed output: the response is longer than %d MiB", maxResponseBytes>>20)
 	}
@@ -64,6 +62,9 @@ func readCompletion(body []byte, promptBytes int) (attempt.Reply, *attempt.Error
 		return got, attempt.Fail(attempt.Malformed, "malformed output: the model refused: %s", cmp.Or(choice.Message.Refusal, choice.FinishReason))
 	case choice.FinishReason == "error" || choice.FinishReason == "abort":
 		return got, attempt.Fail(attempt.Malformed, "malformed output: the server gave up part way")
+	case len(choice.Message.ToolCalls) > 0:
+		got.Turn = choice.Message.turn(len(request.Turns))
+		return got, nil
 	case strings.TrimSpace(string(choice.Message.Content)) == "":
 		return got, attempt.Fail(attempt.Malformed, "malformed output: the reply is empty")
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
+	"github.com/openai/openai-go/v3/packages/param"
 	"github.com/openai/openai-go/v3/shared"
 	"golang.org/x/net/http/httpproxy"
 
@@ -105,7 +106,7 @@ func (g *Gateway) Call(ctx context.Context, request attempt.Request) (attempt.Re
 		got, err := g.post(ctx, request, spoken)
 		if refused, ok := errors.AsType[*refusal](err); ok {
 			var plainer bool
-			if spoken, plainer = spoken.after(refused); plainer {
+			if spoken, plainer = spoken.after(refused, len(request.Tools) > 0); plainer {
 				continue
 			}
 			return got, refused.failure(g.model)
@@ -134,6 +135,9 @@ func withoutURL(err error) error {
 
 func (g *Gateway) post(ctx context.Context, request attempt.Request, spoken dialect) (attempt.Reply, error) {
 	var response *http.Response
+	if spoken.tools == noTools {
+		request = request.WithoutTools()
+	}
 	params := g.params(request, spoken)
 	if _, err := g.completions.New(ctx, params, option.WithResponseBodyInto(&response)); err != nil {
 		return attempt.Reply{}, err
@@ -143,7 +147,7 @@ func (g *Gateway) post(ctx context.Context, request attempt.Request, spoken dial
 	if err != nil {
 		return attempt.Reply{}, err
 	}
-	got, failed := readCompletion(body, len(request.Prompt))
+	got, failed := readCompletion(body, request)
 	if cost, err := strconv.ParseFloat(response.Header.Get("X-Litellm-Response-Cost"), 64); err == nil && cost > 0 && cost < 1e6 {
 		got.Usage.CostUSD = cost
 	}
@@ -159,6 +163,8 @@ func (g *Gateway) params(request attempt.Request, spoken dialect) openai.ChatCom
 	prompt := request.Prompt
 	switch {
 	case len(request.Schema) == 0:
+	case len(request.Tools) > 0 && spoken.tools == toolsAlone:
+		prompt = request.PromptWithSchema()
 	case spoken.format == formatSchema:
 		params.ResponseFormat.OfJSONSchema = &shared.ResponseFormatJSONSchemaParam{
 			JSONSchema: shared.ResponseFormatJSONSchemaJSONSchemaParam{
@@ -171,7 +177,17 @@ func (g *Gateway) params(request attempt.Request, spoken dialect) openai.ChatCom
 	default:
 		prompt = request.PromptWithSchema()
 	}
-	params.Messages = []openai.ChatCompletionMessageParamUnion{openai.UserMessage(prompt)}
+	for _, message := range conversation(prompt, request.TurnsToSend()) {
+		params.Messages = append(params.Messages, param.Override[openai.ChatCompletionMessageParamUnion](message))
+	}
+	for _, tool := range request.Tools {
+		function := shared.FunctionDefinitionParam{Name: tool.Name, Description: openai.String(tool.Description)}
+		function.SetExtraFields(map[string]any{"parameters": tool.Parameters})
+		params.Tools = append(params.Tools, openai.ChatCompletionFunctionTool(function))
+	}
+	if request.MustAnswer {
+		params.ToolChoice.OfAuto = openai.String("none")
+	}
 	switch {
 	case g.maxTokens == 0:
 	case spoken.completionTokens:

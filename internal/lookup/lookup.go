@@ -1,0 +1,154 @@
+// Package lookup answers a model's requests to search, read and list the reviewed tree.
+//
+// A result depends only on the tree and the request, so results can be compared to decide whether
+// a stored answer still holds. Only the tree's regular files are shown, less likely secret files.
+package lookup
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/clawrun/clawrun/internal/mapper"
+	"github.com/clawrun/clawrun/internal/prompt"
+	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/internal/text"
+)
+
+const (
+	// MaxResultBytes is the size of the longest result.
+	MaxResultBytes = 12 << 10
+	// maxBodyBytes leaves room in a result for the remark on what was left out.
+	maxBodyBytes = MaxResultBytes - 256
+
+	maxArgumentBytes = 2 << 10
+	maxEchoBytes     = 120
+)
+
+// Tree is the reviewed tree. A *repo.Snapshot is one, and leaves out ignored files and the state.
+type Tree interface {
+	// Paths lists the regular files, sorted.
+	Paths() []string
+	Specials() []repo.Special
+	Read(path string) ([]byte, error)
+	// Candidates lists, sorted, the files that may hold a literal text.
+	Candidates(ctx context.Context, literal string) ([]string, error)
+}
+
+// Options configures a Server.
+type Options struct {
+	// Redact hides secrets in a file's text, and must keep its line breaks.
+	Redact func(string) string
+}
+
+// Server answers look-ups on one tree. It is safe for concurrent use.
+type Server struct {
+	tree   Tree
+	redact func(string) string
+}
+
+// New returns a server for the tree.
+func New(tree Tree, options Options) *Server {
+	if options.Redact == nil {
+		options.Redact = func(s string) string { return s }
+	}
+	return &Server{tree: tree, redact: options.Redact}
+}
+
+// Answer returns the result of one call, or a line that starts with "Refused:" and says why.
+// A result that was made after ctx ended may be such a refusal, and should not be kept.
+func (s *Server) Answer(ctx context.Context, name, arguments string) string {
+	result, err := s.answer(ctx, name, arguments)
+	if err != nil {
+		return "Refused: " + s.redact(err.Error()) + ".\n"
+	}
+	return text.Clip(result, MaxResultBytes)
+}
+
+func (s *Server) answer(ctx context.Context, name, encoded string) (string, error) {
+	if name != searchTool && name != readTool && name != listTool {
+		return "", fmt.Errorf("there is no tool %s; the tools are %s, %s and %s", echo(name), searchTool, readTool, listTool)
+	}
+	args, err := parseArguments(encoded)
+	if err != nil {
+		return "", err
+	}
+	switch name {
+	case searchTool:
+		return s.search(ctx, args)
+	case readTool:
+		return s.read(args)
+	default:
+		return s.list(args.Path)
+	}
+}
+
+// parseArguments returns the arguments with a clean path, which is "" for the root.
+func parseArguments(encoded string) (arguments, error) {
+	var args arguments
+	if len(encoded) > maxArgumentBytes {
+		return args, fmt.Errorf("the arguments are longer than %d bytes", maxArgumentBytes)
+	}
+	if strings.TrimSpace(encoded) != "" && json.Unmarshal([]byte(encoded), &args) != nil {
+		return args, errors.New("the arguments are not a JSON object that fits the tool's schema")
+	}
+	switch cleaned := path.Clean(strings.TrimSpace(args.Path)); {
+	case cleaned == "." || cleaned == "/":
+		args.Path = ""
+	case path.IsAbs(cleaned) || cleaned == ".." || strings.HasPrefix(cleaned, "../"):
+		return args, fmt.Errorf("%s is outside the reviewed tree; give a path from its root", echo(args.Path))
+	default:
+		args.Path = cleaned
+	}
+	return args, nil
+}
+
+// lineNumber also takes a number in quotes, which small models often send.
+type lineNumber int
+
+func (n *lineNumber) UnmarshalJSON(data []byte) error {
+	return json.Unmarshal([]byte(strings.Trim(string(data), `"`)), (*int)(n))
+}
+
+// echo quotes a model's own words, briefly.
+func echo(words string) string { return strconv.Quote(text.Clip(words, maxEchoBytes)) }
+
+// withheld reports whether a file of the tree is never shown. Git can store a tree that holds a .git.
+func withheld(file string) bool {
+	return mapper.LikelySecret(file) || strings.Contains("/"+strings.ToLower(file)+"/", "/.git/")
+}
+
+func within(file, folder string) bool {
+	return folder == "" || strings.HasPrefix(file, folder) && (len(file) == len(folder) || file[len(folder)] == '/')
+}
+
+func (s *Server) has(file string) bool {
+	_, found := slices.BinarySearch(s.tree.Paths(), file)
+	return found
+}
+
+func errAbsent(name string) error {
+	return fmt.Errorf("the reviewed tree has no %s; %s shows what it has", echo(name), listTool)
+}
+
+// isBinary goes by a NUL near the start, as git does.
+func isBinary(decoded string) bool {
+	const sampleBytes = 8000
+	return strings.Contains(decoded[:min(len(decoded), sampleBytes)], "\x00")
+}
+
+// lines redacts the whole file, since a secret may span lines or straddle a cut.
+func (s *Server) lines(decoded string) []string { return text.Lines([]byte(s.redact(decoded))) }
+
+// row shows a line, cut down to limit bytes from the byte at which it starts to matter.
+func row(number int, line string, from, limit int) string {
+	if len(line) > limit && from > 0 {
+		line = "…" + strings.ToValidUTF8(line[from:], "")
+	}
+	return prompt.NumberedLine(number, text.Clip(line, limit))
+}

@@ -1,0 +1,50 @@
+package attempt
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+const answerNow = "\n\nNo more look-ups are possible. Give your answer now."
+
+// WithoutTools returns the request for a model that is offered no tools. What it has looked up
+// so far follows the prompt as text.
+func (r Request) WithoutTools() Request {
+	if len(r.Tools) > 0 && len(r.Turns) > 0 {
+		var prompt strings.Builder
+		prompt.WriteString(r.Prompt)
+		for _, turn := range r.Turns {
+			for _, call := range turn.Calls {
+				fmt.Fprintf(&prompt, "\n\nYou looked up %q with %q, and got:\n%s", call.Name, call.Arguments, call.Result)
+			}
+		}
+		r.Prompt = prompt.String() + answerNow
+	}
+	r.Tools, r.Turns, r.MustAnswer = nil, nil, false
+	return r
+}
+
+// TurnsToSend returns the turns, with the order to answer if one is due. The order ends
+// the last result, since some servers refuse a user's message after a tool's.
+func (r Request) TurnsToSend() []Turn {
+	turns := slices.Clone(r.Turns)
+	if last := len(turns) - 1; r.MustAnswer && last >= 0 && len(turns[last].Calls) > 0 {
+		calls := slices.Clone(turns[last].Calls)
+		calls[len(calls)-1].Result += answerNow
+		turns[last].Calls = calls
+	}
+	return turns
+}
+
+// Bytes is the size of what the model must read: the prompt and the turns.
+func (r Request) Bytes() int {
+	size := len(r.Prompt)
+	for _, turn := range r.Turns {
+		size += len(turn.Text)
+		for _, call := range turn.Calls {
+			size += len(call.Arguments) + len(call.Result)
+		}
+	}
+	return size
+}

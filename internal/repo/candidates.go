@@ -1,0 +1,40 @@
+package repo
+
+import (
+	"context"
+	"slices"
+	"strings"
+)
+
+// Candidates lists, sorted, the files that may hold a literal text: those in which git finds it,
+// and those that git does not search, such as untracked ones. The caller reads them to be sure.
+func (s *Snapshot) Candidates(ctx context.Context, literal string) ([]string, error) {
+	checkout := s.blobs.checkout
+	if !checkout.IsGit() {
+		return slices.Clone(s.paths), nil
+	}
+	// --text keeps an attribute from hiding a file, and the other flags undo the user's settings.
+	args := []string{
+		"grep", "--files-with-matches", "-z", "--fixed-strings", "--text", "--no-textconv", "--no-color",
+		"--no-full-name", "--no-recurse-submodules", "-e", literal,
+	}
+	var prefix string
+	if s.committed {
+		args, prefix = append(args, s.commit), s.commit+":"
+	}
+	args, err := checkout.withoutFilters(ctx, append(args, "--")...)
+	if err != nil {
+		return nil, err
+	}
+	out, err := checkout.read(ctx, args...)
+	if err != nil && exitCode(err) != 1 {
+		return nil, err
+	}
+	found := map[string]bool{}
+	for _, name := range splitNUL(out) {
+		found[strings.TrimPrefix(name, prefix)] = true
+	}
+	return slices.DeleteFunc(slices.Clone(s.paths), func(path string) bool {
+		return !found[path] && s.files[path].object != "" && !s.files[path].sparse
+	}), nil
+}
