@@ -25,7 +25,7 @@ const filesHead, stagedHead = "files", "staged"
 // rescuer saves one share. It writes only in its bench, never in the tree or the holder.
 type rescuer struct {
 	*share
-	git   git
+	git   plumbing
 	bench string
 	entry Rescue
 }
@@ -89,7 +89,7 @@ func (r *rescuer) build(ctx context.Context, record *scratch.Record) error {
 }
 
 // layOut makes a repository with no settings that reads the objects of the lenders.
-func (r *rescuer) layOut(name string, lenders ...string) (git, error) {
+func (r *rescuer) layOut(name string, lenders ...string) (plumbing, error) {
 	dir := filepath.Join(r.bench, name)
 	files := map[string]string{"HEAD": "ref: refs/heads/none\n", "config": "[core]\n\trepositoryformatversion = 0\n"}
 	if r.sha256 {
@@ -103,7 +103,7 @@ func (r *rescuer) layOut(name string, lenders ...string) (git, error) {
 		if shallow, err := os.ReadFile(filepath.Join(scratch.CommonDir(lender), "shallow")); err == nil {
 			files["shallow"] += string(shallow)
 		} else if !errors.Is(err, fs.ErrNotExist) {
-			return git{}, err
+			return plumbing{}, err
 		}
 	}
 	err := errors.Join(os.MkdirAll(filepath.Join(dir, "objects", "info"), 0o700), os.Mkdir(filepath.Join(dir, "refs"), 0o700))
@@ -114,7 +114,7 @@ func (r *rescuer) layOut(name string, lenders ...string) (git, error) {
 }
 
 // writeRefs gives a repository of the bench these heads, and all that the holder has.
-func (r *rescuer) writeRefs(g git, heads []Head) error {
+func (r *rescuer) writeRefs(g plumbing, heads []Head) error {
 	var refs strings.Builder
 	for i, id := range r.held {
 		fmt.Fprintf(&refs, "%s refs/held/%d\n", id, i)
@@ -126,7 +126,7 @@ func (r *rescuer) writeRefs(g git, heads []Head) error {
 }
 
 // commit records changes byte for byte. Its date is the tree's, so that its id can be repeated.
-func (r *rescuer) commit(ctx context.Context, g git, record *scratch.Record, name scratch.Path, changes []change) error {
+func (r *rescuer) commit(ctx context.Context, g plumbing, record *scratch.Record, name scratch.Path, changes []change) error {
 	created, _ := record.CreatedAt.Time()
 	message := fmt.Sprintf("Rescue uncommitted work (%s)\n", name)
 	var stream bytes.Buffer
@@ -184,7 +184,7 @@ func (r *rescuer) verify(ctx context.Context) error {
 	return err
 }
 
-func verifyFiles(ctx context.Context, g git, commit string, changes []change) error {
+func verifyFiles(ctx context.Context, g plumbing, commit string, changes []change) error {
 	files, err := listTree(ctx, g, commit)
 	if err != nil {
 		return err

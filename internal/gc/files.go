@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clawrun/clawrun/internal/git"
 	"github.com/clawrun/clawrun/internal/scratch"
 )
 
@@ -63,13 +64,13 @@ func (in *inspection) readFiles(ctx context.Context, s *share) error {
 	return nil
 }
 
-func listTree(ctx context.Context, g git, commit string) (map[string]blob, error) {
+func listTree(ctx context.Context, g plumbing, commit string) (map[string]blob, error) {
 	files := map[string]blob{}
 	if commit == "" {
 		return files, nil
 	}
 	out, err := g.run(ctx, nil, "ls-tree", "-r", "-z", "--full-tree", "--end-of-options", commit)
-	for _, line := range split(out, "\x00") {
+	for _, line := range git.Split(out, "\x00") {
 		info, path, _ := strings.Cut(line, "\t")
 		fields := strings.Fields(info)
 		files[path] = blob{mode: fields[0], id: fields[2]}
@@ -86,7 +87,7 @@ func (f *fileScan) readIndex(ctx context.Context) error {
 		return nil
 	}
 	out, err := f.reader.run(ctx, nil, "ls-files", "--stage", "-z")
-	for _, line := range split(out, "\x00") {
+	for _, line := range git.Split(out, "\x00") {
 		info, path, _ := strings.Cut(line, "\t")
 		fields := strings.Fields(info)
 		f.gitlinks[path] = f.gitlinks[path] || fields[0] == modeGitlink

@@ -38,7 +38,7 @@ type Options struct {
 // collector is one collection.
 type collector struct {
 	Options
-	git    git
+	git    plumbing
 	runID  string
 	now    time.Time
 	report *Report
@@ -48,7 +48,7 @@ type collector struct {
 // stop the rest, so there is a report even with an error.
 func Collect(ctx context.Context, options Options) (*Report, error) {
 	c := &collector{
-		Options: options, git: newGit(options.Environ), runID: state.NewRunID(), now: time.Now(),
+		Options: options, git: newPlumbing(options.Environ), runID: state.NewRunID(), now: time.Now(),
 		report: &Report{DryRun: !options.Apply, Items: []Item{}, Rescues: []Rescue{}},
 	}
 	var errs []error

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clawrun/clawrun/internal/git"
 	"github.com/clawrun/clawrun/internal/scratch"
 )
 
@@ -70,16 +71,16 @@ func (in *inspection) readHistory(ctx context.Context, s *share) error {
 func objectsOf(gitDir string) string { return filepath.Join(scratch.CommonDir(gitDir), "objects") }
 
 // headOf returns "" on a branch that has no commit yet.
-func headOf(ctx context.Context, g git) (string, error) {
+func headOf(ctx context.Context, g plumbing) (string, error) {
 	head, err := g.run(ctx, nil, "rev-parse", "--quiet", "--verify", "HEAD")
-	if failure, ok := errors.AsType[*gitError](err); ok && failure.code == 1 && failure.message == "" {
+	if failure, ok := errors.AsType[*git.Error](err); ok && failure.ExitCode == 1 && failure.Message == "" {
 		return "", nil
 	}
 	return strings.TrimSpace(head), err
 }
 
 // heldBy lists what a repository's refs and head name.
-func heldBy(ctx context.Context, g git) ([]string, error) {
+func heldBy(ctx context.Context, g plumbing) ([]string, error) {
 	held, err := g.lines(ctx, nil, "for-each-ref", "--format=%(objectname)")
 	if err != nil {
 		return nil, err
@@ -93,7 +94,7 @@ func heldBy(ctx context.Context, g git) ([]string, error) {
 }
 
 // namedHeads lists every ref, and every entry of the stash.
-func namedHeads(ctx context.Context, g git) ([]Head, error) {
+func namedHeads(ctx context.Context, g plumbing) ([]Head, error) {
 	refs, err := g.lines(ctx, nil, "for-each-ref", "--format=%(objectname) %(refname)")
 	if err != nil {
 		return nil, err
@@ -145,7 +146,7 @@ type reach struct {
 	commits int
 }
 
-func reachBeyond(ctx context.Context, g git, heads []Head, held []string) (reach, error) {
+func reachBeyond(ctx context.Context, g plumbing, heads []Head, held []string) (reach, error) {
 	var revisions []string
 	for _, head := range heads {
 		if head.ID == "" || !isHex(head.ID) {

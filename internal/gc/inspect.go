@@ -22,7 +22,7 @@ type share struct {
 	// holder is the git directory outside the tree that has the rest of the history, or "".
 	holder string
 	// reader reads the share's objects. It has no directory if there is no repository at all.
-	reader git
+	reader plumbing
 	sha256 bool
 	head   string
 	// held are the objects that the holder's refs name.
@@ -65,7 +65,7 @@ func (o obstacle) Error() string { return string(o) }
 
 // inspection reads one tree and writes nothing.
 type inspection struct {
-	git    git
+	git    plumbing
 	top    string
 	record *scratch.Record
 	shares []*share

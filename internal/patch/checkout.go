@@ -17,7 +17,7 @@ func markOf(checkout *repo.Checkout) string {
 // tend to have different clones at the same path. Where it cannot, the path has to do.
 func Mark(checkout *repo.Checkout) {
 	if _, err := os.Lstat(markOf(checkout)); err != nil && checkout.IsGit() {
-		_ = publishRandom(markOf(checkout))
+		_ = createRandomFile(markOf(checkout))
 	}
 }
 

@@ -11,8 +11,7 @@ import (
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/config"
-	"github.com/clawrun/clawrun/internal/proc"
-	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/internal/repo"
 )
 
 // Commit puts the patch on its base, as the one commit of the branch, and returns its id.
@@ -46,7 +45,7 @@ func (p *PullRequest) Commit(ctx context.Context) (string, error) {
 			env = append(env, role+"_NAME=clawrun", role+"_EMAIL=clawrun@localhost")
 		}
 	}
-	commit, err := c.plumb(ctx, []byte(p.Title+"\n"), env, "commit-tree", "--no-gpg-sign", "-p", base, tree)
+	commit, err := c.withPrivateIndex(ctx, []byte(p.Title+"\n"), env, "commit-tree", "--no-gpg-sign", "-p", base, tree)
 	if err == nil {
 		// The empty old value refuses a branch that has appeared meanwhile.
 		_, err = p.git(ctx, "update-ref", ref, commit, "")
@@ -106,13 +105,13 @@ func (c committer) writeTree(ctx context.Context) (string, error) {
 	if len(mixed) > 0 && !c.Force {
 		return "", &ConflictError{Problem: "the patch was made on uncommitted changes to", Paths: mixed, Remedy: "--force commits those with it"}
 	}
-	if _, err := c.plumb(ctx, nil, nil, "read-tree", c.Manifest.Base); err != nil {
+	if _, err := c.withPrivateIndex(ctx, nil, nil, "read-tree", c.Manifest.Base); err != nil {
 		return "", err
 	}
-	if _, err := c.plumb(ctx, entries.Bytes(), nil, "update-index", "-z", "--index-info"); err != nil {
+	if _, err := c.withPrivateIndex(ctx, entries.Bytes(), nil, "update-index", "-z", "--index-info"); err != nil {
 		return "", err
 	}
-	return c.plumb(ctx, nil, nil, "write-tree", "--missing-ok")
+	return c.withPrivateIndex(ctx, nil, nil, "write-tree", "--missing-ok")
 }
 
 // refuseFiltered keeps a file that git would encrypt, or hand to LFS, from being pushed as it is.
@@ -139,16 +138,13 @@ func (c committer) hash(ctx context.Context, path string, file *File, flags ...s
 	return c.git(ctx, slices.Concat([]string{"hash-object"}, flags, []string{"--", blob})...)
 }
 
-// plumb runs git with the private index. These commands read no file of the work tree.
-func (c committer) plumb(ctx context.Context, input []byte, env []string, args ...string) (string, error) {
-	safety := []string{"--git-dir=" + c.Checkout.GitDir, "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=", "-c", "core.splitIndex=false"}
-	environ := slices.DeleteFunc(slices.Clone(c.Settings.Environ), func(entry string) bool { return strings.HasPrefix(entry, "GIT_WORK_TREE=") })
-	result, err := proc.Run(ctx, proc.Command{
-		Path: "git", Args: append(safety, args...), Dir: c.temp, Stdin: bytes.NewReader(input),
-		Env: slices.Concat(environ, env, []string{"GIT_INDEX_FILE=" + filepath.Join(c.temp, "index")}),
-	})
-	if err == nil && result.ExitCode != 0 {
-		err = config.Invalid("git %s failed: %s", args[0], text.Clip(text.OneLine(string(result.Stderr)), maxMessageBytes))
+// withPrivateIndex runs git with an index of its own. These commands read no file of the work tree.
+func (c committer) withPrivateIndex(ctx context.Context, input []byte, env []string, args ...string) (string, error) {
+	runner, err := c.runner(ctx)
+	if err != nil {
+		return "", err
 	}
-	return strings.TrimSpace(string(result.Stdout)), err
+	out, err := runner.In(c.temp).WithFlags("--git-dir="+c.Checkout.GitDir, "-c", "core.splitIndex=false").
+		WithEnv(env...).WithEnv("GIT_INDEX_FILE="+filepath.Join(c.temp, "index")).RunWithInput(ctx, bytes.NewReader(input), args...)
+	return strings.TrimSpace(string(out)), repo.GitError(ctx, err)
 }

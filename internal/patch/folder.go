@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/clawrun/clawrun/internal/durable"
 	"github.com/clawrun/clawrun/internal/scratch"
 )
 
@@ -139,37 +140,25 @@ func (f *Folder) write(path string, file *File) error {
 		if err := f.root.Remove(path); err != nil {
 			return err
 		}
-		return f.sync(dir)
+		return durable.SyncDir(f.root, dir)
 	}
 	for _, parent := range f.missingFolders(Changes{{Path: scratch.Path(path)}}) {
 		if err := f.root.Mkdir(string(parent), 0o777); err != nil {
 			return err
 		}
-		f.own(string(parent), filepath.Dir(string(parent)))
-		if err := f.sync(filepath.Dir(string(parent))); err != nil {
+		f.copyOwner(string(parent), filepath.Dir(string(parent)))
+		if err := durable.SyncDir(f.root, filepath.Dir(string(parent))); err != nil {
 			return err
 		}
 	}
-	temp := filepath.Join(dir, tempName)
-	_ = f.root.Remove(temp) // Creating it reports what matters.
-	out, err := f.root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	f.own(temp, path, dir)
-	_, err = out.Write(file.Content)
-	if err = errors.Join(err, out.Chmod(file.Mode), out.Sync(), out.Close()); err == nil {
-		err = f.root.Rename(temp, path)
-	}
-	if err != nil {
-		return errors.Join(err, f.root.Remove(temp))
-	}
-	return f.sync(dir)
+	return durable.WriteIn(f.root, path, durable.File{
+		Content: file.Content, Mode: file.Mode, TempName: tempName, Prepare: func(temp string) { f.copyOwner(temp, path, dir) },
+	})
 }
 
-// own gives path the owner of the first model that exists, so that root in a container
+// copyOwner gives path the owner of the first model that exists, so that root in a container
 // does not take over the user's files. Anyone else may lack the right, and need not care.
-func (f *Folder) own(path string, models ...string) {
+func (f *Folder) copyOwner(path string, models ...string) {
 	for _, model := range models {
 		if info, err := f.root.Lstat(model); err == nil {
 			if stat, ok := info.Sys().(*syscall.Stat_t); ok {
@@ -178,18 +167,6 @@ func (f *Folder) own(path string, models ...string) {
 			return
 		}
 	}
-}
-
-func (f *Folder) sync(dir string) error {
-	handle, err := f.root.Open(dir)
-	if err != nil {
-		return err
-	}
-	// Some shared folders of virtual machines cannot sync a directory.
-	if err = handle.Sync(); errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
-		err = nil
-	}
-	return errors.Join(err, handle.Close())
 }
 
 // missingFolders lists the folders that the changes would create, outermost first.

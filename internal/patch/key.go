@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/durable"
 	"github.com/clawrun/clawrun/internal/scratch"
 	"github.com/clawrun/clawrun/state"
 )
@@ -88,32 +89,16 @@ func (p KeyPlace) fromConfigFolder(_ context.Context, create bool) ([]byte, erro
 	if !create || !errors.Is(err, fs.ErrNotExist) {
 		return data, err
 	}
-	if err := publishRandom(path); err != nil {
+	if err := createRandomFile(path); err != nil {
 		return nil, fmt.Errorf("create the key: %w", err)
 	}
 	return os.ReadFile(path)
 }
 
-// publishRandom links a complete file into place, so that of two first runs one value wins.
-func publishRandom(path string) error {
+// createRandomFile writes a random value unless the file exists. Of two first runs, one value wins.
+func createRandomFile(path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	temp, err := os.CreateTemp(filepath.Dir(path), ".clawrun-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temp.Name())
-	_, err = temp.Write(newKey())
-	if err = errors.Join(err, temp.Sync(), temp.Close()); err != nil {
-		return err
-	}
-	if err := os.Link(temp.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return durable.Write(path, durable.File{Content: newKey(), Mode: 0o600, KeepExisting: true})
 }

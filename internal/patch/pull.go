@@ -11,6 +11,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/forge/github"
+	"github.com/clawrun/clawrun/internal/git"
 	"github.com/clawrun/clawrun/internal/proc"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/report"
@@ -34,9 +35,19 @@ type PullRequest struct {
 	Force bool
 }
 
+// runner may reach origin: to push, and for what a partial clone lacks of the base commit.
+func (p *PullRequest) runner(ctx context.Context) (git.Runner, error) {
+	runner, err := p.Checkout.Runner(ctx)
+	return runner.Online(), err
+}
+
 func (p *PullRequest) git(ctx context.Context, args ...string) (string, error) {
-	out, err := p.Checkout.Git(ctx, args...)
-	return strings.TrimSpace(string(out)), err
+	runner, err := p.runner(ctx)
+	if err != nil {
+		return "", err
+	}
+	out, err := runner.Run(ctx, args...)
+	return strings.TrimSpace(string(out)), repo.GitError(ctx, err)
 }
 
 // Check refuses names that git would not take, and a base commit that is not here.

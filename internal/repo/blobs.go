@@ -1,7 +1,6 @@
 package repo
 
 import (
-	"bufio"
 	"context"
 	"crypto/sha1" //nolint:gosec // Git names its objects with SHA-1.
 	"crypto/sha256"
@@ -9,11 +8,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os/exec"
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
+
+	"github.com/clawrun/clawrun/internal/git"
 )
 
 // blobReader reads objects through one git process, which it starts on first use.
@@ -21,11 +20,9 @@ type blobReader struct {
 	checkout *Checkout
 	ctx      context.Context //nolint:containedctx // It bounds the life of the process.
 
-	mu       sync.Mutex
-	closed   bool
-	cmd      *exec.Cmd
-	requests io.Writer
-	replies  *bufio.Reader
+	mu      sync.Mutex
+	closed  bool
+	process *git.Process
 }
 
 func (b *blobReader) read(object string, limit int) ([]byte, error) {
@@ -34,9 +31,10 @@ func (b *blobReader) read(object string, limit int) ([]byte, error) {
 	if b.closed {
 		return nil, fs.ErrClosed
 	}
-	if b.cmd == nil {
-		if err := b.start(); err != nil {
-			return nil, err
+	if b.process == nil {
+		var err error
+		if b.process, err = b.checkout.git.Start(b.ctx, "cat-file", "--batch"); err != nil {
+			return nil, GitError(b.ctx, err)
 		}
 	}
 	content, err := b.request(object, limit)
@@ -50,49 +48,29 @@ func (b *blobReader) read(object string, limit int) ([]byte, error) {
 	return content, err
 }
 
-func (b *blobReader) start() error {
-	cmd := b.checkout.offline(b.ctx, "cat-file", "--batch")
-	// In a group of its own it outlives the first Ctrl-C, which only drains a run.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	requests, err := cmd.StdinPipe()
-	if err != nil {
-		return failure(b.ctx, cmd, err, "")
-	}
-	replies, err := cmd.StdoutPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		return failure(b.ctx, cmd, err, "")
-	}
-	b.cmd, b.requests, b.replies = cmd, requests, bufio.NewReader(replies)
-	return nil
-}
-
 func (b *blobReader) request(object string, limit int) ([]byte, error) {
-	if _, err := io.WriteString(b.requests, object+"\n"); err != nil {
+	if _, err := io.WriteString(b.process.Requests, object+"\n"); err != nil {
 		return nil, errorf("ask git for object %.12s: %w", object, err)
 	}
-	header, _ := b.replies.ReadString('\n')
+	header, _ := b.process.Replies.ReadString('\n')
 	size, err := strconv.ParseInt(strings.TrimSpace(strings.TrimPrefix(header, object+" blob ")), 10, 64)
 	if err != nil {
 		return nil, errorf("git does not have object %.12s; if this is a partial clone, clone without --filter", object)
 	}
-	content, err := readSized(b.replies, size, limit)
+	content, err := readSized(b.process.Replies, size, limit)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := b.replies.Discard(len("\n")); err != nil {
+	if _, err := b.process.Replies.Discard(len("\n")); err != nil {
 		return nil, errorf("read object %.12s: %w", object, err)
 	}
 	return content, nil
 }
 
 func (b *blobReader) stop() {
-	if b.cmd != nil {
-		_ = b.cmd.Process.Kill()
-		_ = b.cmd.Wait()
-		b.cmd = nil
+	if b.process != nil {
+		b.process.Stop()
+		b.process = nil
 	}
 }
 

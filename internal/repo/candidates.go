@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"github.com/clawrun/clawrun/internal/git"
 )
 
 // Candidates lists, sorted, the files that may hold a literal text: those in which git finds it,
@@ -22,12 +24,8 @@ func (s *Snapshot) Candidates(ctx context.Context, literal string) ([]string, er
 	if s.committed {
 		args, prefix = append(args, s.commit), s.commit+":"
 	}
-	args, err := checkout.withoutFilters(ctx, append(args, "--")...)
-	if err != nil {
-		return nil, err
-	}
-	out, err := checkout.read(ctx, args...)
-	if err != nil && exitCode(err) != 1 {
+	out, err := checkout.Git(ctx, append(args, "--")...)
+	if err != nil && git.ExitCode(err) != 1 {
 		return nil, err
 	}
 	found := map[string]bool{}

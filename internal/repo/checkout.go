@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"github.com/clawrun/clawrun/internal/git"
 )
 
 // Error is a problem with the checkout, with git or with a ref, which the user can mend.
@@ -40,12 +42,10 @@ type Checkout struct {
 	// Prefix is Root's path within the work tree, with a final slash, or "" at the top.
 	Prefix string
 
-	program string
-	environ []string
-
-	filterMu    sync.Mutex
-	filterFlags []string
-	filtersRead bool
+	git git.Runner
+	// withoutFilters is nil until a command needs it, since finding the filters costs a process.
+	withoutFilters *git.Runner
+	filterMu       sync.Mutex
 }
 
 // Open finds the repository that root belongs to. Git is looked for in the PATH of
@@ -55,8 +55,8 @@ func Open(ctx context.Context, root string, environ []string) (*Checkout, error)
 	if err != nil {
 		return nil, err
 	}
-	c := &Checkout{Root: resolved, program: findGit(environ), environ: gitEnviron(environ)}
-	if c.program == "" {
+	c := &Checkout{Root: resolved, git: git.ForUser(environ).In(resolved)}
+	if !c.git.Installed() {
 		return c, nil
 	}
 	if err := c.discover(ctx); err != nil {
@@ -106,7 +106,7 @@ func (c *Checkout) discover(ctx context.Context) error {
 // ignores. Git would list no file there, and an empty review would pass.
 func (c *Checkout) leaveIfIgnored(ctx context.Context) error {
 	_, err := c.read(ctx, "check-ignore", "--quiet", "--no-index", "--", c.Root)
-	if exitCode(err) > 0 {
+	if git.ExitCode(err) > 0 {
 		return nil
 	}
 	if err != nil {
@@ -126,7 +126,7 @@ func (c *Checkout) needGit(purpose string) error {
 	switch {
 	case c.IsGit():
 		return nil
-	case c.program == "":
+	case !c.git.Installed():
 		return errorf("%s needs git, which is not in PATH; install git", purpose)
 	default:
 		return errorf("%s needs a git repository, and %s is not in one", purpose, c.Root)

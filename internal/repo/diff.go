@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clawrun/clawrun/internal/git"
 	"github.com/clawrun/clawrun/internal/text"
 )
 
@@ -96,7 +97,7 @@ func (c *Checkout) Diff(ctx context.Context, options DiffOptions) (*Diff, error)
 	if options.IncludeDirty {
 		changes, err = c.workTreeChanges(ctx, base, ignored)
 	} else if base != head {
-		changes, err = c.patch(ctx, slices.Concat([]string{"diff-tree", "-r"}, patchFlags, []string{base, head}, allBut(ignored)))
+		changes, err = readPatch(ctx, c.git, slices.Concat([]string{"diff-tree", "-r"}, patchFlags, []string{base, head}, allBut(ignored)))
 	}
 	if err != nil {
 		return nil, explainPartialClone(err, base, head)
@@ -138,14 +139,13 @@ func explainPartialClone(err error, base, head string) error {
 	return &Error{"this partial clone lacks the old content of the changed files; run: git diff --stat " + base + " " + head, err}
 }
 
-func (c *Checkout) patch(ctx context.Context, args []string) (changes []Change, err error) {
+func readPatch(ctx context.Context, runner git.Runner, args []string) (changes []Change, err error) {
 	// With every unusual byte quoted, a path can be told from the text around it.
-	cmd := c.offline(ctx, append([]string{"-c", "core.quotePath=true"}, args...)...)
-	err = stream(ctx, cmd, func(r io.Reader) error {
+	err = runner.WithFlags("-c", "core.quotePath=true").Stream(ctx, func(r io.Reader) error {
 		changes, err = parsePatch(r)
 		return err
-	})
-	return changes, err
+	}, args...)
+	return changes, GitError(ctx, err)
 }
 
 func (c *Checkout) workTreeChanges(ctx context.Context, base string, ignored folders) ([]Change, error) {
@@ -154,11 +154,12 @@ func (c *Checkout) workTreeChanges(ctx context.Context, base string, ignored fol
 	if base == "" {
 		listing = append(listing, "--cached")
 	} else {
-		args, err := c.withoutFilters(ctx, slices.Concat([]string{"diff-index"}, patchFlags, []string{base}, allBut(ignored))...)
+		runner, err := c.Runner(ctx)
 		if err != nil {
 			return nil, err
 		}
-		if changes, err = c.patch(ctx, args); err != nil {
+		args := slices.Concat([]string{"diff-index"}, patchFlags, []string{base}, allBut(ignored))
+		if changes, err = readPatch(ctx, runner, args); err != nil {
 			return nil, err
 		}
 	}

@@ -4,8 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"strings"
+
+	"github.com/clawrun/clawrun/internal/git"
 )
 
 // Head is what the checkout has checked out.
@@ -52,31 +53,17 @@ func (c *Checkout) Origin(ctx context.Context) (Origin, error) {
 		return Origin{}, nil
 	}
 	address, err := c.read(ctx, "config", "--get", "remote.origin.url")
-	if exitCode(err) == 1 {
+	if git.ExitCode(err) == 1 {
 		return Origin{}, nil
 	}
 	if err != nil {
 		return Origin{}, err
 	}
 	branch, err := c.read(ctx, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
-	if err != nil && exitCode(err) != 1 {
+	if err != nil && git.ExitCode(err) != 1 {
 		return Origin{}, err
 	}
-	return Origin{withoutCredentials(chomp(address)), strings.TrimPrefix(chomp(branch), "refs/remotes/origin/")}, nil
-}
-
-func withoutCredentials(address string) string {
-	scheme, rest, ok := strings.Cut(address, "://")
-	if !ok {
-		return address
-	}
-	if parsed, err := url.Parse(address); err == nil && scheme == "ssh" && parsed.User != nil {
-		parsed.User = url.User(parsed.User.Username())
-		return parsed.String()
-	}
-	// Cut by hand: a token with a stray character does not parse as a URL.
-	rest, _, _ = strings.Cut(rest[strings.LastIndexByte(rest, '@')+1:], "?")
-	return scheme + "://" + rest
+	return Origin{git.WithoutCredentials(chomp(address)), strings.TrimPrefix(chomp(branch), "refs/remotes/origin/")}, nil
 }
 
 // Resolve returns the id of the commit that ref names. A branch that exists only
@@ -144,7 +131,7 @@ func (c *Checkout) mergeBase(ctx context.Context, ref, head string) (string, err
 	}
 	out, err := c.read(ctx, "merge-base", commit, head)
 	switch {
-	case exitCode(err) != 1:
+	case git.ExitCode(err) != 1:
 		return chomp(out), err
 	case c.isShallow(ctx):
 		return "", errorf("this shallow clone lacks the commit where HEAD left %.100q; run: %s",
@@ -161,7 +148,7 @@ func (c *Checkout) IsAncestor(ctx context.Context, ancestor, commit string) (boo
 		return false, nil
 	}
 	_, err := c.read(ctx, "merge-base", "--is-ancestor", "--end-of-options", ancestor, commit)
-	if exitCode(err) == 1 || err != nil && strings.Contains(err.Error(), "Not a valid") {
+	if git.ExitCode(err) == 1 || err != nil && strings.Contains(err.Error(), "Not a valid") {
 		return false, nil
 	}
 	return err == nil, err

@@ -164,12 +164,8 @@ func (c *Checkout) DirtyPaths(ctx context.Context, ignoreDirs []string) ([]strin
 		return nil, nil
 	}
 	// Looking inside a submodule would run git under that submodule's config.
-	args, err := c.withoutFilters(ctx, "status", "--porcelain", "-z", "--untracked-files=all", "--no-renames",
+	out, err := c.Git(ctx, "status", "--porcelain", "-z", "--untracked-files=all", "--no-renames",
 		"--ignore-submodules=dirty", "--", ".")
-	if err != nil {
-		return nil, err
-	}
-	out, err := c.read(ctx, args...)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/clawrun/clawrun/internal/git"
 )
 
 // ErrNoScope means that nothing about a checkout tells it from others, or is the same in all its clones.
@@ -56,18 +58,12 @@ func (c *Checkout) rootCommit(ctx context.Context) (string, error) {
 // RemoteScope reduces the ways to write a remote's address to one, such as github.com/acme/shop.
 // It returns "" for a path, which means another repository on each host.
 func RemoteScope(address string) string {
-	address = withoutCredentials(strings.TrimSpace(address))
-	var host, location string
-	if scheme, rest, isURL := strings.Cut(address, "://"); isURL && !strings.EqualFold(scheme, "file") {
-		host, location, _ = strings.Cut(rest, "/")
-	} else if before, after, found := strings.Cut(address, ":"); found && !isURL && !strings.Contains(before, "/") {
-		host, location = before, after
-	}
-	host = strings.ToLower(host[strings.LastIndexByte(host, '@')+1:])
+	remote := git.ParseRemote(git.WithoutCredentials(strings.TrimSpace(address)))
+	host, location := remote.Host, remote.Path
 	if name, port, err := net.SplitHostPort(host); err == nil && slices.Contains([]string{"22", "80", "443", "9418"}, port) {
 		host = name
 	}
-	if host == "" {
+	if host == "" || remote.IsLocal() {
 		return ""
 	}
 	// These ignore the case of a path. Other hosts may not.

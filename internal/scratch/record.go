@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/clawrun/clawrun/internal/durable"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -117,22 +118,7 @@ func writeRecord(dir string, record *Record) error {
 	if err != nil {
 		return err
 	}
-	file, err := os.OpenFile(dir+partialSuffix, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(append(data, '\n'))
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
-	}
-	if err := os.Rename(file.Name(), dir+recordSuffix); err != nil {
-		return err
-	}
-	home, err := os.Open(filepath.Dir(dir))
-	if err != nil {
-		return err
-	}
-	return errors.Join(home.Sync(), home.Close())
+	return durable.Write(dir+recordSuffix, durable.File{Content: append(data, '\n'), Mode: 0o600, TempName: filepath.Base(dir) + partialSuffix})
 }
 
 // Remove deletes the tree at dir and then its record. It asks no questions: the caller

@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/url"
 	"os"
 	"strconv"
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/forge"
+	"github.com/clawrun/clawrun/internal/git"
 	"github.com/clawrun/clawrun/internal/text"
 )
 
@@ -80,18 +80,10 @@ func readEvent(path string) (event, error) {
 	return e, err
 }
 
-// ParseRemote splits the address of a git remote, as a URL or as user@host:owner/name.
+// ParseRemote finds the repository that the address of a git remote names.
 // host keeps the port of an http or https address, since the API shares it.
 func ParseRemote(remote string) (host, owner, repo string, ok bool) {
-	remote = strings.TrimSpace(remote)
-	if !strings.Contains(remote, "://") {
-		server, path, found := strings.Cut(remote, ":")
-		if !found || strings.Contains(server, "/") {
-			return "", "", "", false
-		}
-		remote = "ssh://" + server + "/" + path
-	}
-	parsed, err := url.Parse(remote)
+	parsed, err := git.ParseRemote(remote).URL()
 	if err != nil {
 		return "", "", "", false
 	}

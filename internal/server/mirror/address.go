@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/clawrun/clawrun/internal/git"
 	"github.com/clawrun/clawrun/internal/text"
 )
 
@@ -42,18 +43,12 @@ func parse(given, wild string) (Address, error) {
 	case strings.HasPrefix(given, "/"):
 		return local(given), nil
 	}
-	var a Address
-	if !strings.Contains(given, "://") {
-		server, rest, found := strings.Cut(given, ":")
-		if !found || !strings.Contains(server, "@") || strings.Contains(server, "/") {
-			return Address{}, errForm
-		}
-		given, a.short = "ssh://"+server+"/"+strings.TrimPrefix(rest, "/"), !strings.HasPrefix(rest, "/")
-	}
-	u, err := url.Parse(given)
-	if err != nil || strings.ContainsAny(given, "?#") {
+	remote := git.ParseRemote(given)
+	u, err := remote.URL()
+	if err != nil || remote.Short && remote.User == "" || remote.Path == "" && remote.IsLocal() || strings.ContainsAny(given, "?#") {
 		return Address{}, errForm
 	}
+	a := Address{short: remote.Short && !strings.HasPrefix(remote.Path, "/")}
 	if _, hasPassword := u.User.Password(); hasPassword || u.User != nil && u.Scheme != "ssh" {
 		return Address{}, errCredentials
 	}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/git"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -136,7 +137,7 @@ func (r *resolver) resolve(ctx context.Context, name string) (string, error) {
 	// What is on no branch: a fork's commit, refs/pull/…, or HEAD.
 	missing := fmt.Errorf("%w in %s: %q", ErrNoRevision, r.remote, name)
 	if err := r.fetch(ctx, r.gitDir, r.remote, name); err != nil {
-		if refused, ok := errors.AsType[*gitError](err); ok && refused.namesNoObject() {
+		if refused, ok := errors.AsType[*git.Error](err); ok && namesNoObject(refused) {
 			return "", missing
 		}
 		return "", err
@@ -150,16 +151,16 @@ func (r *resolver) resolve(ctx context.Context, name string) (string, error) {
 	return "", missing
 }
 
-func (e *gitError) namesNoObject() bool {
-	return strings.Contains(e.message, "couldn't find remote ref") || strings.Contains(e.message, "not our ref") ||
-		strings.Contains(e.message, "unadvertised object")
+func namesNoObject(e *git.Error) bool {
+	return strings.Contains(e.Message, "couldn't find remote ref") || strings.Contains(e.Message, "not our ref") ||
+		strings.Contains(e.Message, "unadvertised object")
 }
 
 // find returns the commit of the first name that the mirror has, or "".
 func (r *resolver) find(ctx context.Context, names ...string) (string, error) {
 	for _, name := range names {
 		commit, err := r.git(ctx, r.gitDir, "rev-parse", "--quiet", "--verify", "--end-of-options", name+"^{commit}")
-		if refused, ok := errors.AsType[*gitError](err); !ok || refused.code != 1 {
+		if git.ExitCode(err) != 1 {
 			return commit, err
 		}
 	}
@@ -170,7 +171,7 @@ func (r *resolver) find(ctx context.Context, names ...string) (string, error) {
 func (m *Mirrors) heal(ctx context.Context, gitDir string) {
 	removeDebris(gitDir)
 	_, err := m.git(ctx, gitDir, "fsck", "--connectivity-only", "--no-dangling", "--no-progress")
-	if _, damaged := errors.AsType[*gitError](err); damaged {
+	if _, damaged := errors.AsType[*git.Error](err); damaged {
 		_ = discard(gitDir) // The next attempt comes here again.
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/clawrun/clawrun/internal/git"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -47,7 +48,7 @@ func (m *Mirrors) Checkout(ctx context.Context, remote Remote, head, base string
 	defer lease.Release(ctx) //nolint:errcheck // A lease that stays is found stale.
 	gitDir := filepath.Join(m.Dir, key, mirrorFolder)
 	tree, err := m.checkout(lease.Context(), &resolver{Mirrors: m, gitDir: gitDir, remote: remote}, head, base)
-	if _, refused := errors.AsType[*gitError](err); refused {
+	if _, refused := errors.AsType[*git.Error](err); refused {
 		m.heal(lease.Context(), gitDir)
 	}
 	return tree, err
