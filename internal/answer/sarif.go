@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,43 +13,34 @@ import (
 	"github.com/clawrun/clawrun/state"
 )
 
-// ParseSARIF reads a linter's SARIF 2.1.0 logs, and makes their paths relative to root.
-// A log that has no results, or says that the tool failed, is an error and never "no findings".
+// ParseSARIF is ReadSARIF for a checkout whose files are not known.
 func ParseSARIF(data []byte, root string) (Review, error) {
-	runs, err := sarifRuns(data)
+	return ReadSARIF(data, LintedTree{Root: root, Exists: func(string) bool { return true }})
+}
+
+// ReadSARIF reads a linter's SARIF 2.1.0 logs, and returns a finding for each problem in them.
+// Evidence has paths from the root, and a result that names no place in the tree has none.
+// A log that lacks its results, or says that the tool failed, is an error and never "no findings".
+func ReadSARIF(data []byte, tree LintedTree) (Review, error) {
+	runs, err := sarifRuns([]byte(text.Decode(data)))
 	if err != nil {
 		return Review{}, err
 	}
 	var review Review
 	for _, run := range runs {
-		failed := slices.ContainsFunc(run.Invocations, func(i sarifInvocation) bool { return i.Successful != nil && !*i.Successful })
-		if failed || run.Results == nil {
-			return Review{}, fmt.Errorf("the SARIF log says that %s did not finish", cmp.Or(run.Tool.Driver.Name, "the tool"))
+		if err := run.checkFinished(); err != nil {
+			return Review{}, err
 		}
-		for _, result := range run.Results {
-			if result.isProblem() {
-				review.Findings = append(review.Findings, run.finding(result, root))
-			}
+		run.Results = slices.DeleteFunc(run.Results, func(result sarifResult) bool { return !result.isProblem() })
+		places, err := run.places(tree)
+		if err != nil {
+			return Review{}, err
 		}
-	}
-	if path, outside := allOutside(review.Findings); outside {
-		return Review{}, fmt.Errorf("every result is outside the checkout, such as %.100q; have the linter print paths relative to it", path)
+		for i, result := range run.Results {
+			review.Findings = append(review.Findings, run.finding(result, places[i]))
+		}
 	}
 	return review, nil
-}
-
-// allOutside spots a linter that sees the checkout under another path, as in a container.
-// Each of its results would be dropped.
-func allOutside(findings []Finding) (example string, outside bool) {
-	for _, finding := range findings {
-		for _, evidence := range finding.Evidence {
-			if filepath.IsLocal(evidence.Path) {
-				return "", false
-			}
-			example = evidence.Path
-		}
-	}
-	return example, example != ""
 }
 
 // sarifRuns reads every log in data: a command that runs two linters prints two. Some
@@ -77,13 +66,8 @@ func sarifRuns(data []byte) ([]sarifRun, error) {
 
 type sarifRun struct {
 	Tool struct {
-		Driver struct {
-			Name  string      `json:"name"`
-			Rules []sarifRule `json:"rules"`
-		} `json:"driver"`
-		Extensions []struct {
-			Rules []sarifRule `json:"rules"`
-		} `json:"extensions"`
+		Driver     sarifComponent   `json:"driver"`
+		Extensions []sarifComponent `json:"extensions"`
 	} `json:"tool"`
 	Invocations []sarifInvocation        `json:"invocations"`
 	Bases       map[string]sarifArtifact `json:"originalUriBaseIds"`
@@ -94,29 +78,19 @@ type sarifRun struct {
 }
 
 type sarifInvocation struct {
-	Successful *bool `json:"executionSuccessful"`
+	Successful       *bool               `json:"executionSuccessful"`
+	WorkingDirectory sarifArtifact       `json:"workingDirectory"`
+	RunNotices       []sarifNotification `json:"toolExecutionNotifications"`
+	ConfigNotices    []sarifNotification `json:"toolConfigurationNotifications"`
+	Overrides        []struct {
+		Rule          sarifRuleReference `json:"descriptor"`
+		Configuration sarifConfiguration `json:"configuration"`
+	} `json:"ruleConfigurationOverrides"`
 }
 
-type sarifText struct {
-	Text string `json:"text"`
-}
-
-type sarifRule struct {
-	ID          string    `json:"id"`
-	Description sarifText `json:"shortDescription"`
-	Help        sarifText `json:"help"`
-	Defaults    struct {
-		Level string `json:"level"`
-	} `json:"defaultConfiguration"`
-	Properties struct {
-		Tags []string `json:"tags"`
-	} `json:"properties"`
-}
-
-type sarifArtifact struct {
-	URI   string `json:"uri"`
-	Base  string `json:"uriBaseId"`
-	Index *int   `json:"index"`
+type sarifNotification struct {
+	Level   string       `json:"level"`
+	Message sarifMessage `json:"message"`
 }
 
 type sarifSuppression struct {
@@ -124,90 +98,89 @@ type sarifSuppression struct {
 }
 
 type sarifResult struct {
-	RuleID       string             `json:"ruleId"`
-	RuleIndex    *int               `json:"ruleIndex"`
-	Kind         string             `json:"kind"`
-	Level        string             `json:"level"`
-	Message      sarifText          `json:"message"`
-	Suppressions []sarifSuppression `json:"suppressions"`
-	Locations    []struct {
-		Physical struct {
-			Artifact sarifArtifact `json:"artifactLocation"`
-			Region   struct {
-				Start state.Line `json:"startLine"`
-				End   state.Line `json:"endLine"`
-			} `json:"region"`
-		} `json:"physicalLocation"`
-	} `json:"locations"`
+	RuleID        string             `json:"ruleId"`
+	RuleIndex     *int               `json:"ruleIndex"`
+	Rule          sarifRuleReference `json:"rule"`
+	Kind          string             `json:"kind"`
+	Level         string             `json:"level"`
+	BaselineState string             `json:"baselineState"`
+	Message       sarifMessage       `json:"message"`
+	Suppressions  []sarifSuppression `json:"suppressions"`
+	Locations     []sarifLocation    `json:"locations"`
+	Target        sarifArtifact      `json:"analysisTarget"`
+	Provenance    struct {
+		Invocation *int `json:"invocationIndex"`
+	} `json:"provenance"`
+}
+
+// element returns what a SARIF index points at. An index may be absent, or -1 for unknown.
+func element[T any](list []T, index *int) (item T, found bool) {
+	if index == nil || *index < 0 || *index >= len(list) {
+		return item, false
+	}
+	return list[*index], true
+}
+
+// checkFinished also takes a notification of level error for a failure (§3.20.21, §3.20.22).
+func (r sarifRun) checkFinished() error {
+	unfinished := fmt.Errorf("the SARIF log says that %s did not finish", cmp.Or(r.Tool.Driver.Name, "the tool"))
+	for _, invocation := range r.Invocations {
+		for _, notice := range slices.Concat(invocation.RunNotices, invocation.ConfigNotices) {
+			if notice.Level == "error" {
+				return fmt.Errorf("%w: %.200q", unfinished, notice.Message.format(r.Tool.Driver.Messages))
+			}
+		}
+		if invocation.Successful != nil && !*invocation.Successful {
+			return unfinished
+		}
+	}
+	if r.Results == nil {
+		return unfinished
+	}
+	return nil
 }
 
 func (r sarifResult) isProblem() bool {
 	suppressed := slices.ContainsFunc(r.Suppressions, func(s sarifSuppression) bool { return cmp.Or(s.Status, "accepted") == "accepted" })
-	return !suppressed && !slices.Contains([]string{"pass", "notApplicable", "informational"}, r.Kind)
+	return !suppressed && r.BaselineState != "absent" && !slices.Contains([]string{"pass", "notApplicable", "informational"}, r.Kind)
 }
 
-// rule finds a result's rule, which holds its level if the result gives none.
-func (r sarifRun) rule(result sarifResult) sarifRule {
-	rules := r.Tool.Driver.Rules
-	if i := result.RuleIndex; result.RuleID == "" && i != nil && *i >= 0 && *i < len(rules) {
-		return rules[*i]
+// invocation returns the one that found a result, or a zero value if that is unknown (§3.48.6).
+func (r sarifRun) invocation(result sarifResult) sarifInvocation {
+	if len(r.Invocations) == 1 {
+		return r.Invocations[0]
 	}
-	named := func(rule sarifRule) bool { return rule.ID == result.RuleID }
-	if i := slices.IndexFunc(rules, named); i >= 0 {
-		return rules[i]
-	}
-	for _, extension := range r.Tool.Extensions {
-		if i := slices.IndexFunc(extension.Rules, named); i >= 0 {
-			return extension.Rules[i]
-		}
-	}
-	return sarifRule{ID: result.RuleID}
+	invocation, _ := element(r.Invocations, result.Provenance.Invocation)
+	return invocation
 }
 
-func (r sarifRun) finding(result sarifResult, root string) Finding {
-	rule := r.rule(result)
+func (r sarifRun) finding(result sarifResult, places []sarifPlace) Finding {
+	rule, component := r.rule(result.ruleReference())
 	source := strings.TrimSpace(r.Tool.Driver.Name + " " + rule.ID)
-	message := cmp.Or(result.Message.Text, rule.Description.Text, source)
+	message := cmp.Or(result.Message.format(rule.Messages, component.Messages), rule.Description.Text, source, "A linter reports a problem")
 	finding := Finding{
 		Title: text.Clip(text.OneLine(message), 200), Category: state.CategoryBug, Confidence: state.ConfidenceHigh,
 		Reasoning:      text.Clip(fmt.Sprintf("%s reports: %s", source, message), 4000),
 		Recommendation: text.Clip(cmp.Or(rule.Help.Text, rule.Description.Text, "See the linter's manual for this rule."), 4000),
 	}
-	switch cmp.Or(result.Level, rule.Defaults.Level, "warning") {
-	case "error":
-		finding.Severity = state.SeverityHigh
+	switch strings.ToLower(r.level(result, rule)) {
+	case "note", "none", "info":
+		finding.Severity, finding.Category = state.SeverityLow, state.CategoryMaintainability
 	case "warning":
 		finding.Severity = state.SeverityMedium
-	default:
-		finding.Severity, finding.Category = state.SeverityLow, state.CategoryMaintainability
+	default: // "error", or a word that SARIF does not have.
+		finding.Severity = state.SeverityHigh
 	}
 	if slices.Contains(rule.Properties.Tags, "security") {
 		finding.Category = state.CategorySecurity
 	}
-	for _, location := range result.Locations {
-		region := location.Physical.Region
-		finding.Evidence = append(finding.Evidence, state.Evidence{
-			Path: r.path(location.Physical.Artifact, root), StartLine: region.Start, EndLine: max(region.Start, region.End),
-		})
+	for _, place := range places {
+		if place.inTree {
+			finding.Evidence = append(finding.Evidence, place.Evidence)
+		}
+	}
+	if len(finding.Evidence) == 0 && len(places) > 0 {
+		finding.Reasoning += fmt.Sprintf(" It names %.200q, which is not in the checkout.", places[0].Path)
 	}
 	return finding
-}
-
-// path resolves an artifact's URI. Linters differ on whether they escape it.
-func (r sarifRun) path(artifact sarifArtifact, root string) string {
-	if i := artifact.Index; artifact.URI == "" && i != nil && *i >= 0 && *i < len(r.Artifacts) {
-		artifact = r.Artifacts[*i].Location
-	}
-	path := artifact.URI
-	if !strings.HasPrefix(path, "file:") && !filepath.IsAbs(path) {
-		path = r.Bases[artifact.Base].URI + path
-	}
-	path = strings.TrimPrefix(strings.TrimPrefix(path, "file:"), "//localhost")
-	if unescaped, err := url.PathUnescape(path); err == nil {
-		path = unescaped
-	}
-	if relative, err := filepath.Rel(root, filepath.Clean(path)); err == nil {
-		path = relative
-	}
-	return filepath.ToSlash(filepath.Clean(path))
 }
