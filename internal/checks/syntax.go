@@ -29,16 +29,6 @@ type syntaxError struct {
 	message string
 }
 
-// templateTag matches what a template engine replaces. GitHub's ${{ }} is valid YAML as it stands.
-var templateTag = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(^|[^$])\{\{[-~ ]*[.$#/A-Za-z_]|\{%|<%|<\?php|<#`)
-})
-
-// substitution matches a variable that a build replaces, such as ${NAME} or @NAME@.
-var substitution = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(^|[\s:=,\[.*])(\$[{(]?[A-Za-z_]|@\w+@|%\w+%|__[A-Z_]+__)`)
-})
-
 // quotedValue matches a value that a parser's message repeats, and that could be a secret.
 var quotedValue = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile("\"[^\"]{4,}\"?|`[^`]{4,}`?|[\\w+/=-]{16,}")
@@ -50,7 +40,7 @@ func syntax(file *source) []answer.Finding {
 		return nil
 	}
 	failure := parse(file)
-	if failure == nil || isTemplate(file, language, failure.line) {
+	if failure == nil || isTemplate(file, language, parse, failure.line) {
 		return nil
 	}
 	line := file.clamp(failure.line)
@@ -90,27 +80,6 @@ func parserFor(file string) (language string, parse func(*source) *syntaxError) 
 	default:
 		return "", nil
 	}
-}
-
-// isTemplate reports whether the file becomes valid only when something fills it in.
-func isTemplate(file *source, language string, failedLine int) bool {
-	line := file.line(failedLine)
-	if language == "YAML" || language == "XML" {
-		// These parsers often stop far from the tag that misled them.
-		return templateTag().MatchString(file.content) || strings.HasPrefix(strings.TrimSpace(line), "$")
-	}
-	// A variable inside quotes is valid as it stands, so it explains nothing.
-	return templateTag().MatchString(line) || substitution().MatchString(outsideQuotes(line))
-}
-
-func outsideQuotes(line string) string {
-	var outside strings.Builder
-	for i, part := range strings.Split(strings.ReplaceAll(line, `\"`, ""), `"`) {
-		if i%2 == 0 {
-			outside.WriteString(part)
-		}
-	}
-	return outside.String()
 }
 
 func parseGo(file *source) *syntaxError {
