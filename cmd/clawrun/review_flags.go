@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -85,6 +86,9 @@ func (a *app) reviewOptions(f *reviewFlags) (workflow.ReviewOptions, error) {
 		data, err := a.readInput("--prompt-file", f.promptFile, maxGuidanceBytes)
 		if err != nil {
 			return options, err
+		}
+		if text.EncodingOf(data) == text.Legacy {
+			a.options.Warn(fmt.Sprintf("the encoding of --prompt-file %q is not UTF-8: %s", f.promptFile, text.LegacyAdvice))
 		}
 		options.Guidance = strings.TrimSpace(strings.Join(text.Lines(data), "\n"))
 	}

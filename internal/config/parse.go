@@ -1,7 +1,9 @@
 package config
 
 import (
+	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -43,7 +45,15 @@ func ParseFile(name string, data []byte) (File, []string, error) {
 	if err := d.decodeFile(tree, &stored); err != nil {
 		return File{}, d.warnings, err
 	}
+	// A file with a zero byte was read as UTF-16.
+	if text.EncodingOf(data) == text.Legacy && !bytes.Contains(data, []byte{0}) && slices.ContainsFunc(stored.Lanes, hasNonASCIIGuidance) {
+		d.warnings = append(d.warnings, fmt.Sprintf("the encoding of the guidance in %s is not UTF-8: %s", name, text.LegacyAdvice))
+	}
 	return stored.file(), d.warnings, nil
+}
+
+func hasNonASCIIGuidance(lane Lane) bool {
+	return utf8.RuneCountInString(lane.Guidance) < len(lane.Guidance)
 }
 
 // decodeText returns a file that a person saved as UTF-8 with line feeds.

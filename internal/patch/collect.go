@@ -41,6 +41,9 @@ func (f *Folder) Collect(ctx context.Context, tree *scratch.WorkingCopy, origin 
 		if _, err := origin.inspect(path); errors.Is(err, ErrRefused) {
 			return nil, nil, err
 		}
+		if err := checkEncodingKept(change); err != nil {
+			return nil, nil, err
+		}
 		changes = append(changes, change)
 	}
 	changes, err = changes.tidy()

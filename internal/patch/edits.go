@@ -45,7 +45,14 @@ func edited(file *File, edit answer.Edit) (*File, error) {
 	case edit.Action == answer.DeleteFile:
 		return nil, nil
 	}
-	content, old, replacement := string(file.Content), edit.OldText, edit.NewText
+	content, err := replaceInEncoding(file.Content, edit.OldText, edit.NewText)
+	if err != nil {
+		return nil, err
+	}
+	return &File{Content: content, Mode: file.Mode}, nil
+}
+
+func replaceOnce(content, old, replacement string) (string, error) {
 	// A prompt shows no line endings.
 	if strings.Contains(content, "\r\n") && strings.Contains(content, withCRLF(old)) {
 		old, replacement = withCRLF(old), withCRLF(replacement)
@@ -53,11 +60,11 @@ func edited(file *File, edit answer.Edit) (*File, error) {
 	first := strings.Index(content, old)
 	switch {
 	case first < 0:
-		return nil, errors.New("oldText is not in the file")
+		return "", errors.New("oldText is not in the file")
 	case first != strings.LastIndex(content, old):
-		return nil, errors.New("oldText fits more than one place")
+		return "", errors.New("oldText fits more than one place")
 	}
-	return &File{Content: []byte(content[:first] + replacement + content[first+len(old):]), Mode: file.Mode}, nil
+	return content[:first] + replacement + content[first+len(old):], nil
 }
 
 func withCRLF(s string) string {
