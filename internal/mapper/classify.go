@@ -3,7 +3,6 @@ package mapper
 import (
 	"errors"
 	"path"
-	"strings"
 
 	"github.com/clawrun/clawrun/internal/repo"
 )
@@ -27,23 +26,7 @@ const (
 	generatedSuffixes wordList = ".min.js .min.css .js.map .mjs.map .css.map .pb.go .pb.gw.go .pb.cc .pb.h _pb2.py _pb2.pyi " +
 		"_pb2_grpc.py .g.dart .freezed.dart .Designer.cs .g.cs .pbxproj .svg"
 	generatedNames wordList = "gradlew gradlew.bat mvnw mvnw.cmd .pnp.cjs config.guess config.sub ltmain.sh"
-
-	secretNames wordList = ".env .envrc .netrc _netrc .npmrc .pypirc .pgpass .htpasswd .git-credentials .dockercfg .s3cfg " +
-		"id_rsa id_dsa id_ecdsa id_ed25519 credentials credentials.json credentials.yml credentials.yaml kubeconfig " +
-		"secrets.json secrets.yml secrets.yaml secrets.toml service-account.json terraform.tfvars"
-	secretExtensions wordList = "env pem key p8 p12 pfx ppk jks keystore tfstate"
-	sampleWords      wordList = "example sample template dist defaults"
 )
-
-// LikelySecret reports whether a file's name says that it holds credentials.
-// Source code never counts, so that a name cannot keep code from the reviewer.
-func LikelySecret(file string) bool {
-	name, ext := strings.ToLower(baseOf(file)), extOf(file)
-	if secretNames.has(name) || secretExtensions.has(ext) {
-		return true
-	}
-	return strings.HasPrefix(name, ".env.") && !sampleWords.has(ext) && languageOf(file).class != classCode
-}
 
 // classifier decides which files of one tree are not worth a review.
 type classifier struct {

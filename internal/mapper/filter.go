@@ -2,6 +2,7 @@ package mapper
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -11,26 +12,67 @@ import (
 // chose to leave a change unreviewed.
 const defaultExcludes wordList = "node_modules/** dist/** build/** target/** .build/** .git/** .clawpatch/**"
 
-// filter holds the include and exclude globs.
-type filter struct{ include, chosen, defaults []string }
+// pattern is one entry of include or exclude.
+type pattern struct {
+	// written is the entry as the user gave it.
+	written, glob string
+	// negated is set by a leading "!". It takes back what the patterns before it matched.
+	negated bool
+}
 
-func newFilter(include, exclude []string) (filter, error) {
-	var f filter
-	for i, written := range append(include[:len(include):len(include)], exclude...) {
-		glob := strings.Trim(strings.TrimPrefix(strings.TrimSpace(written), "./"), "/")
-		switch {
-		case glob == "":
-		case !doublestar.ValidatePattern(glob):
-			return f, fmt.Errorf("include or exclude %.100q: %w; close each [ and {", written, doublestar.ErrBadPattern)
-		case i < len(include):
-			f.include = append(f.include, glob)
-		case defaultExcludes.has(glob):
-			f.defaults = append(f.defaults, glob)
-		default:
-			f.chosen = append(f.chosen, glob)
+// matches also takes the plain name of a folder for everything in it.
+func (p pattern) matches(file string) bool {
+	return p.glob == "**/*" || p.glob == "." || strings.HasPrefix(file, p.glob+"/") || doublestar.MatchUnvalidated(p.glob, file)
+}
+
+func (p pattern) isDefault() bool { return !p.negated && defaultExcludes.has(p.glob) }
+
+func parsePatterns(entries []string) ([]pattern, error) {
+	var patterns []pattern
+	for _, entry := range entries {
+		p := pattern{written: strings.TrimSpace(entry)}
+		p.glob, p.negated = strings.CutPrefix(p.written, "!")
+		p.glob = strings.Trim(strings.TrimPrefix(strings.TrimSpace(p.glob), "./"), "/")
+		if !doublestar.ValidatePattern(p.glob) {
+			return nil, fmt.Errorf("include or exclude %.100q: %w; close each [ and {", entry, doublestar.ErrBadPattern)
+		}
+		if p.glob != "" {
+			patterns = append(patterns, p)
 		}
 	}
-	return f, nil
+	return patterns, nil
+}
+
+// firstMatch returns the glob of the first pattern that matches file and is not taken back, or "".
+func firstMatch(patterns []pattern, file string) string {
+	var glob string
+	for _, p := range patterns {
+		if p.negated && glob != "" && p.matches(file) {
+			glob = ""
+		} else if !p.negated && glob == "" && p.matches(file) {
+			glob = p.glob
+		}
+	}
+	return glob
+}
+
+// filter holds the include and exclude patterns. Both lists of excludes hold the negated ones.
+type filter struct{ include, chosen, defaults []pattern }
+
+func newFilter(include, exclude []string) (filter, error) {
+	included, err := parsePatterns(include)
+	if err != nil {
+		return filter{}, err
+	}
+	if len(included) > 0 && included[0].negated {
+		included = slices.Insert(included, 0, pattern{written: "**/*", glob: "**/*"})
+	}
+	excluded, err := parsePatterns(exclude)
+	return filter{
+		include:  included,
+		chosen:   slices.DeleteFunc(slices.Clone(excluded), pattern.isDefault),
+		defaults: slices.DeleteFunc(excluded, func(p pattern) bool { return !p.negated && !p.isDefault() }),
+	}, err
 }
 
 // byChoice returns the skip for a file that the configuration leaves out on purpose.
@@ -53,16 +95,6 @@ func (f filter) byDefault(file string) Skip {
 
 func (f filter) excludes(file string) bool {
 	return f.byChoice(file).applies() || f.byDefault(file).applies()
-}
-
-// firstMatch also takes the plain name of a folder for everything in it.
-func firstMatch(globs []string, file string) string {
-	for _, glob := range globs {
-		if glob == "**/*" || glob == "." || strings.HasPrefix(file, glob+"/") || doublestar.MatchUnvalidated(glob, file) {
-			return glob
-		}
-	}
-	return ""
 }
 
 func (s Skip) applies() bool { return s.Reason != "" }

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/internal/text"
 )
 
 // source is a file that a feature must own, with all that is remembered of its content.
@@ -23,13 +24,16 @@ type source struct {
 	deleted  bool
 	// contested marks a file that is owned only because the diff would hide it.
 	contested bool
-	uses      []edge
+	// legacyEncoding marks a file that a reviewer may be shown garbled.
+	legacyEncoding bool
+	uses           []edge
 }
 
 // inventory is every file, as a source or as a skip. Both lists are sorted by path.
 type inventory struct {
-	sources []*source
-	skipped []Skip
+	sources  []*source
+	skipped  []Skip
+	warnings []string
 }
 
 // verdict holds a source or a skip. With both, the skip is what becomes of the
@@ -78,7 +82,9 @@ func takeInventory(ctx context.Context, snap *repo.Snapshot, filter filter, proj
 		}
 	}
 	admitContested(verdicts)
-	return collect(verdicts), nil
+	taken := collect(verdicts)
+	taken.warnings = r.audit(taken)
+	return taken, nil
 }
 
 func inParallel(ctx context.Context, count int, work func(i int)) {
@@ -152,6 +158,7 @@ func (r reader) read(file string, content []byte) *source {
 	// The read that gave the content pinned the digest, so this cannot fail.
 	s.Digest, _ = r.snap.Digest(file)
 	s.Bytes = len(content)
+	s.legacyEncoding = !s.Secret && text.EncodingOf(content) == text.Legacy
 	content = asUTF8(content)
 	s.Lines = countLines(content)
 	if s.Secret {

@@ -24,7 +24,8 @@ const (
 
 // Options tune a map. The zero value maps everything with the default limits.
 type Options struct {
-	// Include and Exclude are doublestar globs. No Include means every file.
+	// Include and Exclude are doublestar globs, and one that starts with "!" takes back
+	// what those before it matched. No Include means every file.
 	Include, Exclude []string
 	// MaxOwnedFiles and MaxFeatureBytes say when a folder is split. Zero means the default.
 	MaxOwnedFiles, MaxFeatureBytes int
@@ -63,7 +64,7 @@ func Map(ctx context.Context, snap *repo.Snapshot, options Options) (*Result, er
 		projects:   projects,
 		maxContext: max(cmp.Or(options.MaxContextFiles, defaultMaxContextFiles), 0),
 	}
-	result := &Result{Skipped: taken.skipped, Projects: projects.list(), Detected: detect(snap, projects, filter)}
+	result := &Result{Skipped: taken.skipped, Warnings: taken.warnings, Projects: projects.list(), Detected: detect(snap, projects, filter)}
 	for _, g := range groups {
 		result.Features = append(result.Features, describer.feature(g))
 	}

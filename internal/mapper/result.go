@@ -16,6 +16,8 @@ type Result struct {
 	Skipped  []Skip
 	Projects []Project
 	Detected state.Detected
+	// Warnings name patterns that match nothing, source that a default hides, and files that are not UTF-8.
+	Warnings []string
 
 	owners     map[string]int
 	dependents map[string][]string
