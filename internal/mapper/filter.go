@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/text/unicode/norm"
 )
 
 // defaultExcludes come with every config file, so they do not show that anyone
@@ -22,6 +23,7 @@ type pattern struct {
 
 // matches also takes the plain name of a folder for everything in it.
 func (p pattern) matches(file string) bool {
+	file = norm.NFC.String(file)
 	return p.glob == "**/*" || p.glob == "." || strings.HasPrefix(file, p.glob+"/") || doublestar.MatchUnvalidated(p.glob, file)
 }
 
@@ -33,6 +35,8 @@ func parsePatterns(entries []string) ([]pattern, error) {
 		p := pattern{written: strings.TrimSpace(entry)}
 		p.glob, p.negated = strings.CutPrefix(p.written, "!")
 		p.glob = strings.Trim(strings.TrimPrefix(strings.TrimSpace(p.glob), "./"), "/")
+		// An accent can be spelled in two ways, and macOS often has the one that keyboards do not type.
+		p.glob = norm.NFC.String(p.glob)
 		if !doublestar.ValidatePattern(p.glob) {
 			return nil, fmt.Errorf("include or exclude %.100q: %w; close each [ and {", entry, doublestar.ErrBadPattern)
 		}

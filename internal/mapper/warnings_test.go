@@ -59,3 +59,10 @@ func TestALegacyEncodingIsNamedWhereItIsReviewed(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAccentMatchesInEitherSpelling(t *testing.T) {
+	const composed, decomposed = "caf\u00e9", "cafe\u0301"
+	for glob, file := range map[string]string{composed + "/**": decomposed + "/a.go", decomposed: composed + "/a.go"} {
+		wantFates(t, mapFiles(t, files{file: "1\n", "b.go": "1\n"}, mapper.Options{Exclude: []string{glob}}), map[string]string{file: "excluded"})
+	}
+}
