@@ -39,6 +39,29 @@ linters:
           deny:
             - pkg: github.com/clawrun/clawrun/workflow
               desc: workflow calls these packages, not the reverse
+        # Imports run one way: workflow, review, fix, ask, session, and then everything else.
+        only-workflow-imports-review:
+          files: ["${config-path}/internal/**", "!$test"]
+          deny:
+            - {pkg: github.com/clawrun/clawrun/internal/review, desc: only workflow starts a review}
+        fix-is-below-review:
+          files: ["${config-path}/internal/**", "!${config-path}/internal/review/**", "!$test"]
+          deny:
+            - {pkg: github.com/clawrun/clawrun/internal/fix, desc: only review and workflow use fix}
+        ask-is-below-fix:
+          files: ["${config-path}/internal/**", "!${config-path}/internal/review/**", "!${config-path}/internal/fix/**", "!${config-path}/internal/server/**", "!$test"]
+          deny:
+            - {pkg: github.com/clawrun/clawrun/internal/ask, desc: only the steps of a command pay}
+        session-is-below-ask:
+          files: ["${config-path}/internal/**", "!${config-path}/internal/review/**", "!${config-path}/internal/fix/**", "!${config-path}/internal/ask/**", "!$test"]
+          deny:
+            - {pkg: github.com/clawrun/clawrun/internal/session, desc: lower packages take narrow inputs}
+        findings-is-pure:
+          files: ["${config-path}/internal/findings/**", "!$test"]
+          deny:
+            - {pkg: github.com/clawrun/clawrun/internal/provider, desc: findings runs nothing}
+            - {pkg: github.com/clawrun/clawrun/internal/proc, desc: findings runs nothing}
+            - {pkg: github.com/clawrun/clawrun/internal/git, desc: findings runs nothing}
         flags-stay-in-cmd:
           files: ["!${config-path}/cmd/**", "!$test"]
           deny:

@@ -9,8 +9,11 @@ import (
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/answer"
+	"github.com/clawrun/clawrun/internal/ask"
 	"github.com/clawrun/clawrun/internal/checks"
+	"github.com/clawrun/clawrun/internal/fix"
 	"github.com/clawrun/clawrun/internal/provider"
+	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -68,31 +71,34 @@ func (d *Diagnosis) note(name string, status CheckStatus, format string, args ..
 // Doctor checks git, the state, the settings and the provider. If a run could not
 // work, it returns the diagnosis beside the error.
 func (w *Workspace) Doctor(ctx context.Context, options DoctorOptions) (*Diagnosis, error) {
-	s, err := w.begin(ctx, changeScope{})
+	s, err := w.begin(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer s.end()
-	d := &Diagnosis{Root: s.checkout.Root, StateDir: s.store.Location(), State: "missing"}
-	for _, setting := range s.settings.Describe() {
+	defer s.End()
+	d := &Diagnosis{Root: s.Checkout.Root, StateDir: s.Store.Location(), State: "missing"}
+	for _, setting := range s.Settings.Describe() {
 		d.Settings = append(d.Settings, Setting(setting))
 	}
-	s.checkGit(ctx, d)
+	checkGit(ctx, s, d)
 	var repairErr error
 	if options.Repair {
-		repairErr = s.repair(ctx, d)
+		fix.FinishInterrupted(ctx, s)
+		repairErr = repair(ctx, s, d)
+	} else {
+		fix.WarnIfInterrupted(ctx, s)
 	}
-	stateErr := s.checkState(ctx, d)
-	return d, cmp.Or(repairErr, s.checkProvider(ctx, d, options.Live), stateErr)
+	stateErr := checkState(ctx, s, d)
+	return d, cmp.Or(repairErr, checkProvider(ctx, s, d, options.Live), stateErr)
 }
 
-func (s *session) checkGit(ctx context.Context, d *Diagnosis) {
-	if !s.checkout.IsGit() {
+func checkGit(ctx context.Context, s *session.Session, d *Diagnosis) {
+	if !s.Checkout.IsGit() {
 		d.note("git", CheckWarn, "no repository or no git here: files are walked, and --since cannot work")
 		return
 	}
-	version, err := s.checkout.Git(ctx, "version")
-	shallow, _ := s.checkout.Git(ctx, "rev-parse", "--is-shallow-repository") // Only "true" matters.
+	version, err := s.Checkout.Git(ctx, "version")
+	shallow, _ := s.Checkout.Git(ctx, "rev-parse", "--is-shallow-repository") // Only "true" matters.
 	switch {
 	case err != nil:
 		d.note("git", CheckWarn, "%v", err)
@@ -103,11 +109,11 @@ func (s *session) checkGit(ctx context.Context, d *Diagnosis) {
 	}
 }
 
-func (s *session) checkState(ctx context.Context, d *Diagnosis) error {
-	if exists, _ := s.hasProject(ctx); exists { // Inspect names whatever went wrong.
+func checkState(ctx context.Context, s *session.Session, d *Diagnosis) error {
+	if exists, _ := s.HasProject(ctx); exists { // Inspect names whatever went wrong.
 		d.State = "ok"
 	}
-	health, err := s.store.Inspect(ctx)
+	health, err := s.Store.Inspect(ctx)
 	if err != nil {
 		d.note("state", CheckFail, "%v", err)
 		return fmt.Errorf("inspect the state: %w", err)
@@ -135,7 +141,7 @@ func (s *session) checkState(ctx context.Context, d *Diagnosis) error {
 		d.State = "damaged"
 		d.note("record", CheckWarn, "%v", &unreadable)
 	}
-	s.checkLocks(ctx, d)
+	checkLocks(ctx, s, d)
 	if err := cmp.Or(health.Writable, health.Locking); err != nil {
 		return fmt.Errorf("the state cannot be used: %w", err)
 	}
@@ -143,21 +149,21 @@ func (s *session) checkState(ctx context.Context, d *Diagnosis) error {
 }
 
 // checkLocks names the one kind of lock that no rule will ever clear: a hand-edited one.
-func (s *session) checkLocks(ctx context.Context, d *Diagnosis) {
-	locks, err := s.store.Locks(ctx)
+func checkLocks(ctx context.Context, s *session.Session, d *Diagnosis) {
+	locks, err := s.Store.Locks(ctx)
 	if err != nil {
 		d.note("locks", CheckWarn, "%v", err)
 	}
 	for _, lock := range locks {
 		if _, dated := lock.Holder.LockedAt.Time(); !lock.Stale && !dated && lock.StaleIn == 0 {
-			d.note("locks", CheckWarn, "%s never goes stale: %s; `%s clean-locks` clears it", lock.Name, lock.Reason, s.options.Program)
+			d.note("locks", CheckWarn, "%s never goes stale: %s; `%s clean-locks` clears it", lock.Name, lock.Reason, s.Options.Program)
 		}
 	}
 }
 
 // repair leaves findings to the next review, which replays their stored answers at no cost.
-func (s *session) repair(ctx context.Context, d *Diagnosis) error {
-	setAside, err := s.store.Repair(ctx)
+func repair(ctx context.Context, s *session.Session, d *Diagnosis) error {
+	setAside, err := s.Store.Repair(ctx)
 	if err != nil {
 		d.note("repair", CheckFail, "%v", err)
 		return fmt.Errorf("repair the state: %w", err)
@@ -169,16 +175,16 @@ func (s *session) repair(ctx context.Context, d *Diagnosis) error {
 	for _, record := range setAside {
 		d.note("repair", CheckOK, "%v", &record)
 	}
-	v, err := s.survey(ctx, false)
+	m, err := s.MapCheckout(ctx, false)
 	if err != nil {
 		return err
 	}
-	defer v.close()
-	_, err = s.initializeIfNeeded(ctx, v.Detected)
-	if err = errors.Join(err, s.storeMap(ctx, v, mapChanges{added: v.compare(false).added}, nil)); err != nil {
+	defer m.Close()
+	_, err = s.InitializeIfNeeded(ctx, m.Detected)
+	if err = errors.Join(err, s.StoreMap(ctx, m, session.MapChanges{Added: m.Compare(false).Added}, nil)); err != nil {
 		return err
 	}
-	d.note("repair", CheckOK, "the project and its features are whole; `%s review --all` restores findings from stored answers", s.options.Program)
+	d.note("repair", CheckOK, "the project and its features are whole; `%s review --all` restores findings from stored answers", s.Options.Program)
 	return nil
 }
 
@@ -187,12 +193,12 @@ type pong struct {
 	OK bool `json:"ok"`
 }
 
-func (s *session) checkProvider(ctx context.Context, d *Diagnosis, live bool) error {
-	settings := s.settings.Provider
-	name, reason := provider.Choose(settings, s.settings.Environ)
+func checkProvider(ctx context.Context, s *session.Session, d *Diagnosis, live bool) error {
+	settings := s.Settings.Provider
+	name, reason := provider.Choose(settings, s.Settings.Environ)
 	d.Provider, d.ProviderReason = string(name), reason
 	d.Model, d.ReasoningEffort = state.OptionalString(settings.Model), state.OptionalString(settings.Effort)
-	client, err := s.newClient(settings, nil)
+	client, err := s.NewClient(settings, nil)
 	if err == nil && client == nil {
 		d.ProviderVersion = state.OptionalString("built-in checks " + checks.Version)
 		status := CheckOK
@@ -216,13 +222,13 @@ func (s *session) checkProvider(ctx context.Context, d *Diagnosis, live bool) er
 	if !live {
 		return nil
 	}
-	_, err = client.Ask(ctx, provider.Request{
+	question := &ask.Question[pong]{Asker: ask.New(s, ask.Options{}), Client: client, Request: provider.Request{
 		Prompt: `This is a connection test. Read no file. Answer with the JSON object {"ok":true}.`, SchemaName: "ping",
 		Schema: answer.SchemaFor[pong](),
 		// Any complete reply shows that the key and the model work.
 		Accept: func([]byte) error { return nil },
-	})
-	if err != nil {
+	}}
+	if _, err = question.Ask(ctx); err != nil {
 		d.note("live", CheckFail, "%v", err)
 		return err
 	}

@@ -24,21 +24,25 @@ type GCOptions struct {
 	Discard string
 }
 
-// GCReport has Items, each with a Kind, a Name, an Action ("remove", "rescue", "keep" or
-// "failed"), Bytes and a Reason. Bytes is the total reclaimed, and Rescues is the ledger.
+// GCReport is the outcome of a collection. Its fields are:
+//
+//	DryRun   bool
+//	Bytes    int64  the size of what was or would be removed
+//	Items    a list of Kind, Name, Action ("remove", "rescue", "keep" or "failed"), Bytes and Reason
+//	Rescues  the rescued work that has not expired
 type GCReport = gc.Report
 
 // GC reclaims the scratch trees of dead owners, after rescuing what exists only there, and
 // temporary files, runs, answers and rescues. It may return a report beside an error.
 func (w *Workspace) GC(ctx context.Context, options GCOptions) (*GCReport, error) {
-	s, err := w.begin(ctx, changeScope{})
+	s, err := w.begin(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer s.end()
-	return options.collect(ctx, s.settings.Retention, gc.Options{
-		Store: s.store, Homes: scratch.Homes(s.store.Location(), scratch.Top(s.checkout), s.settings.Environ),
-		Environ: s.settings.Environ, Tracked: s.place.tracked, Program: w.options.Program,
+	defer s.End()
+	return options.collect(ctx, s.Settings.Retention, gc.Options{
+		Store: s.Store, Homes: scratch.Homes(s.Store.Location(), scratch.Top(s.Checkout), s.Settings.Environ),
+		Environ: s.Settings.Environ, Tracked: s.Place.Tracked, Program: w.shared.Options.Program,
 	})
 }
 
@@ -72,21 +76,14 @@ func (o GCOptions) collect(ctx context.Context, retention config.Retention, targ
 
 // RescueFile returns a file of a rescue, named ID.bundle or ID.patch.
 func (w *Workspace) RescueFile(ctx context.Context, name string) ([]byte, error) {
-	s, err := w.begin(ctx, changeScope{})
+	s, err := w.begin(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer s.end()
-	data, err := gc.Export(ctx, s.store, name)
+	defer s.End()
+	data, err := gc.Export(ctx, s.Store, name)
 	if errors.Is(err, state.ErrNotFound) {
-		err = config.Invalid("rescue file not found: %q; give ID.bundle or ID.patch, with an id that `%s gc` lists", name, w.options.Program)
+		err = config.Invalid("rescue file not found: %q; give ID.bundle or ID.patch, with an id that `%s gc` lists", name, w.shared.Options.Program)
 	}
 	return data, err
-}
-
-// markUsed restarts an answer's retention. A cache that cannot be written cannot expire either.
-func (a *answerStore) markUsed(ctx context.Context, key answerKey) {
-	if !a.session.planOnly {
-		_ = a.session.store.Shelf(state.Answers).Touch(ctx, key.name())
-	}
 }

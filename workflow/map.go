@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/session"
 )
 
 // MapSource says who groups files into features.
@@ -53,36 +54,36 @@ type MapResult struct {
 
 // Map splits the checkout into features and stores them. It changes no review result.
 func (w *Workspace) Map(ctx context.Context, options MapOptions) (*MapResult, error) {
-	s, err := w.begin(ctx, changeScope{})
+	s, err := w.begin(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer s.end()
-	v, err := s.survey(ctx, options.Force)
+	defer s.End()
+	m, err := s.MapCheckout(ctx, options.Force)
 	if err != nil {
 		return nil, err
 	}
-	defer v.close()
+	defer m.Close()
 	result := &MapResult{Source: SourceHeuristic, Reason: "heuristic mapper selected"}
 	if options.Source != "" && options.Source != SourceHeuristic {
 		result.Source = options.Source
-		if result.UsedAgent, result.Reason, err = s.mapWithAgent(ctx, v, options.Source); err != nil {
+		if result.UsedAgent, result.Reason, err = mapWithAgent(ctx, s, m, options.Source); err != nil {
 			return nil, err
 		}
 	}
-	changes := v.compare(options.Force)
-	result.Features, result.Skipped = len(v.Features), len(v.Skipped)
-	result.New, result.Changed, result.Stale = len(changes.added), len(changes.changed), len(changes.stale)
-	for _, feature := range v.Features {
+	changes := m.Compare(options.Force)
+	result.Features, result.Skipped = len(m.Features), len(m.Skipped)
+	result.New, result.Changed, result.Stale = len(changes.Added), len(changes.Changed), len(changes.Stale)
+	for _, feature := range m.Features {
 		result.Files += len(feature.Files)
 	}
 	if options.DryRun {
 		return result, nil
 	}
-	if _, err := s.initializeIfNeeded(ctx, v.Detected); err != nil {
+	if _, err := s.InitializeIfNeeded(ctx, m.Detected); err != nil {
 		return nil, err
 	}
-	return result, s.storeMap(ctx, v, changes, nil)
+	return result, s.StoreMap(ctx, m, changes, nil)
 }
 
 // Explanation says who owns a file, or why nobody does.
@@ -97,22 +98,22 @@ type Explanation struct {
 
 // Explain tells what the map does with a file, given relative to the root.
 func (w *Workspace) Explain(ctx context.Context, file string) (*Explanation, error) {
-	s, err := w.begin(ctx, changeScope{})
+	s, err := w.begin(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer s.end()
-	relative, inside := s.relative(s.absolute(file))
+	defer s.End()
+	relative, inside := s.Relative(s.Absolute(file))
 	if !inside {
-		return nil, config.Invalid("--explain takes a path inside %s, and %q is not", s.checkout.Root, file)
+		return nil, config.Invalid("--explain takes a path inside %s, and %q is not", s.Checkout.Root, file)
 	}
-	v, err := s.survey(ctx, false)
+	m, err := s.MapCheckout(ctx, false)
 	if err != nil {
 		return nil, err
 	}
-	defer v.close()
+	defer m.Close()
 	out := &Explanation{Path: relative}
-	if owner, owned := v.Owner(relative); owned {
+	if owner, owned := m.Owner(relative); owned {
 		out.Feature, out.Title, out.Owned = owner.Record.ID, owner.Record.Title, true
 		for _, ref := range owner.Record.OwnedFiles {
 			if path.Clean(filepath.ToSlash(ref.Path)) == relative {
@@ -121,22 +122,22 @@ func (w *Workspace) Explain(ctx context.Context, file string) (*Explanation, err
 		}
 		return out, nil
 	}
-	if skip, skipped := v.Skip(relative); skipped {
-		out.Reason = skipReason(skip)
+	if skip, skipped := m.Skip(relative); skipped {
+		out.Reason = skip.String()
 		return out, nil
 	}
-	out.Reason = fmt.Sprintf("not in the inventory: %s", s.whyUnlisted(relative))
+	out.Reason = fmt.Sprintf("not in the inventory: %s", whyUnlisted(s, relative))
 	return out, nil
 }
 
-func (s *session) whyUnlisted(relative string) string {
-	info, err := os.Lstat(s.absolute(relative))
+func whyUnlisted(s *session.Session, relative string) string {
+	info, err := os.Lstat(s.Absolute(relative))
 	switch {
 	case err != nil:
 		return "there is no such file"
 	case info.IsDir():
 		return "it is a directory; name a file"
-	case slices.ContainsFunc(s.place.ignored, func(dir string) bool { return strings.HasPrefix(relative, dir+"/") }):
+	case slices.ContainsFunc(s.Place.Ignored, func(dir string) bool { return strings.HasPrefix(relative, dir+"/") }):
 		return "it is part of the review state"
 	default:
 		return "git ignores it"

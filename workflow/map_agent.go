@@ -9,8 +9,10 @@ import (
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/answer"
+	"github.com/clawrun/clawrun/internal/ask"
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/provider"
+	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 )
@@ -27,25 +29,17 @@ kind is one of %v.
 Files, one JSON string a line:
 `
 
-// fileGroup is a feature as a provider proposes it.
-type fileGroup struct {
-	Title   string            `json:"title"`
-	Summary string            `json:"summary"`
-	Kind    state.FeatureKind `json:"kind"`
-	Files   []string          `json:"files"`
-}
-
 type grouping struct {
-	Features []fileGroup `json:"features"`
+	Features []answer.FileGroup `json:"features"`
 }
 
 // mapWithAgent lets the provider regroup the files that the heuristic mapped. Whatever
 // it leaves out or gets wrong is mapped as before, so that every file keeps an owner.
-func (s *session) mapWithAgent(ctx context.Context, v *survey, from MapSource) (used bool, reason string, err error) {
-	if from == SourceAuto && len(v.Projects) > 0 {
+func mapWithAgent(ctx context.Context, s *session.Session, m *session.CheckoutMap, from MapSource) (used bool, reason string, err error) {
+	if from == SourceAuto && len(m.Projects) > 0 {
 		return false, "manifests explain the code, so the heuristic map stands", nil
 	}
-	client, err := s.newClient(s.settings.Provider, nil)
+	client, err := s.NewClient(s.Settings.Provider, nil)
 	switch {
 	case err != nil:
 		return false, "", err
@@ -56,7 +50,7 @@ func (s *session) mapWithAgent(ctx context.Context, v *survey, from MapSource) (
 	}
 	var keep []state.Feature
 	var paths []string
-	for _, feature := range v.Features {
+	for _, feature := range m.Features {
 		if feature.Kept {
 			keep = append(keep, feature.Record)
 			continue
@@ -68,30 +62,30 @@ func (s *session) mapWithAgent(ctx context.Context, v *survey, from MapSource) (
 		}
 	}
 	slices.Sort(paths)
-	answers, kept := s.newAnswerStore(v, false), len(keep)
+	asker, answers, kept := ask.New(s, ask.Options{}), ask.NewAnswers(s, m.Snapshot, false), len(keep)
 	for len(paths) > 0 {
-		question, count := s.groupingQuestion(paths)
-		groups, err := s.askGrouping(ctx, client, answers, question)
+		question, count := groupingQuestion(s, paths)
+		stored, err := groupingCall(s, asker, answers, client, question).Ask(ctx)
 		if err != nil {
 			return false, "", fmt.Errorf("map with %s: %w", client.Name(), err)
 		}
-		keep, paths = append(keep, s.featuresFrom(groups, paths[:count])...), paths[count:]
+		keep, paths = append(keep, featuresFrom(s, stored.Groups, paths[:count])...), paths[count:]
 	}
 	if len(keep) == kept {
 		return false, "the provider had no files to regroup, or named none of them", nil
 	}
 	reason = fmt.Sprintf("%s grouped %d feature(s); the heuristic mapped the rest", client.Name(), len(keep)-kept)
-	return true, reason, s.mapAround(ctx, v, keep)
+	return true, reason, s.MapAround(ctx, m, keep)
 }
 
 // groupingQuestion asks about as many of paths as an answer can repeat, and says how many.
-func (s *session) groupingQuestion(paths []string) (string, int) {
+func groupingQuestion(s *session.Session, paths []string) (string, int) {
 	const maxPaths = 400
 	var out strings.Builder
-	fmt.Fprintf(&out, groupingPrompt, s.settings.File.Review.MaxOwnedFiles, state.KindUnknown.Values())
+	fmt.Fprintf(&out, groupingPrompt, s.Settings.File.Review.MaxOwnedFiles, state.KindUnknown.Values())
 	for i, path := range paths {
 		quoted, _ := json.Marshal(path) // A string always encodes.
-		if i == maxPaths || i > 0 && out.Len()+len(quoted) >= s.settings.Review.PromptBytes {
+		if i == maxPaths || i > 0 && out.Len()+len(quoted) >= s.Settings.Review.PromptBytes {
 			return out.String(), i
 		}
 		fmt.Fprintf(&out, "%s\n", quoted)
@@ -99,32 +93,29 @@ func (s *session) groupingQuestion(paths []string) (string, int) {
 	return out.String(), len(paths)
 }
 
-func (s *session) askGrouping(ctx context.Context, client *provider.Client, answers *answerStore, question string) ([]fileGroup, error) {
+// groupingCall prepares the call that asks a grouping question.
+func groupingCall(s *session.Session, asker *ask.Asker, answers *ask.Answers, client *provider.Client, question string) *ask.Question[ask.Answer] {
 	var reply grouping
 	request := provider.Request{Prompt: question, SchemaName: "feature_map", Schema: answer.SchemaFor[grouping]()}
 	request.Accept = func(data []byte) (err error) {
 		reply, err = answer.Parse[grouping](data)
 		return err
 	}
-	key := keyFor(client, request.Schema, question)
-	if stored, err := answers.find(ctx, key); err != nil {
-		return nil, err
-	} else if stored != nil {
-		return stored.Groups, nil
+	return &ask.Question[ask.Answer]{
+		Asker: asker, Client: client, Request: request, Slot: answers.Slot(ask.KeyFor(client, request.Schema, question), nil),
+		Result: func(context.Context) (ask.Answer, error) {
+			for i := range reply.Features {
+				group := &reply.Features[i]
+				group.Title = text.Clip(text.OneLine(s.Redact(group.Title)), 120)
+				group.Summary = text.Clip(text.OneLine(s.Redact(group.Summary)), 600)
+			}
+			return ask.Answer{Groups: reply.Features}, nil
+		},
 	}
-	if _, err := client.Ask(ctx, request); err != nil {
-		return nil, err
-	}
-	for i := range reply.Features {
-		group := &reply.Features[i]
-		group.Title = text.Clip(text.OneLine(s.redact(group.Title)), 120)
-		group.Summary = text.Clip(text.OneLine(s.redact(group.Summary)), 600)
-	}
-	return reply.Features, answers.put(ctx, key, storedAnswer{Groups: reply.Features})
 }
 
 // featuresFrom accepts only paths that were offered, each once.
-func (s *session) featuresFrom(groups []fileGroup, offered []string) []state.Feature {
+func featuresFrom(s *session.Session, groups []answer.FileGroup, offered []string) []state.Feature {
 	free := map[string]bool{}
 	for _, file := range offered {
 		free[file] = true
@@ -148,12 +139,12 @@ func (s *session) featuresFrom(groups []fileGroup, offered []string) []state.Fea
 			}
 		}
 		if len(files) > 0 {
-			feature.ID = fmt.Sprintf("feat_%s_%.10s", slug(group.Title), text.DigestOf(slices.Sorted(slices.Values(files))...))
+			feature.ID = fmt.Sprintf("feat_%s_%.10s", session.Slug(group.Title), text.DigestOf(slices.Sorted(slices.Values(files))...))
 			features = append(features, feature)
 		}
 	}
 	if refused > 0 {
-		s.warn(fmt.Sprintf("%d path(s) in the provider's map were not offered or were named twice, and are ignored", refused))
+		s.Warn(fmt.Sprintf("%d path(s) in the provider's map were not offered or were named twice, and are ignored", refused))
 	}
 	return features
 }

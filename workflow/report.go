@@ -8,22 +8,48 @@ import (
 	"io"
 	"slices"
 
-	"github.com/clawrun/clawrun/internal/config"
-	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/report"
+	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
 )
 
-type (
-	// Report holds findings in Items. A run's also has RunID, Status, Commit, Base,
-	// Verdict, Reasons, Errors, Coverage and Usage.
-	Report = report.Report
-	// Item is a Finding as it stands in a checkout, with its FeatureTitle. In a run's report,
-	// Existing marks one away from the changed lines, and PossiblyAddressed one in a file that changed since.
-	Item = report.Item
-	// Format is "markdown", "json", "sarif" or "html".
-	Format = report.Format
-)
+// Report is a list of findings and, for a run, its verdict. Its fields are:
+//
+//	Items          []Item           the findings, worst first
+//	Program        string           the name that the binary was started under
+//	Version        string
+//	Commit, Base   string           what was reviewed, and what a change was compared with
+//	Prefix         string           the reviewed folder within its repository
+//
+// A run's report also has these:
+//
+//	RunID          string
+//	Status         state.RunStatus
+//	Verdict        state.Verdict
+//	Reasons        []string         why the verdict is not a pass
+//	Errors         []string
+//	Provider       string           with Model, and ProviderReason for why it was chosen
+//	Coverage       *state.Coverage  what was read, and what was not
+//	Features       a list of ID, Title, Files, Lines and Reviewed, for each feature in scope
+//	Usage          *state.Usage
+//	Dropped        int              how many reported findings were not kept
+//
+// Its method Listed returns the items that a reader is shown, and Unfinished reports whether the run failed or was cancelled.
+type Report = report.Report
+
+// Item is a finding as it stands in a checkout. Its fields are:
+//
+//	Finding            state.Finding  with its evidence at its present place
+//	FeatureTitle       string
+//	Existing           bool           the finding is older than the change, so it does not gate
+//	PossiblyAddressed  bool           its file changed after the reviewed commit
+//	Excerpt            nil, or the code around it: Start is the number of the first of Lines
+//
+// Its method Active reports whether it can fail a gate, and Refuted whether a second pass rejected it.
+type Item = report.Item
+
+// Format is "markdown", "json", "sarif" or "html".
+type Format = report.Format
 
 // WriteReport writes a report in a format.
 func WriteReport(w io.Writer, format Format, r *Report) error { return report.Render(w, format, r) }
@@ -49,143 +75,69 @@ type ReportOptions struct {
 
 // Report lists the stored findings that hold for this checkout, worst first.
 func (w *Workspace) Report(ctx context.Context, options ReportOptions) (*Report, error) {
-	s, err := w.beginInitialized(ctx)
+	s, err := w.beginReading(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer s.end()
-	matches, err := s.matcher(ctx, options.Filter)
+	defer s.End()
+	matches, err := s.Matcher(ctx, session.Filter(options.Filter))
 	if err != nil {
 		return nil, err
 	}
 	if options.RunID != "" {
-		out, err := s.runReport(ctx, options.RunID)
+		out, err := runReport(ctx, s, options.RunID)
 		if err == nil {
 			out.Items = slices.DeleteFunc(out.Items, func(item Item) bool { return !matches(&item.Finding) })
 		}
 		return out, err
 	}
-	snapshot, err := s.snapshot(ctx)
+	snapshot, err := s.Snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer snapshot.Close()
-	out := s.newReport()
-	out.Items, err = s.items(ctx, snapshot, func(finding *state.Finding, holds bool) bool {
+	out := s.NewReport()
+	out.Items, err = s.Items(ctx, snapshot, func(finding *state.Finding, holds bool) bool {
 		// Fixing a finding removes its code, and it should still be seen as fixed.
 		return (holds || options.All || finding.Status == state.FindingFixed) && matches(finding)
 	})
-	s.addExcerpts(out.Items, snapshot)
+	s.AddExcerpts(out.Items, snapshot)
 	return out, err
 }
 
-func (s *session) newReport() *Report {
-	return &Report{Program: s.options.Program, Version: s.options.Version, Commit: s.head.Commit, Prefix: s.checkout.Prefix}
-}
-
-// items lists the stored findings that keep accepts, worst first.
-func (s *session) items(ctx context.Context, snapshot *repo.Snapshot, keep func(f *state.Finding, holds bool) bool) ([]Item, error) {
-	titles := map[string]string{}
-	if err := s.store.Features().Each(ctx, func(feature state.Feature) { titles[feature.ID] = feature.Title }); err != nil {
-		return nil, fmt.Errorf("read the features: %w", err)
-	}
-	known, err := s.loadFindings(ctx, snapshot)
-	if err != nil {
-		return nil, err
-	}
-	all := known.all()
-	items := make([]Item, 0, len(all))
-	for _, stored := range all {
-		if finding, holds := known.current(stored); keep(&finding, holds) {
-			items = append(items, Item{Finding: finding, FeatureTitle: titles[finding.FeatureID]})
-		}
-	}
-	report.Sort(items)
-	return items, nil
-}
-
-// matcher checks a filter against the state, so that a slip is an error and not an empty list.
-func (s *session) matcher(ctx context.Context, filter Filter) (func(*state.Finding) bool, error) {
-	if filter.Feature != "" {
-		_, err := s.store.Features().Get(ctx, filter.Feature)
-		if err = s.tolerateUnreadable(err); err != nil {
-			return nil, lookupError("feature", filter.Feature, err)
-		}
-	}
-	inProject := func(*state.Finding) bool { return true }
-	if filter.Project != "" {
-		v, err := s.survey(ctx, false)
-		if err != nil {
-			return nil, err
-		}
-		defer v.close()
-		root, err := v.project(filter.Project)
-		if err != nil {
-			return nil, err
-		}
-		inProject = func(f *state.Finding) bool {
-			_, owned := v.Owner(citedPath(f))
-			return owned && v.ProjectOf(citedPath(f)) == root
-		}
-	}
-	return func(f *state.Finding) bool {
-		return f.Status == cmp.Or(filter.Status, f.Status) && f.Severity == cmp.Or(filter.Severity, f.Severity) &&
-			f.Category == cmp.Or(filter.Category, f.Category) && f.Triage == cmp.Or(filter.Triage, f.Triage) &&
-			f.FeatureID == cmp.Or(filter.Feature, f.FeatureID) && inProject(f)
-	}, nil
-}
-
-// lookupError makes a usage error of an id that names nothing.
-func lookupError(kind, id string, err error) error {
-	switch {
-	case errors.Is(err, state.ErrNotFound):
-		return &lookupFailure{config.Invalid("%s not found: %.200q; --%[1]s takes the id of a stored %[1]s", kind, id), err}
-	case errors.Is(err, state.ErrInvalidID):
-		return &lookupFailure{config.Invalid("--%s: %v", kind, err), err}
-	default:
-		return fmt.Errorf("read %s %s: %w", kind, id, err)
-	}
-}
-
-// lookupFailure reads as its usage error, and still matches the store's.
-type lookupFailure struct{ usage, cause error }
-
-func (e *lookupFailure) Error() string   { return e.usage.Error() }
-func (e *lookupFailure) Unwrap() []error { return []error{e.usage, e.cause} }
-
-func (s *session) runReport(ctx context.Context, runID string) (*Report, error) {
-	data, err := s.store.Shelf(state.Results).Get(ctx, runID+report.PackedSuffix)
+func runReport(ctx context.Context, s *session.Session, runID string) (*Report, error) {
+	data, err := s.Store.Shelf(state.Results).Get(ctx, runID+report.PackedSuffix)
 	if errors.Is(err, state.ErrNotFound) {
-		return s.reportFromRecord(ctx, runID)
+		return reportFromRecord(ctx, s, runID)
 	}
 	if err != nil {
-		return nil, lookupError("run", runID, err)
+		return nil, session.LookupError("run", runID, err)
 	}
 	out, err := report.Unpack(data)
 	if err != nil {
-		s.warn(fmt.Sprintf("unreadable result results/%s%s: %v", runID, report.PackedSuffix, err))
-		return s.reportFromRecord(ctx, runID)
+		s.Warn(fmt.Sprintf("unreadable result results/%s%s: %v", runID, report.PackedSuffix, err))
+		return reportFromRecord(ctx, s, runID)
 	}
 	return out, nil
 }
 
 // reportFromRecord serves a run that stored no result: clawpatch's, a killed one, or one that still runs.
-func (s *session) reportFromRecord(ctx context.Context, runID string) (*Report, error) {
-	record, err := s.store.Runs().Get(ctx, runID)
+func reportFromRecord(ctx context.Context, s *session.Session, runID string) (*Report, error) {
+	record, err := s.Store.Runs().Get(ctx, runID)
 	if err != nil {
-		return nil, lookupError("run", runID, err)
+		return nil, session.LookupError("run", runID, err)
 	}
-	out := s.newReport()
+	out := s.NewReport()
 	out.RunID, out.Status, out.Commit, out.Base = runID, record.Status, string(record.HeadSHA), record.BaseSHA
 	out.Provider, out.Model, out.Coverage, out.Usage = record.Provider, record.Model, record.Coverage, record.Usage
 	out.Verdict, out.Reasons = cmp.Or(record.Verdict, state.VerdictWarn), []string{"the run stored no report, so this one is rebuilt from its record"}
 	for _, e := range record.Errors {
 		out.Errors = append(out.Errors, e.Message)
 	}
-	findings, err := s.store.Findings().All(ctx)
+	findings, err := s.Store.Findings().All(ctx)
 	for _, finding := range findings {
 		if finding.CreatedByRunID == runID || slices.Contains(record.FindingIDs, finding.ID) {
-			feature, _ := s.store.Features().Get(ctx, finding.FeatureID) // Only its title is wanted.
+			feature, _ := s.Store.Features().Get(ctx, finding.FeatureID) // Only its title is wanted.
 			out.Items = append(out.Items, Item{Finding: finding, FeatureTitle: feature.Title})
 		}
 	}

@@ -1,18 +1,12 @@
 package workflow
 
 import (
-	"cmp"
 	"context"
 	"time"
 
-	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/review"
+	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
-)
-
-const (
-	// defaultJobs ignores the core count, since reviewers wait on the network.
-	defaultJobs = 4
-	maxJobs     = 256
 )
 
 // ReviewOptions says what a run reviews and how. The zero value reviews the one
@@ -64,34 +58,26 @@ type ReviewOptions struct {
 	Drain <-chan struct{}
 	// Admit is asked before each call, so that several runs can share one limit.
 	Admit func(ctx context.Context) (release func(), err error)
-
-	planOnly bool
 }
 
-func (o *ReviewOptions) scope() changeScope {
-	return changeScope{since: o.Since, includeDirty: o.IncludeDirty}
-}
-
-// forced reports whether the selection ignores what was reviewed before.
-func (o *ReviewOptions) forced() bool { return o.Features != nil || o.scope().isDiff() }
-
-// complete checks the options and fills in their defaults.
-func (o *ReviewOptions) complete() error {
-	switch {
-	case o.Jobs < 0 || o.Jobs > maxJobs:
-		return config.Invalid("--jobs takes a number from 1 to %d, not %d", maxJobs, o.Jobs)
-	case min(o.Limit, o.MaxCalls, o.MaxTokens) < 0 || o.Deadline < 0:
-		return config.Invalid("--limit, --max-calls, --max-tokens and --deadline take values above zero")
-	case o.WithDependents && !o.scope().isDiff():
-		return config.Invalid("--with-dependents needs --since or --include-dirty")
+func (o ReviewOptions) internal(command string) review.Options {
+	out := review.Options{
+		Command: command, All: o.All, Features: o.Features, Project: o.Project, Limit: o.Limit,
+		Change: session.Scope{Since: o.Since, IncludeDirty: o.IncludeDirty}, WithDependents: o.WithDependents,
+		Lanes: o.Lanes, Verify: o.Verify, Guidance: o.Guidance, Fresh: o.Fresh, SkipRegistryVerify: o.SkipRegistryVerify,
+		Jobs: o.Jobs, MaxCalls: o.MaxCalls, MaxTokens: o.MaxTokens, Deadline: o.Deadline,
+		FailOn: o.FailOn, PublishGitHub: o.PublishGitHub, Args: o.Args, Drain: o.Drain, Admit: o.Admit,
 	}
-	o.Jobs = cmp.Or(o.Jobs, defaultJobs)
-	if o.Limit == 0 && !o.All && !o.forced() {
-		o.Limit = 1
+	if o.Progress != nil {
+		out.Progress = func(e review.Event) {
+			o.Progress(Event{
+				Kind: EventKind(e.Kind), RunID: e.RunID, Index: e.Index, Total: e.Total, FeatureID: e.FeatureID, Title: e.Title,
+				Jobs: e.Jobs, Provider: e.Provider, ProviderReason: e.ProviderReason, Findings: e.Findings, Reviewed: e.Reviewed,
+				Elapsed: e.Elapsed, Usage: e.Usage, Lock: e.Lock, Err: e.Err,
+			})
+		}
 	}
-	var err error
-	o.FailOn, err = config.ParseEnum("--fail-on", string(cmp.Or(o.FailOn, state.SeverityHigh)), o.FailOn.Values())
-	return err
+	return out
 }
 
 // EventKind says what happened in a run.

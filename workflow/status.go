@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -28,24 +29,24 @@ type Status struct {
 
 // Status summarises the state.
 func (w *Workspace) Status(ctx context.Context) (*Status, error) {
-	s, err := w.beginInitialized(ctx)
+	s, err := w.beginReading(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer s.end()
-	out := &Status{Project: filepath.Base(s.checkout.Root), Branch: state.OptionalString(s.head.Branch)}
-	if project, err := s.store.Project(ctx); err == nil {
+	defer s.End()
+	out := &Status{Project: filepath.Base(s.Checkout.Root), Branch: state.OptionalString(s.Head.Branch)}
+	if project, err := s.Store.Project(ctx); err == nil {
 		out.Project = project.Name
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		dirty, err := s.checkout.DirtyPaths(ctx, s.place.ignored)
+		dirty, err := s.Checkout.DirtyPaths(ctx, s.Place.Ignored)
 		out.Dirty = len(dirty) > 0
 		return err
 	})
-	group.Go(func() error { return s.countFeatures(ctx, out) })
+	group.Go(func() error { return countFeatures(ctx, s, out) })
 	group.Go(func() error {
-		return s.store.Findings().Each(ctx, func(finding state.Finding) {
+		return s.Store.Findings().Each(ctx, func(finding state.Finding) {
 			out.Findings++
 			if finding.Status == state.FindingOpen {
 				out.OpenFindings++
@@ -53,7 +54,7 @@ func (w *Workspace) Status(ctx context.Context) (*Status, error) {
 		})
 	})
 	group.Go(func() error {
-		runs, err := s.store.Runs().IDs(ctx)
+		runs, err := s.Store.Runs().IDs(ctx)
 		if len(runs) > 0 {
 			out.LastRun = state.OptionalString(slices.Max(runs))
 		}
@@ -65,8 +66,8 @@ func (w *Workspace) Status(ctx context.Context) (*Status, error) {
 	return out, nil
 }
 
-func (s *session) countFeatures(ctx context.Context, out *Status) error {
-	locks, err := s.store.Locks(ctx)
+func countFeatures(ctx context.Context, s *session.Session, out *Status) error {
+	locks, err := s.Store.Locks(ctx)
 	if err != nil {
 		return err
 	}
@@ -77,7 +78,7 @@ func (s *session) countFeatures(ctx context.Context, out *Status) error {
 			out.StaleLocks++
 		}
 	}
-	err = s.store.Features().Each(ctx, func(feature state.Feature) {
+	err = s.Store.Features().Each(ctx, func(feature state.Feature) {
 		out.Features++
 		if feature.Lock != nil {
 			locked[feature.ID] = true
@@ -89,12 +90,12 @@ func (s *session) countFeatures(ctx context.Context, out *Status) error {
 
 // Runs returns the newest runs, newest first. A limit of zero returns all.
 func (w *Workspace) Runs(ctx context.Context, limit int) ([]state.Run, error) {
-	s, err := w.beginInitialized(ctx)
+	s, err := w.beginReading(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer s.end()
-	ids, err := s.store.Runs().IDs(ctx)
+	defer s.End()
+	ids, err := s.Store.Runs().IDs(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("list the runs: %w", err)
 	}
@@ -103,10 +104,10 @@ func (w *Workspace) Runs(ctx context.Context, limit int) ([]state.Run, error) {
 		if limit > 0 && len(runs) == limit {
 			break
 		}
-		record, err := s.store.Runs().Get(ctx, id)
+		record, err := s.Store.Runs().Get(ctx, id)
 		if err == nil {
 			runs = append(runs, record)
-		} else if s.tolerateUnreadable(err) != nil {
+		} else if s.TolerateUnreadable(err) != nil {
 			return nil, fmt.Errorf("read run %s: %w", id, err)
 		}
 	}
@@ -115,20 +116,20 @@ func (w *Workspace) Runs(ctx context.Context, limit int) ([]state.Run, error) {
 
 // Locks judges every feature lock.
 func (w *Workspace) Locks(ctx context.Context) ([]state.LockStatus, error) {
-	s, err := w.begin(ctx, changeScope{})
+	s, err := w.begin(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer s.end()
-	return s.store.Locks(ctx)
+	defer s.End()
+	return s.Store.Locks(ctx)
 }
 
 // CleanLocks clears feature locks. A run needs none of this: it reclaims stale locks itself.
 func (w *Workspace) CleanLocks(ctx context.Context, options state.CleanOptions) (state.Cleaned, error) {
-	s, err := w.begin(ctx, changeScope{})
+	s, err := w.begin(ctx)
 	if err != nil {
 		return state.Cleaned{}, err
 	}
-	defer s.end()
-	return s.store.CleanLocks(ctx, options)
+	defer s.End()
+	return s.Store.CleanLocks(ctx, options)
 }

@@ -27,19 +27,19 @@ func (w *Workspace) ExportState(ctx context.Context, options state.CopyOptions) 
 }
 
 func (w *Workspace) transfer(ctx context.Context, options state.CopyOptions, direct func(directory, database *state.Store) (from, to *state.Store)) (*Transfer, error) {
-	if w.environment.Database.URL == "" || w.options.Store != nil {
+	if w.shared.Environment.Database.URL == "" || w.shared.Options.Store != nil {
 		return nil, config.Invalid("state moves between a directory and the database that CLAWPATCH_DATABASE_URL names; set it")
 	}
-	s, err := w.begin(ctx, changeScope{})
+	s, err := w.begin(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer s.end()
-	directory, err := s.openDirectory(ctx)
+	defer s.End()
+	directory, err := s.OpenDirectory(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("open the state directory: %w", err)
 	}
-	from, to := direct(directory, s.store)
+	from, to := direct(directory, s.Store)
 	copied, err := from.CopyTo(ctx, to, options)
 	if err = errors.Join(err, directory.Close()); errors.Is(err, state.ErrNotFound) {
 		return nil, config.Invalid("nothing to copy: %w", err)
@@ -48,7 +48,7 @@ func (w *Workspace) transfer(ctx context.Context, options state.CopyOptions, dir
 		return nil, fmt.Errorf("copy the state: %w", err)
 	}
 	for _, problem := range copied.Skipped {
-		s.warn(problem.Error())
+		s.Warn(problem.Error())
 	}
 	return &Transfer{From: from.Location(), To: to.Location(), Copied: copied}, nil
 }

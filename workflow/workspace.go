@@ -2,14 +2,9 @@ package workflow
 
 import (
 	"context"
-	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
-	"sync"
 
-	"github.com/clawrun/clawrun/internal/config"
-	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/internal/fix"
+	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -41,75 +36,30 @@ type Options struct {
 }
 
 // Workspace is a checkout with its settings. It is safe for concurrent use.
-type Workspace struct {
-	options  Options
-	checkout *repo.Checkout
-	// environment is the settings before any config file.
-	environment *config.Settings
-
-	warnings sync.Mutex
-	warned   map[string]bool
-}
+type Workspace struct{ shared *session.Workspace }
 
 // Open checks the settings and finds the checkout. It writes nothing.
 func Open(ctx context.Context, options Options) (*Workspace, error) {
-	if options.Program == "" {
-		options.Program = "clawrun"
-	}
-	w := &Workspace{options: options, warned: map[string]bool{}}
-	var err error
-	if w.environment, err = w.loadSettings(); err != nil {
-		return nil, err
-	}
-	root, err := resolveRoot(options.Root)
+	shared, err := session.Open(ctx, session.Options(options))
 	if err != nil {
 		return nil, err
 	}
-	w.checkout, err = repo.Open(ctx, root, options.Environ)
-	if err == nil && options.Root == "" && w.checkout.Prefix != "" {
-		top := filepath.Join(w.checkout.Root, strings.Repeat("../", strings.Count(w.checkout.Prefix, "/")))
-		w.checkout, err = repo.Open(ctx, top, options.Environ)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("open the checkout: %w", err)
-	}
-	return w, nil
-}
-
-func resolveRoot(given string) (string, error) {
-	root, err := filepath.Abs(given)
-	if err == nil {
-		root, err = filepath.EvalSymlinks(root)
-	}
-	if err != nil {
-		return "", config.Invalid("--root takes an existing directory: %v", err)
-	}
-	if info, err := os.Stat(root); err != nil || !info.IsDir() {
-		return "", config.Invalid("--root takes a directory, and %q is not one", given)
-	}
-	return root, nil
-}
-
-func (w *Workspace) loadSettings() (*config.Settings, error) {
-	o := w.options
-	settings, warnings, err := config.Load(o.Environ, config.Flags{
-		StateDir: o.StateDir, ConfigFile: o.ConfigFile, Provider: o.Provider, Model: o.Model,
-		Effort: o.ReasoningEffort, SkipGitRepoCheck: o.SkipGitRepoCheck, CallsPerMinute: o.CallsPerMinute,
-	})
-	w.warn(warnings...)
-	return settings, err
-}
-
-func (w *Workspace) warn(messages ...string) {
-	w.warnings.Lock()
-	defer w.warnings.Unlock()
-	for _, message := range messages {
-		if w.options.Warn != nil && !w.warned[message] {
-			w.warned[message] = true
-			w.options.Warn(message)
-		}
-	}
+	return &Workspace{shared: shared}, nil
 }
 
 // Root returns the absolute path of the folder that is reviewed.
-func (w *Workspace) Root() string { return w.checkout.Root }
+func (w *Workspace) Root() string { return w.shared.Checkout.Root }
+
+// begin starts a command on the whole tree. The caller must end the session.
+func (w *Workspace) begin(ctx context.Context) (*session.Session, error) {
+	return w.shared.Begin(ctx, session.Scope{})
+}
+
+// beginReading starts a command that needs a state and leaves the checkout as it is.
+func (w *Workspace) beginReading(ctx context.Context) (*session.Session, error) {
+	s, err := w.shared.BeginInitialized(ctx)
+	if err == nil {
+		fix.WarnIfInterrupted(ctx, s)
+	}
+	return s, err
+}

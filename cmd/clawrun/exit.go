@@ -3,11 +3,8 @@ package main
 import (
 	"errors"
 
-	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/failure"
 	"github.com/clawrun/clawrun/internal/provider"
-	"github.com/clawrun/clawrun/internal/repo"
-	"github.com/clawrun/clawrun/state"
-	"github.com/clawrun/clawrun/workflow"
 )
 
 // The exit codes. Pipelines depend on them.
@@ -30,25 +27,33 @@ var (
 )
 
 func exitCode(err error) int {
-	failure, providerFailed := errors.AsType[*provider.Error](err)
 	switch {
 	case errors.Is(err, errGateFailed):
 		return exitFindings
 	case errors.Is(err, errGateIncomplete):
 		return exitIncomplete
-	case errors.Is(err, workflow.ErrValidationFailed):
+	}
+	switch failure.KindOf(err) {
+	case failure.Validation:
 		return exitValidation
-	case is[*workflow.ConflictError](err):
+	case failure.Conflict:
 		return exitDirty
-	case is[*config.Error](err), is[*repo.Error](err), errors.Is(err, state.ErrInvalidID):
+	case failure.Usage:
 		return exitUsage
-	case is[*state.LockedError](err), errors.Is(err, state.ErrLeaseLost):
+	case failure.Locked, failure.LeaseLost:
 		return exitLocked
-	case !providerFailed:
+	case failure.Provider:
+		return providerExitCode(failure.ProviderKind(err))
+	default:
 		return exitRuntime
-	case failure.Kind == provider.Quota, failure.Kind == provider.RateLimit:
+	}
+}
+
+func providerExitCode(kind provider.Kind) int {
+	switch kind {
+	case provider.Quota, provider.RateLimit:
 		return exitQuota
-	case failure.Kind == provider.Malformed:
+	case provider.Malformed:
 		return exitMalformed
 	default:
 		return exitProvider

@@ -156,3 +156,11 @@ func (r *Result) index(groups []*group) {
 		}
 	}
 }
+
+// String gives the reason with its detail.
+func (s Skip) String() string {
+	if s.Detail == "" {
+		return string(s.Reason)
+	}
+	return string(s.Reason) + ": " + s.Detail
+}

@@ -187,7 +187,7 @@ func (r *rig) interrupt(step, id string) {
 	harness.Must(r.t, os.Remove(r.Path("a.txt")))
 }
 
-func TestAnyCommandFinishesAnInterruptedStep(t *testing.T) {
+func TestAWritingCommandFinishesAnInterruptedStep(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, lenientShop("true", nil))
 	r.answer(create("earlier.txt", "x"))
@@ -195,12 +195,16 @@ func TestAnyCommandFinishesAnInterruptedStep(t *testing.T) {
 	r.answer(goodEdit, create("a.txt", "a"))
 
 	r.interrupt("apply", r.mustFix())
-	r.cli.Run("status").WantExit(0).WantStderr("is now rolled back")
+	for _, reading := range [][]string{{"status"}, {"report"}, {"patches"}, {"doctor"}, {"review", "--all", "--dry-run"}} {
+		r.cli.Run(reading...).WantExit(0).WantStderr("may be only partly in the tree", "doctor --repair")
+		r.wantChanged("M "+cart, "?? earlier.txt")
+	}
+	r.cli.Run("doctor", "--repair").WantExit(0).WantStderr("is now rolled back")
 	r.wantChanged("?? earlier.txt")
 
 	r.interrupt("apply", r.mustFix())
 	r.Write(harness.Files{"a.txt": "mine"})
-	r.cli.Run("status").WantExit(0).WantStderr("is now rolled back", `["a.txt"] were edited since`)
+	r.cli.Run("doctor", "--repair").WantExit(0).WantStderr("is now rolled back", `["a.txt"] were edited since`)
 	r.wantChanged("?? a.txt", "?? earlier.txt")
 	harness.Must(t, os.Remove(r.Path("a.txt")))
 
@@ -245,7 +249,7 @@ func TestAKillWhileFilesAreWrittenLeavesAllOrNothing(t *testing.T) {
 			}
 		}
 		process.Wait()
-		t.Log(r.cli.Run("status").WantExit(0).Stderr)
+		t.Log(r.cli.Run("doctor", "--repair").WantExit(0).Stderr)
 		left, _ := os.ReadDir(r.Path("new"))
 		return len(left)
 	}

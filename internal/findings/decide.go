@@ -1,0 +1,43 @@
+package findings
+
+import (
+	"slices"
+
+	"github.com/clawrun/clawrun/internal/anchor"
+	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/state"
+)
+
+// MaxNoteBytes bounds the note or the reasoning of a decision.
+const MaxNoteBytes = 16 << 10
+
+// Decide applies a decision to a finding that is read under its guard.
+func Decide(f *state.Finding, snapshot *repo.Snapshot, decision state.Decision) {
+	f.FixedIn = ""
+	if decision.Status == state.FindingFixed {
+		place, holds := anchor.NewIndex(snapshot, []state.Finding{*f}).Locate(*f)
+		if f.FixedIn = place.File; !holds {
+			f.FixedIn, _ = snapshot.Digest(CitedPath(f)) // A deleted file has none.
+		}
+	}
+	decision.CreatedAt = state.Now()
+	decision.File, _ = snapshot.Digest(CitedPath(f))
+	f.Status, f.History = decision.Status, append(f.History, decision)
+}
+
+// StandingTriage returns a person's last decision on a finding, or nil. Their "fixed" ends when it is reopened.
+func StandingTriage(f *state.Finding) *state.Decision {
+	for i := range slices.Backward(f.History) {
+		if decision := &f.History[i]; decision.Kind == state.DecisionTriage {
+			if decision.Status == state.FindingFixed && f.Status != state.FindingFixed {
+				return nil
+			}
+			return decision
+		}
+	}
+	// An older record has no history, and these statuses come from a person unless one says otherwise.
+	if f.Status == state.FindingWontFix || f.Status == state.FindingFalsePositive && len(f.History) == 0 {
+		return &state.Decision{Kind: state.DecisionTriage, Status: f.Status}
+	}
+	return nil
+}

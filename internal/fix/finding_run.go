@@ -1,0 +1,126 @@
+package fix
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/clawrun/clawrun/internal/ask"
+	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/failure"
+	"github.com/clawrun/clawrun/internal/provider"
+	"github.com/clawrun/clawrun/internal/scratch"
+	"github.com/clawrun/clawrun/internal/session"
+	"github.com/clawrun/clawrun/state"
+)
+
+// Control is how a caller follows and stops the work. workflow.Control documents the fields.
+type Control struct {
+	Args     []string
+	Progress func(step, subject string)
+	Drain    <-chan struct{}
+}
+
+// findingRun is a run that asks one provider about stored findings.
+type findingRun struct {
+	session *session.Session
+	control Control
+	id      string
+	client  *provider.Client
+	asker   *ask.Asker
+	record  state.Run
+	// calling is the context of calls. It outlasts a drain by the shutdown grace.
+	calling context.Context
+}
+
+// recordRun stores a run's record around work, whose context a drain ends.
+func recordRun(ctx context.Context, s *session.Session, command string, control Control, work func(context.Context, *findingRun) error) error {
+	r := &findingRun{session: s, control: control, id: state.NewRunID()}
+	r.asker = ask.New(s, ask.Options{Drain: control.Drain})
+	var err error
+	if r.client, err = s.NewClient(s.Settings.Provider, nil); err != nil {
+		return err
+	}
+	if r.client == nil {
+		return &provider.Error{
+			Provider: config.ProviderBuiltin, Kind: provider.Unavailable,
+			Message: command + " needs a model or an agent; choose one with --provider",
+		}
+	}
+	if _, err := s.Store.CloseAbandonedRuns(ctx); err != nil {
+		return fmt.Errorf("close abandoned runs: %w", err)
+	}
+	r.record = s.NewRunRecord(r.id, command, control.Args)
+	r.record.Provider, r.record.Model = string(r.client.Name()), r.client.Model()
+	lease, err := s.Store.StartRun(ctx, r.record)
+	if err != nil {
+		return fmt.Errorf("record the run: %w", err)
+	}
+	working, stop := r.watchDrain(ctx)
+	defer stop()
+	var errs []error
+	if err = work(working, r); errors.Is(err, ask.ErrStopped) {
+		err = failure.ErrInterrupted
+	}
+	if err != nil {
+		errs = []error{err}
+	}
+	finishErr := s.Store.FinishRun(s.Wanted, lease, func(record *state.Run) {
+		record.Status, record.Errors, record.Usage = failure.RunStatus(errs), s.RunErrors(errs), new(r.asker.Usage())
+		record.ClaimedFeatureIDs, record.FindingIDs, record.PatchAttemptIDs = r.record.ClaimedFeatureIDs, r.record.FindingIDs, r.record.PatchAttemptIDs
+	})
+	if finishErr != nil {
+		s.Warn(fmt.Sprintf("record the end of the run: %v", finishErr))
+	}
+	return err
+}
+
+func (r *findingRun) watchDrain(ctx context.Context) (working context.Context, stop func()) {
+	calling, stopCalling := context.WithCancelCause(ctx)
+	working, stopWorking := context.WithCancelCause(calling)
+	r.calling = calling
+	go func() {
+		select {
+		case <-r.control.Drain:
+		case <-calling.Done():
+			return
+		}
+		stopWorking(failure.ErrInterrupted)
+		r.session.GiveUp()
+		r.step("stopping", "a call in flight may finish; a second signal stops now")
+		select {
+		case <-time.After(r.session.Settings.ShutdownGrace):
+			stopCalling(failure.ErrInterrupted)
+		case <-calling.Done():
+		}
+	}()
+	return working, func() { stopCalling(nil) }
+}
+
+func (r *findingRun) step(name, subject string) {
+	if r.control.Progress != nil {
+		r.control.Progress(name, subject)
+	}
+}
+
+// copyTree makes a scratch copy of the working tree. The caller must pass it to discard.
+func (r *findingRun) copyTree(ctx context.Context) (*scratch.WorkingCopy, error) {
+	r.step("copy", scratch.Top(r.session.Checkout))
+	owner := scratch.Owner{
+		Store: r.session.Store, RunID: r.id, Purpose: r.record.Command, Environ: r.session.Settings.Environ,
+		Homes: scratch.Homes(r.session.Store.Location(), scratch.Top(r.session.Checkout), r.session.Settings.Environ),
+	}
+	leaveOut := []string{r.session.Place.Dir}
+	for _, dir := range r.session.Place.Ignored {
+		leaveOut = append(leaveOut, filepath.Join(r.session.Checkout.Root, dir))
+	}
+	return scratch.Copy(ctx, owner, r.session.Checkout, r.session.Head.Commit, leaveOut)
+}
+
+func (r *findingRun) discard(ctx context.Context, tree *scratch.WorkingCopy) {
+	if err := tree.Close(ctx); err != nil {
+		r.session.Warn(fmt.Sprintf("%v; `%s gc` reclaims it", err, r.session.Options.Program))
+	}
+}

@@ -1,0 +1,61 @@
+package fix
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/clawrun/clawrun/internal/findings"
+	"github.com/clawrun/clawrun/internal/mapper"
+	"github.com/clawrun/clawrun/internal/prompt"
+	"github.com/clawrun/clawrun/internal/session"
+	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/state"
+)
+
+// whyUnshowable says why the file that a finding cites, if it is there, cannot be put to a model.
+func whyUnshowable(m *session.CheckoutMap, f *state.Finding) string {
+	path := findings.CitedPath(f)
+	if mapper.LikelySecret(path) {
+		return fmt.Sprintf("%.200q is likely to hold secrets, and is never shown to a model", path)
+	}
+	if _, err := m.Snapshot.Read(path); err != nil && m.Snapshot.Has(path) {
+		return fmt.Sprintf("%.200q cannot be read: %v", path, err)
+	}
+	return ""
+}
+
+// filesAbout returns what a model is shown with a finding, best first: the cited files,
+// those that its patches changed, and its feature's. No likely secret file is among them.
+func filesAbout(m *session.CheckoutMap, detail *session.FindingDetail) []prompt.File {
+	var paths []string
+	for _, piece := range detail.Item.Finding.Evidence {
+		paths = append(paths, piece.Path)
+	}
+	for _, attempt := range detail.Patches {
+		if attempt.Status == state.PatchApplied {
+			paths = append(paths, attempt.FilesChanged...)
+		}
+	}
+	feature := detail.Feature
+	if owner, owned := m.Owner(findings.CitedPath(&detail.Item.Finding)); owned {
+		feature = &owner.Record
+	}
+	if feature != nil {
+		for _, test := range feature.Tests {
+			paths = append(paths, test.Path)
+		}
+		for _, ref := range slices.Concat(feature.OwnedFiles, feature.ContextFiles) {
+			paths = append(paths, ref.Path)
+		}
+	}
+	var files []prompt.File
+	for i, path := range paths {
+		if slices.Index(paths, path) < i || mapper.LikelySecret(path) {
+			continue
+		}
+		if content, err := m.Snapshot.Read(path); err == nil {
+			files = append(files, prompt.File{Path: path, Lines: text.Lines(content)})
+		}
+	}
+	return files
+}

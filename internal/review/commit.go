@@ -1,0 +1,109 @@
+package review
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/clawrun/clawrun/internal/ask"
+	"github.com/clawrun/clawrun/internal/findings"
+	"github.com/clawrun/clawrun/internal/session"
+	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/state"
+)
+
+// maxAnalyses bounds a feature's history, which would otherwise grow with every pull request.
+const maxAnalyses = 100
+
+// committer is the commit step. It turns a judgement into a change of the store, and asks no model.
+type committer struct {
+	runID  string
+	lanes  *laneSet
+	effort string
+	fresh  bool
+	known  *findings.Known
+}
+
+// changeFor returns the change that stores a judgement. What finished lanes found is kept even if
+// another lane failed. Applying the change sets stored to the findings as the store then has them.
+func (c *committer) changeFor(j *job, judged *judgement, stored *[]state.Finding) state.Change {
+	return state.Change{Findings: judged.findings, Feature: func(record *state.Feature, merged []state.Finding) {
+		*stored = merged
+		if !j.feature.Kept {
+			session.Describe(record, j.feature.Record)
+		}
+		record.FindingIDs = slices.DeleteFunc(record.FindingIDs, func(id string) bool {
+			return slices.Contains(judged.lost, id) && !containsFinding(merged, id)
+		})
+		c.recordStatus(record, j, judged, merged)
+		c.recordAnalysis(record, j, judged.read, len(merged))
+	}}
+}
+
+// accept adds what the store now holds of a feature to the run.
+func (c *committer) accept(j *job, judged *judgement, stored []state.Finding) {
+	c.known.Add(stored...)
+	j.dropped, j.unverified = judged.dropped, judged.unverified
+	for _, finding := range stored {
+		j.findingIDs = append(j.findingIDs, finding.ID)
+	}
+}
+
+func containsFinding(list []state.Finding, id string) bool {
+	return slices.ContainsFunc(list, func(f state.Finding) bool { return f.ID == id })
+}
+
+func (c *committer) recordStatus(record *state.Feature, j *job, judged *judgement, stored []state.Finding) {
+	read := judged.read
+	sameContent := record.ReviewedDigest == j.digest || record.ReviewedDigest == ""
+	if record.ReviewedDigest != j.digest {
+		record.ReviewedDigest, record.ReviewedLanes = j.digest, nil
+	}
+	lanes := slices.Concat(record.ReviewedLanes, read.finished)
+	if judged.verified {
+		lanes = append(lanes, verifyLane)
+	}
+	record.ReviewedLanes = slices.Compact(slices.Sorted(slices.Values(lanes)))
+	readByModel := c.lanes.hasModel() && read.isComplete() || sameContent && session.IsFinished(record.Status)
+	switch {
+	case read.failure != nil:
+		record.Status = state.FeatureError
+	case !readByModel:
+		record.Status = state.FeaturePending
+	case c.needsFix(record, stored):
+		record.Status = state.FeatureNeedsFix
+	default:
+		record.Status = state.FeatureReviewed
+	}
+}
+
+// recordAnalysis adds to the feature's history, unless the same answers made its last entry.
+func (c *committer) recordAnalysis(record *state.Feature, j *job, read *featureResult, found int) {
+	entry := state.Analysis{
+		RunID: c.runID, Kind: "review", CreatedAt: state.Now(), AnswersDigest: text.DigestOf(read.keys...),
+		Provider: state.OptionalString(c.lanes.provider), Model: state.OptionalString(c.lanes.model()),
+		ReasoningEffort: state.OptionalString(c.effort),
+		// Callers parse this line.
+		Summary: fmt.Sprintf("%d finding(s); prompt=%d bytes; approxTokens=%d; includedFiles=%d; omittedFiles=0",
+			found, read.promptBytes, ask.ApproxTokens(read.promptBytes), len(j.feature.Files)),
+	}
+	history := record.AnalysisHistory
+	isRepeat := len(history) > 0 && history[len(history)-1].AnswersDigest == entry.AnswersDigest
+	if read.isComplete() && !j.lintOnly && (!isRepeat || c.fresh) {
+		record.AnalysisHistory = append(history[max(0, len(history)+1-maxAnalyses):], entry)
+	}
+}
+
+// needsFix looks at earlier findings too: absence from an answer closes nothing.
+func (c *committer) needsFix(record *state.Feature, reported []state.Finding) bool {
+	if slices.ContainsFunc(reported, func(f state.Finding) bool { return findings.NeedsAttention(&f) }) {
+		return true
+	}
+	return slices.ContainsFunc(record.FindingIDs, func(id string) bool {
+		stored, found := c.known.Get(id)
+		if !found || containsFinding(reported, id) {
+			return false
+		}
+		finding, holds := c.known.Current(stored)
+		return holds && findings.NeedsAttention(&finding)
+	})
+}

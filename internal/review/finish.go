@@ -1,0 +1,166 @@
+package review
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/clawrun/clawrun/internal/failure"
+	"github.com/clawrun/clawrun/internal/findings"
+	"github.com/clawrun/clawrun/internal/report"
+	"github.com/clawrun/clawrun/internal/session"
+	"github.com/clawrun/clawrun/state"
+)
+
+// finish reaches the verdict and stores it, however the run ended. It returns the run's error.
+func (r *run) finish(ctx context.Context, lease *state.Lease, result *Result) error {
+	out := r.session.NewReport()
+	out.RunID, out.Base, out.Usage = r.id, r.session.Base(), new(r.asker.Usage())
+	out.Provider, out.Model, out.ProviderReason = string(r.lanes.provider), r.lanes.model(), r.lanes.reason
+	result.Report = out
+	unverified := 0
+	for _, l := range r.lanes.all {
+		if l.linter != nil {
+			result.Dropped = append(result.Dropped, l.linter.dropped...)
+		}
+	}
+	for _, j := range r.selected.scope {
+		result.FindingIDs, result.Dropped = append(result.FindingIDs, j.findingIDs...), append(result.Dropped, j.dropped...)
+		unverified += j.unverified
+		if !j.covered {
+			result.Remaining++
+		} else if j.index > 0 {
+			result.Reviewed++
+		}
+	}
+	slices.Sort(result.FindingIDs)
+	result.FindingIDs = slices.Compact(result.FindingIDs)
+
+	var coverageErr, itemsErr error
+	out.Coverage, out.Features, coverageErr = r.coverage(ctx)
+	out.Items, itemsErr = r.itemsInScope(ctx, result.FindingIDs)
+	r.known, r.judge, r.committer = nil, nil, nil // The stored findings' memory is better spent on writing the report.
+	movedTo, headErr := r.markSuperseded(ctx, out.Items)
+	errs := r.errors(coverageErr, itemsErr, headErr)
+	out.Status, out.Dropped = failure.RunStatus(errs), len(result.Dropped)
+	out.Verdict, out.Reasons = findings.Gate{
+		FailOn: r.options.FailOn, Items: out.Items, Coverage: out.Coverage, Unfinished: len(errs) > 0,
+		Unverified: unverified, Commit: r.session.Head.Commit, MovedTo: movedTo, UnchosenBuiltin: r.lanes.unchosen,
+	}.Verdict()
+	recorded := r.session.RunErrors(errs)
+	for _, e := range recorded {
+		out.Errors = append(out.Errors, e.Message)
+	}
+
+	if err := r.storeReport(ctx, result); err != nil {
+		errs = append(errs, err)
+		out.Status, recorded = failure.RunStatus(errs), r.session.RunErrors(errs)
+	}
+	err := r.session.Store.FinishRun(ctx, lease, func(record *state.Run) {
+		record.Status, record.FinishedAt, record.Errors = out.Status, state.Now(), recorded
+		record.FindingIDs, record.Verdict, record.Coverage, record.Usage = result.FindingIDs, out.Verdict, out.Coverage, out.Usage
+	})
+	if err != nil {
+		errs = append(errs, fmt.Errorf("record the end of the run: %w", err))
+	}
+	switch len(errs) {
+	case 0:
+		return nil
+	case 1:
+		return errs[0]
+	default:
+		return fmt.Errorf("%w (and %d more; see the report)", errs[0], len(errs)-1)
+	}
+}
+
+// errors lists what went wrong, starting with what stopped the run. A deadline is no error.
+func (r *run) errors(others ...error) []error {
+	var errs []error
+	stoppedNothing := errors.Is(r.monitor.haltCause, failure.ErrInterrupted) && !slices.ContainsFunc(r.selected.planned, func(j *job) bool { return !j.covered })
+	if r.monitor.haltCause != nil && !errors.Is(r.monitor.haltCause, errDeadline) && !stoppedNothing {
+		errs = append(errs, r.monitor.haltCause)
+	}
+	for _, err := range slices.Concat(r.monitor.failures, others) {
+		if err != nil && (len(errs) == 0 || !errors.Is(err, errs[0])) {
+			errs = append(errs, err)
+		}
+	}
+	return errs
+}
+
+// itemsInScope lists every finding that holds for this checkout and scope, whether or not its feature was due.
+func (r *run) itemsInScope(ctx context.Context, reportedIDs []string) ([]report.Item, error) {
+	var err error
+	if r.asker.Usage().Calls > 0 {
+		// Calls take time, in which people may have triaged.
+		err = r.session.RefreshFindings(ctx, r.known)
+	}
+	owners, byID := map[string]*job{}, map[string]*job{}
+	for _, j := range r.selected.scope {
+		byID[j.id()] = j
+		for _, path := range session.PathsOf(j.feature) {
+			owners[path] = j
+		}
+	}
+	known := r.known.All()
+	var items []report.Item
+	if r.session.Diff == nil && r.options.Features == nil {
+		items = make([]report.Item, 0, len(known))
+	}
+	for _, stored := range known {
+		finding, holds := r.known.Current(stored)
+		j := owners[findings.CitedPath(&finding)]
+		if _, owned := r.checkoutMap.Owner(findings.CitedPath(&finding)); !owned && finding.Anchor == nil {
+			// clawpatch also reports on files that we skip, such as lockfiles.
+			j = byID[finding.FeatureID]
+		}
+		// A finding about a deleted file cites no code that is here, and holds for the runs that report it.
+		_, reported := slices.BinarySearch(reportedIDs, finding.ID)
+		if j != nil && (holds || reported) {
+			finding.FeatureID = j.id()
+			items = append(items, report.Item{Finding: finding, FeatureTitle: j.feature.Record.Title, Existing: r.judge.isExisting(&finding)})
+		}
+	}
+	report.Sort(items)
+	r.session.AddExcerpts(items, r.checkoutMap.Snapshot)
+	return items, err
+}
+
+// markSuperseded returns the head if it moved during the run, and marks findings in files that changed since.
+func (r *run) markSuperseded(ctx context.Context, items []report.Item) (string, error) {
+	if r.session.Head.Commit == "" {
+		return "", nil
+	}
+	now, err := r.session.Checkout.Head(ctx)
+	if err != nil || now.Commit == r.session.Head.Commit || now.Commit == "" {
+		return "", err
+	}
+	changed, err := r.session.Checkout.ChangedBetween(ctx, r.session.Head.Commit, now.Commit)
+	for i := range items {
+		items[i].PossiblyAddressed = slices.Contains(changed, findings.CitedPath(&items[i].Finding))
+	}
+	return now.Commit, err
+}
+
+func (r *run) storeReport(ctx context.Context, result *Result) error {
+	out := result.Report
+	var markdown bytes.Buffer
+	data, err := report.Pack(out)
+	if err == nil {
+		err = report.Render(&markdown, report.Markdown, out)
+	}
+	if err == nil {
+		err = r.session.Store.Shelf(state.Results).Put(ctx, r.id+report.PackedSuffix, data)
+	}
+	reports := r.session.Store.Shelf(state.Reports)
+	if err == nil {
+		err = reports.Put(ctx, r.id+".md", markdown.Bytes())
+	}
+	if err != nil {
+		return fmt.Errorf("write the report: %w", err)
+	}
+	result.ReportPath = reports.Path(r.id + ".md")
+	return nil
+}

@@ -1,0 +1,134 @@
+package review
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/findings"
+	"github.com/clawrun/clawrun/internal/prompt"
+	"github.com/clawrun/clawrun/internal/provider"
+	"github.com/clawrun/clawrun/internal/session"
+)
+
+const (
+	generalLane = "general"
+	// verifyLane marks a feature whose findings have all had their second pass.
+	verifyLane = "verify"
+)
+
+var standardLanes = []string{generalLane, "correctness", "security", "tests", "deslopify", findings.BuiltinLane}
+
+// lane is one pass over a feature: by a model, by a linter, or else by the built-in checks.
+type lane struct {
+	name     string
+	guidance string
+	client   *provider.Client
+	linter   *linter
+}
+
+// laneSet is the lanes of a run and the provider behind them.
+type laneSet struct {
+	all      []*lane
+	provider config.ProviderName
+	// reason says why that provider was taken.
+	reason string
+	// client is nil for the built-in checks.
+	client *provider.Client
+	// unchosen is set when the built-in checks stand in for a reviewer that nobody configured.
+	unchosen bool
+}
+
+func (set *laneSet) model() string {
+	if set.client == nil {
+		return ""
+	}
+	return set.client.Model()
+}
+
+func (set *laneSet) hasModel() bool {
+	return slices.ContainsFunc(set.all, func(l *lane) bool { return l.client != nil })
+}
+
+func (set *laneSet) readsCheckout() bool {
+	return slices.ContainsFunc(set.all, func(l *lane) bool { return l.client != nil && l.client.ReadsCheckout() })
+}
+
+func (set *laneSet) hasLinter() bool {
+	return slices.ContainsFunc(set.all, func(l *lane) bool { return l.linter != nil })
+}
+
+func newLaneSet(s *session.Session, names []string, admit session.AdmitFunc) (*laneSet, error) {
+	set := &laneSet{}
+	set.provider, set.reason = provider.Choose(s.Settings.Provider, s.Settings.Environ)
+	var err error
+	if set.client, err = s.NewClient(s.Settings.Provider, admit); err != nil {
+		return nil, err
+	}
+	if len(names) == 0 {
+		names = []string{generalLane}
+	}
+	for _, name := range names {
+		l, err := set.newLane(s, strings.TrimSpace(name), admit)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(set.all, func(other *lane) bool { return other.name == l.name }) {
+			set.all = append(set.all, l)
+		}
+	}
+	return set, nil
+}
+
+func (set *laneSet) newLane(s *session.Session, name string, admit session.AdmitFunc) (*lane, error) {
+	known := slices.Clone(standardLanes)
+	var defined config.Lane
+	for _, candidate := range s.Settings.File.Lanes {
+		known = append(known, candidate.Name)
+		if candidate.Name == name {
+			defined = candidate
+		}
+	}
+	if !slices.Contains(known, name) {
+		return nil, config.Invalid("--lanes takes %s, or a lane from the operator's config file, not %q", strings.Join(known, ", "), name)
+	}
+	if defined.Command != "" {
+		return &lane{name: name, linter: &linter{command: defined.Command}}, nil
+	}
+	if name == findings.BuiltinLane {
+		return &lane{name: findings.BuiltinLane}, nil
+	}
+	standard, _ := prompt.Guidance(name)
+	general, _ := prompt.Guidance(generalLane)
+	l := &lane{name: name, guidance: cmp.Or(defined.Guidance, standard, general), client: set.client}
+	if defined.Provider != "" || defined.Model != "" {
+		settings := s.Settings.Provider
+		if defined.Provider != "" && defined.Provider != set.provider {
+			settings.Name, settings.Model = defined.Provider, ""
+		}
+		settings.Model = cmp.Or(defined.Model, settings.Model)
+		var err error
+		if l.client, err = s.NewClient(settings, admit); err != nil {
+			return nil, fmt.Errorf("lane %s: %w", name, err)
+		}
+	}
+	if l.client == nil {
+		set.unchosen = set.unchosen || s.Settings.Provider.Name == "" && defined.Provider == ""
+		return &lane{name: findings.BuiltinLane}, nil
+	}
+	return l, nil
+}
+
+// names lists the passes that a feature needs in order to be up to date for this run.
+func (set *laneSet) names(verify bool) []string {
+	var names []string
+	for _, l := range set.all {
+		names = append(names, l.name)
+	}
+	if verify {
+		names = append(names, verifyLane)
+	}
+	return names
+}

@@ -1,0 +1,116 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/clawrun/clawrun/internal/answer"
+	"github.com/clawrun/clawrun/internal/ask"
+	"github.com/clawrun/clawrun/internal/findings"
+	"github.com/clawrun/clawrun/internal/proc"
+	"github.com/clawrun/clawrun/internal/provider"
+	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/state"
+)
+
+const (
+	linterTimeout  = 10 * time.Minute
+	maxLinterBytes = 64 << 20
+)
+
+// linter is a lane that prints SARIF. It runs once for the whole checkout, and each feature takes its share.
+type linter struct {
+	command string
+
+	once    sync.Once
+	dropped []findings.Drop
+	byPath  map[string][]answer.Finding
+	err     error
+}
+
+func (r *reader) readLinter(ctx context.Context, l *lane, j *job, result *featureResult) error {
+	lint := l.linter
+	lint.once.Do(func() {
+		var stored *ask.Answer
+		if stored, lint.err = r.lint(ctx, lint); lint.err != nil {
+			return
+		}
+		lint.byPath = map[string][]answer.Finding{}
+		for _, finding := range stored.Findings {
+			path := finding.Evidence[0].Path
+			lint.byPath[path] = append(lint.byPath[path], finding)
+		}
+		lint.dropped = stored.Dropped
+	})
+	if lint.err != nil {
+		return lint.err
+	}
+	share := findings.Report{Lane: l.name}
+	for _, file := range j.feature.Files {
+		share.Findings = append(share.Findings, lint.byPath[file.Path]...)
+	}
+	result.add(lint.command+j.digest, share)
+	return nil
+}
+
+func (r *reader) lint(ctx context.Context, lint *linter) (*ask.Answer, error) {
+	tree, err := r.answers.Tree(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.checkWorkingTree(ctx); err != nil {
+		return nil, err
+	}
+	slot := r.answers.Slot(ask.Key{Digest: text.DigestOf("linter", lint.command, tree.Digest)}, nil)
+	stored, err := slot.Find(ctx)
+	if stored != nil || err != nil {
+		r.asker.CountReuse()
+		return stored, err
+	}
+	timeout := cmp.Or(r.session.Settings.Provider.Timeout, linterTimeout)
+	limited, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %s", timeout))
+	defer cancel()
+	result, err := proc.Run(limited, proc.Command{
+		Path: "/bin/sh", Args: []string{"-c", lint.command}, Dir: r.session.Checkout.Root,
+		Env: r.session.ToolEnvironment(), MaxOutput: maxLinterBytes, StopAtLimit: true,
+	})
+	if err != nil {
+		return nil, &provider.Error{Kind: provider.Failed, Message: fmt.Sprintf("the linter: %v", err)}
+	}
+	// Linters exit non-zero when they find something, so only the output tells success.
+	review, err := answer.ParseSARIF(result.Stdout, r.session.Checkout.Root)
+	if err != nil {
+		detail := text.Clip(text.OneLine(r.session.Redact(string(result.Stderr))), 200)
+		return nil, &provider.Error{Kind: provider.Failed, Message: fmt.Sprintf("the linter exited %d without usable SARIF: %v: %s", result.ExitCode, err, detail)}
+	}
+	checked := checkReview(r.session.Redact, review, r.checkLinterEvidence)
+	return &checked, ask.Keep(ctx, r.asker, slot, checked)
+}
+
+// checkWorkingTree refuses to lint a working tree that is not the commit under review.
+func (r *reader) checkWorkingTree(ctx context.Context) error {
+	if r.session.Scope.Since == "" || r.session.Scope.IncludeDirty {
+		return nil
+	}
+	dirty, err := r.session.Checkout.DirtyPaths(ctx, r.session.Place.Ignored)
+	if i := slices.IndexFunc(dirty, r.checkoutMap.Snapshot.Has); i >= 0 {
+		err = errors.Join(err, fmt.Errorf("a linter reads the working tree, where %s differs from the commit; commit it or add --include-dirty", dirty[i]))
+	}
+	return err
+}
+
+func (r *reader) checkLinterEvidence(finding answer.Finding) (answer.Finding, string) {
+	finding.Evidence = slices.DeleteFunc(slices.Clone(finding.Evidence), func(evidence state.Evidence) bool {
+		_, owned := r.checkoutMap.Owner(evidence.Path)
+		return !owned
+	})
+	if len(finding.Evidence) == 0 {
+		return finding, "it cites no file that a feature owns"
+	}
+	return finding, ""
+}

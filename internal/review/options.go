@@ -1,0 +1,69 @@
+package review
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/session"
+	"github.com/clawrun/clawrun/state"
+)
+
+// Options says what a run reviews and how. workflow.ReviewOptions documents the fields.
+type Options struct {
+	// Command is "review" or "ci". Only ci retires the features that are no longer in the map.
+	Command string
+
+	All            bool
+	Features       []string
+	Project        string
+	Limit          int
+	Change         session.Scope
+	WithDependents bool
+
+	Lanes              []string
+	Verify             bool
+	Guidance           string
+	Fresh              bool
+	SkipRegistryVerify bool
+
+	Jobs                int
+	MaxCalls, MaxTokens int
+	Deadline            time.Duration
+
+	FailOn        state.Severity
+	PublishGitHub bool
+
+	Args     []string
+	Progress func(Event)
+	Drain    <-chan struct{}
+	Admit    session.AdmitFunc
+}
+
+const (
+	// defaultJobs ignores the core count, since reviewers wait on the network.
+	defaultJobs = 4
+	maxJobs     = 256
+)
+
+// forced reports whether the selection ignores what was reviewed before.
+func (o *Options) forced() bool { return o.Features != nil || o.Change.IsDiff() }
+
+// complete checks the options and fills in their defaults.
+func (o *Options) complete() error {
+	switch {
+	case o.Jobs < 0 || o.Jobs > maxJobs:
+		return config.Invalid("--jobs takes a number from 1 to %d, not %d", maxJobs, o.Jobs)
+	case min(o.Limit, o.MaxCalls, o.MaxTokens) < 0 || o.Deadline < 0:
+		return config.Invalid("--limit, --max-calls, --max-tokens and --deadline take values above zero")
+	case o.WithDependents && !o.Change.IsDiff():
+		return config.Invalid("--with-dependents needs --since or --include-dirty")
+	}
+	o.Jobs = cmp.Or(o.Jobs, defaultJobs)
+	if o.Limit == 0 && !o.All && !o.forced() {
+		o.Limit = 1
+	}
+	var err error
+	o.FailOn, err = config.ParseEnum("--fail-on", string(cmp.Or(o.FailOn, state.SeverityHigh)), o.FailOn.Values())
+	return err
+}

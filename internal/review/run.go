@@ -1,0 +1,194 @@
+// Package review carries out one review run. Its steps run in this order, and each returns a value:
+//
+//   - select (selection.go) says which features are in scope, and which of them to review;
+//   - read (read.go) has every lane read the code, and returns their answers;
+//   - judge (judge.go) merges those into findings, limits them, and gives them a second pass;
+//   - commit (commit.go) stores the findings with their feature, under its lease;
+//   - finish (finish.go) counts the coverage, reaches the verdict and stores the report.
+//
+// dispatch.go takes features through the middle three side by side.
+package review
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/clawrun/clawrun/internal/ask"
+	"github.com/clawrun/clawrun/internal/findings"
+	"github.com/clawrun/clawrun/internal/fix"
+	"github.com/clawrun/clawrun/internal/forge"
+	"github.com/clawrun/clawrun/internal/forge/github"
+	"github.com/clawrun/clawrun/internal/npm"
+	"github.com/clawrun/clawrun/internal/report"
+	"github.com/clawrun/clawrun/internal/session"
+	"github.com/clawrun/clawrun/state"
+)
+
+// Result is what a run did. workflow.ReviewResult documents the fields.
+type Result struct {
+	Report                            *report.Report
+	ReportPath, Published             string
+	Initialized                       bool
+	Mapped, Reviewed, Remaining, Jobs int
+	FindingIDs                        []string
+	Dropped                           []findings.Drop
+}
+
+// run holds the steps of one run, and what they work on.
+type run struct {
+	id      string
+	started time.Time
+	options Options
+
+	session     *session.Session
+	checkoutMap *session.CheckoutMap
+	known       *findings.Known
+	lanes       *laneSet
+	budget      *ask.RunBudget
+	asker       *ask.Asker
+	monitor     *monitor
+
+	selected  selection
+	reader    *reader
+	judge     *judge
+	committer *committer
+}
+
+// Run reviews what the options select. A run that started and then failed returns its result beside the error.
+func Run(ctx context.Context, workspace *session.Workspace, options Options) (*Result, error) {
+	r, err := prepare(ctx, workspace, options, false)
+	if err != nil {
+		return nil, err
+	}
+	defer r.close()
+	var publisher *forge.Publisher
+	if options.PublishGitHub {
+		// This fails before any call is paid for if the result could not be posted.
+		if publisher, err = github.NewPublisher(r.session.Settings.GitHub); err != nil {
+			return nil, err
+		}
+	}
+	result := &Result{Mapped: len(r.checkoutMap.Features), Jobs: r.options.Jobs}
+	if result.Initialized, err = r.session.InitializeIfNeeded(ctx, r.checkoutMap.Detected); err != nil {
+		return nil, err
+	}
+	lease, err := r.start(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r.monitor.emit(Event{Kind: EventStart, Jobs: r.options.Jobs, Provider: string(r.lanes.provider), ProviderReason: r.lanes.reason})
+	go r.giveUpWhenStopped()
+	r.execute(ctx, lease)
+	if !r.monitor.isHalted() {
+		clearLeftoverLocks(r.session.Wanted, r.session, r.id)
+	}
+
+	closing, cancel := r.session.Closing(ctx)
+	defer cancel()
+	err = r.finish(closing, lease, result)
+	r.monitor.emit(Event{Kind: EventDone, Reviewed: result.Reviewed, Findings: len(result.FindingIDs), Elapsed: time.Since(r.started)})
+	if publisher != nil && result.Report.Status != state.RunCancelled {
+		err = errors.Join(err, publish(ctx, r.session, publisher, result))
+	}
+	return result, err
+}
+
+// prepare takes a run up to the end of the select step. The caller must call close.
+func prepare(ctx context.Context, workspace *session.Workspace, options Options, planOnly bool) (*run, error) {
+	if err := options.complete(); err != nil {
+		return nil, err
+	}
+	r := &run{id: state.NewRunID(), started: time.Now(), options: options}
+	var err error
+	if r.session, err = workspace.Begin(ctx, options.Change); err != nil {
+		return nil, err
+	}
+	if r.session.PlanOnly = planOnly; planOnly {
+		fix.WarnIfInterrupted(ctx, r.session)
+	} else {
+		fix.FinishInterrupted(ctx, r.session)
+	}
+	if err = r.load(ctx); err == nil {
+		r.connectSteps()
+		err = r.selectJobs(ctx)
+	}
+	if err != nil {
+		r.close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// load chooses the lanes, maps the checkout and reads the stored findings.
+func (r *run) load(ctx context.Context) (err error) {
+	if r.lanes, err = newLaneSet(r.session, r.options.Lanes, r.options.Admit); err != nil {
+		return err
+	}
+	if r.session.Head.Commit != "" && r.lanes.readsCheckout() {
+		var prefetching sync.WaitGroup
+		defer prefetching.Wait()
+		prefetching.Go(func() { r.session.PrefetchTree(ctx) })
+	}
+	if r.checkoutMap, err = r.session.MapCheckout(ctx, false); err != nil {
+		return err
+	}
+	// Features are read before findings, the reverse of the order they are written in,
+	// so that every finding of a finished feature is seen.
+	r.known, err = r.session.LoadFindings(ctx, r.checkoutMap.Snapshot)
+	return err
+}
+
+func (r *run) connectSteps() {
+	s, options := r.session, &r.options
+	r.monitor = newMonitor(r.id, options.Progress, func() state.Usage { return r.asker.Usage() })
+	r.budget = &ask.RunBudget{MaxCalls: options.MaxCalls, MaxTokens: options.MaxTokens}
+	r.asker = ask.New(s, ask.Options{Budget: r.budget, Parallel: options.Jobs, Drain: r.monitor.halted, Stop: r.monitor.halt})
+	answers := ask.NewAnswers(s, r.checkoutMap.Snapshot, options.Fresh)
+	r.reader = &reader{session: s, checkoutMap: r.checkoutMap, lanes: r.lanes, asker: r.asker, answers: answers, guidance: options.Guidance}
+	r.judge = &judge{session: s, snapshot: r.checkoutMap.Snapshot, known: r.known}
+	if s.Settings.File.RegistryVerifier.Enabled && !options.SkipRegistryVerify {
+		r.judge.registry = npm.NewVerifier(s.Settings.Review.NPMRegistry)
+	}
+	if options.Verify {
+		r.judge.verifier = &verifier{session: s, snapshot: r.checkoutMap.Snapshot, client: r.lanes.client, asker: r.asker, answers: answers}
+	}
+	r.committer = &committer{runID: r.id, lanes: r.lanes, effort: string(s.Settings.Provider.Effort), fresh: options.Fresh, known: r.known}
+}
+
+func (r *run) close() {
+	if r.checkoutMap != nil {
+		r.checkoutMap.Close()
+	}
+	r.session.End()
+}
+
+// start stores the map, the plan and the run record, all before the first call.
+func (r *run) start(ctx context.Context) (*state.Lease, error) {
+	s := r.session
+	if _, err := s.Store.CloseAbandonedRuns(ctx); err != nil {
+		return nil, fmt.Errorf("close abandoned runs: %w", err)
+	}
+	changes := r.checkoutMap.Compare(false)
+	if r.options.Command != "ci" {
+		changes.Stale = nil
+	}
+	if err := s.StoreMap(ctx, r.checkoutMap, changes, r.known); err != nil {
+		return nil, err
+	}
+	if err := storePlan(ctx, s, r.id, r.selected.planned); err != nil {
+		return nil, err
+	}
+	record := s.NewRunRecord(r.id, r.options.Command, r.options.Args)
+	record.Provider, record.Model = string(r.lanes.provider), r.lanes.model()
+	for _, j := range r.selected.planned {
+		record.ClaimedFeatureIDs = append(record.ClaimedFeatureIDs, j.id())
+	}
+	lease, err := s.Store.StartRun(ctx, record)
+	if err != nil {
+		return nil, fmt.Errorf("record the run: %w", err)
+	}
+	return lease, nil
+}

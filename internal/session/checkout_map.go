@@ -1,0 +1,148 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/mapper"
+	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/state"
+)
+
+// CheckoutMap is this checkout's own map, beside the shared records as they stood.
+type CheckoutMap struct {
+	*mapper.Result
+	Snapshot *repo.Snapshot
+	ByID     map[string]*mapper.Feature
+	Stored   map[string]state.Feature
+}
+
+// MapCheckout maps the checkout in memory. The caller must close the map.
+// With afresh, features that others made are not kept.
+func (s *Session) MapCheckout(ctx context.Context, afresh bool) (*CheckoutMap, error) {
+	m := &CheckoutMap{Stored: map[string]state.Feature{}}
+	var (
+		keep    []state.Feature
+		listing sync.WaitGroup
+		listErr error
+	)
+	listing.Go(func() { m.Snapshot, listErr = s.Snapshot(ctx) })
+	err := s.Store.Features().Each(ctx, func(record state.Feature) {
+		m.Stored[record.ID] = record
+		if !afresh && record.Source != mapper.Source && record.Status != state.FeatureSkipped {
+			keep = append(keep, record)
+		}
+	})
+	if listing.Wait(); listErr != nil {
+		return nil, listErr
+	}
+	if err != nil {
+		m.Close()
+		return nil, fmt.Errorf("read the features: %w", err)
+	}
+	if err := s.MapAround(ctx, m, keep); err != nil {
+		m.Close()
+		return nil, err
+	}
+	return m, nil
+}
+
+// MapAround maps the files that keep leaves unowned.
+func (s *Session) MapAround(ctx context.Context, m *CheckoutMap, keep []state.Feature) error {
+	file := s.Settings.File
+	var err error
+	m.Result, err = mapper.Map(ctx, m.Snapshot, mapper.Options{
+		Include: file.Include, Exclude: file.Exclude, Keep: keep, Checkout: s.Checkout, Diff: s.Diff,
+		MaxOwnedFiles: file.Review.MaxOwnedFiles, MaxContextFiles: file.Review.MaxContextFiles,
+	})
+	if errors.Is(err, doublestar.ErrBadPattern) {
+		return config.Invalid("the config file's include or exclude: %w", err)
+	}
+	if err != nil {
+		return fmt.Errorf("map the checkout: %w", err)
+	}
+	m.ByID = make(map[string]*mapper.Feature, len(m.Features))
+	for i := range m.Features {
+		m.ByID[m.Features[i].Record.ID] = &m.Features[i]
+	}
+	return nil
+}
+
+// Close closes the snapshot.
+func (m *CheckoutMap) Close() {
+	_ = m.Snapshot.Close() // It was only read.
+}
+
+// Named returns the feature that a person asked for by id, among all. It also reads the
+// files that its record lists and this map gives to another feature, unless both are in
+// the map and named: clawpatch's features share files, and a record may be another checkout's.
+func (m *CheckoutMap) Named(id string, all []string) (*mapper.Feature, bool) {
+	record, stored := m.Stored[id]
+	feature := mapper.Feature{Record: record, Kept: true}
+	mapped := m.ByID[id]
+	if mapped != nil {
+		feature = *mapped
+	}
+	for _, file := range m.ListedFiles(id) {
+		owner, owned := m.Owner(file)
+		if !owned || mapped != nil && slices.Contains(all, owner.Record.ID) {
+			continue
+		}
+		if i := slices.IndexFunc(owner.Files, func(f mapper.File) bool { return f.Path == file }); i >= 0 {
+			feature.Files = append(slices.Clip(feature.Files), owner.Files[i])
+		} else {
+			feature.Deleted = append(slices.Clip(feature.Deleted), file)
+		}
+	}
+	return &feature, stored || mapped != nil
+}
+
+// ListedFiles are the files that a feature's stored record says it owns.
+func (m *CheckoutMap) ListedFiles(id string) []string {
+	var files []string
+	for _, ref := range m.Stored[id].OwnedFiles {
+		files = append(files, path.Clean(ref.Path))
+	}
+	slices.Sort(files)
+	return slices.Compact(files)
+}
+
+// PathsOf lists the files that a feature owns, and those whose deletion it answers for.
+func PathsOf(feature *mapper.Feature) []string {
+	paths := slices.Clone(feature.Deleted)
+	for _, file := range feature.Files {
+		paths = append(paths, file.Path)
+	}
+	return paths
+}
+
+// ContentDigest identifies what a feature owns.
+func ContentDigest(feature *mapper.Feature) string {
+	parts := make([]string, 0, 2*len(feature.Files))
+	for _, file := range feature.Files {
+		parts = append(parts, file.Path, file.Digest)
+	}
+	return text.DigestOf(parts...)
+}
+
+// Project returns the root of the project with this name or folder.
+func (m *CheckoutMap) Project(name string) (string, error) {
+	if project, found := m.FindProject(name); found {
+		return project.Root, nil
+	}
+	roots := make([]string, len(m.Projects))
+	for i, project := range m.Projects {
+		roots[i] = project.Root
+	}
+	return "", config.Invalid("project not found: %.100q; --project takes a name or one of the folders %.200s",
+		name, strings.Join(slices.Compact(roots), ", "))
+}

@@ -1,0 +1,187 @@
+// Package session holds what one command works with: its settings, its checkout and its store.
+// It also maps the checkout, and reads and writes the records that several commands share.
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/clawrun/clawrun/internal/checks"
+	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/state"
+)
+
+// Scope limits a command to a change. The zero value is the whole tree.
+type Scope struct {
+	Since        string
+	IncludeDirty bool
+}
+
+// IsDiff reports whether the scope is a change.
+func (c Scope) IsDiff() bool { return c.Since != "" || c.IncludeDirty }
+
+// Session is what one command works with. The settings are read for each command,
+// because a diff run takes the checkout's config from its base commit.
+type Session struct {
+	Options  Options
+	Checkout *repo.Checkout
+	Settings *config.Settings
+	Place    StatePlace
+	Store    *state.Store
+	Scope    Scope
+	Head     repo.Head
+	// Diff is nil unless the scope is a change.
+	Diff *repo.Diff
+	// PlanOnly is set if no provider will be asked anything, and nothing is written.
+	PlanOnly bool
+	// Wanted ends when the command is told to stop, by its context or by GiveUp.
+	Wanted context.Context
+	GiveUp context.CancelFunc
+	// Warn hears of problems that do not stop the work.
+	Warn func(messages ...string)
+
+	// environment is the settings before any config file.
+	environment *config.Settings
+	// configured is set once a config file has been applied.
+	configured bool
+	// overdue is set once a closing write has run out of time.
+	overdue atomic.Bool
+	// workTree is nil until something depends on it.
+	workTree atomic.Pointer[workTree]
+
+	ancestryMu sync.Mutex
+	ancestry   map[[2]string]bool
+}
+
+// Begin starts a command. It writes nothing to the checkout. The caller must call End.
+func (w *Workspace) Begin(ctx context.Context, scope Scope) (*Session, error) {
+	s := &Session{Options: w.Options, Checkout: w.Checkout, Scope: scope, Warn: w.Warn, environment: w.Environment, ancestry: map[[2]string]bool{}}
+	var err error
+	if s.Settings, err = w.loadSettings(); err != nil {
+		return nil, err
+	}
+	if s.Head, err = w.Checkout.Head(ctx); err != nil {
+		return nil, fmt.Errorf("read the head commit: %w", err)
+	}
+	if err := s.locate(ctx); err != nil {
+		return nil, err
+	}
+	stateDir := s.stateDirSetting()
+	if err := s.applyConfigFile(ctx); err != nil {
+		return nil, err
+	}
+	if s.stateDirSetting() != stateDir {
+		if err := s.locate(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if s.Store = w.Options.Store; s.Store == nil {
+		if s.Store, err = s.openStore(ctx); err != nil {
+			return nil, fmt.Errorf("open the state: %w", err)
+		}
+	}
+	s.Wanted, s.GiveUp = context.WithCancel(ctx)
+	if err := s.applyStoredConfig(ctx); err != nil {
+		s.End()
+		return nil, err
+	}
+	return s, nil
+}
+
+// BeginInitialized starts a command that makes no sense before init.
+func (w *Workspace) BeginInitialized(ctx context.Context) (*Session, error) {
+	s, err := w.Begin(ctx, Scope{})
+	if err != nil {
+		return nil, err
+	}
+	if _, err = s.Store.Project(ctx); errors.Is(err, state.ErrNotFound) {
+		// A project record that was set aside must not hide the rest of the state.
+		var ids []string
+		if ids, err = s.Store.Features().IDs(ctx); err == nil && len(ids) == 0 {
+			err = config.Invalid("not initialized; run `%[1]s init`, or `%[1]s ci --all` to review everything", w.Options.Program)
+		}
+	}
+	if err = s.TolerateUnreadable(err); err != nil {
+		s.End()
+		return nil, err
+	}
+	return s, nil
+}
+
+// locate finds the state directory and then the diff, which must leave it out.
+func (s *Session) locate(ctx context.Context) error {
+	var err error
+	if s.Place, err = s.findStatePlace(ctx); err != nil || !s.Scope.IsDiff() {
+		return err
+	}
+	s.Diff, err = s.Checkout.Diff(ctx, repo.DiffOptions{
+		Since: s.Scope.Since, Head: s.Head.Commit, IncludeDirty: s.Scope.IncludeDirty, IgnoreDirs: s.Place.Ignored,
+	})
+	return err
+}
+
+func (s *Session) openStore(ctx context.Context) (*state.Store, error) {
+	if s.Settings.Database.URL != "" {
+		return s.openDatabase(ctx)
+	}
+	return s.OpenDirectory(ctx)
+}
+
+// OpenDirectory opens the state directory, even if the session's store is a database.
+func (s *Session) OpenDirectory(ctx context.Context) (*state.Store, error) {
+	locks := s.Settings.Locks
+	return state.Open(ctx, state.Options{
+		Dir: s.Place.Dir, Within: s.Checkout.Root, AnswerDir: s.Place.cacheDir,
+		Untrusted:  func(name string) bool { return s.Place.Tracked[name] },
+		StaleAfter: locks.StaleAfter, Grace: locks.Grace, DisableProbe: !locks.Probe,
+		Warn: func(err error) { s.Warn(err.Error()) },
+	})
+}
+
+// End closes the store, unless it is the caller's.
+func (s *Session) End() {
+	s.GiveUp()
+	if s.Options.Store != nil {
+		return
+	}
+	if err := s.Store.Close(); err != nil {
+		s.Warn(fmt.Sprintf("close the state: %v", err))
+	}
+}
+
+// TolerateUnreadable turns an unreadable record into a warning.
+func (s *Session) TolerateUnreadable(err error) error {
+	if unreadable, ok := errors.AsType[*state.UnreadableError](err); ok {
+		s.Warn(unreadable.Error())
+		return nil
+	}
+	return err
+}
+
+// Snapshot pins the files to work on. A run of committed changes reads the commit
+// itself, so that the commit id it records is the truth.
+func (s *Session) Snapshot(ctx context.Context) (*repo.Snapshot, error) {
+	snapshot, err := s.Checkout.Snapshot(ctx, repo.SnapshotOptions{
+		Commit: s.Head.Commit, Committed: s.Scope.Since != "" && !s.Scope.IncludeDirty,
+		IgnoreDirs: s.Place.Ignored, MaxFileBytes: s.Settings.Review.MaxFileBytes,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("list the checkout: %w", err)
+	}
+	return snapshot, nil
+}
+
+// Redact masks our own secrets and any credential of a known form.
+func (s *Session) Redact(text string) string { return checks.Redact(s.Settings.Redact(text)) }
+
+// Base is the commit that the change is compared with, or "".
+func (s *Session) Base() string {
+	if s.Diff == nil {
+		return ""
+	}
+	return s.Diff.Base
+}

@@ -1,0 +1,86 @@
+package session
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/internal/text"
+)
+
+// TreeIdentity says what a program that runs in the checkout can read.
+type TreeIdentity struct {
+	// Digest covers every file.
+	Digest string
+	// Commit is empty if a file differs from the head commit.
+	Commit string
+}
+
+// IdentifyTree returns the identity of the working tree, which snapshot lists.
+func (s *Session) IdentifyTree(ctx context.Context, snapshot *repo.Snapshot) (TreeIdentity, error) {
+	var identity TreeIdentity
+	var parts []string
+	paths := snapshot.Paths()
+	if s.Head.Commit != "" {
+		seen, err := s.readWorkTree(ctx)
+		if err != nil {
+			return identity, fmt.Errorf("identify the tree: %w", err)
+		}
+		parts, paths = []string{seen.id, s.Checkout.Prefix}, seen.dirty
+		if len(paths) == 0 {
+			identity.Commit = s.Head.Commit
+		}
+	}
+	for _, path := range paths {
+		digest, _ := snapshot.Digest(path) // A deleted or unreadable file counts by its path.
+		parts = append(parts, path, digest)
+	}
+	identity.Digest = text.DigestOf(parts...)
+	return identity, nil
+}
+
+// PrefetchTree does the slow part of IdentifyTree early. If it fails, so will that.
+func (s *Session) PrefetchTree(ctx context.Context) { _, _ = s.readWorkTree(ctx) }
+
+// workTree is the head's tree id, and the paths that differ from it.
+type workTree struct {
+	id    string
+	dirty []string
+}
+
+// readWorkTree asks git until it has an answer, which then stands for the session.
+func (s *Session) readWorkTree(ctx context.Context) (*workTree, error) {
+	if seen := s.workTree.Load(); seen != nil {
+		return seen, nil
+	}
+	id, err := s.Checkout.Git(ctx, "rev-parse", s.Head.Commit+"^{tree}")
+	if err != nil {
+		return nil, err
+	}
+	dirty, err := s.Checkout.DirtyPaths(ctx, s.Place.Ignored)
+	if err != nil {
+		return nil, err
+	}
+	seen := &workTree{id: string(id), dirty: dirty}
+	s.workTree.Store(seen)
+	return seen, nil
+}
+
+// IsAncestor reports whether commit is ancestor or descends from it. A commit that this clone
+// lacks is no ancestor. Git is asked once for each pair.
+func (s *Session) IsAncestor(ctx context.Context, ancestor, commit string) bool {
+	if ancestor == commit {
+		return commit != ""
+	}
+	s.ancestryMu.Lock()
+	defer s.ancestryMu.Unlock()
+	pair := [2]string{ancestor, commit}
+	is, asked := s.ancestry[pair]
+	if !asked {
+		var err error
+		if is, err = s.Checkout.IsAncestor(ctx, ancestor, commit); err == nil {
+			s.ancestry[pair] = is
+		}
+	}
+	return is
+}
