@@ -1,17 +1,16 @@
 package runner
 
 import (
-	"context"
 	"errors"
 	"time"
 
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/failure"
 	"github.com/clawrun/clawrun/internal/forge"
 	"github.com/clawrun/clawrun/internal/provider"
 	"github.com/clawrun/clawrun/internal/server/mirror"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/state"
-	"github.com/clawrun/clawrun/workflow"
 )
 
 // finalError is a failure that another attempt would only repeat.
@@ -21,7 +20,7 @@ func (e finalError) Unwrap() error { return e.error }
 
 // isInterruption reports whether an attempt ended for a reason that has nothing to do with its run.
 func isInterruption(err error) bool {
-	return errors.Is(err, workflow.ErrInterrupted) || errors.Is(err, context.Canceled) || errors.Is(err, state.ErrLeaseLost)
+	return failure.IsInterruption(err) || errors.Is(err, state.ErrLeaseLost)
 }
 
 func (r *Runner) worthRetrying(err error, run queue.Run) bool {
@@ -35,13 +34,11 @@ func (r *Runner) worthRetrying(err error, run queue.Run) bool {
 	if _, misconfigured := errors.AsType[*config.Error](err); misconfigured && !errors.Is(err, config.ErrSecretFile) {
 		allowed = min(allowed, 2)
 	}
-	if failure, ok := errors.AsType[*provider.Error](err); ok {
-		switch failure.Kind {
-		case provider.Malformed, provider.Overflow, provider.Unavailable:
-			return false // The first two are paid for each time.
-		case provider.Auth:
-			allowed = min(allowed, 2) // The key may have been rotated during the attempt.
-		}
+	switch failure.ProviderKind(err) {
+	case provider.Malformed, provider.Overflow, provider.Unavailable:
+		return false // The first two are paid for each time.
+	case provider.Auth:
+		allowed = min(allowed, 2) // The key may have been rotated during the attempt.
 	}
 	return run.Stalls < allowed
 }
