@@ -64,6 +64,7 @@ func (w *Workspace) Map(ctx context.Context, options MapOptions) (*MapResult, er
 		return nil, err
 	}
 	defer m.Close()
+	s.Warn(m.Warnings...)
 	result := &MapResult{Source: SourceHeuristic, Reason: "heuristic mapper selected"}
 	if options.Source != "" && options.Source != SourceHeuristic {
 		result.Source = options.Source

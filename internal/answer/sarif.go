@@ -13,15 +13,10 @@ import (
 	"github.com/clawrun/clawrun/state"
 )
 
-// ParseSARIF is ReadSARIF for a checkout whose files are not known.
-func ParseSARIF(data []byte, root string) (Review, error) {
-	return ReadSARIF(data, LintedTree{Root: root, Exists: func(string) bool { return true }})
-}
-
-// ReadSARIF reads a linter's SARIF 2.1.0 logs, and returns a finding for each problem in them.
+// ParseSARIF reads a linter's SARIF 2.1.0 logs, and returns a finding for each problem in them.
 // Evidence has paths from the root, and a result that names no place in the tree has none.
 // A log that lacks its results, or says that the tool failed, is an error and never "no findings".
-func ReadSARIF(data []byte, tree LintedTree) (Review, error) {
+func ParseSARIF(data []byte, tree LintedTree) (Review, error) {
 	runs, err := sarifRuns([]byte(text.Decode(data)))
 	if err != nil {
 		return Review{}, err

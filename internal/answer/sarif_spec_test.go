@@ -12,7 +12,7 @@ import (
 // readRun reads one run, given without its braces, from a linter of a small checkout.
 func readRun(run, command string) (answer.Review, error) {
 	files := []string{"main.go", "lib/lib.go", "lib/util.go", "svc/main.go", "svc/api/api.go", "svc/util.go", "web app/a b.js"}
-	return answer.ReadSARIF([]byte(`{"runs":[{`+run+`}]}`), answer.LintedTree{
+	return answer.ParseSARIF([]byte(`{"runs":[{`+run+`}]}`), answer.LintedTree{
 		Root: "/repo", Files: files, Command: command, Exists: func(path string) bool { return slices.Contains(files, path) },
 	})
 }

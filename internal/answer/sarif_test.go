@@ -7,6 +7,8 @@ import (
 	"github.com/clawrun/clawrun/internal/answer"
 )
 
+var anyTree = answer.LintedTree{Root: "/repo", Exists: func(string) bool { return true }}
+
 func TestParseSARIFReadsLevelsAndPaths(t *testing.T) {
 	at := func(artifact string) string {
 		return `"message":{"text":"m"},"locations":[{"physicalLocation":{"artifactLocation":` + artifact + `,"region":{"startLine":3}}}]`
@@ -21,7 +23,7 @@ func TestParseSARIFReadsLevelsAndPaths(t *testing.T) {
 	{"kind":"pass",` + at(`{"uri":"a.go"}`) + `},
 	{"suppressions":[{"kind":"inSource"}],` + at(`{"uri":"a.go"}`) + `}]}]}
 	4 issues`
-	review, err := answer.ParseSARIF([]byte(log), "/repo")
+	review, err := answer.ParseSARIF([]byte(log), anyTree)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,7 +43,7 @@ func TestParseSARIFNeverTakesAFailureForACleanRun(t *testing.T) {
 		`{"runs":[{"results":[{"locations":[{"physicalLocation":{"artifactLocation":{"uri":"file:///src/a.go"}}}]}]}]}`,
 		`{"runs":[{"invocations":[{"executionSuccessful":false}],"results":[]}]}`,
 	} {
-		if _, err := answer.ParseSARIF([]byte(log), "/repo"); err == nil {
+		if _, err := answer.ParseSARIF([]byte(log), anyTree); err == nil {
 			t.Errorf("%q was accepted", log)
 		}
 	}
@@ -51,7 +53,7 @@ func TestParseSARIFReadsEveryLogAndFindsEachRule(t *testing.T) {
 	const rules = `"rules":[{"id":"E1","defaultConfiguration":{"level":"error"}}]`
 	review, err := answer.ParseSARIF([]byte(`{"runs":[{"results":[]}]} 0 issues
 		{"runs":[{"tool":{"driver":{`+rules+`}},"results":[{"ruleIndex":0}]}]}
-		{"runs":[{"tool":{"extensions":[{`+rules+`}]},"results":[{"ruleId":"E1"}]}]} {2 issues}`), "/repo")
+		{"runs":[{"tool":{"extensions":[{`+rules+`}]},"results":[{"ruleId":"E1"}]}]} {2 issues}`), anyTree)
 	if err != nil || len(review.Findings) != 2 || review.Findings[0].Severity != "high" || review.Findings[1].Severity != "high" {
 		t.Errorf("got %+v, %v", review, err)
 	}

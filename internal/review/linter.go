@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -14,8 +16,8 @@ import (
 	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/proc"
 	"github.com/clawrun/clawrun/internal/provider"
+	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/internal/text"
-	"github.com/clawrun/clawrun/state"
 )
 
 const (
@@ -26,6 +28,8 @@ const (
 // linter is a lane that prints SARIF. It runs once for the whole checkout, and each feature takes its share.
 type linter struct {
 	command string
+	// home is the file that takes the results which have no place of their own.
+	home string
 
 	once    sync.Once
 	dropped []findings.Drop
@@ -40,19 +44,15 @@ func (r *reader) readLinter(ctx context.Context, l *lane, j *job, result *featur
 		if stored, lint.err = r.lint(ctx, lint); lint.err != nil {
 			return
 		}
-		lint.byPath = map[string][]answer.Finding{}
-		for _, finding := range stored.Findings {
-			path := finding.Evidence[0].Path
-			lint.byPath[path] = append(lint.byPath[path], finding)
-		}
-		lint.dropped = stored.Dropped
+		lint.home = cmp.Or(lint.home, session.PathsOf(j.feature)[0])
+		r.shareOut(lint, stored.Findings)
 	})
 	if lint.err != nil {
 		return lint.err
 	}
 	share := findings.Report{Lane: l.name}
-	for _, file := range j.feature.Files {
-		share.Findings = append(share.Findings, lint.byPath[file.Path]...)
+	for _, path := range session.PathsOf(j.feature) {
+		share.Findings = append(share.Findings, lint.byPath[path]...)
 	}
 	result.add(lint.command+j.digest, share)
 	return nil
@@ -68,7 +68,8 @@ func (r *reader) lint(ctx context.Context, lint *linter) (*ask.Answer, error) {
 	}
 	slot := r.answers.Slot(ask.Key{Digest: text.DigestOf("linter", lint.command, tree.Digest)}, nil)
 	stored, err := slot.Find(ctx)
-	if stored != nil || err != nil {
+	// Earlier versions stored an answer without the results that they had dropped.
+	if err != nil || stored != nil && len(stored.Dropped) == 0 {
 		r.asker.CountReuse()
 		return stored, err
 	}
@@ -83,12 +84,13 @@ func (r *reader) lint(ctx context.Context, lint *linter) (*ask.Answer, error) {
 		return nil, &provider.Error{Kind: provider.Failed, Message: fmt.Sprintf("the linter: %v", err)}
 	}
 	// Linters exit non-zero when they find something, so only the output tells success.
-	review, err := answer.ParseSARIF(result.Stdout, r.session.Checkout.Root)
+	review, err := answer.ParseSARIF(result.Stdout, r.lintedTree(lint))
 	if err != nil {
 		detail := text.Clip(text.OneLine(r.session.Redact(string(result.Stderr))), 200)
 		return nil, &provider.Error{Kind: provider.Failed, Message: fmt.Sprintf("the linter exited %d without usable SARIF: %v: %s", result.ExitCode, err, detail)}
 	}
-	checked := checkReview(r.session.Redact, review, r.checkLinterEvidence)
+	// Which results count depends on the settings and the diff, so all are stored.
+	checked := checkReview(r.session.Redact, review, func(f answer.Finding) (answer.Finding, string) { return f, "" })
 	return &checked, ask.Keep(ctx, r.asker, slot, checked)
 }
 
@@ -104,13 +106,10 @@ func (r *reader) checkWorkingTree(ctx context.Context) error {
 	return err
 }
 
-func (r *reader) checkLinterEvidence(finding answer.Finding) (answer.Finding, string) {
-	finding.Evidence = slices.DeleteFunc(slices.Clone(finding.Evidence), func(evidence state.Evidence) bool {
-		_, owned := r.checkoutMap.Owner(evidence.Path)
-		return !owned
-	})
-	if len(finding.Evidence) == 0 {
-		return finding, "it cites no file that a feature owns"
-	}
-	return finding, ""
+func (r *reader) lintedTree(lint *linter) answer.LintedTree {
+	root := r.session.Checkout.Root
+	return answer.LintedTree{Root: root, Files: r.checkoutMap.Snapshot.Paths(), Command: lint.command, Exists: func(path string) bool {
+		_, err := os.Lstat(filepath.Join(root, path))
+		return err == nil
+	}}
 }

@@ -135,6 +135,7 @@ func (r *run) load(ctx context.Context) (err error) {
 	if r.checkoutMap, err = r.session.MapCheckout(ctx, false); err != nil {
 		return err
 	}
+	r.session.Warn(r.checkoutMap.Warnings...)
 	// Features are read before findings, the reverse of the order they are written in,
 	// so that every finding of a finished feature is seen.
 	r.known, err = r.session.LoadFindings(ctx, r.checkoutMap.Snapshot)

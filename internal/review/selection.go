@@ -51,6 +51,7 @@ func (r *run) selectJobs(ctx context.Context) error {
 		j.covered = j.urgency >= checkedOnly && (s.Diff == nil || options.Limit > 0 && r.reader.isAnswered(ctx, j))
 	}
 	r.selected.planned = rules.plan(r.selected.scope)
+	r.lanes.chooseLinterHome(r.selected.planned, s.Diff)
 	r.monitor.total = len(r.selected.planned)
 	return nil
 }
