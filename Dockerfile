@@ -1,5 +1,5 @@
-ARG GO_IMAGE=golang:1.26-bookworm
-ARG BASE_IMAGE=debian:bookworm-slim
+ARG GO_IMAGE=golang:1.26-trixie
+ARG BASE_IMAGE=debian:trixie-slim
 
 FROM ${GO_IMAGE} AS build
 WORKDIR /src
@@ -10,9 +10,10 @@ RUN CGO_ENABLED=0 go build -ldflags "-s -w ${VERSION:+-X main.version=$VERSION}"
 
 FROM ${BASE_IMAGE}
 # A base that brings git, such as one with a coding agent, is left as it is.
+# A checkout that keeps its refs in reftable needs git 2.45, which Debian has from trixie on.
 RUN command -v git >/dev/null || { \
       apt-get update && \
-      apt-get install -y --no-install-recommends ca-certificates git && \
+      apt-get install -y --no-install-recommends ca-certificates git openssh-client && \
       rm -rf /var/lib/apt/lists/*; }
 COPY --from=build /out/clawrun /usr/local/bin/clawrun
 # /state is setgid and group-writable, so that a redeploy under another uid of group 65532 can use it.

@@ -106,6 +106,10 @@ func (f *File) restrict(chosen ProviderName) []string {
 		f.Lanes = nil
 		ignore("lanes", "define lanes")
 	}
+	if len(f.Repos) > 0 {
+		f.Repos = nil
+		ignore("repos", "configure a server")
+	}
 	if least := defaults.Review.MaxFindingsPerFeature; f.Review.MaxFindingsPerFeature < least {
 		f.Review.MaxFindingsPerFeature = least
 		ignore("review.maxFindingsPerFeature", fmt.Sprintf("lower it below %d", least))

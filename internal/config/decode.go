@@ -131,6 +131,8 @@ func (d *decoder) scalar(node hujson.Value, key string, takes rule, target refle
 		return d.wrongType(node, key, "text in double quotes")
 	case target.Kind() == reflect.Int && kind != '0' && kind != '"':
 		return d.wrongType(node, key, "a whole number")
+	case target.Kind() == reflect.Float64 && kind != '0' && kind != '"':
+		return d.wrongType(node, key, "an amount in US dollars")
 	case kind == '{' || kind == '[':
 		return d.wrongType(node, key, "true or false")
 	}
@@ -157,6 +159,9 @@ func (d *decoder) scalar(node hujson.Value, key string, takes rule, target refle
 	case reflect.Int:
 		number, _ := strconv.ParseInt(value, 10, 64) // normalize wrote it.
 		target.SetInt(number)
+	case reflect.Float64:
+		amount, _ := strconv.ParseFloat(value, 64) // normalize wrote it.
+		target.SetFloat(amount)
 	case reflect.Bool:
 		target.SetBool(value == "true")
 	default:

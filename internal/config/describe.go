@@ -90,6 +90,12 @@ func show(field reflect.Value) string {
 		return strconv.FormatInt(value.Milliseconds(), 10)
 	case []string:
 		return strings.Join(value, ",")
+	case []Repo:
+		patterns := make([]string, len(value))
+		for i, repo := range value {
+			patterns[i] = repo.Match
+		}
+		return strings.Join(patterns, ",")
 	case []Lane:
 		names := make([]string, len(value))
 		for i, lane := range value {

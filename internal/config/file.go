@@ -24,6 +24,7 @@ type File struct {
 	Git              Git              `json:"git"`
 	RegistryVerifier RegistryVerifier `json:"registryVerifier"`
 	Lanes            []Lane           `json:"lanes,omitempty"`
+	Repos            []Repo           `json:"repos,omitempty"`
 }
 
 // FileProvider is a config file's choice of reviewer. Read the outcome from Settings.Provider.

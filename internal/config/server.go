@@ -20,8 +20,10 @@ type Server struct {
 	Workers   int `env:"CLAWPATCH_WORKERS" envDefault:"4" max:"256"`
 	MaxQueued int `env:"CLAWPATCH_MAX_QUEUED" envDefault:"2000"`
 	// MaxAttempts counts attempts in a row that made no progress.
-	MaxAttempts  int           `env:"CLAWPATCH_MAX_ATTEMPTS" envDefault:"5" max:"100"`
-	RetryDelay   time.Duration `env:"CLAWPATCH_RETRY_DELAY_MS" envDefault:"5s"`
+	MaxAttempts int           `env:"CLAWPATCH_MAX_ATTEMPTS" envDefault:"5" max:"100"`
+	RetryDelay  time.Duration `env:"CLAWPATCH_RETRY_DELAY_MS" envDefault:"5s"`
+	// OutageLimit is how long a run waits for a service that is down before its attempts count.
+	OutageLimit  time.Duration `env:"CLAWPATCH_OUTAGE_LIMIT_MS" envDefault:"6h" min:"0"`
 	FetchTimeout time.Duration `env:"CLAWPATCH_FETCH_TIMEOUT_MS" envDefault:"15m"`
 	InboxWait    time.Duration `env:"CLAWPATCH_INBOX_WAIT_MS" envDefault:"1m"`
 
@@ -36,8 +38,10 @@ type Server struct {
 	WebhookSecret Secret `env:"CLAWPATCH_WEBHOOK_SECRET"`
 	// PushQuiet is how long the review of a push waits for another push.
 	PushQuiet time.Duration `env:"CLAWPATCH_PUSH_QUIET_MS" envDefault:"5s" min:"0"`
-	AppID     int           `env:"CLAWPATCH_GITHUB_APP_ID"`
-	AppKey    Secret        `env:"CLAWPATCH_GITHUB_APP_KEY"`
+	// CatchUp is the time between looks for pull requests whose webhook was missed.
+	CatchUp time.Duration `env:"CLAWPATCH_CATCH_UP_MS" envDefault:"10m" min:"0"`
+	AppID   int           `env:"CLAWPATCH_GITHUB_APP_ID"`
+	AppKey  Secret        `env:"CLAWPATCH_GITHUB_APP_KEY"`
 }
 
 // reloadPeriod is how long a rotated secret may go unnoticed.

@@ -72,6 +72,8 @@ func (r rule) normalize(setting, value string) (string, error) {
 		return r.milliseconds(setting, value)
 	case reflect.TypeFor[int](), reflect.TypeFor[*int]():
 		return r.number(setting, value, "a whole number", math.MaxInt32)
+	case reflect.TypeFor[float64]():
+		return dollars(setting, value)
 	case reflect.TypeFor[bool]():
 		return boolean(setting, value)
 	}
@@ -136,6 +138,15 @@ func (r rule) bound(key string, fallback int64) int64 {
 		return bound
 	}
 	return fallback
+}
+
+func dollars(setting, value string) (string, error) {
+	const most = 1e9
+	number := strings.TrimSpace(strings.TrimPrefix(value, "$"))
+	if amount, err := strconv.ParseFloat(number, 64); err != nil || !(amount >= 0 && amount <= most) {
+		return "", Invalid("%s is %s, but takes an amount in US dollars, such as 2.50", setting, quote(value))
+	}
+	return number, nil
 }
 
 func boolean(setting, value string) (string, error) {

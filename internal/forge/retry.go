@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/url"
 	"time"
 )
 
@@ -50,6 +51,13 @@ func Retry(ctx context.Context, sleep SleepFunc, action string, step func() erro
 			return fmt.Errorf("%s: %w", action, err)
 		}
 	}
+}
+
+// IsPassing reports whether a request failed through a rate limit, a server error or a broken connection.
+func IsPassing(err error) bool {
+	_, limited := errors.AsType[*RateLimitError](err)
+	_, unanswered := errors.AsType[*url.Error](err)
+	return limited || unanswered || errors.Is(err, ErrUnavailable)
 }
 
 func backoff(err error, attempt int) (wait time.Duration, transient bool) {

@@ -171,7 +171,8 @@ func (q *question) callOnce(ctx context.Context) *Error {
 	case bounded.Err() != nil:
 		raw := failed.Raw
 		failed = attempt.Fail(Timeout, "timed out after %v; raise CLAWPATCH_PROVIDER_TIMEOUT_MS if it needs longer", timeout)
-		failed.Raw = raw
+		// Each is paid for, so a reviewer that is always too slow must stop the run.
+		failed.Raw, failed.Systemic = raw, true
 	case failed.Kind == Overflow:
 		failed.Systemic = q.request.Bytes() < shortPromptBytes
 	}

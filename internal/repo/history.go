@@ -2,6 +2,7 @@ package repo
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"strings"
@@ -120,6 +121,9 @@ func (c *Checkout) fetchCommand(ctx context.Context, flags string) string {
 	return fmt.Sprintf("git fetch %s--tags %s '+refs/heads/*:refs/remotes/%[2]s/*'", flags, remote)
 }
 
+// ErrUnrelated means that two commits share no history.
+var ErrUnrelated = errors.New("no commit in common")
+
 func (c *Checkout) mergeBase(ctx context.Context, ref, head string) (string, error) {
 	// Most refs need no second process. The rest of this finds the others, or says what is wrong.
 	if out, err := c.read(ctx, "merge-base", "--end-of-options", ref+"^{commit}", head); err == nil && isObjectID(chomp(out)) {
@@ -137,7 +141,7 @@ func (c *Checkout) mergeBase(ctx context.Context, ref, head string) (string, err
 		return "", errorf("this shallow clone lacks the commit where HEAD left %.100q; run: %s",
 			ref, c.fetchCommand(ctx, "--unshallow "))
 	default:
-		return "", errorf("%.100q and HEAD have no commit in common; give a ref from this branch's history", ref)
+		return "", errorf("%.100q and HEAD have %w; give a ref from this branch's history", ref, ErrUnrelated)
 	}
 }
 

@@ -15,10 +15,12 @@ import (
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/proc"
+	"github.com/clawrun/clawrun/internal/server/catchup"
 	"github.com/clawrun/clawrun/internal/server/intake"
 	"github.com/clawrun/clawrun/internal/server/limiter"
 	"github.com/clawrun/clawrun/internal/server/metrics"
 	"github.com/clawrun/clawrun/internal/server/mirror"
+	"github.com/clawrun/clawrun/internal/server/policy"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/repos"
 	"github.com/clawrun/clawrun/internal/server/runner"
@@ -48,6 +50,7 @@ type parts struct {
 	runner       *runner.Runner
 	service      *service.Service
 	inbox        *intake.Inbox
+	catchUp      *catchup.CatchUp
 	// helps is set if other workers have their own machines, and so gain by sharing a run.
 	helps   bool
 	closers []func() error
@@ -75,6 +78,13 @@ func assemble(ctx context.Context, options Options, settings *config.Live, log *
 	if err != nil {
 		return nil, err
 	}
+	policies, warnings, err := policy.Load(current)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range warnings {
+		log.Warn(warning)
+	}
 	if p.dir, err = prepareStateDir(options.Workspace.Root, current.StateDir); err != nil {
 		return nil, err
 	}
@@ -82,7 +92,7 @@ func assemble(ctx context.Context, options Options, settings *config.Live, log *
 		return nil, err
 	}
 	p.closers = append(p.closers, p.disk.Close)
-	p.repos = &repos.Repos{Settings: settings, Tokens: tokens, Workspace: options.Workspace, Mirrors: &mirror.Mirrors{
+	p.repos = &repos.Repos{Settings: settings, Tokens: tokens, Policies: policies, Workspace: options.Workspace, Mirrors: &mirror.Mirrors{
 		Dir: filepath.Join(p.dir, mirrorsFolder), Leases: p.disk, Allowed: allowed,
 		Environ: current.Environ, FetchTimeout: current.Server.FetchTimeout,
 	}}
@@ -99,19 +109,28 @@ func assemble(ctx context.Context, options Options, settings *config.Live, log *
 	return p, p.validateSettings(ctx)
 }
 
-// validateSettings plans the review of an empty folder, so that a wrong lane, config file or
-// provider stops the start, and not every run after it.
+// validateSettings plans the review of an empty folder under each policy, so that a wrong lane,
+// config file or provider stops the start, and not every run after it.
 func (p *parts) validateSettings(ctx context.Context) error {
-	options := p.repos.Workspace
-	options.Root, options.Store, options.Warn = filepath.Join(p.disk.Dir(), "empty"), p.disk, nil
-	if err := os.MkdirAll(options.Root, 0o770); err != nil {
+	empty := filepath.Join(p.disk.Dir(), "empty")
+	if err := os.MkdirAll(empty, 0o770); err != nil {
 		return fmt.Errorf("the state directory cannot be written: %w", err)
 	}
-	workspace, err := workflow.Open(ctx, options)
-	if err == nil {
-		_, err = workspace.Plan(ctx, workflow.ReviewOptions{All: true, Lanes: p.settings.Current().Server.Lanes})
+	for match, chosen := range p.repos.Policies.All() {
+		options := p.repos.Options(chosen)
+		options.Root, options.Store, options.Warn = empty, p.disk, nil
+		workspace, err := workflow.Open(ctx, options)
+		if err == nil {
+			_, err = workspace.Plan(ctx, workflow.ReviewOptions{All: true, Lanes: chosen.Lanes})
+		}
+		if err != nil && match != "" {
+			return fmt.Errorf("the settings for %s: %w", match, err)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 // useFiles keeps everything in the state directory.
@@ -142,8 +161,9 @@ func (p *parts) connect(drain <-chan struct{}) {
 	}
 	p.service = &service.Service{
 		Settings: p.settings, Queue: p.queue, Reports: reports, Leases: p.shared, Repos: p.repos,
-		Metrics: counts, Log: p.log, Drain: drain,
+		Metrics: counts, Log: p.log, Drain: drain, StateDir: p.dir,
 	}
+	p.catchUp = &catchup.CatchUp{Service: p.service, Shelf: p.shared.Shelf("catch-up"), Forge: catchup.GitHub{Settings: p.settings, Tokens: p.repos.Tokens}}
 	p.inbox = &intake.Inbox{Dir: filepath.Join(p.dir, inboxFolder), Service: p.service}
 }
 

@@ -2,11 +2,13 @@
 // number of kills and redeploys. This package only wires the parts together:
 //
 //	api, intake, dashboard   the ways in, behind auth
+//	catchup                  pull requests whose webhook was missed
 //	service                  what they may ask for
 //	queue                    accepted runs and their events, in files
 //	queue/postgres           the same in PostgreSQL and River, for replicas
 //	runner                   one attempt at one run, within the calls that limiter allows
 //	repos, mirror            a repository's store, token and checkouts
+//	policy                   its settings
 package server
 
 import (
@@ -131,6 +133,7 @@ func (p *parts) serve(ctx context.Context, web *http.Server, listener net.Listen
 	go func() { fail(web.Serve(listener)) }()
 	tasks.Go(func() { p.inbox.Watch(ctx, drain) })
 	tasks.Go(func() { p.collectRegularly(background) })
+	tasks.Go(func() { p.catchUp.Watch(background) })
 	if p.helps {
 		tasks.Go(func() { p.runner.HelpWhenIdle(ctx) })
 	}

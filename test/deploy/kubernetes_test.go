@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -105,7 +106,13 @@ func TestTheKubernetesOverlaysFitTogetherAndTheirPodsServe(t *testing.T) {
 			for _, mount := range at[[]struct{ Name string }](t, objects, containerPath+"volumeMounts") {
 				text(podPath + "volumes.[name=" + mount.Name + "].name")
 			}
-			if grace := at[int](t, objects, podPath+"terminationGracePeriodSeconds"); grace <= longestDrainSeconds {
+			// An idle server exits at once on SIGTERM, so only this pause keeps it up until its endpoint is removed.
+			pause := at[[]string](t, objects, containerPath+"lifecycle.preStop.exec.command")
+			seconds, err := strconv.Atoi(pause[len(pause)-1])
+			if pause[0] != "sleep" || err != nil || seconds < 10 {
+				t.Errorf("the preStop hook is %q, want a pause of at least 10 s", pause)
+			}
+			if grace := at[int](t, objects, podPath+"terminationGracePeriodSeconds"); grace <= seconds+longestDrainSeconds {
 				t.Errorf("a grace of %d s cuts a drain short", grace)
 			}
 			runPod(t, objects)

@@ -100,7 +100,7 @@ func TestOnlyTheRunThatKeepsKillingIsParked(t *testing.T) {
 
 func TestAnOutageIsRetriedAndThenReported(t *testing.T) {
 	onBothBackEnds(t, 1, func(t *testing.T, r *rig) {
-		server := r.start("CLAWPATCH_MAX_ATTEMPTS=2")
+		server := r.start("CLAWPATCH_MAX_ATTEMPTS=2", "CLAWPATCH_OUTAGE_LIMIT_MS=0")
 		r.model.Fail(3, http.StatusBadGateway, "the model is down")
 		run := server.Await(r.submit(server), queue.Failed)
 		equal(t, "attempts", run.Attempts, 2)

@@ -107,7 +107,7 @@ func TestAPublicationOutwaitsARateLimitAndNotAReadOnlyToken(t *testing.T) {
 	r := newRig(t, 1)
 	for i, kind := range []githubtest.FaultKind{githubtest.PrimaryLimit, githubtest.SecondaryLimit} {
 		api := githubtest.New(t, r.repo.Dir)
-		server := r.start(githubEnv(api)...)
+		server := r.start(append(githubEnv(api), "CLAWPATCH_CATCH_UP_MS=0")...)
 		api.Inject(githubtest.Fault{Kind: kind, Wait: 50 * time.Minute})
 		id := accepted(server.Deliver(openPull(r.repo, api, fmt.Sprintf("p%dx", i), 1)))
 		run := server.WaitUntil(id, "to fail once", func(run servetest.Run) bool { return run.Reason != "" })

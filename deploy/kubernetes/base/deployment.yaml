@@ -11,8 +11,8 @@ spec:
       labels:
         app.kubernetes.io/name: clawrun
     spec:
-      # Longer than CLAWPATCH_SHUTDOWN_GRACE_MS (8 s) plus the 15 s in which runs are put back.
-      terminationGracePeriodSeconds: 30
+      # Longer than the preStop pause, CLAWPATCH_SHUTDOWN_GRACE_MS (8 s) and the 15 s in which runs are put back.
+      terminationGracePeriodSeconds: 45
       automountServiceAccountToken: false
       enableServiceLinks: false
       securityContext:
@@ -36,6 +36,11 @@ spec:
           ports:
             - name: http
               containerPort: 8080
+          # Proxies go on sending requests for some seconds after a pod is told to end.
+          lifecycle:
+            preStop:
+              exec:
+                command: [sleep, "15"]
           startupProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 2

@@ -310,7 +310,7 @@ components:
         cloneUrl: {type: string}
         head: {type: string}
         base: {type: string}
-        source: {type: string, enum: [api, inbox, webhook]}
+        source: {type: string, enum: [api, inbox, webhook], description: A pull request whose webhook was missed counts as `webhook`.}
         pullRequest:
           type: object
           additionalProperties: false
@@ -319,6 +319,10 @@ components:
             owner: {type: string}
             repo: {type: string}
             number: {type: integer}
+            title: {type: string}
+            author: {type: string}
+            branch: {type: string}
+            baseBranch: {type: string}
             updatedAt: {type: string, format: date-time}
         createdAt: {type: string, format: date-time}
         status: {$ref: "#/components/schemas/Status"}
@@ -326,11 +330,14 @@ components:
         reason: {type: string, description: "Why the run has its status, or why its last attempt did not finish."}
         commit: {type: string, description: The commit that `head` was pinned to.}
         baseCommit: {type: string}
+        waitingSince: {type: string, format: date-time, description: Set while the run waits out an outage.}
+        failedAt: {type: string, format: date-time, description: When it was last put back after a failure.}
         notBefore: {type: string, format: date-time}
         startedAt: {type: string, format: date-time}
         finishedAt: {type: string, format: date-time}
         attempts: {type: integer}
         stalls: {type: integer, description: Attempts since the last progress.}
+        timeouts: {type: integer, description: Attempts that were put back because the reviewer took too long.}
         worker: {type: string}
         helpers: {type: integer, description: Idle replicas that have joined the current attempt.}
         progress:

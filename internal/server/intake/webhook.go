@@ -40,7 +40,9 @@ type pullEvent struct {
 		State      string    `json:"state"`
 		Draft      bool      `json:"draft"`
 		UpdatedAt  time.Time `json:"updated_at"`
-		Head, Base struct{ SHA string }
+		Title      string
+		User       struct{ Login string }
+		Head, Base struct{ SHA, Ref string }
 	} `json:"pull_request"`
 	Changes    struct{ Base *struct{} } `json:"changes"`
 	Repository struct {
@@ -69,8 +71,11 @@ func Webhook(s *service.Service, r *http.Request) (Receipt, error) {
 		return Receipt{}, config.Invalid("the payload needs repository.full_name and the pull request's number")
 	}
 	submission := service.Submission{
-		Ask:    service.Ask{Repo: event.Repository.CloneURL, Head: event.PullRequest.Head.SHA, Base: event.PullRequest.Base.SHA},
-		Pull:   &queue.Pull{Owner: target.Owner, Repo: target.Repo, Number: number, UpdatedAt: event.PullRequest.UpdatedAt},
+		Ask: service.Ask{Repo: event.Repository.CloneURL, Head: event.PullRequest.Head.SHA, Base: event.PullRequest.Base.SHA},
+		Pull: &queue.Pull{
+			Owner: target.Owner, Repo: target.Repo, Number: number, UpdatedAt: event.PullRequest.UpdatedAt, Title: text.Clip(event.PullRequest.Title, queue.MaxTitleBytes),
+			Author: event.PullRequest.User.Login, Branch: event.PullRequest.Head.Ref, BaseBranch: event.PullRequest.Base.Ref,
+		},
 		Origin: queue.FromWebhook,
 		// The signature does not cover X-GitHub-Delivery, so the payload itself tells a repeat.
 		Key: text.Digest(payload),
@@ -90,6 +95,9 @@ func Webhook(s *service.Service, r *http.Request) (Receipt, error) {
 		return Receipt{}, config.Invalid("the payload needs pull_request.base.sha")
 	}
 	run, created, err := s.Submit(r.Context(), submission)
+	if errors.Is(err, service.ErrSkipped) {
+		return Receipt{Ignored: err.Error()}, nil
+	}
 	if err == nil && !created {
 		return Receipt{ID: run.ID, Ignored: "this delivery was received before"}, nil
 	}

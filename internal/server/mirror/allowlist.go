@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
@@ -25,6 +26,11 @@ func NewAllowlist(entries []string) (Allowlist, error) {
 		list.patterns = append(list.patterns, pattern)
 	}
 	return list, nil
+}
+
+// Named returns the entries that name one repository, and are no pattern.
+func (l Allowlist) Named() []Address {
+	return slices.DeleteFunc(slices.Clone(l.patterns), func(a Address) bool { return strings.Contains(a.path, "*") })
 }
 
 // Check returns ErrNotAllowed unless an entry matches.

@@ -15,6 +15,11 @@ func (m *Mirrors) git(ctx context.Context, dir string, args ...string) (string, 
 	return m.run(ctx, git.Isolated(m.Environ).In(dir), args)
 }
 
+// inMirror names the mirror outright, since a git with safe.bareRepository=explicit does not look for one.
+func (m *Mirrors) inMirror(ctx context.Context, gitDir string, args ...string) (string, error) {
+	return m.run(ctx, git.Isolated(m.Environ).In(gitDir).WithEnv("GIT_DIR="+gitDir), args)
+}
+
 // fetch is the one command that leaves this machine. The token travels in the environment, bound to the address.
 func (m *Mirrors) fetch(ctx context.Context, dir string, remote Remote, refspecs ...string) error {
 	settings := [][2]string{
@@ -32,7 +37,7 @@ func (m *Mirrors) fetch(ctx context.Context, dir string, remote Remote, refspecs
 			settings = append(settings, [2]string{"http." + remote.Host() + "/.extraHeader", header})
 		}
 	}
-	env := []string{fmt.Sprintf("GIT_CONFIG_COUNT=%d", len(settings))}
+	env := []string{"GIT_DIR=" + dir, fmt.Sprintf("GIT_CONFIG_COUNT=%d", len(settings))}
 	for i, setting := range settings {
 		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, setting[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, setting[1]))
 	}

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -64,29 +65,14 @@ func (m *Mirrors) hold(ctx context.Context, key string) (*state.Lease, error) {
 	}
 }
 
-// removeDebris removes what a killed git left behind.
-func removeDebris(gitDir string) {
-	_ = filepath.WalkDir(gitDir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return nil
-		}
-		name := entry.Name()
-		inPacks := filepath.Dir(path) == filepath.Join(gitDir, "objects", "pack")
-		if strings.HasSuffix(name, ".lock") || inPacks && (strings.HasPrefix(name, "tmp_") || strings.HasSuffix(name, ".keep")) {
-			_ = os.Remove(path) // If it stays, git names it.
-		}
-		return nil
-	})
-}
-
-// open makes the mirror if there is none, and marks it as used.
-func (m *Mirrors) open(ctx context.Context, gitDir string) error {
+// open makes the mirror if there is none, for object ids of that hash, and marks it as used.
+func (m *Mirrors) open(ctx context.Context, gitDir, hash string) error {
 	if _, err := os.Stat(gitDir); errors.Is(err, fs.ErrNotExist) {
 		draft := gitDir + ".new"
 		if err := errors.Join(os.RemoveAll(draft), os.MkdirAll(draft, 0o770)); err != nil {
 			return err
 		}
-		if _, err := m.git(ctx, draft, "init", "--quiet", "--bare", "--template="); err != nil {
+		if _, err := m.git(ctx, draft, "init", "--quiet", "--bare", "--template=", "--object-format="+hash); err != nil {
 			return err
 		}
 		if err := os.Rename(draft, gitDir); err != nil {
@@ -112,14 +98,14 @@ func (r *resolver) resolve(ctx context.Context, name string) (string, error) {
 		return "", fmt.Errorf("%w: %w", ErrNoRevision, err)
 	}
 	isHex := strings.Trim(name, "0123456789abcdefABCDEF") == ""
-	isID := isHex && len(name) == 40
+	isID := isHex && (len(name) == 40 || len(name) == 64)
 	if isID {
 		if commit, err := r.find(ctx, name); commit != "" || err != nil {
 			return commit, err
 		}
 	}
 	if !r.fetched {
-		if err := r.fetch(ctx, r.gitDir, r.remote, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"); err != nil {
+		if err := r.fetchBranches(ctx); err != nil {
 			return "", err
 		}
 		r.fetched = true
@@ -151,6 +137,25 @@ func (r *resolver) resolve(ctx context.Context, name string) (string, error) {
 	return "", missing
 }
 
+// otherHash matches git's refusal to fetch from a repository whose objects have ids of another hash.
+var otherHash = regexp.MustCompile(`mismatched algorithms: client \w+; server (sha1|sha256)`)
+
+func (r *resolver) fetchBranches(ctx context.Context) error {
+	refspecs := []string{"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"}
+	err := r.fetch(ctx, r.gitDir, r.remote, refspecs...)
+	refused, ok := errors.AsType[*git.Error](err)
+	if !ok || !otherHash.MatchString(refused.Message) {
+		return err
+	}
+	if err := discard(r.gitDir); err != nil {
+		return err
+	}
+	if err := r.open(ctx, r.gitDir, otherHash.FindStringSubmatch(refused.Message)[1]); err != nil {
+		return err
+	}
+	return r.fetch(ctx, r.gitDir, r.remote, refspecs...)
+}
+
 func namesNoObject(e *git.Error) bool {
 	return strings.Contains(e.Message, "couldn't find remote ref") || strings.Contains(e.Message, "not our ref") ||
 		strings.Contains(e.Message, "unadvertised object")
@@ -159,31 +164,10 @@ func namesNoObject(e *git.Error) bool {
 // find returns the commit of the first name that the mirror has, or "".
 func (r *resolver) find(ctx context.Context, names ...string) (string, error) {
 	for _, name := range names {
-		commit, err := r.git(ctx, r.gitDir, "rev-parse", "--quiet", "--verify", "--end-of-options", name+"^{commit}")
+		commit, err := r.inMirror(ctx, r.gitDir, "rev-parse", "--quiet", "--verify", "--end-of-options", name+"^{commit}")
 		if git.ExitCode(err) != 1 {
 			return commit, err
 		}
 	}
 	return "", nil
-}
-
-// heal runs after a failure. It discards a mirror that is damaged, so that the next attempt starts clean.
-func (m *Mirrors) heal(ctx context.Context, gitDir string) {
-	removeDebris(gitDir)
-	_, err := m.git(ctx, gitDir, "fsck", "--connectivity-only", "--no-dangling", "--no-progress")
-	if _, damaged := errors.AsType[*git.Error](err); damaged {
-		_ = discard(gitDir) // The next attempt comes here again.
-	}
-}
-
-// discard renames first, so that no kill leaves half a mirror under its name.
-func discard(gitDir string) error {
-	trash := gitDir + ".new"
-	if err := os.RemoveAll(trash); err != nil {
-		return err
-	}
-	if err := os.Rename(gitDir, trash); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return os.RemoveAll(trash)
 }

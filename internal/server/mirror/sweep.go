@@ -55,7 +55,7 @@ func (m *Mirrors) sweep(ctx context.Context, key string, before time.Time, wante
 		if borrowed {
 			prune = "never"
 		}
-		_, err = m.git(lease.Context(), gitDir, "gc", "--quiet", "--force", "--prune="+prune)
+		_, err = m.inMirror(lease.Context(), gitDir, "gc", "--quiet", "--force", "--prune="+prune)
 	}
 	return err
 }

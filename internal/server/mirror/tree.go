@@ -3,11 +3,13 @@ package mirror
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/git"
@@ -48,14 +50,14 @@ func (m *Mirrors) Checkout(ctx context.Context, remote Remote, head, base string
 	defer lease.Release(ctx) //nolint:errcheck // A lease that stays is found stale.
 	gitDir := filepath.Join(m.Dir, key, mirrorFolder)
 	tree, err := m.checkout(lease.Context(), &resolver{Mirrors: m, gitDir: gitDir, remote: remote}, head, base)
-	if _, refused := errors.AsType[*git.Error](err); refused {
+	if _, refused := errors.AsType[*git.Error](err); refused && !IsPassing(err) {
 		m.heal(lease.Context(), gitDir)
 	}
 	return tree, err
 }
 
 func (m *Mirrors) checkout(ctx context.Context, r *resolver, head, base string) (*Tree, error) {
-	if err := m.open(ctx, r.gitDir); err != nil {
+	if err := m.open(ctx, r.gitDir, "sha1"); err != nil {
 		return nil, fmt.Errorf("open the mirror: %w", err)
 	}
 	name := strings.ToLower(rand.Text())
@@ -86,9 +88,13 @@ func treeLease(name string) string { return "tree-" + name }
 
 func (m *Mirrors) fill(ctx context.Context, tree *Tree, r *resolver) error {
 	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(r.remote.URL())
+	format := "[core]\n\trepositoryformatversion = 0\n"
+	if len(tree.Commit) == 2*sha256.Size {
+		format = "[core]\n\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n"
+	}
 	files := map[string]string{
 		"HEAD":                    tree.Commit + "\n",
-		"config":                  "[core]\n\trepositoryformatversion = 0\n[remote \"origin\"]\n\turl = \"" + quoted + "\"\n",
+		"config":                  format + "[remote \"origin\"]\n\turl = \"" + quoted + "\"\n",
 		"objects/info/alternates": filepath.Join(r.gitDir, "objects") + "\n",
 		"info/attributes":         verbatim,
 		"refs/.keep":              "",
@@ -105,6 +111,39 @@ func (m *Mirrors) fill(ctx context.Context, tree *Tree, r *resolver) error {
 		}
 	}
 	_, err := m.git(ctx, tree.Dir, "read-tree", "--reset", "-u", tree.Commit)
+	if git.ExitCode(err) > 0 {
+		return m.fillSparsely(ctx, tree, err)
+	}
+	return err
+}
+
+// fillSparsely leaves out the files whose names no file system takes, as a sparse checkout does,
+// so a review reads those from git. It returns cause if there are none.
+func (m *Mirrors) fillSparsely(ctx context.Context, tree *Tree, cause error) error {
+	// These are macOS's limits. Linux takes longer paths.
+	const maxNameBytes, maxPathBytes = 255, 1023
+	runner := git.Isolated(m.Environ).In(tree.Dir)
+	listed, err := runner.Run(ctx, "ls-tree", "-r", "-z", "--name-only", tree.Commit)
+	if err != nil {
+		return err
+	}
+	var tooLong strings.Builder
+	for _, path := range git.Split(string(listed), "\x00") {
+		if len(tree.Dir)+1+len(path) > maxPathBytes ||
+			slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool { return len(name) > maxNameBytes }) {
+			tooLong.WriteString(path + "\x00")
+		}
+	}
+	if tooLong.Len() == 0 {
+		return cause
+	}
+	if _, err := runner.Run(ctx, "read-tree", tree.Commit); err != nil {
+		return err
+	}
+	if _, err := runner.RunWithInput(ctx, strings.NewReader(tooLong.String()), "update-index", "--skip-worktree", "-z", "--stdin"); err != nil {
+		return err
+	}
+	_, err = runner.Run(ctx, "checkout-index", "--all", "--force", "--index")
 	return err
 }
 

@@ -62,9 +62,17 @@ type Pull struct {
 	Owner  string `json:"owner"`
 	Repo   string `json:"repo"`
 	Number int    `json:"number"`
+	// Title, Author, Branch and BaseBranch are as the forge gave them, and may be empty.
+	Title      string `json:"title,omitempty"`
+	Author     string `json:"author,omitempty"`
+	Branch     string `json:"branch,omitempty"`
+	BaseBranch string `json:"baseBranch,omitempty"`
 	// UpdatedAt orders pushes, whose deliveries may overtake each other.
 	UpdatedAt time.Time `json:"updatedAt,omitzero"`
 }
+
+// MaxTitleBytes is as much of a pull request's title as is kept.
+const MaxTitleBytes = 300
 
 // Group is shared by the runs of one pull request, and is empty for any other run.
 func (r Request) Group() string {
@@ -89,15 +97,20 @@ type Run struct {
 	Commit     string `json:"commit,omitempty"`
 	BaseCommit string `json:"baseCommit,omitempty"`
 
-	NotBefore  time.Time `json:"notBefore,omitzero"`
-	StartedAt  time.Time `json:"startedAt,omitzero"`
-	FinishedAt time.Time `json:"finishedAt,omitzero"`
+	// WaitingSince is when the run began to wait out an outage, and FailedAt when it was last put back after a failure.
+	WaitingSince time.Time `json:"waitingSince,omitzero"`
+	FailedAt     time.Time `json:"failedAt,omitzero"`
+	NotBefore    time.Time `json:"notBefore,omitzero"`
+	StartedAt    time.Time `json:"startedAt,omitzero"`
+	FinishedAt   time.Time `json:"finishedAt,omitzero"`
 
 	// Attempts is also the fence: only the attempt with this number may move the run on.
 	Attempts int `json:"attempts"`
 	// Stalls counts the attempts since the last progress, the current one included.
-	Stalls int    `json:"stalls"`
-	Worker string `json:"worker,omitempty"`
+	Stalls int `json:"stalls"`
+	// Timeouts counts the attempts that were put back because the reviewer took too long.
+	Timeouts int    `json:"timeouts,omitempty"`
+	Worker   string `json:"worker,omitempty"`
 	// Helpers counts the idle workers that have joined the current attempt.
 	Helpers  int         `json:"helpers,omitempty"`
 	Progress Progress    `json:"progress"`
@@ -120,8 +133,18 @@ type Progress struct {
 // Finish gives the run a final status.
 func (r *Run) Finish(status Status, reason string) {
 	r.Status, r.Reason, r.FinishedAt = status, reason, Now()
-	r.Stopping, r.NotBefore = "", time.Time{}
+	r.Stopping, r.NotBefore, r.WaitingSince = "", time.Time{}, time.Time{}
 }
+
+// StartWaiting notes that the run waits out an outage, unless it does so already.
+func (r *Run) StartWaiting() {
+	if r.WaitingSince.IsZero() {
+		r.WaitingSince = Now()
+	}
+}
+
+// Progressed forgets the failures so far, since the run has got further.
+func (r *Run) Progressed() { r.Stalls, r.WaitingSince, r.FailedAt = 0, time.Time{}, time.Time{} }
 
 // Now is the time as records hold it.
 func Now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }

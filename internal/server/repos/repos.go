@@ -3,13 +3,17 @@
 package repos
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/provider"
 	"github.com/clawrun/clawrun/internal/server/mirror"
+	"github.com/clawrun/clawrun/internal/server/policy"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/workflow"
 )
@@ -20,6 +24,7 @@ type Repos struct {
 	Stores   *Stores
 	Mirrors  *mirror.Mirrors
 	Tokens   *Tokens
+	Policies *policy.Policies
 	// Workspace is the start of every workspace's options.
 	Workspace workflow.Options
 }
@@ -27,6 +32,7 @@ type Repos struct {
 // Checkout is a run's commit on disk, with the repository's store.
 type Checkout struct {
 	*mirror.Tree
+	Policy policy.Policy
 
 	options      workflow.Options
 	releaseStore func()
@@ -51,10 +57,25 @@ func (p *Repos) Checkout(ctx context.Context, run queue.Run, log *slog.Logger) (
 	if err != nil {
 		return nil, errors.Join(err, tree.Close())
 	}
-	options := p.Workspace
-	options.Root, options.Store, options.Environ = tree.Dir, store, p.Settings.Environ()
+	chosen := p.Policies.For(run.Repo)
+	options := p.Options(chosen)
+	options.Root, options.Store = tree.Dir, store
 	options.Warn = func(message string) { log.Warn(message) }
-	return &Checkout{Tree: tree, options: options, releaseStore: release}, nil
+	return &Checkout{Tree: tree, Policy: chosen, options: options, releaseStore: release}, nil
+}
+
+// Options returns the options of a workspace that has the policy's reviewer.
+func (p *Repos) Options(chosen policy.Policy) workflow.Options {
+	options := p.Workspace
+	options.Environ = p.Settings.Environ()
+	usual, _ := provider.Choose(p.Settings.Current().Provider, options.Environ)
+	if chosen.Provider != "" && chosen.Provider != usual {
+		// The server's model is one of another provider.
+		options.Provider, options.Model = string(chosen.Provider), ""
+		options.Environ = append(slices.Clip(options.Environ), "CLAWPATCH_MODEL=")
+	}
+	options.Model = cmp.Or(chosen.Model, options.Model)
+	return options
 }
 
 // Workspace opens the checkout, with NAME=value settings that beat the server's.

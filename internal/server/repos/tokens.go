@@ -79,20 +79,26 @@ func appJWT(server config.Server) (string, error) {
 
 // ForClone returns no token for a repository that is not on the GitHub server of GITHUB_API_URL.
 func (t *Tokens) ForClone(ctx context.Context, address mirror.Address) (config.Secret, error) {
+	owner, repo, found := t.OnGitHub(address)
+	if !found {
+		return "", nil
+	}
+	return t.For(ctx, owner, repo)
+}
+
+// OnGitHub splits the address of a repository on the GitHub server of GITHUB_API_URL.
+func (t *Tokens) OnGitHub(address mirror.Address) (owner, repo string, found bool) {
 	api, err := url.Parse(cmp.Or(t.settings.Current().GitHub.APIURL, defaultAPIURL))
 	if err != nil {
-		return "", errors.New("GITHUB_API_URL is not a URL")
+		return "", "", false
 	}
 	// GitHub Enterprise Server has its API on its own host, and the hosted services on a subdomain.
 	host := strings.ToLower(api.Host)
 	if host == "api.github.com" || strings.HasSuffix(host, ".ghe.com") {
 		host = strings.TrimPrefix(host, "api.")
 	}
-	owner, repo, found := strings.Cut(strings.TrimPrefix(address.Path(), "/"), "/")
-	if address.Host() != api.Scheme+"://"+host || !found || strings.Contains(repo, "/") {
-		return "", nil
-	}
-	return t.For(ctx, owner, repo)
+	owner, repo, found = strings.Cut(strings.TrimPrefix(address.Path(), "/"), "/")
+	return owner, repo, found && address.Host() == api.Scheme+"://"+host && !strings.Contains(repo, "/")
 }
 
 // For returns a token for a repository, or "" if the server has none.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/clawrun/clawrun/internal/checks"
+	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/repos"
 	"github.com/clawrun/clawrun/internal/text"
@@ -102,6 +103,10 @@ func (a *attempt) perform(ctx context.Context, start queue.Event, step func(cont
 	if err = step(ctx, checkout); err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	if _, ofGit := errors.AsType[*repo.Error](err); ofGit && a.Repos.Mirrors.Heal(a.stopping, a.run.Repo) {
+		a.log.Warn("the mirror was damaged, and will be fetched anew")
+		return fmt.Errorf("the mirror was damaged: %v", err) // Whatever git made of the damage must not end the run.
+	}
 	return err
 }
 
@@ -162,7 +167,8 @@ func (a *attempt) reviewAndRecord(ctx context.Context, checkout *repos.Checkout)
 		return nil, err
 	}
 	return result, a.update(ctx, func(run *queue.Run) {
-		run.ReviewID, run.Verdict, run.FindingCount, run.Stalls = result.RunID, result.Verdict, len(result.Listed()), 0
+		run.ReviewID, run.Verdict, run.FindingCount = result.RunID, result.Verdict, len(result.Listed())
+		run.Progressed()
 	})
 }
 
@@ -184,6 +190,7 @@ func (a *attempt) update(ctx context.Context, change func(*queue.Run)) error {
 // end records how the attempt went, and returns when the next is due.
 func (a *attempt) end(ctx context.Context, failure error) (time.Duration, error) {
 	var again time.Duration
+	var reviewerIsDown bool
 	err := a.update(ctx, func(run *queue.Run) {
 		switch again = 0; {
 		case failure == nil:
@@ -194,12 +201,15 @@ func (a *attempt) end(ctx context.Context, failure error) (time.Duration, error)
 			// An attempt that we ended ourselves is not held against the run.
 			run.Status, run.Stalls, again = queue.Queued, max(0, run.Stalls-1), pollInterval
 		case a.worthRetrying(failure, *run):
-			again = a.retryDelay(failure, *run)
-			run.Status, run.Reason, run.NotBefore = queue.Queued, a.explain(failure), queue.Now().Add(again)
+			reviewerIsDown = reviewerDown(failure) && a.waitsOut(failure, *run)
+			again = a.putBack(run, failure)
 		default:
 			run.Finish(queue.Failed, a.explain(failure))
 		}
 	})
+	if reviewerIsDown {
+		a.outages.noteFailure(a.reviewerOf(a.run), a.explain(failure), a.Settings.Current().Server.RetryDelay, toldToWait(failure))
+	}
 	switch {
 	case errors.Is(err, errFenced):
 		a.Metrics.FencedCommits.Inc()

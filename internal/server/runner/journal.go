@@ -19,9 +19,9 @@ const flushPause = 100 * time.Millisecond
 // that a slow queue does not hold the review up. What it cannot write it keeps for later.
 type journal struct {
 	*Runner
-	log     *slog.Logger
-	id      string
-	attempt int
+	log          *slog.Logger
+	id, reviewer string
+	attempt      int
 	// owns is false for a helper, whose count of features is not the run's.
 	owns             bool
 	releaseCrashSlot func()
@@ -46,7 +46,7 @@ type tally struct {
 
 func (a *attempt) openJournal(ctx context.Context) *journal {
 	j := &journal{
-		Runner: a.Runner, log: a.log, id: a.run.ID, attempt: a.run.Attempts, owns: a.lease != nil, releaseCrashSlot: a.releaseCrashSlot,
+		Runner: a.Runner, log: a.log, id: a.run.ID, reviewer: a.reviewerOf(a.run), attempt: a.run.Attempts, owns: a.lease != nil, releaseCrashSlot: a.releaseCrashSlot,
 		ctx: context.WithoutCancel(ctx), wake: make(chan struct{}, 1), stopped: make(chan struct{}),
 	}
 	go func() {
@@ -91,7 +91,11 @@ func (j *journal) note(event queue.Event) {
 // observe hears the review's progress.
 func (j *journal) observe(heard workflow.Event) {
 	j.mu.Lock()
-	j.Metrics.Used(minus(heard.Usage, j.tally.usage))
+	used := minus(heard.Usage, j.tally.usage)
+	j.Metrics.Used(used)
+	if used.OutputTokens > 0 || heard.Kind == workflow.EventFeatureDone && used.Calls > 0 && used.Reused == 0 {
+		j.outages.noteAnswer(j.reviewer)
+	}
 	j.tally.total, j.tally.usage = heard.Total, heard.Usage
 	if heard.Kind == workflow.EventFeatureDone {
 		j.tally.done++
@@ -162,7 +166,8 @@ func (j *journal) writeTally(ctx context.Context, now tally) error {
 		run.Progress.Total = max(run.Progress.Total, now.total)
 		done := run.Progress.Total - (now.total - now.done)
 		if progressed = done > run.Progress.Done; progressed {
-			run.Progress.Done, run.Stalls = done, 0
+			run.Progress.Done = done
+			run.Progressed()
 		}
 		return nil
 	})

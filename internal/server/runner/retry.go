@@ -8,9 +8,16 @@ import (
 	"github.com/clawrun/clawrun/internal/failure"
 	"github.com/clawrun/clawrun/internal/forge"
 	"github.com/clawrun/clawrun/internal/provider"
+	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/server/mirror"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/state"
+)
+
+const (
+	longestDelay = time.Hour
+	// maxTimeouts is how many attempts at one run may end in a timeout. Each is paid for and keeps nothing.
+	maxTimeouts = 2
 )
 
 // finalError is a failure that another attempt would only repeat.
@@ -23,10 +30,25 @@ func isInterruption(err error) bool {
 	return failure.IsInterruption(err) || errors.Is(err, state.ErrLeaseLost)
 }
 
+func isTimeout(err error) bool {
+	failure, ok := errors.AsType[*provider.Error](err)
+	return ok && failure.Kind == provider.Timeout
+}
+
+// waitsOut reports whether a failure is an outage that the run sits out, with no attempt held against it.
+// A reviewer that has answered others since the run last failed is not down: the fault is in the run's prompts.
+func (r *Runner) waitsOut(err error, run queue.Run) bool {
+	if _, final := errors.AsType[finalError](err); final || !isOutage(err) || !r.mayWait(run) {
+		return false
+	}
+	return !reviewerDown(err) || run.FailedAt.IsZero() || !r.outages.answeredSince(r.reviewerOf(run), run.FailedAt)
+}
+
 func (r *Runner) worthRetrying(err error, run queue.Run) bool {
 	allowed := r.Settings.Current().Server.MaxAttempts
 	_, final := errors.AsType[finalError](err)
-	if final || errors.Is(err, forge.ErrReadOnly) || errors.Is(err, mirror.ErrNotAllowed) || errors.Is(err, mirror.ErrNoRevision) {
+	if final || errors.Is(err, forge.ErrReadOnly) || errors.Is(err, mirror.ErrNotAllowed) ||
+		errors.Is(err, mirror.ErrNoRevision) || errors.Is(err, repo.ErrUnrelated) {
 		return false
 	}
 	// Each attempt reads the secrets' files anew, and one may be missing in mid-rotation.
@@ -40,22 +62,44 @@ func (r *Runner) worthRetrying(err error, run queue.Run) bool {
 	case provider.Auth:
 		allowed = min(allowed, 2) // The key may have been rotated during the attempt.
 	}
-	return run.Stalls < allowed
+	if isTimeout(err) && run.Timeouts+1 >= maxTimeouts {
+		return false
+	}
+	return run.Stalls < allowed || r.waitsOut(err, run)
 }
 
-// retryDelay triples with each attempt that made no progress, and outlasts a rate limit of GitHub's.
+// putBack queues a run whose failure is worth retrying, and returns when its next attempt is due.
+func (r *Runner) putBack(run *queue.Run, err error) time.Duration {
+	delay := r.retryDelay(err, *run)
+	run.Reason = r.explain(err)
+	if r.waitsOut(err, *run) {
+		run.StartWaiting()
+		run.Stalls, run.Reason = max(0, run.Stalls-1), "waiting out an outage: "+run.Reason
+		delay = max(2*probePause(r.Settings.Current().Server.RetryDelay, run.WaitingSince), toldToWait(err))
+	}
+	if isTimeout(err) {
+		run.Timeouts++
+	}
+	run.Status, run.FailedAt, run.NotBefore = queue.Queued, queue.Now(), queue.Now().Add(delay)
+	return delay
+}
+
+// retryDelay triples with each attempt that made no progress, and outlasts a rate limit.
 func (r *Runner) retryDelay(err error, run queue.Run) time.Duration {
-	const longest = time.Hour
 	delay := r.Settings.Current().Server.RetryDelay
 	for range run.Stalls - 1 {
-		delay = min(3*delay, longest)
+		delay = min(3*delay, longestDelay)
 	}
-	return max(delay, min(rateLimitLeft(err), longest))
+	return max(delay, toldToWait(err))
 }
 
-func rateLimitLeft(err error) time.Duration {
+// toldToWait is the pause that a forge or a reviewer asked for.
+func toldToWait(err error) time.Duration {
 	if limit, ok := errors.AsType[*forge.RateLimitError](err); ok {
-		return limit.Wait
+		return min(limit.Wait, longestDelay)
+	}
+	if failure, ok := errors.AsType[*provider.Error](err); ok {
+		return min(failure.RetryAfter, longestDelay)
 	}
 	return 0
 }

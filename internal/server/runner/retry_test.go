@@ -4,14 +4,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/forge"
+	"github.com/clawrun/clawrun/internal/git"
 	"github.com/clawrun/clawrun/internal/provider"
+	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/server/mirror"
+	"github.com/clawrun/clawrun/internal/server/policy"
 	"github.com/clawrun/clawrun/internal/server/queue"
+	"github.com/clawrun/clawrun/internal/server/repos"
 	"github.com/clawrun/clawrun/state"
 	"github.com/clawrun/clawrun/workflow"
 )
@@ -22,11 +29,15 @@ func runnerWith(t *testing.T, environ ...string) *Runner {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &Runner{Settings: settings}
+	policies, _, err := policy.Load(settings.Current())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &Runner{Settings: settings, Repos: &repos.Repos{Policies: policies}}
 }
 
 func TestHowManyAttemptsAFailureGets(t *testing.T) {
-	r := runnerWith(t, "CLAWPATCH_MAX_ATTEMPTS=5")
+	r := runnerWith(t, "CLAWPATCH_MAX_ATTEMPTS=5", "CLAWPATCH_OUTAGE_LIMIT_MS=0")
 	for name, c := range map[string]struct {
 		err      error
 		attempts int
@@ -42,6 +53,8 @@ func TestHowManyAttemptsAFailureGets(t *testing.T) {
 		"a read-only token":          {forge.ErrReadOnly, 1},
 		"a repository not allowed":   {mirror.ErrNotAllowed, 1},
 		"no such revision":           {mirror.ErrNoRevision, 1},
+		"unrelated commits":          {repo.ErrUnrelated, 1},
+		"a killed git":               {&repo.Error{Cause: &git.Error{ExitCode: -1}}, 5},
 		"a final error":              {finalError{errors.New("no merge base")}, 1},
 	} {
 		attempts := 1
@@ -52,6 +65,78 @@ func TestHowManyAttemptsAFailureGets(t *testing.T) {
 			t.Errorf("%s: got %d attempts, want %d", name, attempts, c.attempts)
 		}
 	}
+}
+
+func TestWhichFailuresAreWaitedOut(t *testing.T) {
+	down := &provider.Error{Kind: provider.Failed, Busy: true}
+	hourAgo, dayAgo := time.Now().Add(-time.Hour), time.Now().Add(-24*time.Hour)
+	for name, c := range map[string]struct {
+		err            error
+		run            queue.Run
+		othersAnswered bool
+		want           bool
+	}{
+		"the reviewer is down":           {err: down, want: true},
+		"it is still down":               {err: down, run: queue.Run{WaitingSince: hourAgo, FailedAt: hourAgo}, want: true},
+		"it has just gone down":          {err: down, othersAnswered: true, want: true},
+		"it fails only for this run":     {err: down, run: queue.Run{WaitingSince: hourAgo, FailedAt: hourAgo}, othersAnswered: true},
+		"the limit has passed":           {err: down, run: queue.Run{WaitingSince: dayAgo}},
+		"it refuses the request":         {err: &provider.Error{Kind: provider.Failed}},
+		"it is too slow":                 {err: &provider.Error{Kind: provider.Timeout}},
+		"the forge is down":              {err: &forge.Error{Kind: forge.ErrUnavailable}, want: true},
+		"the forge denies access":        {err: &forge.Error{Kind: forge.ErrForbidden}},
+		"the git server is down":         {err: &git.Error{Message: "The requested URL returned error: 502"}, want: true},
+		"the git server denies access":   {err: &git.Error{Message: "The requested URL returned error: 403"}},
+		"the database is away":           {err: state.ErrUnavailable, want: true},
+		"the disk is full":               {err: &fs.PathError{Err: syscall.ENOSPC}, want: true},
+		"a file is missing":              {err: &fs.PathError{Err: syscall.ENOENT}},
+		"an attempt ran out of its time": {err: context.DeadlineExceeded},
+	} {
+		r := runnerWith(t)
+		if c.othersAnswered {
+			r.outages.noteAnswer(r.reviewerOf(c.run))
+		}
+		if got := r.waitsOut(fmt.Errorf("wrapped: %w", c.err), c.run); got != c.want {
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
+	}
+}
+
+// This runs on synctest's clock, with the default settings.
+func TestAnOutageOfHoursIsProbedByOneRunAtATimeAndEndsWithinAMinute(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, down := runnerWith(t), &provider.Error{Kind: provider.Failed, Busy: true}
+		var run queue.Run
+		probes := 0
+		for start := time.Now(); ; probes++ {
+			done, wait, _ := r.outages.admit("model")
+			if wait > 0 && r.mayWait(run) {
+				t.Fatalf("the run is held for %v after its own delay", wait)
+			}
+			if _, wait, _ := r.outages.admit("model"); probes > 0 && wait == 0 {
+				t.Fatal("two runs probe at once")
+			}
+			if run.Stalls++; !r.worthRetrying(down, run) {
+				if waited := time.Since(start); waited < 6*time.Hour || waited > 7*time.Hour {
+					t.Errorf("the run gave up after %v", waited)
+				}
+				break
+			}
+			delay := r.putBack(&run, down)
+			r.outages.noteFailure("model", "down", 5*time.Second, 0)
+			if done(); delay > time.Minute && run.Stalls == 0 {
+				t.Fatalf("a delay of %v", delay)
+			}
+			time.Sleep(delay)
+		}
+		if _, wait, _ := r.outages.admit("another model"); wait > 0 {
+			t.Error("another reviewer's runs are held")
+		}
+		r.outages.noteAnswer("model")
+		if _, wait, _ := r.outages.admit("model"); wait > 0 {
+			t.Error("runs are held after an answer")
+		}
+	})
 }
 
 func TestTheDelayTriplesUpToAnHourAndOutlastsARateLimit(t *testing.T) {

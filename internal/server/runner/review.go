@@ -3,7 +3,6 @@ package runner
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -14,7 +13,6 @@ import (
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/repos"
-	"github.com/clawrun/clawrun/state"
 	"github.com/clawrun/clawrun/workflow"
 )
 
@@ -24,16 +22,12 @@ func (a *attempt) review(ctx context.Context, checkout *repos.Checkout, settings
 	if err != nil {
 		return nil, err
 	}
-	server := a.Settings.Current().Server
-	result, err := workspace.CI(ctx, workflow.ReviewOptions{
-		All: true, Since: checkout.Base, Lanes: server.Lanes, Verify: server.Verify, FailOn: state.Severity(server.FailOn),
+	server, policy := a.Settings.Current().Server, checkout.Policy
+	return workspace.CI(ctx, workflow.ReviewOptions{
+		All: true, Since: checkout.Base, Lanes: policy.Lanes, Verify: policy.Verify, FailOn: policy.FailOn, Guidance: policy.Guidance(),
 		Jobs: min(server.RunJobs, server.MaxInFlight), Args: []string{"serve", a.run.ID},
 		Progress: a.journal.observe, Drain: a.stopping.Done(), Admit: a.admit,
 	})
-	if _, badCommits := errors.AsType[*repo.Error](err); badCommits && result == nil && ctx.Err() == nil {
-		return nil, finalError{err}
-	}
-	return result, err
 }
 
 // admit waits for a slot among the calls in flight and for its time, but not through a drain.

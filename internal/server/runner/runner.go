@@ -60,6 +60,7 @@ type Runner struct {
 	// make progress, so that only the run that kills the process is parked, and not its neighbours.
 	crashSlot atomic.Bool
 	active    atomic.Int32
+	outages   outages
 }
 
 // Work is a [queue.Work].
@@ -91,6 +92,14 @@ func (r *Runner) work(ctx context.Context, id string) (time.Duration, error) {
 	if windingDown && run.Status == queue.Queued || isClosed(r.Drain) {
 		return pollInterval, nil
 	}
+	// A run that has only its publishing left needs no reviewer.
+	if run.Status == queue.Queued && run.ReviewID == "" && r.mayWait(run) {
+		done, wait, cause := r.outages.admit(r.reviewerOf(run))
+		if wait > 0 {
+			return wait, r.hold(ctx, run, cause)
+		}
+		defer done()
+	}
 	a := &attempt{Runner: r, log: r.Log.With("run", id, "repo", run.Repo), releaseCrashSlot: func() {}}
 	a.lease, err = r.Leases.Hold(ctx, queue.LeaseName(id), id)
 	if _, held := errors.AsType[*state.LockedError](err); held {
@@ -112,6 +121,9 @@ func (r *Runner) work(ctx context.Context, id string) (time.Duration, error) {
 	}
 	return a.do(ctx, id)
 }
+
+// reviewerOf names the reviewer that a run's questions go to.
+func (r *Runner) reviewerOf(run queue.Run) string { return r.Repos.Policies.For(run.Repo).Reviewer() }
 
 // crashLooping reports whether the run's last attempts all ended with the death of their process.
 func crashLooping(run queue.Run) bool {

@@ -33,6 +33,8 @@ type Service struct {
 	Repos   *repos.Repos
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
+	// StateDir holds the mirrors and work trees, whichever the back end.
+	StateDir string
 	// Drain is closed when the process is to stop.
 	Drain <-chan struct{}
 }
@@ -51,7 +53,10 @@ func (s *Service) Ready(ctx context.Context) error {
 	if s.draining() {
 		return ErrDraining
 	}
-	return s.Queue.Check(ctx)
+	if err := s.Queue.Check(ctx); err != nil {
+		return err
+	}
+	return checkDisk(s.StateDir)
 }
 
 // bounded keeps a client from waiting out a database's outage, as a run does.

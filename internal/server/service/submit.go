@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -32,12 +33,20 @@ type Submission struct {
 
 const maxKeyBytes = 255
 
+// ErrSkipped means that the operator's config leaves a pull request unreviewed.
+var ErrSkipped = errors.New("the server's config skips this pull request")
+
 // Submit returns once the run is durable. created is false if its key was seen before.
 func (s *Service) Submit(ctx context.Context, submission Submission) (run queue.Run, created bool, err error) {
 	ctx, cancel := bounded(ctx)
 	defer cancel()
 	if run, err = s.newRun(submission); err != nil {
 		return run, false, err
+	}
+	if pull := submission.Pull; pull != nil && submission.Origin == queue.FromWebhook {
+		if reason := s.Repos.Policies.For(run.Repo).Skips(*pull); reason != "" {
+			return run, false, fmt.Errorf("%w: %s", ErrSkipped, reason)
+		}
 	}
 	key := submission.Key
 	if key != "" {
@@ -93,6 +102,9 @@ func (s *Service) Allowed(repo string) (mirror.Address, error) {
 	return address, s.Repos.Mirrors.Allowed.Check(address)
 }
 
+// PullClosed is the reason of a run that [Service.ClosePull] cancelled.
+const PullClosed = "the pull request was closed"
+
 // ClosePull cancels the unfinished runs of a pull request that were asked for before it was closed.
 func (s *Service) ClosePull(ctx context.Context, repo string, pull queue.Pull) error {
 	ctx, cancel := bounded(ctx)
@@ -109,7 +121,7 @@ func (s *Service) ClosePull(ctx context.Context, repo string, pull queue.Pull) e
 		if request.Pull.UpdatedAt.After(pull.UpdatedAt) {
 			continue
 		}
-		if _, err := queue.Stop(ctx, s.Queue, request.ID, queue.Cancelled, "the pull request was closed"); err != nil {
+		if _, err := queue.Stop(ctx, s.Queue, request.ID, queue.Cancelled, PullClosed); err != nil {
 			return fmt.Errorf("cancel run %s: %w", request.ID, err)
 		}
 	}

@@ -54,6 +54,9 @@ type Pull struct {
 	Title  string `json:"title"`
 	Body   string `json:"body"`
 	Draft  bool   `json:"draft"`
+	// Author and UpdatedAt are set by [API.EditPull].
+	Author    string    `json:"-"`
+	UpdatedAt time.Time `json:"-"`
 }
 
 // API is the server. Its methods are safe for concurrent use.
@@ -117,6 +120,13 @@ func (a *API) OpenPull(head, base string) int {
 	defer a.mu.Unlock()
 	a.pulls = append(a.pulls, Pull{Number: len(a.pulls) + 1, Head: head, Base: base})
 	return len(a.pulls)
+}
+
+// EditPull changes a pull request.
+func (a *API) EditPull(number int, change func(*Pull)) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	change(&a.pulls[number-1])
 }
 
 // AddComment adds a comment by any author, without checks.

@@ -6,16 +6,24 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 )
 
 type pullJSON struct {
-	Number  int    `json:"number"`
-	HTMLURL string `json:"html_url"`
-	Head    struct {
-		Ref string `json:"ref"`
-		SHA string `json:"sha"`
-	} `json:"head"`
+	Number    int        `json:"number"`
+	HTMLURL   string     `json:"html_url"`
+	Title     string     `json:"title"`
+	Draft     bool       `json:"draft"`
+	User      userJSON   `json:"user"`
+	UpdatedAt time.Time  `json:"updated_at"`
+	Head      branchJSON `json:"head"`
+	Base      branchJSON `json:"base"`
+}
+
+type branchJSON struct {
+	Ref string `json:"ref"`
+	SHA string `json:"sha"`
 }
 
 // PullURL returns the address of a pull request's page.
@@ -24,9 +32,10 @@ func (a *API) PullURL(number int) string {
 }
 
 func (a *API) pullJSON(pull Pull) pullJSON {
-	out := pullJSON{Number: pull.Number, HTMLURL: a.PullURL(pull.Number)}
-	out.Head.Ref, out.Head.SHA = pull.Head, a.branch(pull.Head)
-	return out
+	return pullJSON{
+		Number: pull.Number, HTMLURL: a.PullURL(pull.Number), Title: pull.Title, Draft: pull.Draft, User: userJSON{pull.Author},
+		UpdatedAt: pull.UpdatedAt, Head: branchJSON{pull.Head, a.branch(pull.Head)}, Base: branchJSON{pull.Base, a.branch(pull.Base)},
+	}
 }
 
 func (a *API) onPull(handler func(http.ResponseWriter, *http.Request, Pull)) http.HandlerFunc {
@@ -52,6 +61,12 @@ func (a *API) listPulls(w http.ResponseWriter, r *http.Request) {
 	for _, pull := range a.pulls {
 		if (!filtered || pull.Head == head) && (base == "" || pull.Base == base) {
 			all = append(all, a.pullJSON(pull))
+		}
+	}
+	if query := r.URL.Query(); query.Get("sort") == "updated" {
+		// Only the sort by creation is descending by default.
+		if slices.SortStableFunc(all, func(a, b pullJSON) int { return a.UpdatedAt.Compare(b.UpdatedAt) }); query.Get("direction") == "desc" {
+			slices.Reverse(all)
 		}
 	}
 	reply(w, http.StatusOK, page(w, r, all))

@@ -1,0 +1,164 @@
+// Package catchup finds the pull requests whose webhook came while the server was down.
+// A forge does not send a delivery again, so the server asks it what changed.
+package catchup
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/clawrun/clawrun/internal/forge"
+	"github.com/clawrun/clawrun/internal/server/mirror"
+	"github.com/clawrun/clawrun/internal/server/queue"
+	"github.com/clawrun/clawrun/internal/server/service"
+	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/state"
+)
+
+// overlap is how far each look reaches back into the one before, since the forge has its own clock.
+const overlap = 5 * time.Minute
+
+// Forge is where pull requests are. It names a repository as a run of one of its pull requests does.
+type Forge interface {
+	// Locate reports whether the repository is on this forge.
+	Locate(address mirror.Address) (repo queue.Pull, found bool)
+	// Changed returns the pull requests that are open, ready for review, and changed since a time.
+	// It returns none for a repository of another forge.
+	Changed(ctx context.Context, repo queue.Pull, since time.Time) ([]Change, error)
+}
+
+// Change is a pull request as it stands.
+type Change struct {
+	queue.Pull
+	Head, Base string
+}
+
+// CatchUp looks at the repositories that have sent a webhook, and those that the allowlist names outright.
+type CatchUp struct {
+	Service *service.Service
+	Forge   Forge
+	// Shelf keeps a watch for each repository. All replicas share it.
+	Shelf state.Shelf
+}
+
+// watch is how far a repository has been looked at.
+type watch struct {
+	CloneURL string     `json:"cloneUrl"`
+	Repo     queue.Pull `json:"repo"`
+	// Since starts at the time when the server first knew the repository, so that older pull requests cost nothing.
+	Since time.Time `json:"since"`
+}
+
+// Watch looks at once and then regularly, since a delivery is also lost when a proxy fails, until ctx ends.
+func (c *CatchUp) Watch(ctx context.Context) {
+	period := c.Service.Settings.Current().Server.CatchUp
+	for period > 0 {
+		if err := c.look(ctx); err != nil && ctx.Err() == nil {
+			c.Service.Log.Warn("cannot look for missed pull requests; will try again", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(period):
+		}
+	}
+}
+
+func (c *CatchUp) look(ctx context.Context) error {
+	server := c.Service.Settings.Current().Server
+	runs, err := c.Service.Queue.List(ctx, queue.Filter{Limit: server.KeepRuns + server.MaxQueued})
+	if err != nil {
+		return err
+	}
+	watches, err := c.watches(ctx, runs)
+	if err != nil {
+		return err
+	}
+	for key, w := range watches {
+		lookErr := c.lookAt(ctx, key, w, runs)
+		if lookErr != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", w.CloneURL, lookErr))
+		}
+		if _, limited := errors.AsType[*forge.RateLimitError](lookErr); limited || ctx.Err() != nil {
+			break
+		}
+	}
+	return err
+}
+
+// watches returns the stored watches by their keys, and a new one for each repository that has none.
+func (c *CatchUp) watches(ctx context.Context, newestFirst []queue.Run) (map[string]watch, error) {
+	watches := map[string]watch{}
+	for _, address := range c.Service.Repos.Mirrors.Allowed.Named() {
+		if repo, found := c.Forge.Locate(address); found {
+			watches[mirror.Key(address.String())] = watch{CloneURL: address.URL(), Repo: repo, Since: time.Now()}
+		}
+	}
+	for _, run := range slices.Backward(newestFirst) {
+		if run.Pull != nil {
+			watches[mirror.Key(run.Repo)] = watch{CloneURL: run.CloneURL, Repo: *run.Pull, Since: run.CreatedAt}
+		}
+	}
+	entries, err := c.Shelf.List(ctx)
+	for _, entry := range entries {
+		data, err := c.Shelf.Get(ctx, entry.Name)
+		if err != nil && !errors.Is(err, state.ErrNotFound) {
+			return nil, err
+		}
+		if stored := (watch{}); json.Unmarshal(data, &stored) == nil {
+			watches[entry.Name] = stored
+		}
+	}
+	return watches, err
+}
+
+// lookAt moves the watch on only once every missed pull request has its run.
+func (c *CatchUp) lookAt(ctx context.Context, key string, w watch, runs []queue.Run) error {
+	address, err := c.Service.Allowed(w.CloneURL)
+	if err != nil {
+		return c.Shelf.Delete(ctx, key)
+	}
+	started := time.Now()
+	changes, err := c.Forge.Changed(ctx, w.Repo, w.Since)
+	for _, change := range changes {
+		if err == nil && !hasRun(address.String(), change, runs) {
+			err = c.submit(ctx, w.CloneURL, change)
+		}
+	}
+	if next := started.Add(-overlap); err == nil && next.After(w.Since) {
+		w.Since = next
+	}
+	data, _ := json.Marshal(w) // It holds only strings, numbers and times.
+	return errors.Join(err, c.Shelf.Put(ctx, key, data))
+}
+
+// hasRun reports whether the pull request's latest push has a run. The run may have failed, or a
+// person may have cancelled it, and a comment on the pull request is no reason to pay again.
+func hasRun(repo string, change Change, runs []queue.Run) bool {
+	group := queue.Request{Repo: repo, Pull: &change.Pull}.Group()
+	return slices.ContainsFunc(runs, func(run queue.Run) bool {
+		if run.Group() != group || run.Head != change.Head {
+			return false
+		}
+		rebased := run.Pull.BaseBranch != "" && run.Pull.BaseBranch != change.BaseBranch
+		return !rebased && run.Status != queue.Superseded && run.Reason != service.PullClosed
+	})
+}
+
+func (c *CatchUp) submit(ctx context.Context, cloneURL string, change Change) error {
+	run, created, err := c.Service.Submit(ctx, service.Submission{
+		Ask: service.Ask{Repo: cloneURL, Head: change.Head, Base: change.Base}, Pull: &change.Pull, Origin: queue.FromWebhook,
+		// Replicas that look at the same time make one run.
+		Key: text.DigestOf("missed", cloneURL, fmt.Sprint(change.Number), change.Head, change.Base, change.UpdatedAt.UTC().String()),
+	})
+	if created {
+		c.Service.Log.Info("found a pull request whose webhook was missed", "run", run.ID, "repo", run.Repo, "pull", change.Number)
+	}
+	if errors.Is(err, service.ErrSkipped) {
+		return nil
+	}
+	return err
+}

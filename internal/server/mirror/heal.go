@@ -1,0 +1,69 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/clawrun/clawrun/internal/git"
+)
+
+// passingCause matches what git, curl and ssh say of a server that is down or a disk that is full.
+var passingCause = regexp.MustCompile(`(?i)returned error: (5\d\d|429)|HTTP 5\d\d|could not resolve host|failed to connect|` +
+	`couldn't connect to server|connection (refused|reset|timed out)|network is unreachable|no route to host|empty reply from server|no space left on device`)
+
+// IsPassing reports whether git failed for a cause that lies neither in the mirror nor in the request.
+func IsPassing(err error) bool {
+	failed, ok := errors.AsType[*git.Error](err)
+	return ok && passingCause.MatchString(failed.Message)
+}
+
+// Heal discards a repository's mirror if it is damaged, so that the next checkout fetches it anew.
+// It reads every object, so call it only after git has failed.
+func (m *Mirrors) Heal(ctx context.Context, name string) (discarded bool) {
+	lease, err := m.hold(ctx, Key(name))
+	if err != nil {
+		return false
+	}
+	defer lease.Release(ctx) //nolint:errcheck // A lease that stays is found stale.
+	return m.heal(lease.Context(), filepath.Join(m.Dir, Key(name), mirrorFolder))
+}
+
+func (m *Mirrors) heal(ctx context.Context, gitDir string) (discarded bool) {
+	removeDebris(gitDir)
+	_, err := m.inMirror(ctx, gitDir, "fsck", "--no-dangling", "--no-progress")
+	// If the mirror stays, the next attempt comes here again.
+	_, damaged := errors.AsType[*git.Error](err)
+	return damaged && discard(gitDir) == nil
+}
+
+// removeDebris removes what a killed git left behind.
+func removeDebris(gitDir string) {
+	_ = filepath.WalkDir(gitDir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return nil
+		}
+		name := entry.Name()
+		inPacks := filepath.Dir(path) == filepath.Join(gitDir, "objects", "pack")
+		if strings.HasSuffix(name, ".lock") || inPacks && (strings.HasPrefix(name, "tmp_") || strings.HasSuffix(name, ".keep")) {
+			_ = os.Remove(path) // If it stays, git names it.
+		}
+		return nil
+	})
+}
+
+// discard renames first, so that no kill leaves half a mirror under its name.
+func discard(gitDir string) error {
+	trash := gitDir + ".new"
+	if err := os.RemoveAll(trash); err != nil {
+		return err
+	}
+	if err := os.Rename(gitDir, trash); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return os.RemoveAll(trash)
+}

@@ -1,0 +1,56 @@
+// Package spend records what each repository's reviews cost, and holds them to its budget.
+//
+// A call is charged at its estimate before it starts, and corrected when it ends. Both are single
+// writes to the store that all replicas share, so a call that a kill cuts off stays charged, and
+// the budget is passed only by what the calls in flight cost beyond their estimates.
+package spend
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+)
+
+// Amount is tokens and US dollars. In a limit, zero means none.
+type Amount struct {
+	Tokens int     `json:"tokens"`
+	USD    float64 `json:"usd"`
+}
+
+// Budget is the limits of one repository. Days and months are those of UTC.
+type Budget struct {
+	Run   Amount `json:"run"`
+	Day   Amount `json:"day"`
+	Month Amount `json:"month"`
+}
+
+// plus rounds to a billionth of a dollar, so that a charge and its refund cancel out.
+func (a Amount) plus(b Amount) Amount {
+	return Amount{Tokens: max(0, a.Tokens+b.Tokens), USD: max(0, math.Round((a.USD+b.USD)*1e9)/1e9)}
+}
+
+// Dollars writes an amount in cents, or with two significant digits if it is small.
+func Dollars(usd float64) string {
+	decimals := 2
+	if usd > 0 && usd < 0.1 {
+		decimals = 1 - int(math.Floor(math.Log10(usd)))
+	}
+	text := strconv.FormatFloat(usd, 'f', decimals, 64)
+	for ; decimals > 2 && strings.HasSuffix(text, "0"); decimals-- {
+		text = text[:len(text)-1]
+	}
+	return "$" + text
+}
+
+// lacks says how a limit falls short of a call, or returns "" if the call fits.
+func (a Amount) lacks(spent, call Amount) string {
+	switch {
+	case a.Tokens > 0 && spent.Tokens+call.Tokens > a.Tokens:
+		return fmt.Sprintf("%d of %d tokens are used, and the next call needs about %d", spent.Tokens, a.Tokens, call.Tokens)
+	case a.USD > 0 && (spent.USD >= a.USD || spent.plus(call).USD > a.USD):
+		return fmt.Sprintf("%s of %s is used, and the next call needs about %s", Dollars(spent.USD), Dollars(a.USD), Dollars(call.USD))
+	default:
+		return ""
+	}
+}

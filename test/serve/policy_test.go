@@ -1,0 +1,63 @@
+package serve
+
+import (
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/clawrun/clawrun/internal/forge/github/githubtest"
+	"github.com/clawrun/clawrun/internal/server/queue"
+	"github.com/clawrun/clawrun/test/harness"
+	"github.com/clawrun/clawrun/test/serve/servetest"
+)
+
+// configFile returns the variable that names an operator's config file with these entries under "repos".
+func configFile(t testing.TB, entries string, args ...any) string {
+	dir := harness.TempDir(t)
+	harness.WriteFiles(t, dir, harness.Files{"config.json": `{"repos": [` + fmt.Sprintf(entries, args...) + `]}`})
+	return "CLAWPATCH_CONFIG=" + filepath.Join(dir, "config.json")
+}
+
+func TestEachRepositoryHasItsOwnSettings(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1)
+	lenient, offline := harness.NewRepo(t, buggy("a", 1)), harness.NewRepo(t, buggy("b", 1))
+	server := r.start("CLAWPATCH_ALLOWED_REPOS="+strings.Join([]string{r.repo.Dir, lenient.Dir, offline.Dir}, ","), configFile(t, `
+		{"match": %q, "model": "small", "lanes": ["security", "tests"], "failOn": "critical", "rules": [{"guidance": "Amounts are cents."}]},
+		{"match": %q, "provider": "builtin"}`, lenient.Dir, offline.Dir))
+
+	equal(t, "the usual verdict", server.Await(r.submit(server), queue.Completed).Verdict, "fail")
+	equal(t, "the verdict under a higher threshold", server.Await(server.Submit(lenient.Dir, "main", ""), queue.Completed).Verdict, "warn")
+	equal(t, "the verdict of the built-in checks", server.Await(server.Submit(offline.Dir, "main", ""), queue.Completed).Verdict, "pass")
+	var asked []string
+	for _, call := range r.model.Calls() {
+		asked = append(asked, fmt.Sprint(call.Model, " ", strings.Contains(call.Prompt, "Amounts are cents.")))
+	}
+	equal(t, "each call's model, and whether it had the rule", strings.Join(asked, ", "), "scripted false, small true, small true")
+}
+
+func TestAMistakeInARepositorysSettingsStopsTheStart(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1, servetest.AnyPort)
+	r.cli.WithEnv(configFile(t, `{"match": "https://example.com/acme/*", "lanes": ["secruity"]}`)).Run("serve").
+		WantExit(2).WantStderr("https://example.com/acme/*", "secruity")
+	r.cli.WithEnv(configFile(t, `{"match": "**", "budgte": {}}`)).Run("serve").WantExit(2).WantStderr("config.json:1:", "budget")
+}
+
+func TestASkippedPullRequestStartsNoRunAndSetsNoStatus(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1)
+	api := githubtest.New(t, r.repo.Dir)
+	server := r.start(append(githubEnv(api), configFile(t, `{"match": "**", "skip": {"authors": ["robot[bot]"], "branches": ["renovate/**"]}}`))...)
+	payload := openPull(r.repo, api, "a", 1).Payload()
+	deliver := func(author, branch string) *servetest.Response {
+		body := strings.Replace(payload, `"head":{`, fmt.Sprintf(`"user":{"login":%q},"head":{"ref":%q,`, author, branch), 1)
+		return server.Do(post, servetest.WebhookPath, body, servetest.DeliveryHeaders("pull_request", body, servetest.WebhookSecret)...)
+	}
+	deliver("robot[bot]", "a").Want(http.StatusOK, "skip.authors")
+	deliver("someone", "renovate/go").Want(http.StatusOK, "skip.branches")
+	equal(t, "runs and writes", len(server.Runs(""))+api.Writes(), 0)
+	equal(t, "the branch", server.Await(accepted(deliver("someone", "a")), queue.Completed).Pull.Branch, "a")
+}
