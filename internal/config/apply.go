@@ -35,6 +35,10 @@ func (s *Settings) ApplyFile(file File, origin string, trust Trust) ([]string, e
 			return nil, Invalid("%s: %w", origin, err)
 		}
 	}
+	var err error
+	if next.LaneSecrets, err = laneSecrets(file.Lanes, s.Environ); err != nil {
+		return nil, err
+	}
 	next.File, next.fileOrigin = file, origin
 
 	provider, fromOrigin := &next.Provider, source{origin, fromFile}

@@ -35,8 +35,11 @@ func (s *Settings) Describe() []Described {
 		if value == "" && v.tag.Get("min") == "0" && v.kind.Kind() != reflect.Pointer {
 			value = "0"
 		}
-		if v.tag.Get("format") == "url" {
+		if format := v.tag.Get("format"); format == "url" || format == "address" {
 			value, _, _ = strings.Cut(value, "?") // A query may carry a key.
+			if at := strings.LastIndexByte(value, '@'); at >= 0 && format == "address" {
+				value = redacted + value[at:]
+			}
 		}
 		all = append(all, Described{Name: v.name, Value: value, Source: s.sources[v.name].describe(v.name)})
 	}

@@ -62,6 +62,10 @@ type Lane struct {
 	Guidance string       `json:"guidance,omitempty"`
 	Provider ProviderName `json:"provider,omitempty"`
 	Model    string       `json:"model,omitempty" format:"model"`
+	// BaseURL is the lane's own endpoint. APIKeyEnv and HeadersEnv name the variables that hold its secrets.
+	BaseURL    string `json:"baseUrl,omitempty" format:"url"`
+	APIKeyEnv  string `json:"apiKeyEnv,omitempty" format:"variable"`
+	HeadersEnv string `json:"headersEnv,omitempty" format:"variable"`
 	// Command is a linter that prints SARIF. Such a lane has no guidance, provider or model.
 	Command string `json:"command,omitempty"`
 }
@@ -162,8 +166,10 @@ func (l Lane) check(key string, earlier []Lane) error {
 		return Invalid("%s.name is %s, but takes 1 to %d letters, digits, dashes and underscores", key, quote(l.Name), longestName)
 	case slices.ContainsFunc(earlier, func(other Lane) bool { return strings.EqualFold(other.Name, l.Name) }):
 		return Invalid("%s.name is %s, but an earlier lane has that name; rename one", key, quote(l.Name))
-	case l.Command != "" && (l.Guidance != "" || l.Provider != "" || l.Model != ""):
+	case l.Command != "" && (l.Guidance != "" || l.NamesReviewer()):
 		return Invalid("%s has a command, so it takes no guidance, provider or model", key)
+	case l.namesEndpoint() && l.Provider != "" && !l.Provider.IsEndpoint():
+		return Invalid("%s names an endpoint, but its provider %s is not one; leave the provider out", key, l.Provider)
 	default:
 		return nil
 	}

@@ -168,11 +168,20 @@ func TestTimeoutsAndRetriesByProvider(t *testing.T) {
 	for _, name := range []ProviderName{ProviderClaude, ProviderPi, ProviderACPX} {
 		equal(t, string(name), defaults.TimeoutFor(name), 180*time.Second)
 	}
-	for _, name := range ProviderBuiltin.Values()[1:] {
-		p := load(t, Flags{}, "CLAWPATCH_PROVIDER_TIMEOUT_MS=2000", "CLAWPATCH_"+strings.ToUpper(string(name))+"_TIMEOUT_MS=1000").Provider
-		for _, other := range name.Values() {
-			equal(t, fmt.Sprintf("%s has the timeout of %s", other, name), p.TimeoutFor(other) == time.Second, other.Canonical() == name.Canonical())
+	equal(t, "an endpoint's defaults", []time.Duration{defaults.SilenceFor(ProviderAzure), defaults.TimeoutFor(ProviderAzure)},
+		[]time.Duration{300 * time.Second, time.Hour})
+	owner := func(name ProviderName) ProviderName {
+		if name.IsEndpoint() {
+			return ProviderGateway
 		}
+		return name
+	}
+	for _, name := range ProviderBuiltin.Values()[1:] {
+		p := load(t, Flags{}, "CLAWPATCH_PROVIDER_TIMEOUT_MS=2000", "CLAWPATCH_"+strings.ToUpper(string(owner(name)))+"_TIMEOUT_MS=1000").Provider
+		for _, other := range name.Values() {
+			equal(t, fmt.Sprintf("%s has the timeout of %s", other, name), p.TimeoutFor(other) == time.Second, owner(other).Canonical() == owner(name).Canonical())
+		}
+		equal(t, "silence beside a timeout", p.SilenceFor(name), 0)
 		equal(t, "general timeout", p.TimeoutFor(ProviderBuiltin), 2*time.Second)
 	}
 	p := load(t, Flags{}, "CLAWPATCH_ACPX_PROMPT_RETRIES=0").Provider
@@ -186,7 +195,7 @@ func TestEverySecretComesFromAFileAndRotates(t *testing.T) {
 			continue
 		}
 		for _, name := range v.names() {
-			for _, secret := range []string{"first-value", "rotated-value"} {
+			for _, secret := range []string{"first: value", "rotated: value"} {
 				s := load(t, Flags{}, name+"_FILE="+writeFile(t, path, "\ufeff"+secret+"\r\n"))
 				equal(t, name, v.field(s).String(), secret)
 				equal(t, name+" is in the environment of agents", s.Environ.Get(v.name) == secret, v.tag.Get("agent") == "true")
@@ -195,7 +204,7 @@ func TestEverySecretComesFromAFileAndRotates(t *testing.T) {
 		}
 	}
 	s, warnings, _ := Load(Environ{"GATEWAY_API_KEY=other", "GATEWAY_API_KEY_FILE=" + path}, Flags{})
-	equal(t, "key", s.Provider.Gateway.Key.Reveal(), "rotated-value")
+	equal(t, "key", s.Provider.Gateway.Key.Reveal(), "rotated: value")
 	equal(t, "warnings", warnings, []string{"GATEWAY_API_KEY and GATEWAY_API_KEY_FILE are both set; the file is used"})
 }
 

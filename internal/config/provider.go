@@ -20,8 +20,13 @@ type Provider struct {
 	Timeout      time.Duration `env:"CLAWPATCH_PROVIDER_TIMEOUT_MS"`
 	CheckTimeout time.Duration `env:"CLAWPATCH_PROVIDER_CHECK_TIMEOUT_MS" envDefault:"10s"`
 	PassEnv      []string      `env:"CLAWPATCH_PASS_ENV" format:"names"`
+	// Prices holds entries such as "my-model=3/15". PriceOf reads them.
+	Prices []string `env:"CLAWPATCH_PRICES" format:"prices"`
+	// Own is set only by ProviderFor.
+	Own OwnEndpoint `env:"-"`
 
 	Gateway  Gateway
+	Vendors  Vendors
 	Codex    Codex
 	Command  Command
 	Claude   Claude
@@ -33,7 +38,7 @@ type Provider struct {
 	Grok     Grok
 }
 
-// Gateway configures an OpenAI-compatible endpoint.
+// Gateway configures an OpenAI-compatible endpoint. MaxTokens and the fields below it apply to every endpoint.
 type Gateway struct {
 	BaseURL   string        `env:"OPENAI_BASE_URL" format:"url"`
 	Key       Secret        `env:"GATEWAY_API_KEY" format:"token"`
@@ -41,6 +46,13 @@ type Gateway struct {
 	Model     string        `env:"CLAWPATCH_GATEWAY_MODEL" format:"model"`
 	MaxTokens int           `env:"CLAWPATCH_GATEWAY_MAX_TOKENS"`
 	Timeout   time.Duration `env:"CLAWPATCH_GATEWAY_TIMEOUT_MS"`
+	// Silence is zero unless set. SilenceFor has the default.
+	Silence time.Duration `env:"CLAWPATCH_GATEWAY_SILENCE_MS"`
+	Headers Secret        `env:"CLAWPATCH_GATEWAY_HEADERS" format:"headers"`
+	// ContextTokens is the context of a server that cuts a longer prompt without saying so.
+	ContextTokens int  `env:"CLAWPATCH_GATEWAY_CONTEXT_TOKENS"`
+	NoStream      bool `env:"CLAWPATCH_GATEWAY_NO_STREAM"`
+	NoSchema      bool `env:"CLAWPATCH_GATEWAY_NO_SCHEMA"`
 }
 
 // Codex configures the codex CLI.
@@ -110,9 +122,12 @@ type Grok struct {
 // timeout, else the general one, else the default.
 func (p *Provider) TimeoutFor(name ProviderName) time.Duration {
 	const short, long = 180 * time.Second, 300 * time.Second
+	if name.IsEndpoint() {
+		// SilenceFor is what catches a dead call.
+		return cmp.Or(p.Gateway.Timeout, p.Timeout, time.Hour)
+	}
 	name = name.Canonical()
 	own := map[ProviderName]time.Duration{
-		ProviderGateway:  p.Gateway.Timeout,
 		ProviderCodex:    p.Codex.Timeout,
 		ProviderCommand:  p.Command.Timeout,
 		ProviderClaude:   p.Claude.Timeout,
@@ -129,6 +144,19 @@ func (p *Provider) TimeoutFor(name ProviderName) time.Duration {
 	return cmp.Or(own, p.Timeout, long)
 }
 
+// SilenceFor returns how long the named provider may send nothing, or zero for no limit.
+// The default does not shorten a timeout that the user set.
+func (p *Provider) SilenceFor(name ProviderName) time.Duration {
+	switch {
+	case !name.IsEndpoint():
+		return 0
+	case p.Gateway.Silence == 0 && p.Gateway.Timeout == 0 && p.Timeout == 0:
+		return 300 * time.Second
+	default:
+		return p.Gateway.Silence
+	}
+}
+
 // RetriesFor returns how often a failed call to the named provider is tried again.
 func (p *Provider) RetriesFor(name ProviderName) int {
 	if name.Canonical() == ProviderACP && p.ACP.PromptRetries != nil {
@@ -142,19 +170,24 @@ type ProviderName string
 
 // The providers. ProviderACPX and ProviderProto are older names for ProviderACP.
 const (
-	ProviderBuiltin  ProviderName = "builtin"
-	ProviderGateway  ProviderName = "gateway"
-	ProviderCodex    ProviderName = "codex"
-	ProviderCommand  ProviderName = "command"
-	ProviderClaude   ProviderName = "claude"
-	ProviderOpenCode ProviderName = "opencode"
-	ProviderPi       ProviderName = "pi"
-	ProviderGemini   ProviderName = "gemini"
-	ProviderACP      ProviderName = "acp"
-	ProviderACPX     ProviderName = "acpx"
-	ProviderProto    ProviderName = "proto"
-	ProviderCursor   ProviderName = "cursor"
-	ProviderGrok     ProviderName = "grok"
+	ProviderBuiltin    ProviderName = "builtin"
+	ProviderGateway    ProviderName = "gateway"
+	ProviderAnthropic  ProviderName = "anthropic"
+	ProviderAzure      ProviderName = "azure"
+	ProviderGeminiAPI  ProviderName = "gemini-api"
+	ProviderBedrock    ProviderName = "bedrock"
+	ProviderOpenRouter ProviderName = "openrouter"
+	ProviderCodex      ProviderName = "codex"
+	ProviderCommand    ProviderName = "command"
+	ProviderClaude     ProviderName = "claude"
+	ProviderOpenCode   ProviderName = "opencode"
+	ProviderPi         ProviderName = "pi"
+	ProviderGemini     ProviderName = "gemini"
+	ProviderACP        ProviderName = "acp"
+	ProviderACPX       ProviderName = "acpx"
+	ProviderProto      ProviderName = "proto"
+	ProviderCursor     ProviderName = "cursor"
+	ProviderGrok       ProviderName = "grok"
 )
 
 // Values lists every accepted name.
@@ -162,6 +195,17 @@ func (ProviderName) Values() []ProviderName {
 	return []ProviderName{
 		ProviderBuiltin, ProviderGateway, ProviderCodex, ProviderCommand, ProviderClaude, ProviderOpenCode,
 		ProviderPi, ProviderGemini, ProviderACP, ProviderACPX, ProviderProto, ProviderCursor, ProviderGrok,
+		ProviderAnthropic, ProviderAzure, ProviderGeminiAPI, ProviderBedrock, ProviderOpenRouter,
+	}
+}
+
+// IsEndpoint reports whether the provider is a model that is asked over HTTP.
+func (n ProviderName) IsEndpoint() bool {
+	switch n {
+	case ProviderGateway, ProviderAnthropic, ProviderAzure, ProviderGeminiAPI, ProviderBedrock, ProviderOpenRouter:
+		return true
+	default:
+		return false
 	}
 }
 

@@ -49,7 +49,14 @@ func (s *Settings) Redact(message string) string {
 			secrets = append(secrets, value.String())
 		}
 	}
-	for _, password := range append(s.Database.passwords(), queryKeys(s.Provider.Gateway.BaseURL)...) {
+	parts := append(s.Database.passwords(), s.Provider.EndpointSecrets()...)
+	for _, secret := range s.LaneSecrets {
+		parts = append(append(parts, secret.Reveal()), headerValues(secret)...)
+	}
+	for _, lane := range s.File.Lanes {
+		parts = append(parts, queryKeys(lane.BaseURL)...)
+	}
+	for _, password := range parts {
 		if len(password) >= shortestSecret {
 			secrets = append(secrets, password)
 		}

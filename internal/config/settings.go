@@ -9,7 +9,8 @@
 //	envDefault  the default, as Go writes it ("10m")
 //	min, max    bounds of a number or of milliseconds; min is 1 unless given
 //	oneOf       the allowed words, comma-separated
-//	format      url, token (one word, fit for a header), model, or names (of variables)
+//	format      url, address (a URL that is not checked), token (one word, fit for a header), model,
+//	            names (of variables), variable (one name), headers or prices
 //	agent       "true" for a Secret that agents read from their own environment
 package config
 
@@ -39,6 +40,9 @@ type Settings struct {
 
 	// File is the config file in effect, less what its origin may not set.
 	File File `env:"-"`
+
+	// LaneSecrets holds the values of the variables that the file's lanes name.
+	LaneSecrets map[string]Secret `env:"-"`
 
 	// Environ is the whole environment, from which child processes get what they need.
 	Environ Environ `env:"-"`

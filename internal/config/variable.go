@@ -89,6 +89,21 @@ func (r rule) normalize(setting, value string) (string, error) {
 		if strings.HasPrefix(value, "-") || strings.ContainsFunc(value, unicode.IsControl) {
 			return "", Invalid("%s is %s, but takes a model name on one line that does not start with a dash", setting, quote(value))
 		}
+	case "headers":
+		if _, err := ParseHeaders(value); err != nil {
+			return "", Invalid("%s %w", setting, err)
+		}
+	case "prices":
+		for _, entry := range splitList(value) {
+			if _, _, err := parsePrice(entry); err != nil {
+				return "", Invalid("%s %w", setting, err)
+			}
+		}
+	case "variable":
+		// People put the key itself here by mistake, so it is not repeated.
+		if value != strings.ToUpper(value) || !isName(value, "_") {
+			return "", Invalid("%s takes the name of a variable in capitals, such as MY_API_KEY, and not its value", setting)
+		}
 	case "names":
 		if strings.Contains(value, "=") {
 			return "", Invalid("%s takes names of variables, separated by commas, without their values", setting)

@@ -2,8 +2,12 @@ package provider
 
 import "sync"
 
-// systemicLimit is how many questions in a row the service may fail before the run stops.
-const systemicLimit = 5
+const (
+	// systemicLimit is how many questions in a row the service may fail before the run stops.
+	systemicLimit = 5
+	// timeoutLimit is lower, since each takes minutes.
+	timeoutLimit = 3
+)
 
 // breaker ends a run's calls once no question can get through.
 type breaker struct {
@@ -21,7 +25,7 @@ func (b *breaker) record(failed *Error) {
 	defer b.mu.Unlock()
 	switch {
 	case failed != nil && failed.Systemic:
-		if b.systemicInARow++; b.systemicInARow >= systemicLimit {
+		if b.systemicInARow++; b.systemicInARow >= systemicLimit || failed.Kind == Timeout && b.systemicInARow >= timeoutLimit {
 			failed.StopRun()
 		}
 	case failed == nil || failed.Kind != Overflow: // An overflow does not show that anything gets through.

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/clawrun/clawrun/internal/config"
-	"github.com/clawrun/clawrun/internal/proc"
 	"github.com/clawrun/clawrun/internal/provider/agent"
 	"github.com/clawrun/clawrun/internal/provider/attempt"
 	"github.com/clawrun/clawrun/internal/provider/chat"
@@ -43,23 +42,8 @@ type Client struct {
 	reviewer attempt.Reviewer
 	throttle *throttle
 	breaker  breaker
+	clock    clock
 	redact   func(string) string
-}
-
-// Choose returns the provider to use, and why.
-func Choose(settings config.Provider, environ config.Environ) (name config.ProviderName, reason string) {
-	switch {
-	case settings.Name != "":
-		return settings.Name, "configured"
-	case settings.Gateway.BaseURL != "":
-		return config.ProviderGateway, "OPENAI_BASE_URL is set"
-	case settings.Gateway.Key != "":
-		return config.ProviderGateway, "GATEWAY_API_KEY is set"
-	}
-	if _, err := proc.LookPath("codex", environ.Get("PATH")); err == nil {
-		return config.ProviderCodex, "codex is installed"
-	}
-	return config.ProviderBuiltin, "no provider is configured and codex is not installed"
 }
 
 // New returns a client for the provider that [Choose] picks, which must not be builtin.
@@ -71,8 +55,8 @@ func New(options Options) (*Client, error) {
 		throttle: newThrottle(options.Settings.CallsPerMinute), breaker: breaker{open: make(chan struct{})},
 	}
 	var failed *Error
-	if options.Settings.Name == config.ProviderGateway {
-		client.reviewer, failed = chat.NewGateway(options.Settings, options.Environ)
+	if options.Settings.Name.IsEndpoint() {
+		client.reviewer, failed = chat.New(options.Settings, options.Environ)
 	} else {
 		client.reviewer, failed = agent.New(agent.Options{
 			Settings: options.Settings, Environ: options.Environ, Dir: options.Dir, IsGit: options.IsGit, PlanOnly: options.PlanOnly,

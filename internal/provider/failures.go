@@ -68,7 +68,7 @@ func pruneFailures(dir string) {
 
 // redactor adds to Options.Redact the keys that only an agent knows by name.
 func redactor(options Options) func(string) string {
-	secrets := []string{options.Settings.Gateway.Key.Reveal(), options.Settings.Gateway.OpenAIKey.Reveal()}
+	secrets := append(options.Settings.EndpointSecrets(), options.Settings.Gateway.Key.Reveal(), options.Settings.Gateway.OpenAIKey.Reveal())
 	for _, entry := range options.Environ {
 		if name, value, _ := strings.Cut(entry, "="); isSecretName(name) {
 			secrets = append(secrets, value)

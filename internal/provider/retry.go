@@ -18,27 +18,29 @@ const (
 	rateLimitBackoff = time.Second
 	outageBackoff    = 500 * time.Millisecond
 	maxBackoff       = 30 * time.Second
-
-	// shortPromptBytes fits any model. If it overflows, the settings are at fault and no split will help.
-	shortPromptBytes = 4 << 10
 )
 
 // Ask puts a question until a reply is accepted, the retries are spent or the deadline
 // passes. The deadline starts with the first attempt and covers all that follow.
 // The error is an *Error, ErrDrained, the cause of ctx, or that of Options.Acquire.
 func (c *Client) Ask(ctx context.Context, request Request) (Usage, error) {
+	asked, err := c.ask(ctx, request)
+	return asked.usage, err
+}
+
+func (c *Client) ask(ctx context.Context, request Request) (*question, error) {
 	switch {
 	case request.Edit && !c.CanEdit():
-		return Usage{}, c.finish(attempt.Fail(Unavailable, "this provider cannot edit files here; choose an agent such as codex or claude"))
+		return &question{}, c.finish(attempt.Fail(Unavailable, "this provider cannot edit files here; choose an agent such as codex or claude"))
 	case request.Edit && request.Dir == "":
-		return Usage{}, c.finish(attempt.Fail(Failed, "an edit needs a directory of its own"))
+		return &question{}, c.finish(attempt.Fail(Failed, "an edit needs a directory of its own"))
 	}
 	if len(request.Tools) == 0 || !c.CanUseTools() || request.MustAnswer && len(request.Turns) == 0 {
 		request = request.WithoutTools()
 	}
-	asked := question{client: c, request: request}
-	err := asked.run(ctx)
-	return asked.usage, err
+	request.SharedBytes = min(request.SharedBytes, len(request.Prompt))
+	asked := &question{client: c, request: request}
+	return asked, asked.run(ctx)
 }
 
 // question is the state of one Ask.
@@ -46,6 +48,7 @@ type question struct {
 	client   *Client
 	request  Request
 	usage    Usage
+	form     attempt.Form
 	deadline time.Time
 	// busy and malformed count the retries that were spent on each.
 	busy, malformed int
@@ -64,7 +67,7 @@ func (q *question) run(ctx context.Context) error {
 			return err
 		}
 		started := time.Now()
-		last = q.callOnce(ctx)
+		last = q.callOnce(ctx, started)
 		if last != nil && ctx.Err() != nil {
 			release()
 			return context.Cause(ctx)
@@ -74,6 +77,9 @@ func (q *question) run(ctx context.Context) error {
 		q.client.throttle.observe(last, started)
 		if !again {
 			q.client.breaker.record(last)
+		}
+		if last != nil && last.Kind == Timeout && last.StopsRun() {
+			q.client.clock.giveUp()
 		}
 		release()
 		switch {
@@ -148,19 +154,23 @@ func (c *Client) enter(ctx context.Context, notBefore time.Time) (release func()
 }
 
 func (c *Client) timeout() time.Duration { return c.options.Settings.TimeoutFor(c.Name()) }
+func (c *Client) silence() time.Duration { return c.options.Settings.SilenceFor(c.Name()) }
 
 // callOnce makes one call, and returns nil if its reply was accepted.
-func (q *question) callOnce(ctx context.Context) *Error {
+func (q *question) callOnce(ctx context.Context, started time.Time) *Error {
 	client := q.client
-	timeout := client.timeout()
 	if q.deadline.IsZero() {
-		q.deadline = time.Now().Add(timeout)
+		q.deadline = started.Add(client.timeout())
 	}
-	bounded, cancel := context.WithDeadline(ctx, q.deadline)
-	defer cancel()
+	bounded, watch := client.clock.start(ctx, q.deadline, client.silence(), func() { client.throttle.crowded(started) })
 	q.usage.Attempts++
+	q.request.Progress = watch
 	got, failed := client.reviewer.Call(bounded, q.request)
-	q.usage.Add(got.Usage)
+	expiry := context.Cause(bounded)
+	var anyAnswered bool
+	q.deadline, anyAnswered = watch.stop(failed == nil)
+	q.usage.Add(client.priced(got.Usage))
+	q.form = got.Form
 	switch {
 	case failed == nil:
 		if failed = q.accept(got); failed == nil {
@@ -168,16 +178,27 @@ func (q *question) callOnce(ctx context.Context) *Error {
 		}
 	case ctx.Err() != nil:
 		return failed
-	case bounded.Err() != nil:
+	case expiry != nil:
 		raw := failed.Raw
-		failed = attempt.Fail(Timeout, "timed out after %v; raise CLAWPATCH_PROVIDER_TIMEOUT_MS if it needs longer", timeout)
-		// Each is paid for, so a reviewer that is always too slow must stop the run.
-		failed.Raw, failed.Systemic = raw, true
+		failed = client.timedOut(expiry)
+		// One slow question says nothing of the rest, as long as others get through.
+		failed.Raw, failed.Systemic = raw, !anyAnswered
 	case failed.Kind == Overflow:
-		failed.Systemic = q.request.Bytes() < shortPromptBytes
+		failed.Systemic = q.request.Bytes() < attempt.ShortPromptBytes
 	}
 	failed.SavedAt = client.keepFailure(failed)
 	return client.finish(failed)
+}
+
+func (c *Client) timedOut(expiry error) *Error {
+	switch {
+	case errors.Is(expiry, errSilence):
+		return attempt.Fail(Timeout, "timed out after %v of silence; raise CLAWPATCH_GATEWAY_SILENCE_MS if it needs longer", c.silence())
+	case errors.Is(expiry, errHung):
+		return attempt.Fail(Timeout, "timed out: %v", errHung)
+	default:
+		return attempt.Fail(Timeout, "timed out after %v; raise CLAWPATCH_PROVIDER_TIMEOUT_MS if it needs longer", c.timeout())
+	}
 }
 
 func (q *question) accept(got attempt.Reply) *Error {
@@ -226,12 +247,20 @@ func (q *question) retryDelay(failed *Error) (delay time.Duration, again bool) {
 		q.busy++
 		again = q.busy <= retries*factor
 	}
-	if failed.RetryAfter > q.client.timeout() {
+	if failed.RetryAfter > q.client.longestWait() {
 		// The next question would be told the same.
 		failed.StopRun()
 		failed.Message += fmt.Sprintf("; told to wait %v", failed.RetryAfter.Round(time.Second))
 	}
 	return delay, again && delay < time.Until(q.deadline)
+}
+
+// longestWait is the longest Retry-After that is waited out. An endpoint's default deadline is for long replies.
+func (c *Client) longestWait() time.Duration {
+	if c.silence() > 0 {
+		return min(c.timeout(), max(c.silence(), 5*time.Minute))
+	}
+	return c.timeout()
 }
 
 // backoff doubles with each retry, and is drawn from the upper half of that span.

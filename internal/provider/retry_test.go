@@ -214,7 +214,7 @@ func TestTheBreakerStopsARunAfterAFewCalls(t *testing.T) {
 func TestOverflowsStopARunOnlyIfThePromptsAreShort(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client, _ := newScripted(t, config.Provider{}, always(413))
-		long := Request{Prompt: strings.Repeat("x", shortPromptBytes)}
+		long := Request{Prompt: strings.Repeat("x", attempt.ShortPromptBytes)}
 		for range systemicLimit - 1 {
 			for _, request := range []Request{long, long, {}} {
 				_, err := client.Ask(t.Context(), request)

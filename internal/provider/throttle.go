@@ -74,13 +74,24 @@ func (t *throttle) observe(failed *Error, started time.Time) {
 			t.limit, t.successes = t.limit+1, 0
 		}
 	case failed.Busy:
-		// Calls that were in flight together report one overload, not several.
-		if !started.Before(t.loweredAt) {
-			t.limit, t.successes, t.loweredAt = max(1, min(t.limit, t.inFlight)/2), 0, time.Now()
-		}
+		t.halve(started)
 		if until := time.Now().Add(failed.RetryAfter); until.After(t.pausedUntil) {
 			t.pausedUntil = until
 		}
+	}
+}
+
+// crowded takes note that an attempt waits too long in the server's queue.
+func (t *throttle) crowded(started time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.halve(started)
+}
+
+// halve counts the calls that were in flight together as one overload, not several.
+func (t *throttle) halve(started time.Time) {
+	if !started.Before(t.loweredAt) {
+		t.limit, t.successes, t.loweredAt = max(1, min(t.limit, t.inFlight)/2), 0, time.Now()
 	}
 }
 

@@ -79,6 +79,9 @@ func newLaneSet(s *session.Session, names []string, admit session.AdmitFunc) (*l
 			set.all = append(set.all, l)
 		}
 	}
+	if advice := provider.UnusedKey(s.Settings.Provider, s.Settings.Environ); advice != "" && set.unchosen {
+		s.Warn(advice)
+	}
 	return set, nil
 }
 
@@ -103,14 +106,12 @@ func (set *laneSet) newLane(s *session.Session, name string, admit session.Admit
 	standard, _ := prompt.Guidance(name)
 	general, _ := prompt.Guidance(generalLane)
 	l := &lane{name: name, guidance: cmp.Or(defined.Guidance, standard, general), client: set.client}
-	if defined.Provider != "" || defined.Model != "" {
-		settings := s.Settings.Provider
-		if defined.Provider != "" && defined.Provider != set.provider {
-			settings.Name, settings.Model = defined.Provider, ""
+	if defined.NamesReviewer() {
+		settings, err := s.Settings.ProviderFor(defined, set.provider)
+		if err == nil {
+			l.client, err = s.NewClient(settings, admit)
 		}
-		settings.Model = cmp.Or(defined.Model, settings.Model)
-		var err error
-		if l.client, err = s.NewClient(settings, admit); err != nil {
+		if err != nil {
 			return nil, fmt.Errorf("lane %s: %w", name, err)
 		}
 	}

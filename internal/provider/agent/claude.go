@@ -74,7 +74,10 @@ type cachedUsage struct {
 }
 
 func (c cachedUsage) total() attempt.Usage {
-	return attempt.Usage{InputTokens: c.Usage.Input + c.Usage.CacheRead + c.Usage.CacheWrite, OutputTokens: c.Usage.Output, CostUSD: c.Cost}
+	return attempt.Usage{
+		InputTokens: c.Usage.Input + c.Usage.CacheRead + c.Usage.CacheWrite, CachedTokens: c.Usage.CacheRead, CacheWriteTokens: c.Usage.CacheWrite,
+		OutputTokens: c.Usage.Output, CostUSD: c.Cost,
+	}
 }
 
 type claudeResult struct {

@@ -83,6 +83,7 @@ type codexEvent struct {
 	Error         struct{ Message string }
 	Usage         struct {
 		Input  int `json:"input_tokens"`
+		Cached int `json:"cached_input_tokens"`
 		Output int `json:"output_tokens"`
 	}
 }
@@ -97,7 +98,7 @@ func readCodex(inv *invocation, lastMessage string) (attempt.Reply, *attempt.Err
 				got.Text = []byte(event.Item.Text)
 			}
 		case "turn.completed":
-			got.Usage.Add(attempt.Usage{InputTokens: event.Usage.Input, OutputTokens: event.Usage.Output})
+			got.Usage.Add(attempt.Usage{InputTokens: event.Usage.Input, CachedTokens: event.Usage.Cached, OutputTokens: event.Usage.Output})
 		case "error":
 			reconnected = reconnected || strings.HasPrefix(event.Message, "Reconnecting")
 		case "turn.failed":

@@ -53,7 +53,7 @@ type geminiResult struct {
 	Error    *attempt.APIError
 	Stats    struct {
 		Models map[string]struct {
-			Tokens struct{ Prompt, Candidates, Thoughts int }
+			Tokens struct{ Prompt, Cached, Candidates, Thoughts int }
 		}
 	}
 }
@@ -67,7 +67,10 @@ func readGemini(inv *invocation) (attempt.Reply, *attempt.Error) {
 	}
 	got := attempt.Reply{Text: []byte(result.Response)}
 	for _, model := range result.Stats.Models {
-		got.Usage.Add(attempt.Usage{InputTokens: model.Tokens.Prompt, OutputTokens: model.Tokens.Candidates + model.Tokens.Thoughts})
+		got.Usage.Add(attempt.Usage{
+			InputTokens: model.Tokens.Prompt, CachedTokens: model.Tokens.Cached,
+			OutputTokens: model.Tokens.Candidates + model.Tokens.Thoughts, ReasoningTokens: model.Tokens.Thoughts,
+		})
 	}
 	if inv.result.ExitCode == exitNoLogin {
 		return got, attempt.Fail(attempt.Auth, "not logged in; set GEMINI_API_KEY, or run gemini once to log in")

@@ -82,6 +82,7 @@ func readOpenCode(inv *invocation) (attempt.Reply, *attempt.Error) {
 			got.Usage.Add(attempt.Usage{
 				InputTokens:  part.Tokens.Input + part.Tokens.Cache.Read + part.Tokens.Cache.Write,
 				OutputTokens: part.Tokens.Output + part.Tokens.Reasoning, CostUSD: part.Cost,
+				CachedTokens: part.Tokens.Cache.Read, CacheWriteTokens: part.Tokens.Cache.Write, ReasoningTokens: part.Tokens.Reasoning,
 			})
 		case "error":
 			return got, attempt.AlreadyRetried(event.failure())

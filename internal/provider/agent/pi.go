@@ -64,6 +64,7 @@ func readPi(inv *invocation) (attempt.Reply, *attempt.Error) {
 			got.Usage.Add(attempt.Usage{
 				InputTokens:  last.Usage.Input + last.Usage.CacheRead + last.Usage.CacheWrite,
 				OutputTokens: last.Usage.Output, CostUSD: last.Usage.Cost.Total,
+				CachedTokens: last.Usage.CacheRead, CacheWriteTokens: last.Usage.CacheWrite,
 			})
 		}
 	}

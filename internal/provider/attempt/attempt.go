@@ -8,8 +8,22 @@ import (
 	"encoding/json"
 )
 
-// MaxSavedBytes is the most that is kept of a failed reply.
-const MaxSavedBytes = 256 << 10
+const (
+	// MaxSavedBytes is the most that is kept of a failed reply.
+	MaxSavedBytes = 256 << 10
+	// ShortPromptBytes fits any model. If it overflows, the settings are at fault and no split will help.
+	ShortPromptBytes = 4 << 10
+)
+
+// ApproxTokens estimates the tokens in a text of this many bytes.
+func ApproxTokens(bytes int) int { return (bytes + 3) / 4 }
+
+// Progress is told how a call to an endpoint goes.
+type Progress interface {
+	// Sent is called before each request, and Heard whenever more of its reply arrives.
+	Sent()
+	Heard()
+}
 
 // Reviewer makes single attempts, and is safe for concurrent use.
 type Reviewer interface {
@@ -31,6 +45,10 @@ type Traits struct {
 type Request struct {
 	Prompt, SchemaName string
 	Schema             json.RawMessage
+	// SharedBytes is the length of the prompt's start that other questions repeat, and that is worth caching.
+	SharedBytes int
+	// Progress is set by the client.
+	Progress Progress
 	// Dir is where an agent works. Empty means the checkout.
 	Dir string
 	// Edit lets the agent change the files in Dir, which must then be set.
@@ -73,16 +91,20 @@ type Turn struct {
 }
 
 // Usage sums what all attempts at a question cost, as far as the provider says.
-// InputTokens includes cached tokens.
+// InputTokens includes the tokens read from and written to the cache, and OutputTokens those of reasoning.
 type Usage struct {
-	Attempts, InputTokens, OutputTokens int
-	CostUSD                             float64
+	Attempts, InputTokens, OutputTokens             int
+	CachedTokens, CacheWriteTokens, ReasoningTokens int
+	CostUSD                                         float64
 }
 
 // Add adds the tokens and the cost of other, but not its attempts.
 func (u *Usage) Add(other Usage) {
 	u.InputTokens += other.InputTokens
 	u.OutputTokens += other.OutputTokens
+	u.CachedTokens += other.CachedTokens
+	u.CacheWriteTokens += other.CacheWriteTokens
+	u.ReasoningTokens += other.ReasoningTokens
 	u.CostUSD += other.CostUSD
 }
 
@@ -92,7 +114,11 @@ type Reply struct {
 	// Turn is set, in place of Text, when the model asks for look-ups.
 	Turn  *Turn
 	Usage Usage
+	Form  Form
 }
+
+// Form says whether an endpoint streamed its reply, and whether it took tools and a schema with the request.
+type Form struct{ Streamed, Tools, Schema bool }
 
 // PromptWithSchema is the prompt for a reviewer that has no other way to be given the schema.
 func (r Request) PromptWithSchema() string {

@@ -24,7 +24,9 @@ func StatusFailure(status int, detail string) *Error {
 		return Fail(Auth, "the key or login was refused (HTTP %d): %s", status, detail)
 	case status == http.StatusPaymentRequired, (badRequest || limited) && saysQuota(detail):
 		return Fail(Quota, "the quota is spent (HTTP %d): %s", status, detail)
-	case status == http.StatusRequestEntityTooLarge, badRequest && SaysOverflow(detail):
+	case status == http.StatusRequestEntityTooLarge, (badRequest || status == http.StatusInternalServerError) && SaysOverflow(detail),
+		// No wait helps a request that is larger than a whole minute's allowance.
+		limited && Mentions(detail, "request too large"):
 		return Fail(Overflow, "the prompt is too long for the model (HTTP %d): %s", status, detail)
 	case limited:
 		failed = Fail(RateLimit, "rate limited (HTTP %d): %s", status, detail)
@@ -43,11 +45,14 @@ func saysQuota(detail string) bool {
 	return Mentions(detail, "insufficient_quota", "budget_exceeded", "billing_hard_limit", "credit balance is too low")
 }
 
-// SaysOverflow reports whether an error's detail says that the prompt is too long.
+// SaysOverflow reports whether an error's detail says that the prompt is too long. It knows
+// the common wordings. An endpoint that uses another is found out with a short prompt.
 func SaysOverflow(detail string) bool {
 	return Mentions(detail, "context_length_exceeded", "exceed_context_size", "ContextWindowExceeded",
 		"maximum context length", "context window", "maximum model length", "prompt is too long",
-		"exceeds the context length", "exceeds the maximum number of tokens")
+		"exceeds the context length", "exceeds the maximum number of tokens") ||
+		Mentions(detail, "context", "prompt", "input") && Mentions(detail, "token", "context length", "context size") &&
+			Mentions(detail, "exceeds", "exceed context", "too long", "too large", "longer than", "larger than", "greater than")
 }
 
 // Mentions reports whether detail holds any of the phrases, in any case.

@@ -1,6 +1,7 @@
 package attempt
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 )
@@ -10,6 +11,8 @@ type APIError struct {
 	Message, Type, Param string
 	// Code is a word or an HTTP status.
 	Code json.RawMessage
+	// Metadata.Raw is what OpenRouter was told by the vendor behind it.
+	Metadata struct{ Raw json.RawMessage }
 }
 
 // UnmarshalJSON accepts both forms.
@@ -28,14 +31,30 @@ func (e *APIError) CodeText() string {
 
 // String returns the message with its labels.
 func (e *APIError) String() string {
-	if labels := strings.Fields(e.Type + " " + e.CodeText() + " " + e.Param); len(labels) > 0 {
-		return e.Message + " [" + strings.Join(labels, ", ") + "]"
+	message := e.Message
+	if cause := e.cause(); cause != "" {
+		message = strings.TrimPrefix(message+": "+cause, ": ")
 	}
-	return e.Message
+	if labels := strings.Fields(e.Type + " " + e.CodeText() + " " + e.Param); len(labels) > 0 {
+		return message + " [" + strings.Join(labels, ", ") + "]"
+	}
+	return message
+}
+
+// cause reads Metadata.Raw: text, an envelope, or an envelope in a string.
+func (e *APIError) cause() string {
+	raw := string(e.Metadata.Raw)
+	_ = json.Unmarshal(e.Metadata.Raw, &raw) // What is no string stays as it is.
+	return strings.TrimSuffix(cmp.Or(ErrorDetail([]byte(raw)), raw), "null")
 }
 
 // ErrorDetail returns the text of an error envelope, or "" for any other body.
 func ErrorDetail(body []byte) string {
+	// Gemini puts its envelope in a list.
+	var list []json.RawMessage
+	if json.Unmarshal(body, &list) == nil && len(list) > 0 {
+		body = list[0]
+	}
 	var envelope struct{ Error *APIError }
 	if json.Unmarshal(body, &envelope) == nil && envelope.Error != nil {
 		return envelope.Error.String()

@@ -46,7 +46,7 @@ type Error struct {
 	// Busy marks a failure of the service that waiting may cure.
 	Busy       bool
 	RetryAfter time.Duration
-	// Retried says that the agent has already retried by itself.
+	// Retried rules out a retry: the agent has made its own, or the same request would end the same way.
 	Retried bool
 	// Systemic marks a failure that, when repeated, shows that no question will get through.
 	Systemic bool

@@ -8,18 +8,24 @@ import (
 
 const answerNow = "\n\nNo more look-ups are possible. Give your answer now."
 
-// WithoutTools returns the request for a model that is offered no tools. What it has looked up
-// so far follows the prompt as text.
+// InOneMessage returns the request with what has been looked up so far as text after the prompt.
+func (r Request) InOneMessage() Request {
+	var prompt strings.Builder
+	prompt.WriteString(r.Prompt)
+	for _, turn := range r.Turns {
+		for _, call := range turn.Calls {
+			fmt.Fprintf(&prompt, "\n\nYou looked up %q with %q, and got:\n%s", call.Name, call.Arguments, call.Result)
+		}
+	}
+	r.Prompt, r.Turns = prompt.String(), nil
+	return r
+}
+
+// WithoutTools returns the request for a model that is offered no tools. It keeps what has been looked up.
 func (r Request) WithoutTools() Request {
 	if len(r.Tools) > 0 && len(r.Turns) > 0 {
-		var prompt strings.Builder
-		prompt.WriteString(r.Prompt)
-		for _, turn := range r.Turns {
-			for _, call := range turn.Calls {
-				fmt.Fprintf(&prompt, "\n\nYou looked up %q with %q, and got:\n%s", call.Name, call.Arguments, call.Result)
-			}
-		}
-		r.Prompt = prompt.String() + answerNow
+		r = r.InOneMessage()
+		r.Prompt += answerNow
 	}
 	r.Tools, r.Turns, r.MustAnswer = nil, nil, false
 	return r

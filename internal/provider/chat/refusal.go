@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 
 const maxRefusalBytes = 64 << 10
 
-// refusal is a response whose status is not a success.
+// refusal is an error from the server: a status that is not a success, or an error inside a reply.
 type refusal struct {
 	status     int
 	detail     string
@@ -23,32 +24,62 @@ type refusal struct {
 
 func (r *refusal) Error() string { return fmt.Sprintf("HTTP %d", r.status) }
 
-// refuseFailure takes failures away from the SDK, which reads their bodies without
-// a limit and understands only OpenAI's own envelope.
-func refuseFailure(response *http.Response, err error) (*http.Response, error) {
-	if err != nil || response.StatusCode < http.StatusMultipleChoices {
-		return response, err
-	}
+func readRefusal(response *http.Response) *refusal {
 	defer func() { _ = response.Body.Close() }()
 	// The status is enough if the body breaks off.
 	body, _ := io.ReadAll(io.LimitReader(response.Body, maxRefusalBytes))
 	detail := cmp.Or(attempt.ErrorDetail(body), strings.TrimSpace(string(body)), http.StatusText(response.StatusCode))
-	return nil, &refusal{status: response.StatusCode, detail: detail, body: body, retryAfter: retryAfter(response.Header)}
+	return &refusal{status: response.StatusCode, detail: detail, body: body, retryAfter: retryAfter(response.Header)}
 }
 
-func (r *refusal) failure(model string) *attempt.Error {
-	detail := r.detail
+// refusalWithin is for an error that came after the status had been sent. It finds the status that was meant.
+func refusalWithin(reported *attempt.APIError) *refusal {
+	refused := &refusal{status: http.StatusBadRequest, detail: reported.String()}
+	labels := reported.Type + " " + reported.CodeText()
+	switch status, err := strconv.Atoi(reported.CodeText()); {
+	case err == nil && status >= http.StatusBadRequest && status < 600:
+		refused.status = status
+	case attempt.Mentions(labels, "authentication", "invalid_api_key"):
+		refused.status = http.StatusUnauthorized
+	case attempt.Mentions(labels, "billing"):
+		refused.status = http.StatusPaymentRequired
+	case attempt.Mentions(labels, "rate_limit"):
+		refused.status = http.StatusTooManyRequests
+	case attempt.Mentions(labels, "overloaded", "server_error", "api_error", "timeout"):
+		refused.status = http.StatusInternalServerError
+	}
+	return refused
+}
+
+func (r *refusal) isBadRequest() bool {
+	return r.status == http.StatusBadRequest || r.status == http.StatusUnprocessableEntity
+}
+
+// isUnexplained reports whether another form or size of the request may get through.
+func (r *refusal) isUnexplained() bool {
+	return r.isBadRequest() && !attempt.Mentions(r.detail, "content_filter", "policy", "moderation", "guardrail", "flagged")
+}
+
+func (r *refusal) failure(v vendor) *attempt.Error {
+	status, detail := r.status, r.detail
 	switch {
-	case r.status < http.StatusBadRequest:
-		detail = "redirects are not followed; set OPENAI_BASE_URL to the final address"
-	case r.status == http.StatusUnauthorized:
-		detail = "check GATEWAY_API_KEY or OPENAI_API_KEY: " + detail
-	case r.status == http.StatusNotFound:
+	case status < http.StatusBadRequest:
+		detail = "redirects are not followed; set " + v.urlSetting + " to the final address"
+	case status == http.StatusUnauthorized:
+		detail = "check " + v.keySetting + ": " + detail
+	case status == http.StatusNotFound && v.urlSetting == "OPENAI_BASE_URL":
 		detail = "check the model and OPENAI_BASE_URL, which often ends in /v1: " + detail
-	case model == "" && r.status == http.StatusBadRequest && attempt.Mentions(detail, "model") && !attempt.SaysOverflow(detail):
+	case status == http.StatusNotFound:
+		detail = "check the model and " + v.urlSetting + ": " + detail
+	case v.model == "" && status == http.StatusBadRequest && attempt.Mentions(detail, "model") && !attempt.SaysOverflow(detail):
 		detail = "set CLAWPATCH_MODEL: " + detail
 	}
-	failed := attempt.StatusFailure(r.status, detail)
+	failed := attempt.StatusFailure(status, detail)
+	if status == http.StatusPaymentRequired && r.retryAfter > 0 {
+		// OpenRouter sends this while the calls in flight could use up the credit.
+		failed = attempt.MaybeSystemic(attempt.Fail(attempt.RateLimit, "told to wait for credit (HTTP 402): %s", detail))
+		failed.Busy = true
+	}
 	failed.Raw = r.body
 	if failed.Busy {
 		failed.RetryAfter = r.retryAfter

@@ -1,0 +1,16 @@
+package provider
+
+import "github.com/clawrun/clawrun/internal/config"
+
+// Price returns what the operator says that the model costs, if anything.
+func (c *Client) Price() (config.Price, bool) { return c.options.Settings.PriceOf(c.Model()) }
+
+// priced fills in a cost that the provider did not report.
+func (c *Client) priced(used Usage) Usage {
+	if price, known := c.Price(); known && used.CostUSD == 0 {
+		fresh := max(0, used.InputTokens-used.CachedTokens-used.CacheWriteTokens)
+		used.CostUSD = (float64(fresh)*price.Input + float64(used.CachedTokens)*price.Cached +
+			float64(used.CacheWriteTokens)*price.CacheWrite + float64(used.OutputTokens)*price.Output) / config.TokensPerPrice
+	}
+	return used
+}

@@ -1,0 +1,100 @@
+package endpoints_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/clawrun/clawrun/test/harness"
+)
+
+// The server that takes one call at a time is tested in package provider, on a simulated clock.
+
+func TestALongPromptIsSplitAndAllOfItRead(t *testing.T) {
+	const contextTokens, bytesPerToken = 16384, 4
+	refusing := func(status int, body string) func(*exchange) { return func(e *exchange) { e.refuse(status, body) } }
+	for name, tooLong := range map[string]func(*exchange){
+		"Ollama keeps the end": func(e *exchange) {
+			kept := contextTokens - (contextTokens-5)/2
+			e.prompt = e.prompt[len(e.prompt)-kept*bytesPerToken:]
+			e.completeWith("stop", "fp_ollama", kept)
+		},
+		"OpenAI's tokens per minute": refusing(429, `{"error":{"message":"Request too large for m in organization org-x on tokens per min (TPM): `+
+			`Limit 16384, Requested 25000.","type":"tokens","code":"rate_limit_exceeded"}}`),
+		"vLLM":   refusing(400, `{"error":{"message":"This model's maximum context length is 16384 tokens.","type":"BadRequestError","code":400}}`),
+		"SGLang": refusing(400, `{"object":"error","message":"The input (25000 tokens) is longer than the model's context length (16384 tokens)."}`),
+		"OpenRouter": refusing(400, `{"error":{"message":"Provider returned error","code":400,"metadata":{"raw":`+
+			`"{\"type\":\"error\",\"error\":{\"message\":\"prompt is too long: 25000 tokens > 16384 maximum\"}}"}}}`),
+		"no words at all": refusing(400, ""),
+		"a full context":  func(e *exchange) { e.completeWith("length", "", contextTokens-100) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			fingerprint := ""
+			if strings.HasPrefix(name, "Ollama") {
+				fingerprint = "fp_ollama"
+			}
+			server := newMock(t, func(e *exchange) {
+				switch tokens := len(e.prompt) / bytesPerToken; {
+				case e.URL.Path == "/api/ps":
+					fmt.Fprintf(e.out, `{"models":[{"name":"m:latest","context_length":%d}]}`, contextTokens)
+				case tokens >= contextTokens:
+					tooLong(e)
+				default:
+					e.completeWith("stop", fingerprint, tokens)
+				}
+			})
+			wantFindings(t, newCLI(t, longFeature(), server.env()...), 1)
+			// The whole and two halves, each of which Ollama counts twice.
+			if calls := server.calls.Load(); calls < 3 || calls > 4 && fingerprint == "" || calls > 6 {
+				t.Errorf("%d calls", calls)
+			}
+		})
+	}
+}
+
+func TestAReplyThatIsNotStreamedIsRefused(t *testing.T) {
+	for _, status := range []int{http.StatusGatewayTimeout, 524, http.StatusBadRequest} {
+		server := newMock(t, func(e *exchange) {
+			if e.body.Stream {
+				e.complete()
+			} else {
+				e.refuse(status, "")
+			}
+		})
+		if wantFindings(t, newCLI(t, harness.Packages(1), server.env()...), 1); server.calls.Load() != 1 {
+			t.Errorf("HTTP %d: %d calls", status, server.calls.Load())
+		}
+	}
+}
+
+func TestAHungEndpointStopsTheRunEarly(t *testing.T) {
+	for _, limit := range []string{"CLAWPATCH_GATEWAY_SILENCE_MS=200", "CLAWPATCH_PROVIDER_TIMEOUT_MS=200"} {
+		server := newMock(t, func(e *exchange) { <-e.Context().Done() })
+		newCLI(t, harness.Packages(24), server.env()...).WithEnv(limit).Run("ci", "--all", "--jobs", "4").WantExit(4).WantStderr("timed out")
+		if server.calls.Load() > 6 {
+			t.Errorf("%s: %d calls", limit, server.calls.Load())
+		}
+	}
+}
+
+func TestOpenRoutersPaymentErrors(t *testing.T) {
+	for _, temporary := range []bool{true, false} {
+		server := newMock(t, func(e *exchange) {
+			if e.number > 1 {
+				e.complete()
+				return
+			}
+			if temporary {
+				e.out.Header().Set("Retry-After", "1")
+			}
+			e.refuse(http.StatusPaymentRequired, `{"error":{"code":402,"message":"","metadata":{"raw":"the real cause"}}}`)
+		})
+		cli := newCLI(t, harness.Packages(1), "OPENROUTER_API_KEY="+key, "OPENROUTER_BASE_URL="+server.url, "CLAWPATCH_MODEL=a/b")
+		if temporary {
+			wantFindings(t, cli, 1)
+		} else {
+			cli.Run("ci", "--all").WantExit(5).WantStderr("the real cause")
+		}
+	}
+}
