@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
+	"github.com/clawrun/clawrun/internal/outline"
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 )
@@ -65,15 +65,13 @@ type line struct {
 }
 
 func parseLines(content []byte) []line {
-	type heading struct {
-		indent int
-		scope  uint64
-	}
 	var (
-		open   []heading
-		folded []byte
-		all    = text.Lines(content)
-		lines  = make([]line, 0, len(all))
+		folded   []byte
+		all      = text.Lines(content)
+		headings = outline.Headings(all)
+		lines    = make([]line, 0, len(all))
+		// inner holds, for each line, the scope of the lines that it heads.
+		inner = make([]uint64, len(all))
 	)
 	for i, raw := range all {
 		folded = folded[:0]
@@ -83,23 +81,15 @@ func parseLines(content []byte) []line {
 		if len(folded) == 0 {
 			continue
 		}
-		next := line{hash: hashOf(folded), number: i + 1, telling: strings.ContainsFunc(raw, isWordRune)}
-		indent := len(raw) - len(strings.TrimLeft(raw, " \t"))
-		// A brace on a line of its own, or the end of a long signature, stays in its block.
-		heads := next.telling && folded[0] != ')'
-		for len(open) > 0 && (open[len(open)-1].indent > indent || heads && open[len(open)-1].indent == indent) {
-			open = open[:len(open)-1]
+		next := line{hash: hashOf(folded), number: i + 1, telling: outline.HasWord(raw)}
+		if heading := headings[i]; heading >= 0 {
+			next.scope = inner[heading]
 		}
-		if len(open) > 0 {
-			next.scope = open[len(open)-1].scope
+		name := next.hash
+		if short := withoutParameters(folded); len(short) < len(folded) {
+			name = hashOf(short)
 		}
-		if heads {
-			name := next.hash
-			if short := withoutParameters(folded); len(short) < len(folded) {
-				name = hashOf(short)
-			}
-			open = append(open, heading{indent, combine(next.scope, name)})
-		}
+		inner[i] = combine(next.scope, name)
 		lines = append(lines, next)
 	}
 	return lines
@@ -124,8 +114,6 @@ func withoutParameters(folded []byte) []byte {
 	}
 	return folded
 }
-
-func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 
 // combine folds hash into sum so that order matters. The factor is FNV's 64-bit prime.
 func combine(sum, hash uint64) uint64 { return sum*1099511628211 ^ hash }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/clawrun/clawrun/state"
 )
@@ -108,3 +109,5 @@ func cosine(a, b []string) float64 {
 	}
 	return float64(shared) / math.Sqrt(float64(len(a))*float64(len(b)))
 }
+
+func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }

@@ -5,13 +5,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode"
+
+	"github.com/clawrun/clawrun/internal/outline"
 )
 
 // contextFile is a file that may lend signatures.
 type contextFile struct {
 	path         string
-	declarations func() []declaration
+	declarations func() []outline.Signature
 }
 
 // contextFiles lists the feature's own files first: each is context to the parts that lack it.
@@ -20,7 +21,7 @@ func contextFiles(input *Input) []*contextFile {
 	listed := map[string]bool{}
 	for _, file := range slices.Concat(input.Files, input.Context) {
 		if !listed[file.Path] && !file.Deleted {
-			files = append(files, &contextFile{file.Path, sync.OnceValue(func() []declaration { return declarationsOf(&file) })})
+			files = append(files, &contextFile{file.Path, sync.OnceValue(func() []outline.Signature { return outline.Signatures(file.Path, file.Lines) })})
 		}
 		listed[file.Path] = true
 	}
@@ -33,7 +34,7 @@ func (r *review) contextFor(rows []row, room int) string {
 	used, shown := map[string]bool{}, map[string]bool{}
 	for i := range rows {
 		shown[rows[i].file.Path] = true
-		if isPreface(strings.TrimSpace(rows[i].text)) && !strings.Contains(rows[i].text, "(") {
+		if outline.IsPreface(strings.TrimSpace(rows[i].text)) && !strings.Contains(rows[i].text, "(") {
 			continue // Words in comments are not uses.
 		}
 		for name := range strings.FieldsFuncSeq(rows[i].text, notInName) {
@@ -47,8 +48,8 @@ func (r *review) contextFor(rows []row, room int) string {
 			continue
 		}
 		for _, next := range file.declarations() {
-			if used[next.name] && (next.owner == "" || used[next.owner]) {
-				for name := range strings.FieldsFuncSeq(next.signature, notInName) {
+			if used[next.Name] && (next.Owner == "" || used[next.Owner]) {
+				for name := range strings.FieldsFuncSeq(next.Text, notInName) {
 					reached[name] = true
 				}
 			}
@@ -72,23 +73,23 @@ func (r *review) contextFor(rows []row, room int) string {
 }
 
 func (f *contextFile) lend(used, reached map[string]bool, room int) string {
-	head := "\n=== context: " + showPath(f.path) + " ===\n"
+	head := ContextHeader(f.path)
 	var out strings.Builder
 	written := map[string]bool{}
 	for _, next := range f.declarations() {
-		if !used[next.name] || next.owner != "" && !reached[next.owner] {
+		if !used[next.Name] || next.Owner != "" && !reached[next.Owner] {
 			continue
 		}
-		lines := "> " + next.signature + "\n"
-		if next.parent != "" {
-			lines = ">   " + next.signature + "\n"
-			if !written[next.parent] {
-				lines = "> " + next.parent + "\n" + lines
+		lines := "> " + next.Text + "\n"
+		if next.Parent != "" {
+			lines = ">   " + next.Text + "\n"
+			if !written[next.Parent] {
+				lines = "> " + next.Parent + "\n" + lines
 			}
 		}
 		if len(head)+out.Len()+len(lines) <= room {
 			out.WriteString(lines)
-			written[next.signature], written[next.parent] = true, true
+			written[next.Text], written[next.Parent] = true, true
 		}
 	}
 	if out.Len() == 0 {
@@ -97,4 +98,4 @@ func (f *contextFile) lend(used, reached map[string]bool, room int) string {
 	return head + out.String()
 }
 
-func notInName(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+func notInName(r rune) bool { return outline.NotInName(r) }

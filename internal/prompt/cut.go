@@ -1,6 +1,10 @@
 package prompt
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/clawrun/clawrun/internal/outline"
+)
 
 // sizeAt is what row i adds to a part that starts with rows[0].
 func sizeAt(rows []row, i int) int {
@@ -83,30 +87,15 @@ func cutCost(above, below *row) int {
 		return inLine
 	}
 	code, previous := strings.TrimSpace(below.text), strings.TrimSpace(above.text)
-	cost := 1 + perIndent*min(indentOf(below.text), 100)
+	cost := 1 + perIndent*min(outline.Indent(below.text), 100)
 	if previous != "" {
 		cost += inParagraph
 	}
-	if code == "" || code == "end" || strings.ContainsAny(code[:1], "{})]") || isPreface(previous) {
+	if code == "" || code == "end" || strings.ContainsAny(code[:1], "{})]") || outline.IsPreface(previous) {
 		cost += notAtAStart
 	}
 	if above.kind != keptRow && below.kind != keptRow {
 		cost += inChange
 	}
 	return cost
-}
-
-// isPreface reports whether trimmed code is a comment or an annotation of what follows.
-func isPreface(code string) bool {
-	for _, mark := range []string{"//", "/*", "*", "#", "--", "@"} {
-		if strings.HasPrefix(code, mark) {
-			return true
-		}
-	}
-	return false
-}
-
-func indentOf(line string) int {
-	blank := line[:len(line)-len(strings.TrimLeft(line, " \t"))]
-	return len(blank) + 3*strings.Count(blank, "\t")
 }

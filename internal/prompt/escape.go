@@ -1,46 +1,18 @@
 package prompt
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/clawrun/clawrun/internal/text"
 )
 
-// hidden reports whether r could end a line, reorder text or carry text unseen.
-func hidden(r rune) bool {
-	if r < utf8.RuneSelf {
-		return r < ' ' && r != '\t' || r == 0x7f
-	}
-	const firstTag, lastTag = 0xe0000, 0xe007f
-	return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) || firstTag <= r && r <= lastTag
-}
-
-// showLine spells out hidden characters. They are not dropped: they may be the bug.
-func showLine(line string) string {
-	if !utf8.ValidString(line) {
-		line = text.Decode([]byte(line))
-	}
-	if !strings.ContainsFunc(line, hidden) {
-		return line
-	}
-	var out strings.Builder
-	for _, r := range line {
-		if hidden(r) {
-			fmt.Fprintf(&out, "<U+%04X>", r)
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
-}
+func showLine(line string) string { return text.Visible(line) }
 
 // showPath quotes a path that could be misread in a header.
 func showPath(path string) string {
-	if utf8.ValidString(path) && path == strings.TrimSpace(path) && !strings.ContainsFunc(path, hidden) &&
+	if utf8.ValidString(path) && path == strings.TrimSpace(path) && !strings.ContainsFunc(path, text.IsHidden) &&
 		!strings.Contains(path, "==") && !strings.ContainsAny(path, "\"\t") {
 		return path
 	}

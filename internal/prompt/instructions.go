@@ -56,21 +56,31 @@ func reviewPreamble(input *Input) string {
 	if slices.ContainsFunc(input.Files, func(file File) bool { return file.Deleted || len(file.Hunks) > 0 }) {
 		out.WriteString(changeLegend)
 	}
-	for _, advice := range []string{input.Guidance, input.Extra} {
+	writeAdvice(&out, input.Guidance, input.Extra)
+	writeForm(&out, "", "")
+	writeFeature(&out, &input.Feature)
+	return out.String()
+}
+
+func writeAdvice(out *strings.Builder, paragraphs ...string) {
+	for _, advice := range paragraphs {
 		if advice = strings.TrimSpace(advice); advice != "" {
 			out.WriteString("\n" + unframed(advice))
 		}
 	}
-	fmt.Fprintf(&out, `
+}
+
+// writeForm describes the answer, with more keys for each finding and for the whole.
+func writeForm(out *strings.Builder, findingKeys, topKeys string) {
+	fmt.Fprintf(out, `
 Reply with one JSON object:
 {"findings":[{"title":"","category":"%s","severity":"%s","confidence":"%s",`+
 		`"evidence":[{"path":"","startLine":1,"endLine":1,"symbol":null,"quote":""}],"reasoning":"","reproduction":null,`+
-		`"recommendation":"","whyTestsDoNotAlreadyCoverThis":"","suggestedRegressionTest":null,"minimumFixScope":""}],`+
-		`"inspected":{"files":[],"symbols":[],"notes":[]}}
+		`"recommendation":"","whyTestsDoNotAlreadyCoverThis":"","suggestedRegressionTest":null,"minimumFixScope":""%s}],`+
+		`"inspected":{"files":[],"symbols":[],"notes":[]}%s}
 A null may be a string. The first evidence is the few lines at fault; quote them exactly, without their numbers.
-`, joined(state.Category("").Values(), "|"), joined(state.Severity("").Values(), "|"), joined(state.Confidence("").Values(), "|"))
-	writeFeature(&out, &input.Feature)
-	return out.String()
+`, joined(state.Category("").Values(), "|"), joined(state.Severity("").Values(), "|"), joined(state.Confidence("").Values(), "|"),
+		findingKeys, topKeys)
 }
 
 func writeFeature(out *strings.Builder, feature *state.Feature) {

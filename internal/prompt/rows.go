@@ -2,7 +2,6 @@ package prompt
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -37,11 +36,11 @@ func (r *row) numbered() bool { return r.kind == keptRow || r.kind == changedRow
 func (r *row) prefix() string {
 	switch r.kind {
 	case keptRow:
-		return strconv.Itoa(r.number) + "| "
+		return KeptPrefix(r.number)
 	case changedRow:
-		return strconv.Itoa(r.number) + "+| "
+		return AddedPrefix(r.number)
 	case removedRow:
-		return "-| "
+		return RemovedPrefix
 	default:
 		return ""
 	}
@@ -165,11 +164,7 @@ func header(file *File, notes ...string) string {
 	case len(file.Lines) == 0:
 		notes = append(notes, "empty")
 	}
-	suffix := ""
-	if len(notes) > 0 {
-		suffix = " (" + strings.Join(notes, "; ") + ")"
-	}
-	return "\n=== file: " + showPath(file.Path) + " ===" + suffix + "\n"
+	return FileHeader(file.Path, notes...)
 }
 
 // headerSize is the most that a header of the file can take.

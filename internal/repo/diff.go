@@ -43,6 +43,10 @@ type Change struct {
 	Special SpecialKind
 	// Truncated means that the removed lines were too many to keep, so Hunks lack some.
 	Truncated bool
+	// OldMode and Mode are git's, as in "100755". Both are set if the mode changed, and Mode alone for a new executable.
+	OldMode, Mode string
+	// Target is where a symbolic link, or the commit that a submodule, now points to.
+	Target string
 }
 
 // Diff is the difference between a base commit and the code under review.
@@ -184,6 +188,9 @@ func (c *Checkout) workTreeChanges(ctx context.Context, base string, ignored fol
 // whoever reads it from the snapshot meets the same error and reports it.
 func wholeFile(root *os.File, e entry) Change {
 	change := Change{Path: e.path, Kind: Added, Special: e.kind}
+	if e.kind == Symlink {
+		change.Target, _ = os.Readlink(root.Name() + "/" + e.path) // A link that is gone has no target.
+	}
 	if content, err := readRegular(root, e.path, DefaultMaxFileBytes); err == nil && len(content) > 0 {
 		change.Hunks = []Hunk{{Start: 1, Count: len(text.Lines(content))}}
 	}
@@ -206,7 +213,11 @@ func tidy(changes []Change) []Change {
 }
 
 func replaced(deleted, added Change) Change {
+	if added.Special != deleted.Special {
+		added.OldMode, added.Mode = gitModeOf(deleted.Special), cmp.Or(added.Mode, gitModeOf(added.Special))
+	}
 	if added.Special != regular && deleted.Special == regular {
+		deleted.OldMode, deleted.Mode, deleted.Target = added.OldMode, added.Mode, added.Target
 		return deleted // What there is to review is that the file's lines are gone.
 	}
 	added.Kind, added.Truncated = Modified, deleted.Truncated

@@ -32,8 +32,8 @@ func TestDiffHasEveryKindOfChange(t *testing.T) {
 		}},
 		{Path: "empty", Kind: repo.Added},
 		{Path: "gone.go", Kind: repo.Deleted, Hunks: []repo.Hunk{{Start: 1, Removed: []string{"-- a/x", "@@ -1 +1 @@", "diff --git a b"}}}},
-		{Path: "link", Kind: repo.Added, Special: repo.Symlink, Hunks: []repo.Hunk{{Start: 1, Count: 1}}},
-		{Path: "mode.sh", Kind: repo.Modified},
+		{Path: "link", Kind: repo.Added, Special: repo.Symlink, Target: "edit.go", Hunks: []repo.Hunk{{Start: 1, Count: 1}}},
+		{Path: "mode.sh", Kind: repo.Modified, OldMode: "100644", Mode: "100755"},
 		{Path: "new \"é\".go", OldPath: "old name.go", Kind: repo.Renamed, Hunks: []repo.Hunk{{Start: 21, Count: 1, Removed: []string{"x"}}}},
 		{Path: "nul.go", Kind: repo.Modified, Hunks: []repo.Hunk{{Start: 2, Count: 1}}},
 	}}

@@ -42,11 +42,30 @@ type entry struct {
 	sparse bool
 }
 
+// The modes that git gives to the entries of a tree.
+const (
+	RegularMode    = "100644"
+	ExecutableMode = "100755"
+	SymlinkMode    = "120000"
+	SubmoduleMode  = "160000"
+)
+
+func gitModeOf(kind SpecialKind) string {
+	switch kind {
+	case Symlink:
+		return SymlinkMode
+	case Submodule:
+		return SubmoduleMode
+	default:
+		return RegularMode
+	}
+}
+
 func kindOfGitMode(mode string) SpecialKind {
 	switch mode {
-	case "120000":
+	case SymlinkMode:
 		return Symlink
-	case "160000":
+	case SubmoduleMode:
 		return Submodule
 	default:
 		return regular

@@ -75,6 +75,8 @@ func (p *patchParser) take(line []byte) error {
 		takeHeader(change, string(line))
 	case line[0] == '-':
 		p.takeRemoved(change, line[1:])
+	case line[0] == '+' && change.Special != regular:
+		change.Target = text.Decode(line[1:])
 	}
 	return nil
 }
@@ -84,6 +86,13 @@ func takeHeader(change *Change, line string) {
 	switch {
 	case strings.HasPrefix(line, "new file mode "):
 		change.Kind, change.Special = Added, kindOfGitMode(lastWord)
+		if lastWord == ExecutableMode {
+			change.Mode = lastWord
+		}
+	case strings.HasPrefix(line, "old mode "):
+		change.OldMode = lastWord
+	case strings.HasPrefix(line, "new mode "):
+		change.Mode = lastWord
 	case strings.HasPrefix(line, "deleted file mode "):
 		change.Kind, change.Special = Deleted, kindOfGitMode(lastWord)
 	case strings.HasPrefix(line, "index ") && change.Special == regular:

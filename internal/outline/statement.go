@@ -1,4 +1,4 @@
-package prompt
+package outline
 
 import (
 	"slices"
@@ -27,7 +27,7 @@ func signatureAt(lines []string) (string, int) {
 			case ')', ']':
 				depth--
 			case '<':
-				if end > 0 && !notInName(rune(line[end-1])) && !strings.HasSuffix(line[:end], "operator") && !strings.HasPrefix(line[end:], "<<") {
+				if end > 0 && !NotInName(rune(line[end-1])) && !strings.HasSuffix(line[:end], "operator") && !strings.HasPrefix(line[end:], "<<") {
 					depth, angles = depth+1, angles+1
 				}
 			case '>':
@@ -42,7 +42,7 @@ func signatureAt(lines []string) (string, int) {
 		}
 	}
 	signature := strings.NewReplacer("( ", "(", ", )", ")", " )", ")", "< ", "<", ", >", ">").Replace(text.OneLine(strings.Join(pieces, " ")))
-	return text.Clip(showLine(strings.TrimRight(signature, " :,")), maxSignatureBytes), len(pieces)
+	return text.Clip(text.Visible(strings.TrimRight(signature, " :,")), maxSignatureBytes), len(pieces)
 }
 
 func endsSignature(line string, at, depth int) bool {
@@ -70,23 +70,23 @@ func endsSignature(line string, at, depth int) bool {
 }
 
 // declare names what a signature declares. The name is empty if it is no declaration.
-func declare(signature string, member, isGo bool) (declaration, keywordKind) {
+func declare(signature string, member, isGo bool) (Signature, keywordKind) {
 	head, _, hasParameters := strings.Cut(withoutGenerics(strings.Replace(signature, "pub(crate)", "pub", 1)), "(")
 	head, _, _ = strings.Cut(head, ": ")
-	words := strings.FieldsFunc(head, notInName)
-	made := declaration{signature: signature}
+	words := strings.FieldsFunc(head, NotInName)
+	made := Signature{Text: signature}
 	at := slices.IndexFunc(words, func(word string) bool { return kindOf(word) != notAKeyword })
 	if len(words) == 0 || kindOf(words[0]) == statement || len(words) == 1 && strings.HasSuffix(head, "!") && hasParameters {
 		return made, statement
 	}
 	if isGo && member {
-		made.name = words[0]
+		made.Name = words[0]
 		return made, value
 	}
 	if at < 0 || kindOf(words[at]) == statement {
 		// Without a keyword, a type or an enclosing class tells a declaration from a call.
 		if member || hasParameters && (strings.Contains(strings.TrimSpace(head), " ") || strings.HasSuffix(signature, "()")) {
-			made.name = words[len(words)-1]
+			made.Name = words[len(words)-1]
 		}
 		return made, value
 	}
@@ -98,17 +98,17 @@ func declare(signature string, member, isGo bool) (declaration, keywordKind) {
 	case len(names) == 0 && isGo: // The name of a method follows its receiver.
 		receiver, rest, _ := strings.Cut(signature, ")")
 		receiver, _, _ = strings.Cut(receiver, "[")
-		made.owner = receiver[strings.LastIndexAny(receiver, " *(")+1:]
-		names = strings.FieldsFunc(rest, notInName)
+		made.Owner = receiver[strings.LastIndexAny(receiver, " *(")+1:]
+		names = strings.FieldsFunc(rest, NotInName)
 	case words[at] == "impl": // The type follows the trait, if there is one.
-		names = strings.FieldsFunc(withoutGenerics(signature), notInName)
+		names = strings.FieldsFunc(withoutGenerics(signature), NotInName)
 		names = names[max(0, len(names)-1):]
 	case len(names) > 1 && hasParameters && !isGo && !strings.ContainsAny(head, "[="): // "def self.name(", "struct t *name("
 		names = names[len(names)-1:]
 		kind = callable
 	}
 	if len(names) > 0 {
-		made.name = names[0]
+		made.Name = names[0]
 	}
 	return made, kind
 }

@@ -1,4 +1,4 @@
-package prompt
+package outline
 
 import (
 	"cmp"
@@ -6,13 +6,13 @@ import (
 	"strings"
 )
 
-// declaration is a named thing that other files can use, without its body or value.
-type declaration struct {
-	name, signature string
-	// parent is the signature of the block that it stands in.
-	parent string
-	// owner names the type or module that it is a member of.
-	owner string
+// Signature is a named thing that other files can use, without its body or value.
+type Signature struct {
+	Name, Text string
+	// Parent is the signature of the block that it stands in.
+	Parent string
+	// Owner names the type or module that it is a member of.
+	Owner string
 }
 
 type keywordKind int
@@ -50,30 +50,31 @@ func hasDeclarations(name string) bool {
 	return strings.Contains(extensions, " "+path.Ext(name)+" ")
 }
 
-// declarationsOf reads declarations by keyword and indentation, the same way in every
+// Signatures reads declarations by keyword and indentation, the same way in every
 // language. It never looks inside a body, so editing one changes nothing here.
-func declarationsOf(file *File) []declaration {
-	if !hasDeclarations(file.Path) {
+// Whole-feature prompts hold the result, so a change to it has stored answers asked again.
+func Signatures(file string, lines []string) []Signature {
+	if !hasDeclarations(file) {
 		return nil
 	}
 	type block struct {
-		declaration
+		Signature
 		indent int
 		kind   keywordKind
 	}
 	var (
-		found  []declaration
+		found  []Signature
 		open   []block
 		quoted multilineString
 		resume int
-		isGo   = path.Ext(file.Path) == ".go"
+		isGo   = path.Ext(file) == ".go"
 	)
-	for i, line := range file.Lines {
+	for i, line := range lines {
 		code := strings.TrimSpace(line)
 		if quoted.covers(code) || i < resume || !startsStatement(code) {
 			continue
 		}
-		indent := indentOf(line)
+		indent := Indent(line)
 		for len(open) > 0 && open[len(open)-1].indent >= indent {
 			open = open[:len(open)-1]
 		}
@@ -84,19 +85,19 @@ func declarationsOf(file *File) []declaration {
 			}
 		}
 		if isGo && (code == "const (" || code == "var (" || code == "type (") {
-			open = append(open, block{declaration{signature: strings.TrimSuffix(code, " (")}, indent, container})
+			open = append(open, block{Signature{Text: strings.TrimSuffix(code, " (")}, indent, container})
 			continue
 		}
-		signature, length := signatureAt(file.Lines[i:])
+		signature, length := signatureAt(lines[i:])
 		resume = i + length
 		next, kind := declare(signature, len(open) > 0, isGo)
-		next.parent = parent.signature
+		next.Parent = parent.Text
 		// A nested type, and whatever a namespace holds, is used without naming its parent.
-		if kind != container && !strings.Contains(parent.signature, "namespace ") {
-			next.owner = cmp.Or(next.owner, parent.name)
+		if kind != container && !strings.Contains(parent.Text, "namespace ") {
+			next.Owner = cmp.Or(next.Owner, parent.Name)
 		}
 		open = append(open, block{next, indent, kind})
-		if next.name != "" && !strings.HasPrefix(signature, "private ") && next.name != "_" && next.name != next.signature {
+		if next.Name != "" && !strings.HasPrefix(signature, "private ") && next.Name != "_" && next.Name != next.Text {
 			found = append(found, next)
 		}
 	}
@@ -108,11 +109,11 @@ func startsStatement(code string) bool {
 	if code == "(" || code == "<" {
 		return true // A call signature in a TypeScript interface.
 	}
-	if code == "" || notInName([]rune(code[:min(len(code), 4)])[0]) {
+	if code == "" || NotInName([]rune(code[:min(len(code), 4)])[0]) {
 		return false
 	}
 	label, isLabel := strings.CutSuffix(code, ":")
-	return !isLabel || strings.ContainsFunc(label, notInName)
+	return !isLabel || strings.ContainsFunc(label, NotInName)
 }
 
 // multilineString holds the delimiter of the string that is open, if any.
@@ -136,7 +137,7 @@ func (m *multilineString) covers(code string) bool {
 	}
 	for _, delimiter := range []string{`"""`, "'''", "`"} {
 		lone := strings.Contains(code, `"`+delimiter+`"`) || strings.Contains(code, "'"+delimiter+"'")
-		if strings.Count(code, delimiter)%2 == 1 && !lone && !isPreface(code) {
+		if strings.Count(code, delimiter)%2 == 1 && !lone && !IsPreface(code) {
 			*m = multilineString(delimiter)
 			break
 		}

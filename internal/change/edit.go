@@ -1,0 +1,170 @@
+package change
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/clawrun/clawrun/internal/mapper"
+	"github.com/clawrun/clawrun/internal/prompt"
+	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/internal/text"
+)
+
+// maxShownBytes bounds the changed lines of one file.
+const maxShownBytes = repo.DefaultMaxFileBytes
+
+// edit is what happened to one file. Its source has no lines if the file is gone.
+type edit struct {
+	*source
+	change repo.Change
+	// notes say in the header what the lines cannot.
+	notes []string
+	rows  []row
+	// unlisted counts the changed lines that a note stands for.
+	unlisted int
+	// before is the file as it was.
+	before func() *source
+}
+
+// readEdit returns what is shown of a change and what is not. Either may be nil.
+func (l *library) readEdit(ctx context.Context, change repo.Change) (*edit, *Gap) {
+	total := countLines(change.Hunks)
+	gap := func(reason string, byRule bool) (*edit, *Gap) {
+		return nil, &Gap{Path: change.Path, Reason: reason, ChangedLines: total, ByRule: byRule}
+	}
+	switch {
+	case mapper.LikelySecret(change.Path):
+		return gap("a likely secret file: for the built-in checks only", true)
+	case change.Truncated:
+		return gap("the change removes more lines than can be shown", false)
+	case change.Special == repo.Device || change.Special == repo.Unlistable:
+		return gap(string(change.Special), change.Special == repo.Device)
+	}
+	e := &edit{change: change, notes: notesOn(change)}
+	var content []byte
+	hunks := change.Hunks
+	if change.Special != "" && change.OldMode == "" {
+		hunks = nil // The notes give both targets.
+	} else if change.Special == "" && change.Kind != repo.Deleted && (len(hunks) > 0 || l.tree.has(change.Path)) {
+		var err error
+		if content, err = l.tree.readChanged(change.Path); err != nil {
+			return gap("it cannot be read: "+err.Error(), false)
+		}
+	}
+	if mapper.IsBinary(content) {
+		if content = nil; len(hunks) > 0 {
+			return gap("not text", false)
+		}
+	}
+	e.source = newSource(change.Path, text.Lines(content))
+	if change.Kind == repo.Added && len(hunks) == 0 && len(e.lines) > 0 {
+		total = len(e.lines)
+		return gap("the change adds more lines than can be shown", false)
+	}
+	hunks = l.withoutFormatChanges(ctx, e, content, hunks)
+	e.markAdded(hunks)
+	old := oldLines(e.lines, hunks)
+	e.before = sync.OnceValue(func() *source { return newSource(change.Path, old) })
+	e.rows = rowsOf(e.lines, hunks)
+	withheld := e.withhold(old)
+	if sizeOfRows(e.rows) > maxShownBytes {
+		return gap("the change adds more lines than can be shown", false)
+	}
+	e.unlisted = total - len(e.rows)
+	if withheld != nil {
+		e.unlisted -= withheld.ChangedLines
+		if len(e.rows) == 0 && change.Kind == repo.Modified && change.Mode == "" {
+			withheld.ChangedLines = total
+			return nil, withheld
+		}
+	}
+	l.sources[change.Path] = e.source
+	return e, withheld
+}
+
+// withhold removes the rows that no reviewer may see or could use.
+func (e *edit) withhold(old []string) *Gap {
+	before, reason := len(e.rows), ""
+	switch {
+	case isSecret(e.change):
+		reason = "lines that were removed from a likely secret file"
+		e.rows = slices.DeleteFunc(e.rows, func(r row) bool { return r.removed })
+		e.hidden = map[int]bool{}
+		for number := range e.lines {
+			e.hidden[number+1] = true
+		}
+	case isNotebook(e.path):
+		reason = "the outputs of a notebook"
+		e.hidden = outputLines(e.lines)
+		was := outputLines(old)
+		e.rows = slices.DeleteFunc(e.rows, func(r row) bool { return r.removed && was[r.number] || !r.removed && e.hidden[r.number] })
+	}
+	if len(e.rows) == before {
+		return nil
+	}
+	e.notes = append(e.notes, "without "+reason)
+	return &Gap{Path: e.path, Reason: reason, ChangedLines: before - len(e.rows), ByRule: true}
+}
+
+const maxTargetBytes = 200
+
+func notesOn(change repo.Change) []string {
+	var notes []string
+	switch {
+	case change.Kind == repo.Added:
+		notes = append(notes, "new")
+	case change.Kind == repo.Deleted && change.Mode == "":
+		notes = append(notes, "deleted")
+	case change.Kind == repo.Renamed:
+		notes = append(notes, "renamed from "+prompt.ShowPath(change.OldPath))
+	}
+	target := func(name string) string { return prompt.ShowPath(text.Clip(name, maxTargetBytes)) }
+	if change.OldMode != "" {
+		notes = append(notes, fmt.Sprintf("mode changed from %s to %s", describeMode(change.OldMode), describeMode(change.Mode)))
+	} else if change.Mode == repo.ExecutableMode {
+		notes = append(notes, "executable")
+	} else if change.Special != "" {
+		notes = append(notes, string(change.Special))
+		if len(change.Hunks) > 0 && len(change.Hunks[0].Removed) > 0 {
+			notes = append(notes, "it pointed to "+target(change.Hunks[0].Removed[0]))
+		}
+	}
+	if change.Target != "" {
+		notes = append(notes, "it now points to "+target(change.Target))
+	}
+	return notes
+}
+
+func describeMode(mode string) string {
+	switch mode {
+	case repo.SymlinkMode:
+		return mode + ", a symbolic link"
+	case repo.SubmoduleMode:
+		return mode + ", a submodule"
+	case repo.ExecutableMode:
+		return mode + ", executable"
+	default:
+		return mode
+	}
+}
+
+func (e *edit) header(partial bool) string {
+	if partial {
+		return prompt.FileHeader(e.path, append(slices.Clip(e.notes), "the rest of its change is reviewed apart")...)
+	}
+	return prompt.FileHeader(e.path, e.notes...)
+}
+
+// oldLines undoes the hunks.
+func oldLines(lines []string, hunks []repo.Hunk) []string {
+	var old []string
+	next := 0
+	for _, hunk := range hunks {
+		start := min(max(hunk.Start-1, next), len(lines))
+		old = append(append(old, lines[next:start]...), hunk.Removed...)
+		next = min(start+hunk.Count, len(lines))
+	}
+	return append(old, lines[next:]...)
+}

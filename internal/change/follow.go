@@ -1,0 +1,267 @@
+package change
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/clawrun/clawrun/internal/mapper"
+	"github.com/clawrun/clawrun/internal/outline"
+)
+
+// Scores say what the first excerpt of each kind is worth. Each further one of a name is worth less.
+// No score depends on a count over the whole tree, which any rebase would change.
+const (
+	callerScore   = 10
+	functionScore = 10
+	typeScore     = 5
+	fieldScore    = 2.5
+	// peerScore is for another use of a name that the changed lines use.
+	peerScore = 5
+	testScore = 3
+	// wholeFileScore is for all the rest of a changed file, which its size holds back unless it is small.
+	wholeFileScore = 10
+	// secondStep scales what a called function calls in turn.
+	secondStep = 0.5
+)
+
+const (
+	// maxFilesRead is how many files are read for the uses of one name.
+	maxFilesRead = 12
+	// maxSites is how many uses of one name compete.
+	maxSites = 12
+	// rareName is the most files that may hold a name whose every use is of interest.
+	rareName = 8
+)
+
+func (f *finder) follow(l leads) {
+	for _, d := range l.declared {
+		f.addCallers(l, d)
+	}
+	for _, name := range l.used {
+		f.addDefinitions(l, name)
+		f.addPeers(l, name)
+	}
+	for _, word := range l.lost {
+		f.addMentions(l, word)
+	}
+	if len(l.rows) > 0 {
+		f.add(l, l.source, []span{{1, len(l.lines)}}, wholeFileScore, false)
+	}
+}
+
+func (f *finder) add(l leads, file *source, spans []span, score float64, vital bool) {
+	f.found = append(f.found, excerpt{file: file, spans: spans, tier: related, score: score * l.importance(), origin: l.edit, vital: vital})
+}
+
+// fading is the share of a score that is left for the excerpt of a given rank.
+func fading(rank int) float64 { return 1 / (1 + float64(rank)/3) }
+
+// addCallers adds the uses of a changed declaration, and its tests.
+func (f *finder) addCallers(l leads, d changedDeclaration) {
+	const whole, window, testsRead = 30, 8, 2
+	files := []*source{l.source}
+	if !d.Local || strings.HasSuffix(l.path, ".h") {
+		files = append(files, f.nearest(l.source, d.Name, maxFilesRead, func(path string, _ bool) bool { return !mapper.IsTest(path) })...)
+		files = append(files, f.nearest(l.source, d.Name, testsRead, func(path string, _ bool) bool { return mapper.IsTest(path) })...)
+	}
+	// Files take turns, so that one with many uses does not crowd out the others.
+	perFile := make([][]site, len(files))
+	for i, file := range files {
+		perFile[i] = file.usesOf(d.Name, window, func(s site) bool { return refersTo(file, s.Reference, l.source, d.Declaration) })
+	}
+	ranks := map[bool]int{}
+	for turn := range maxSites {
+		for i, file := range files {
+			if turn >= len(perFile[i]) || ranks[file.isTest] == maxSites {
+				continue
+			}
+			score := callerScore * d.weight * fading(ranks[file.isTest])
+			if file.isTest {
+				score = testScore * d.weight * fading(3*ranks[true])
+			} else if d.Kind == outline.Type {
+				score /= 2
+			}
+			f.add(l, file, file.usage(perFile[i][turn].line, whole, window), score, !file.isTest)
+			ranks[file.isTest]++
+		}
+	}
+}
+
+// usesOf returns the wanted unchanged lines that use a name, at least apart lines from each other.
+func (s *source) usesOf(name string, apart int, wanted func(site) bool) []site {
+	var uses []site
+	for _, next := range s.sites()[name] {
+		if last := len(uses) - 1; s.added[next.line] || last >= 0 && next.line-uses[last].line <= apart || !wanted(next) {
+			continue
+		}
+		if !slices.ContainsFunc(s.outline().Around(next.line), func(d outline.Declaration) bool { return d.Name == name && d.Line == next.line }) {
+			uses = append(uses, next)
+		}
+		if len(uses) == 4*maxSites {
+			break
+		}
+	}
+	return uses
+}
+
+// definition is a declaration with its file.
+type definition struct {
+	file *source
+	outline.Declaration
+}
+
+// definitionsIn returns what a name in one file may mean in another, or in the same.
+func definitionsIn(file, from *source, ref outline.Reference) []definition {
+	var found []definition
+	for _, d := range file.outline().Declarations {
+		if d.Name == ref.Name && refersTo(from, ref, file, d) {
+			found = append(found, definition{file, d})
+		}
+	}
+	return found
+}
+
+func hasBody(d definition) bool { return d.End > d.Line }
+
+// addDefinitions adds the body or the type that a name stands for.
+func (f *finder) addDefinitions(l leads, name usedName) {
+	const filesRead, mostMeanings = 6, 3
+	found := definitionsIn(l.source, l.source, name.Reference)
+	if len(found) == 0 || name.Call && !slices.ContainsFunc(found, hasBody) {
+		for _, file := range f.nearest(l.source, name.Name, filesRead, func(_ string, mayDeclare bool) bool { return mayDeclare }) {
+			found = append(found, definitionsIn(file, l.source, name.Reference)...)
+		}
+	}
+	likelihood := func(d definition) int {
+		rank := 0
+		for _, holds := range []bool{d.Owner != "" && strings.EqualFold(d.Owner, name.Qualifier), name.Call == (d.Kind == outline.Function), hasBody(d), l.mentions(moduleOf(d.file.path))} {
+			if rank *= 2; holds {
+				rank++
+			}
+		}
+		return rank
+	}
+	slices.SortStableFunc(found, func(a, b definition) int { return likelihood(b) - likelihood(a) })
+	for rank, d := range first(found, mostMeanings) {
+		score := name.weight * fading(6*rank)
+		switch {
+		case d.Kind == outline.Function:
+			score *= functionScore
+		case d.Kind == outline.Value && d.Owner != "":
+			score *= fieldScore
+		default:
+			score *= typeScore
+		}
+		// What much of the tree uses is plumbing, and its name says enough.
+		if f.isCommon(name.Name, 3*rareName) {
+			score /= 3
+		}
+		f.add(l, d.file, d.file.definition(d.Declaration), score, rank == 0)
+		if d.Kind == outline.Function && rank == 0 && !d.file.added[d.Line] {
+			f.addCallees(l, d, score*secondStep)
+		}
+	}
+}
+
+// addCallees adds the functions of its own file that a function calls.
+func (f *finder) addCallees(l leads, caller definition, score float64) {
+	calls := map[string]int{}
+	var callees []definition
+	for _, code := range caller.file.outline().Code[caller.Line:min(caller.End, caller.Line+maxDefinition, len(caller.file.lines))] {
+		for ref := range outline.References(code) {
+			if !ref.Call || ref.Name == caller.Name {
+				continue
+			}
+			if calls[ref.Name]++; calls[ref.Name] == 1 {
+				callees = append(callees, first(slices.DeleteFunc(definitionsIn(caller.file, caller.file, ref), func(d definition) bool { return !hasBody(d) }), 1)...)
+			}
+		}
+	}
+	slices.SortStableFunc(callees, func(a, b definition) int { return calls[b.Name] - calls[a.Name] })
+	for rank, d := range first(callees, maxSites) {
+		f.add(l, d.file, d.file.definition(d.Declaration), score*fading(rank), false)
+	}
+}
+
+// addPeers adds the other uses of a name that the changed lines use. They show who else writes
+// a field, or how others call a function.
+func (f *finder) addPeers(l leads, name usedName) {
+	const whole, window = 12, 4
+	isShared := mayLieElsewhere(name.Reference)
+	alike := func(s site) bool { return s.Member == name.Member || outline.IsCompound(name.Name) }
+	uses := l.usesOf(name.Name, window, alike)
+	score := peerScore * name.weight
+	if !outline.IsCompound(name.Name) {
+		score /= 2
+	}
+	if !isShared {
+		// A variable means the same only within its declaration, unless the file declares it.
+		if len(definitionsIn(l.source, l.source, name.Reference)) == 0 {
+			uses = slices.DeleteFunc(uses, func(s site) bool { return !l.sharesADeclaration(s.line) })
+		}
+	}
+	// The fewer uses the file has, the more each says. Those that assign come first, then the nearest.
+	spread := math.Sqrt(max(1, float64(len(uses))/4))
+	slices.SortStableFunc(uses, func(a, b site) int {
+		return cmp.Or(boolRank(b.Write)-boolRank(a.Write), l.linesFromAHunk(a.line)-l.linesFromAHunk(b.line))
+	})
+	if f.isCommon(name.Name, 3*rareName) {
+		score /= 3
+	}
+	for rank, use := range first(uses, maxSites) {
+		f.add(l, l.source, l.usage(use.line, whole, window), score*fading(rank)/spread, false)
+	}
+	if !outline.IsCompound(name.Name) && name.Name != strings.ToUpper(name.Name) || f.isCommon(name.Name, rareName) || !name.Member && !name.Call && len(definitionsIn(l.source, l.source, name.Reference)) == 0 && name.Name != strings.ToUpper(name.Name) {
+		return
+	}
+	rank := 0
+	for _, file := range f.nearest(l.source, name.Name, rareName, func(path string, _ bool) bool { return !mapper.IsTest(path) }) {
+		for _, use := range first(file.usesOf(name.Name, window, alike), 3) {
+			f.add(l, file, file.usage(use.line, whole, window), peerScore*name.weight*fading(rank+1), false)
+			rank++
+		}
+	}
+}
+
+func boolRank(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// sharesADeclaration reports whether a line lies in a function that the piece changes.
+func (p *piece) sharesADeclaration(line int) bool {
+	return slices.ContainsFunc(p.outline().Around(line), func(d outline.Declaration) bool {
+		return d.Kind != outline.Type && slices.ContainsFunc(p.rows, func(r row) bool { return d.Start <= r.at && r.at <= d.End })
+	})
+}
+
+func (p *piece) linesFromAHunk(line int) int {
+	at, _ := slices.BinarySearchFunc(p.rows, line, func(r row, line int) int { return r.at - line })
+	nearest := math.MaxInt32
+	for _, r := range p.rows[max(0, at-1):min(len(p.rows), at+1)] {
+		nearest = min(nearest, max(r.at-line, line-r.at))
+	}
+	return nearest
+}
+
+// addMentions adds the lines of code that spell a rare word, in a string or an import too.
+func (f *finder) addMentions(l leads, word string) {
+	const whole, window, perFile = 12, 4, 2
+	if f.isCommon(word, rareName) {
+		return
+	}
+	rank := 0
+	for _, file := range f.nearest(l.source, word, rareName, func(string, bool) bool { return true }) {
+		count := 0
+		for i, line := range file.lines {
+			if count < perFile && !file.added[i+1] && strings.Contains(line, word) {
+				f.add(l, file, file.usage(i+1, whole, window), peerScore*fading(rank), false)
+				count, rank = count+1, rank+1
+			}
+		}
+	}
+}

@@ -1,0 +1,108 @@
+package change
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/rogpeppe/go-internal/diff"
+
+	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/internal/text"
+)
+
+// withoutFormatChanges returns the hunks without the lines whose text stayed the same, if the
+// file's line ends or encoding changed, and notes that change once.
+func (l *library) withoutFormatChanges(ctx context.Context, e *edit, content []byte, hunks []repo.Hunk) []repo.Hunk {
+	if e.change.OldMode == repo.SymlinkMode || !slices.ContainsFunc(hunks, func(hunk repo.Hunk) bool { return repeatsALine(hunk, e.lines) }) {
+		return hunks
+	}
+	old, err := l.tree.readBase(ctx, cmp.Or(e.change.OldPath, e.path))
+	if err != nil {
+		return hunks // They are right, only longer than they need be.
+	}
+	was, is := formatOf(old), formatOf(content)
+	if was == is {
+		return hunks
+	}
+	for i, aspect := range []string{"line ends", "encoding", "final line end"} {
+		if was[i] != is[i] {
+			e.notes = append(e.notes, fmt.Sprintf("%s changed from %s to %s", aspect, was[i], is[i]))
+		}
+	}
+	if was[0] == is[0] && was[1] == is[1] {
+		return hunks
+	}
+	return hunksBetween(text.Lines(old), e.lines)
+}
+
+func repeatsALine(hunk repo.Hunk, lines []string) bool {
+	if hunk.Count == 0 {
+		return false
+	}
+	removed := make(map[string]bool, len(hunk.Removed))
+	for _, line := range hunk.Removed {
+		removed[line] = true
+	}
+	added := lines[min(hunk.Start-1, len(lines)):min(hunk.Start-1+hunk.Count, len(lines))]
+	return slices.ContainsFunc(added, func(line string) bool { return removed[line] })
+}
+
+// formatOf names the line ends, the encoding and the final line end of content.
+func formatOf(content []byte) [3]string {
+	format := [3]string{"mixed", "UTF-8", "absent"}
+	decoded := text.Decode(content)
+	switch strings.Count(decoded, "\r\n") {
+	case 0:
+		format[0] = "LF"
+	case strings.Count(decoded, "\n"):
+		format[0] = "CRLF"
+	}
+	switch {
+	case bytes.HasPrefix(content, []byte("\xef\xbb\xbf")):
+		format[1] = "UTF-8 with a byte order mark"
+	case bytes.HasPrefix(content, []byte("\xff\xfe")), bytes.HasPrefix(content, []byte("\xfe\xff")):
+		format[1] = "UTF-16"
+	case !utf8.Valid(content):
+		format[1] = "a legacy encoding"
+	}
+	if strings.HasSuffix(decoded, "\n") {
+		format[2] = "present"
+	}
+	return format
+}
+
+// hunksBetween compares two lists of lines.
+func hunksBetween(old, lines []string) []repo.Hunk {
+	// The library matches outwards from lines that are unique, so each end gets one.
+	joined := func(lines []string) []byte {
+		return []byte(strings.Join(slices.Concat([]string{"\x00start"}, lines, []string{"\x00end", ""}), "\n"))
+	}
+	var hunks []repo.Hunk
+	next, started, inHunk := 0, false, false
+	for line := range strings.Lines(string(diff.Diff("", joined(old), "", joined(lines)))) {
+		switch {
+		case line[0] == '@':
+			_, position, _ := strings.Cut(line, "+")
+			_, _ = fmt.Sscanf(position, "%d", &next) // The library always writes a number here.
+			next, started, inHunk = next-1, true, false
+		case !started:
+		case line[0] == ' ':
+			next, inHunk = next+1, false
+		default:
+			if !inHunk {
+				hunks, inHunk = append(hunks, repo.Hunk{Start: next}), true
+			}
+			if hunk := &hunks[len(hunks)-1]; line[0] == '+' {
+				hunk.Count, next = hunk.Count+1, next+1
+			} else {
+				hunk.Removed = append(hunk.Removed, strings.TrimSuffix(line[1:], "\n"))
+			}
+		}
+	}
+	return hunks
+}

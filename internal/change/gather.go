@@ -1,0 +1,188 @@
+package change
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/clawrun/clawrun/internal/mapper"
+	"github.com/clawrun/clawrun/internal/outline"
+	"github.com/clawrun/clawrun/internal/repo"
+)
+
+const (
+	// maxSearched is how many names of one language are sought for one group.
+	maxSearched = 240
+	// maxFollowed is how many used names, and how many changed declarations, are followed from one piece.
+	maxFollowed = 80
+)
+
+// finder collects the excerpts for one group.
+type finder struct {
+	files *library
+	// holders says, for each name that was sought, which files hold it and whether they may declare it.
+	holders map[string]map[string]bool
+	found   []excerpt
+}
+
+// leads are the names to follow from one piece.
+type leads struct {
+	*piece
+	used     []usedName
+	declared []changedDeclaration
+	// lost are words that the change takes away and that code may spell anywhere: a key, a file's name.
+	lost []string
+}
+
+// gather returns everything that a group might show. After an error it returns what it has.
+func gather(ctx context.Context, files *library, pieces []*piece) ([]excerpt, error) {
+	f := &finder{files: files, holders: map[string]map[string]bool{}}
+	var all []leads
+	for _, p := range pieces {
+		f.found = append(f.found, p.surroundings()...)
+		if p.importance() > 0 && p.hidden == nil {
+			all = append(all, leadsOf(p))
+		}
+	}
+	err := f.search(ctx, all)
+	for _, l := range all {
+		if ctx.Err() != nil {
+			break
+		}
+		f.follow(l)
+	}
+	return f.found, err
+}
+
+func leadsOf(p *piece) leads {
+	l := leads{piece: p}
+	if p.language != nil {
+		l.used, l.declared = first(p.usedNames(), maxFollowed), first(p.changedDeclarations(), maxFollowed)
+	} else {
+		for _, name := range p.usedNames() {
+			if outline.IsCompound(name.Name) && len(l.lost) < maxFollowed/4 {
+				l.lost = append(l.lost, name.Name)
+			}
+		}
+	}
+	if old := cmp.Or(p.change.OldPath, p.path); p.change.Kind == repo.Deleted || p.change.Kind == repo.Renamed && moduleOf(old) != moduleOf(p.path) {
+		if module := moduleOf(old); len(module) >= minName && !strings.HasSuffix(old, ".go") {
+			l.lost = append(l.lost, module)
+		}
+	}
+	return l
+}
+
+func first[T any](list []T, count int) []T { return list[:min(len(list), count)] }
+
+// search asks the tree once for each language which files hold the weightiest names.
+func (f *finder) search(ctx context.Context, all []leads) error {
+	weights := map[*outline.Language]map[string]float64{}
+	var languages []*outline.Language
+	for _, l := range all {
+		if weights[l.language] == nil {
+			weights[l.language], languages = map[string]float64{}, append(languages, l.language)
+		}
+		want := func(name string, weight float64) {
+			weights[l.language][name] = max(weights[l.language][name], weight*l.importance())
+		}
+		for _, d := range l.declared {
+			want(d.Name, 2*d.weight)
+		}
+		for _, name := range l.used {
+			if mayLieElsewhere(name.Reference) {
+				want(name.Name, name.weight)
+			}
+		}
+		for _, word := range l.lost {
+			want(word, 1)
+		}
+	}
+	var failures []error
+	for _, language := range languages {
+		weight := weights[language]
+		words := first(slices.SortedFunc(maps.Keys(weight), func(a, b string) int { return cmp.Or(cmp.Compare(weight[b], weight[a]), cmp.Compare(a, b)) }), maxSearched)
+		failures = append(failures, f.searchWords(ctx, words, language.Extensions()))
+	}
+	return errors.Join(failures...)
+}
+
+// mayLieElsewhere is false for what looks like a local variable.
+func mayLieElsewhere(ref outline.Reference) bool {
+	return ref.Call || ref.Member || outline.IsCompound(ref.Name) || ref.Name != strings.ToLower(ref.Name)
+}
+
+func (f *finder) searchWords(ctx context.Context, words, extensions []string) error {
+	if len(words) == 0 {
+		return nil
+	}
+	for _, word := range words {
+		if f.holders[word] == nil {
+			f.holders[word] = map[string]bool{}
+		}
+	}
+	// A file's name may hold a hyphen, which ends a name in code.
+	odd := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return !strings.ContainsFunc(word, outline.NotInName) })
+	last, lends := "", false
+	return f.files.tree.search(ctx, words, extensions, func(path, line string) {
+		if path != last {
+			last, lends = path, f.files.lends(path) && !mapper.IsProse(path)
+		}
+		if !lends {
+			return
+		}
+		for word := range strings.FieldsFuncSeq(line, outline.NotInName) {
+			if files := f.holders[word]; files != nil && !files[path] {
+				files[path] = outline.MayDeclare(line, word)
+			}
+		}
+		for _, word := range odd {
+			if strings.Contains(line, word) {
+				f.holders[word][path] = false
+			}
+		}
+	})
+}
+
+// nearest reads up to count other files that hold a name: code before tests, and the nearest first.
+func (f *finder) nearest(from *source, name string, count int, keep func(path string, mayDeclare bool) bool) []*source {
+	type holder struct {
+		path string
+		rank int
+	}
+	var holders []holder
+	for path, mayDeclare := range f.holders[name] {
+		if path != from.path && keep(path, mayDeclare) && (from.language == nil || outline.LanguageOf(path) == from.language) {
+			const behindAllCode = 1000
+			next := holder{path, distance(from.path, path)}
+			if mapper.IsTest(path) {
+				next.rank += behindAllCode
+			}
+			holders = append(holders, next)
+		}
+	}
+	slices.SortFunc(holders, func(a, b holder) int { return cmp.Or(a.rank-b.rank, cmp.Compare(a.path, b.path)) })
+	var sources []*source
+	for _, next := range first(holders, count) {
+		if s := f.files.context(next.path); s != nil {
+			sources = append(sources, s)
+		}
+	}
+	return sources
+}
+
+// isCommon reports whether more than limit files outside the change hold a name.
+func (f *finder) isCommon(name string, limit int) bool {
+	for path := range f.holders[name] {
+		if _, changed := f.files.diff.Change(path); !changed {
+			limit--
+		}
+		if limit < 0 {
+			return true
+		}
+	}
+	return false
+}

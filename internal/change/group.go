@@ -1,0 +1,120 @@
+package change
+
+import (
+	"slices"
+
+	"github.com/clawrun/clawrun/internal/prompt"
+)
+
+// Group is the part of a change that one prompt shows. It is safe for concurrent use.
+type Group struct {
+	frame    *frame
+	pieces   []*piece
+	excerpts []excerpt
+	shows    []string
+	code     string
+	// contextBytes is how much of code is unchanged lines.
+	contextBytes int
+}
+
+// newGroup shows the pieces with at most contextLimit bytes of unchanged lines.
+func newGroup(shared *frame, pieces []*piece, excerpts []excerpt, contextLimit int) *Group {
+	room := shared.room
+	for _, p := range pieces {
+		room -= p.size()
+	}
+	chosen := choose(pieces, excerpts, min(room, contextLimit))
+	g := &Group{frame: shared, pieces: pieces, excerpts: excerpts, code: chosen.String(), contextBytes: chosen.size}
+	for _, file := range chosen.files() {
+		g.shows = append(g.shows, file.path)
+	}
+	slices.Sort(g.shows)
+	return g
+}
+
+// Paths returns the changed paths, sorted. A file whose change is too large for one group is in several.
+func (g *Group) Paths() []string {
+	paths := make([]string, len(g.pieces))
+	for i, p := range g.pieces {
+		paths[i] = p.path
+	}
+	return paths
+}
+
+// ChangedLines returns how many changed lines of each of Paths the group answers for.
+func (g *Group) ChangedLines() map[string]int {
+	counts := make(map[string]int, len(g.pieces))
+	for _, p := range g.pieces {
+		counts[p.path] = p.changedLines()
+	}
+	return counts
+}
+
+// Shows returns every path that the question shows, sorted. The caller must not change the list.
+func (g *Group) Shows() []string { return g.shows }
+
+// Question returns the instructions and the code. It is the start of every Prompt.
+func (g *Group) Question(guidance Guidance) string { return prompt.ChangePreamble(guidance) + g.code }
+
+// Prompt returns the question, then the hints that fit the budget, then the closing words.
+func (g *Group) Prompt(guidance Guidance, hints Hints) string {
+	question := g.Question(guidance)
+	ending, _ := g.ending(question, hints)
+	return question + ending
+}
+
+// EarlierShown returns how many of hints.Earlier, from the first on, Prompt has room for.
+// A reviewer's silence says nothing about the others.
+func (g *Group) EarlierShown(guidance Guidance, hints Hints) int {
+	_, count := g.ending(g.Question(guidance), hints)
+	return count
+}
+
+func (g *Group) ending(question string, hints Hints) (string, int) {
+	var others []string
+	own := g.ChangedLines()
+	for _, change := range g.frame.diff.Changes {
+		if _, isOwn := own[change.Path]; !isOwn {
+			others = append(others, prompt.ShowPath(change.Path)+" ("+string(change.Kind)+")")
+		}
+	}
+	return prompt.ChangeEnding(hints, others, min(g.frame.budget-len(question), prompt.MaxHintBytes))
+}
+
+// Halves returns two smaller groups with the same changed lines, for a reviewer that finds this
+// one too long. A single change that cannot be divided gives one group with less around it.
+// It reports false if nothing is left to take away.
+func (g *Group) Halves() ([]*Group, bool) {
+	pieces, at := g.pieces, 1
+	if len(pieces) == 1 {
+		pieces = pieces[0].halves()
+	} else {
+		total := 0
+		for _, p := range pieces {
+			total += p.size()
+		}
+		for size := pieces[0].size(); at < len(pieces)-1 && 2*size+pieces[at].size() <= total; at++ {
+			size += pieces[at].size()
+		}
+	}
+	half := func(pieces []*piece) *Group {
+		return newGroup(g.frame, pieces, g.excerptsFor(pieces), g.contextBytes/2)
+	}
+	switch {
+	case pieces != nil:
+		return []*Group{half(pieces[:at]), half(pieces[at:])}, true
+	case g.contextBytes >= minRoom:
+		return []*Group{half(g.pieces)}, true
+	default:
+		return nil, false
+	}
+}
+
+// excerptsFor keeps the related code that was found, and surrounds only the hunks of pieces.
+func (g *Group) excerptsFor(pieces []*piece) []excerpt {
+	excerpts := slices.DeleteFunc(slices.Clone(g.excerpts), func(e excerpt) bool { return e.tier != related })
+	for _, p := range pieces {
+		excerpts = append(excerpts, p.surroundings()...)
+	}
+	return excerpts
+}

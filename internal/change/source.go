@@ -1,0 +1,151 @@
+package change
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"strings"
+	"sync"
+
+	"github.com/clawrun/clawrun/internal/mapper"
+	"github.com/clawrun/clawrun/internal/outline"
+	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/internal/text"
+)
+
+const (
+	// maxOutlinedBytes is the size beyond which a file is plain lines, and lends no context.
+	maxOutlinedBytes = 2 << 20
+	// maxKeptLine is where an unchanged line is clipped.
+	maxKeptLine = 400
+)
+
+// source is a file of the reviewed tree.
+type source struct {
+	path     string
+	lines    []string
+	language *outline.Language
+	isTest   bool
+	// added marks the lines that the change adds. It is nil if the file is not part of the change.
+	added map[int]bool
+	// hidden marks lines that are never shown.
+	hidden map[int]bool
+
+	outline  func() *outline.File
+	headings func() []int
+	// sites lists, for each name, where the code uses or declares it.
+	sites func() map[string][]site
+}
+
+type site struct {
+	outline.Reference
+	line int
+}
+
+func newSource(file string, lines []string) *source {
+	s := &source{path: file, lines: lines, language: outline.LanguageOf(file), isTest: mapper.IsTest(file)}
+	s.headings = sync.OnceValue(func() []int { return outline.Headings(lines) })
+	s.outline = sync.OnceValue(func() *outline.File {
+		if sizeOf(lines) > maxOutlinedBytes {
+			return &outline.File{Code: make([]string, len(lines))}
+		}
+		return outline.Parse(file, lines)
+	})
+	s.sites = sync.OnceValue(func() map[string][]site {
+		sites := map[string][]site{}
+		for i, code := range s.outline().Code {
+			if !outline.IsImport(code) {
+				for ref := range outline.References(code) {
+					sites[ref.Name] = append(sites[ref.Name], site{ref, i + 1})
+				}
+			}
+		}
+		return sites
+	})
+	return s
+}
+
+func sizeOf(lines []string) int {
+	size := len(lines)
+	for _, line := range lines {
+		size += len(line)
+	}
+	return size
+}
+
+// kept returns a line as context shows it.
+func (s *source) kept(number int) string {
+	return text.Visible(text.Clip(s.lines[number-1], maxKeptLine))
+}
+
+// mentions looks in comments and strings too, since an import names its file in a string.
+func (s *source) mentions(word string) bool {
+	for _, line := range s.lines {
+		if strings.Contains(line, word) {
+			return true
+		}
+	}
+	return false
+}
+
+// moduleOf is the name by which other files import a file.
+func moduleOf(file string) string {
+	stem, _, _ := strings.Cut(path.Base(file), ".")
+	if path.Ext(file) == ".go" || stem == "index" || stem == "mod" || stem == "__init__" || stem == "init" || stem == "lib" {
+		return path.Base(path.Dir(file))
+	}
+	return stem
+}
+
+// library reads each file once.
+type library struct {
+	tree    tree
+	diff    *repo.Diff
+	hide    func(string) bool
+	sources map[string]*source
+}
+
+func newLibrary(from tree, diff *repo.Diff, hide func(string) bool) *library {
+	return &library{tree: from, diff: diff, hide: hide, sources: map[string]*source{}}
+}
+
+// lends reports whether a file may be shown as context, as far as its name tells.
+func (l *library) lends(file string) bool {
+	change, _ := l.diff.Change(file)
+	return l.tree.has(file) && !isSecret(repo.Change{Path: file, OldPath: change.OldPath}) && !mapper.LooksForeign(file) && (l.hide == nil || !l.hide(file))
+}
+
+// context returns a file that lends, or nil if it cannot be read: context is a help, not a promise.
+func (l *library) context(file string) *source {
+	s, known := l.sources[file]
+	if known {
+		return s
+	}
+	if content, err := l.tree.read(file); err == nil && len(content) <= maxOutlinedBytes && !mapper.IsBinary(content) {
+		s = newSource(file, text.Lines(content))
+		if change, changed := l.diff.Change(file); changed {
+			s.markAdded(change.Hunks)
+		}
+	}
+	l.sources[file] = s
+	return s
+}
+
+func (s *source) markAdded(hunks []repo.Hunk) {
+	s.added = map[int]bool{}
+	for _, hunk := range hunks {
+		for i := range hunk.Count {
+			s.added[hunk.Start+i] = true
+		}
+	}
+}
+
+// forgetUnchanged frees the files that no group has a use for.
+func (l *library) forgetUnchanged() {
+	maps.DeleteFunc(l.sources, func(_ string, s *source) bool { return s == nil || s.added == nil })
+}
+
+// isSecret also holds for a file that had a secret's name before the change.
+func isSecret(change repo.Change) bool {
+	return mapper.LikelySecret(change.Path) || mapper.LikelySecret(cmp.Or(change.OldPath, change.Path))
+}

@@ -1,0 +1,19 @@
+package mapper
+
+import "path"
+
+// IsTest reports whether a file's name or folder says that it is a test.
+func IsTest(file string) bool { return isTest(file) }
+
+// IsBinary reports whether content is not text.
+func IsBinary(content []byte) bool { return isBinary(content) }
+
+// IsProse reports whether a file's name says that it is documentation.
+func IsProse(file string) bool { return languageOf(file).class == classProse }
+
+// LooksForeign judges by the path alone whether a file is other people's code or a tool's output.
+func LooksForeign(file string) bool {
+	top := topOf(file)
+	return folderNamed(vendorFolders+" vendor "+generatedFolders, ".", file) != "" || generatedSuffixes.hasSuffixOf(path.Base(file)) ||
+		top == "deps" || top == "venv" || top == "dist" || top == "target"
+}
