@@ -13,7 +13,9 @@ type ollama struct {
 	context, keep int
 	// hidden is a proxy that passes on neither /api/ps nor, if anonymous, the fingerprint.
 	hidden, anonymous bool
-	posts             int
+	// thinks is a model that reasons. Given a format, Ollama asks it again with its thoughts as the last message.
+	thinks bool
+	posts  int
 }
 
 func (o *ollama) serve(w http.ResponseWriter, r *http.Request, body string) {
@@ -29,6 +31,13 @@ func (o *ollama) serve(w http.ResponseWriter, r *http.Request, body string) {
 	var request struct{ Messages []struct{ Content string } }
 	_ = json.Unmarshal([]byte(body), &request)
 	var tokens int
+	var thoughts string
+	if o.thinks {
+		thoughts = events(delta(`"reasoning":"hm"`))
+		if strings.Contains(body, "response_format") && !strings.Contains(body, `"max_tokens":1,`) {
+			request.Messages = append(request.Messages, struct{ Content string }{strings.Repeat("hmm ", 50)})
+		}
+	}
 	for first := range request.Messages {
 		tokens = 0
 		for _, message := range request.Messages[first:] {
@@ -45,13 +54,14 @@ func (o *ollama) serve(w http.ResponseWriter, r *http.Request, body string) {
 	if o.anonymous {
 		fingerprint = ""
 	}
-	fmt.Fprint(w, events(delta(`"content":"answer"`), finish("stop"),
+	fmt.Fprint(w, thoughts, events(delta(`"content":"answer"`), finish("stop"),
 		fmt.Sprintf(`{"system_fingerprint":%q,"choices":[],"usage":{"prompt_tokens":%d,"completion_tokens":100}}`, fingerprint, tokens), "[DONE]"))
 }
 
 func TestOllamaNeverPassesACutPrompt(t *testing.T) {
 	for name, server := range map[string]ollama{
 		"by default":        {context: 32768, keep: 5},
+		"a thinking model":  {context: 32768, keep: 5, thinks: true},
 		"an odd context":    {context: 30001, keep: 900},
 		"behind a proxy":    {context: 32768, keep: 5, hidden: true},
 		"with a stated one": {context: 32768, keep: 5, hidden: true, anonymous: true},
@@ -66,7 +76,7 @@ func TestOllamaNeverPassesACutPrompt(t *testing.T) {
 				t.Fatal(err)
 			}
 			for _, tokens := range order {
-				_, err := client.Ask(t.Context(), Request{Prompt: strings.Repeat("code", tokens)})
+				_, err := client.Ask(t.Context(), Request{Prompt: strings.Repeat("code", tokens), Schema: []byte("{}")})
 				if tokens+100 > server.context && (tokens >= server.context-1 || !server.hidden || server.anonymous) {
 					wantFailure(t, err, Overflow, "OLLAMA_CONTEXT_LENGTH")
 				} else if err != nil {

@@ -103,15 +103,21 @@ func (d dialect) formatFor(request attempt.Request) responseFormat {
 	return d.format
 }
 
-// afterReply adds what a reply shows of its server.
-func (d dialect) afterReply(got outcome) dialect {
-	if got.byOllama {
-		d = d.and(ollamaDialect)
-		if got.streamed && got.usage.InputTokens == 0 {
-			d.streaming = noStream
-		}
+// afterReply adds what a reply shows of its server. It asks for the request to be
+// repeated if Ollama's count of tokens cannot show whether the prompt was cut.
+func (d dialect) afterReply(sent attempt.Request, got outcome) (next dialect, repeat bool) {
+	if !got.byOllama {
+		return d, false
 	}
-	return d
+	next, repeat = d.and(ollamaDialect), len(sent.Turns) > 0
+	if got.streamed && got.usage.InputTokens == 0 && d.streaming != noStream {
+		next.streaming, repeat = noStream, true
+	}
+	// To apply a format after thinking, Ollama makes a second request, and reports the count of that one.
+	if got.thoughtBytes > 0 && d.formatFor(sent) != formatText {
+		next.format, repeat = formatText, true
+	}
+	return next, repeat
 }
 
 // afterRefusal returns the dialect to try next, which is d itself unless the refusal names a part of it.

@@ -103,14 +103,12 @@ func (c *call) run(ctx context.Context) (attempt.Reply, *attempt.Error) {
 		if err != nil {
 			return attempt.Reply{}, failureOf(err, got.raw)
 		}
-		if next := c.spoken.afterReply(got); next != c.spoken {
-			// Ollama may have dropped the first of several messages, and without a count a cut cannot be seen.
-			if c.spoken = next; len(sent.Turns) > 0 || got.usage.InputTokens == 0 {
-				continue
-			}
-		}
 		// Only a dialect that worked is kept, so that one odd refusal changes nothing.
-		c.learn(c.spoken)
+		next, repeat := c.spoken.afterReply(sent, got)
+		if c.learn(next); repeat {
+			c.spoken = next
+			continue
+		}
 		failed := c.checkWindow(ctx, sent, got)
 		if failed == nil {
 			failed = got.failure(sent, c.spoken.maxTokens)

@@ -34,7 +34,7 @@ func readRefusal(response *http.Response) *refusal {
 
 // refusalWithin is for an error that came after the status had been sent. It finds the status that was meant.
 func refusalWithin(reported *attempt.APIError) *refusal {
-	refused := &refusal{status: http.StatusBadRequest, detail: reported.String()}
+	refused := &refusal{status: http.StatusInternalServerError, detail: reported.String()}
 	labels := reported.Type + " " + reported.CodeText()
 	switch status, err := strconv.Atoi(reported.CodeText()); {
 	case err == nil && status >= http.StatusBadRequest && status < 600:
@@ -45,8 +45,8 @@ func refusalWithin(reported *attempt.APIError) *refusal {
 		refused.status = http.StatusPaymentRequired
 	case attempt.Mentions(labels, "rate_limit"):
 		refused.status = http.StatusTooManyRequests
-	case attempt.Mentions(labels, "overloaded", "server_error", "api_error", "timeout"):
-		refused.status = http.StatusInternalServerError
+	case attempt.Mentions(labels, "invalid", "badrequest", "quota", "budget"):
+		refused.status = http.StatusBadRequest
 	}
 	return refused
 }

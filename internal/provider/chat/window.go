@@ -45,7 +45,7 @@ func (c *call) checkWindow(ctx context.Context, sent attempt.Request, got outcom
 	// To make room for a long reply, Ollama forgets the start of the prompt.
 	case size > 0 && read+got.usage.OutputTokens > size, read == cutTo:
 		return cut
-	case read < cutTo, read < max(size, int(c.window.longestWhole.Load()))/2:
+	case read < size/2, size == 0 && read < max(cutTo, int(c.window.longestWhole.Load())/2):
 		return nil
 	}
 	longer, brief := sent, c.spoken
