@@ -53,14 +53,18 @@ func (g *Group) ChangedLines() map[string]int {
 // Shows returns every path that the question shows, sorted. The caller must not change the list.
 func (g *Group) Shows() []string { return g.shows }
 
-// Question returns the instructions and the code. It is the start of every Prompt.
-func (g *Group) Question(guidance Guidance) string { return prompt.ChangePreamble(guidance) + g.code }
+// Shared returns the start of Prompt, which is the same in every lane.
+func (g *Group) Shared(guidance Guidance) string { return prompt.ChangePreamble(guidance) + g.code }
 
-// Prompt returns the question, then the hints that fit the budget, then the closing words.
+// Question returns the instructions and the code: all of Prompt but the hints and the closing words.
+func (g *Group) Question(guidance Guidance) string {
+	return g.Shared(guidance) + prompt.LaneAdvice(guidance)
+}
+
+// Prompt returns what is shared, then the hints that fit the budget, the closing words and the lane's guidance.
 func (g *Group) Prompt(guidance Guidance, hints Hints) string {
-	question := g.Question(guidance)
-	ending, _ := g.ending(question, hints)
-	return question + ending
+	ending, _ := g.ending(g.Question(guidance), hints)
+	return g.Shared(guidance) + ending + prompt.LaneAdvice(guidance)
 }
 
 // EarlierShown returns how many of hints.Earlier, from the first on, Prompt has room for.

@@ -127,7 +127,7 @@ type frame struct {
 func newFrame(input Input) (*frame, error) {
 	preamble := len(prompt.ChangePreamble(Guidance{}))
 	for _, guidance := range input.Guidance {
-		preamble = max(preamble, len(prompt.ChangePreamble(guidance)))
+		preamble = max(preamble, len(prompt.ChangePreamble(guidance))+len(prompt.LaneAdvice(guidance)))
 	}
 	f := &frame{diff: input.Diff, budget: cmp.Or(input.Budget, prompt.DefaultBudget)}
 	// The room for hints is kept even if unused, so that a hint never moves a cut.

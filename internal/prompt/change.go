@@ -29,11 +29,12 @@ type Advice struct {
 	MaxFindings int
 }
 
-// ChangePreamble returns the instructions that come before a change.
+// ChangePreamble returns the instructions that come before a change. They are the same in every
+// lane, so that lanes share a prefix that an endpoint can cache.
 func ChangePreamble(advice Advice) string {
 	var out strings.Builder
 	out.WriteString(changeTask)
-	writeAdvice(&out, advice.Lane, advice.Extra)
+	writeAdvice(&out, advice.Extra)
 	if strings.TrimSpace(advice.Rules) != "" {
 		writeAdvice(&out, "The team has these rules. Report where the change breaks one.\n"+advice.Rules)
 	}
@@ -42,6 +43,13 @@ func ChangePreamble(advice Advice) string {
 	if advice.MaxFindings > 0 {
 		fmt.Fprintf(&out, "Give at most %d findings.\n", advice.MaxFindings)
 	}
+	return out.String()
+}
+
+// LaneAdvice returns the lane's guidance, which ends the prompt.
+func LaneAdvice(advice Advice) string {
+	var out strings.Builder
+	writeAdvice(&out, advice.Lane)
 	return out.String()
 }
 

@@ -42,6 +42,7 @@ type Client struct {
 	reviewer attempt.Reviewer
 	throttle *throttle
 	breaker  breaker
+	warmer   warmer
 	clock    clock
 	redact   func(string) string
 }

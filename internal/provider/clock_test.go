@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -117,13 +118,31 @@ func TestOneHungCallAmongOthersTimesOutAlone(t *testing.T) {
 }
 
 func TestAHungEndpointStopsTheRun(t *testing.T) {
-	for workers, timeouts := range map[int]time.Duration{1: 3, 2: 2, 8: 1} {
+	for workers, want := range map[int]time.Duration{1: 15 * time.Minute, 2: 10 * time.Minute, 8: 5 * time.Minute} {
 		synctest.Test(t, func(t *testing.T) {
 			client, _ := newStreaming(t, config.Provider{Retries: 1}, 8, never)
 			started := time.Now()
-			if failures := askMany(t, client, workers, 200); failures != 200 || time.Since(started).Round(time.Second) != timeouts*5*time.Minute {
+			if failures := askMany(t, client, workers, 200); failures != 200 || time.Since(started).Round(time.Second) != want {
 				t.Errorf("%d workers: %d failures in %v", workers, failures, time.Since(started))
 			}
 		})
 	}
+}
+
+func (*streaming) Traits() attempt.Traits { return attempt.Traits{MarksCache: true} }
+
+func TestQuestionsThatShareAPrefixWaitForTheFirstToBeCached(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client, server := newStreaming(t, config.Provider{}, 8, time.Second, time.Minute)
+		var group sync.WaitGroup
+		for _, prompt := range []string{"code, lane 1", "code, lane 2", "code, lane 3", "other code"} {
+			group.Go(func() { _, _ = client.Ask(t.Context(), Request{Prompt: prompt, SharedBytes: 4}) })
+		}
+		for _, want := range []int64{2, 4} {
+			if time.Sleep(time.Second * 3 / 4); server.inFlight.Load() != want {
+				t.Errorf("%d calls are in flight, want %d", server.inFlight.Load(), want)
+			}
+		}
+		group.Wait()
+	})
 }

@@ -39,7 +39,11 @@ func (c *Client) ask(ctx context.Context, request Request) (*question, error) {
 		request = request.WithoutTools()
 	}
 	request.SharedBytes = min(request.SharedBytes, len(request.Prompt))
-	asked := &question{client: c, request: request}
+	asked := &question{client: c, request: request, begun: func() {}}
+	if request.SharedBytes > 0 && c.reviewer.Traits().MarksCache {
+		asked.begun = c.warmer.wait(ctx, request.Prompt[:request.SharedBytes])
+		defer asked.begun()
+	}
 	return asked, asked.run(ctx)
 }
 
@@ -50,6 +54,8 @@ type question struct {
 	usage    Usage
 	form     attempt.Form
 	deadline time.Time
+	// begun is called when a reply begins.
+	begun func()
 	// busy and malformed count the retries that were spent on each.
 	busy, malformed int
 }
@@ -164,7 +170,7 @@ func (q *question) callOnce(ctx context.Context, started time.Time) *Error {
 	}
 	bounded, watch := client.clock.start(ctx, q.deadline, client.silence(), func() { client.throttle.crowded(started) })
 	q.usage.Attempts++
-	q.request.Progress = watch
+	q.request.Progress = progress{watch, q.begun}
 	got, failed := client.reviewer.Call(bounded, q.request)
 	expiry := context.Cause(bounded)
 	var anyAnswered bool

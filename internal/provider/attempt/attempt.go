@@ -39,6 +39,8 @@ type Traits struct {
 	// Identity lists whatever else decides the answer. It holds no key.
 	Identity                            []string
 	ReadsCheckout, CanEdit, CanUseTools bool
+	// MarksCache says that Request.SharedBytes is written to a cache, at a price.
+	MarksCache bool
 }
 
 // Request is one question.

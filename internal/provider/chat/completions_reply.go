@@ -245,6 +245,8 @@ func (a *assembly) outcome() outcome {
 		got.ending, got.excuse = declined, cmp.Or(a.refusal.String(), a.finish)
 	case a.finish == "error" || a.finish == "abort":
 		got.ending = abandoned
+	default:
+		got.ending = complete
 	}
 	echo := echoed{reasoning{a.reasoning.String(), a.details}, map[int]json.RawMessage{}}
 	for i, call := range a.calls {

@@ -59,7 +59,7 @@ const (
 var ollamaDialect = dialect{ollama: true, tools: toolsAlone}
 
 func firstDialect(v vendor, base *url.URL, settings config.Gateway) dialect {
-	first := dialect{maxTokens: settings.MaxTokens}
+	first := dialect{format: formatSchema, tools: toolsWithFormat, streaming: streamWithUsage, maxTokens: settings.MaxTokens}
 	if v.speaksMessages {
 		first.maxTokens = cmp.Or(first.maxTokens, defaultMessageTokens)
 	}

@@ -58,7 +58,10 @@ func New(settings config.Provider, environ config.Environ) (*Endpoint, *attempt.
 
 // Traits implements attempt.Reviewer.
 func (e *Endpoint) Traits() attempt.Traits {
-	return attempt.Traits{Model: e.vendor.model, Identity: []string{e.transport.address(), strconv.Itoa(e.settings.MaxTokens)}, CanUseTools: true}
+	return attempt.Traits{
+		Model: e.vendor.model, Identity: []string{e.transport.address(), strconv.Itoa(e.settings.MaxTokens)},
+		CanUseTools: true, MarksCache: e.vendor.speaksMessages || e.vendor.marksCache,
+	}
 }
 
 // Version returns the address of the endpoint.

@@ -28,7 +28,7 @@ type messages struct {
 func (messages) path() string { return "messages" }
 
 func (p messages) encode(request attempt.Request, spoken dialect) ([]byte, error) {
-	params := anthropic.MessageNewParams{Model: anthropic.Model(p.model), MaxTokens: int64(spoken.maxTokens)}
+	params := anthropic.MessageNewParams{Model: p.model, MaxTokens: int64(spoken.maxTokens)}
 	params.OutputConfig.Effort = anthropic.OutputConfigEffort(p.effort)
 	if p.effort == config.EffortNone || p.effort == config.EffortMinimal {
 		params.OutputConfig.Effort = anthropic.OutputConfigEffortLow
