@@ -33,7 +33,7 @@ func (s *Server) list(folder string) (string, error) {
 	var out strings.Builder
 	for i, name := range slices.Sorted(maps.Keys(entries)) {
 		// The dash keeps a name such as "1| x" from reading as a line of code.
-		line := "- " + prompt.ShownPath(name) + entries[name] + "\n"
+		line := "- " + prompt.ShowPath(name) + entries[name] + "\n"
 		if out.Len()+len(line) > maxBodyBytes {
 			fmt.Fprintf(&out, "(%d more are left out.)\n", len(entries)-i)
 			break

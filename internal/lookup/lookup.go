@@ -150,5 +150,9 @@ func row(number int, line string, from, limit int) string {
 	if len(line) > limit && from > 0 {
 		line = "…" + strings.ToValidUTF8(line[from:], "")
 	}
-	return prompt.NumberedLine(number, text.Clip(line, limit))
+	return prompt.KeptPrefix(number) + text.Visible(text.Clip(line, limit)) + "\n"
+}
+
+func header(file string, notes ...string) string {
+	return strings.TrimPrefix(prompt.FileHeader(file, notes...), "\n")
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/clawrun/clawrun/internal/prompt"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/text"
 )
@@ -21,7 +20,7 @@ func (s *Server) read(args arguments) (string, error) {
 		return "", err
 	}
 	if len(lines) == 0 {
-		return prompt.Header(args.Path, "empty"), nil
+		return header(args.Path, "empty"), nil
 	}
 	first, last := max(1, int(args.StartLine)), len(lines)
 	if args.EndLine > 0 {
@@ -31,7 +30,7 @@ func (s *Server) read(args arguments) (string, error) {
 		return "", fmt.Errorf("that range holds no line; the file has %d", len(lines))
 	}
 	var body strings.Builder
-	room := maxBodyBytes - len(prompt.Header(args.Path, "excerpt"))
+	room := maxBodyBytes - len(header(args.Path, "excerpt"))
 	next := first
 	for ; next <= last && next-first < maxReadLines; next++ {
 		shown := row(next, lines[next-1], 0, maxReadLineBytes)
@@ -45,9 +44,9 @@ func (s *Server) read(args arguments) (string, error) {
 		fmt.Fprintf(&body, "(The file goes on at line %d.)\n", next)
 	}
 	if first > 1 || next <= len(lines) {
-		return prompt.Header(args.Path, "excerpt") + body.String(), nil
+		return header(args.Path, "excerpt") + body.String(), nil
 	}
-	return prompt.Header(args.Path, "") + body.String(), nil
+	return header(args.Path) + body.String(), nil
 }
 
 // open returns a file's lines. Its errors hold nothing of the machine, which would differ between runs.

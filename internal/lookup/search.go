@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/clawrun/clawrun/internal/prompt"
 	"github.com/clawrun/clawrun/internal/text"
 )
 
@@ -76,7 +75,7 @@ func (h *hits) add(file string, lines []string) {
 		}
 		shown := row(i+1, line, at-maxHitBytes/3, maxHitBytes)
 		if inFile == 0 {
-			shown = prompt.Header(file, "excerpt") + shown
+			shown = header(file, "excerpt") + shown
 		}
 		h.full = h.count == maxHits || h.body.Len()+len(shown) > maxBodyBytes
 		if h.full || inFile == h.perFile {

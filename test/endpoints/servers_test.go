@@ -26,6 +26,7 @@ func TestALongPromptIsSplitAndAllOfItRead(t *testing.T) {
 		"SGLang": refusing(400, `{"object":"error","message":"The input (25000 tokens) is longer than the model's context length (16384 tokens)."}`),
 		"OpenRouter": refusing(400, `{"error":{"message":"Provider returned error","code":400,"metadata":{"raw":`+
 			`"{\"type\":\"error\",\"error\":{\"message\":\"prompt is too long: 25000 tokens > 16384 maximum\"}}"}}}`),
+		"Together":        refusing(422, "{\"error\":{\"message\":\"Input validation error: `inputs` tokens + `max_new_tokens` must be <= 16385.\"}}"),
 		"no words at all": refusing(400, ""),
 		"a full context":  func(e *exchange) { e.completeWith("length", "", contextTokens-100) },
 	} {
