@@ -48,7 +48,7 @@ type Report = report.Report
 // Its method Active reports whether it can fail a gate, and Refuted whether a second pass rejected it.
 type Item = report.Item
 
-// Format is "markdown", "json", "sarif" or "html".
+// Format is "markdown", "json", "sarif", "html" or "codequality".
 type Format = report.Format
 
 // WriteReport writes a report in a format.

@@ -21,7 +21,7 @@ func (a *app) reportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if to.path == "" && (!a.json || to.format == report.SARIF) {
+		if to.path == "" && (!a.json || to.format == report.SARIF || to.format == report.CodeQuality) {
 			return a.printReport(cmp.Or(to.format, report.Markdown), r)
 		}
 		var path string

@@ -25,7 +25,7 @@ type thread struct {
 func subjectOf(item report.Item) string { return text.DigestOf(item.Finding.ID) }
 
 func (p *publication) findingBody(item report.Item) string {
-	return marker{kind: findingMarker, scope: p.scope, subject: subjectOf(item)}.on(report.Comment(item))
+	return marker{kind: findingMarker, scope: p.scope, subject: subjectOf(item)}.on(report.View{}.Comment(item, report.Placement{}))
 }
 
 func (p *publication) syncInline(ctx context.Context) error {

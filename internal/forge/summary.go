@@ -61,5 +61,5 @@ func (p *publication) summaryBody() string {
 	for _, note := range p.notes {
 		notes.WriteString("> " + note + "\n\n")
 	}
-	return m.on(notes.String() + report.Overview(p.report, p.info.MaxBodyBytes-len(m.on(""))-notes.Len()))
+	return m.on(notes.String() + report.View{}.Overview(p.report, p.info.MaxBodyBytes-len(m.on(""))-notes.Len()))
 }

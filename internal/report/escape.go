@@ -124,7 +124,7 @@ func escapeLineStart(line string) string {
 	case p.ordered.MatchString(line):
 		digits := strings.IndexAny(line, ".)")
 		return line[:digits] + `\` + line[digits:]
-	case strings.ContainsAny(line[:1], "#>-+=|:~"), strings.Trim(line, "*_ ") == "":
+	case strings.ContainsAny(line[:1], "#>-+=|:~"), strings.Trim(line, "*_ ") == "", quickAction().MatchString(line):
 		return `\` + line
 	default:
 		return line

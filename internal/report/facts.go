@@ -110,6 +110,18 @@ func (r *Report) Unfinished() bool {
 	return r.Coverage != nil && !r.Coverage.Complete || r.RunID != "" && r.Status != "" && r.Status != state.RunCompleted
 }
 
+// WhyUnfinished gives the first cause of an unfinished run. It is untrusted text.
+func (r *Report) WhyUnfinished() string {
+	switch gaps := r.gaps(); {
+	case len(r.Errors) > 0:
+		return r.Errors[0]
+	case len(gaps) > 0:
+		return gaps[0].Reason
+	default:
+		return "the run did not finish"
+	}
+}
+
 func parenthesis(s string) string {
 	if s == "" {
 		return ""

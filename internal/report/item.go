@@ -18,6 +18,10 @@ type Item struct {
 	// PossiblyAddressed means that its file changed after the reviewed commit.
 	PossiblyAddressed bool     `json:"possiblyAddressed,omitempty"`
 	Excerpt           *Excerpt `json:"excerpt,omitempty"`
+	// Replacement is the text that replaces exactly the lines of the first evidence. It is set only where those were verified.
+	Replacement string `json:"replacement,omitempty"`
+	// Cause is the changed line that causes a finding whose own evidence is outside the diff.
+	Cause *state.Evidence `json:"cause,omitempty"`
 }
 
 // Excerpt is the code around the first piece of evidence, already cut to size and rid of secrets.
@@ -62,8 +66,8 @@ func (i Item) place() state.Evidence {
 	return i.Finding.Evidence[0]
 }
 
-// decisionNote returns the words of whoever gave the finding its status.
-func (i Item) decisionNote() string {
+// DecisionNote returns the words of whoever gave the finding its status.
+func (i Item) DecisionNote() string {
 	for _, decision := range slices.Backward(i.Finding.History) {
 		if decision.Status == i.Finding.Status {
 			return string(cmp.Or(decision.Note, decision.Reasoning))

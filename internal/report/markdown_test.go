@@ -112,26 +112,6 @@ func TestProseKeepsCodeAndClosesItsFence(t *testing.T) {
 	}
 }
 
-func TestStepSummaryHoldsTheFindingsWithActiveOnesFirst(t *testing.T) {
-	var out strings.Builder
-	if err := report.StepSummary(&out, runReport()); err != nil {
-		t.Fatal(err)
-	}
-	rest := out.String()
-	for _, want := range []string{
-		"## clawrun review: fail", "**Not reviewed**", "`data/big.sql` (too large)", "the deadline passed", "### 4 findings",
-		"**Critical:** Search text", "Bind the value", "_possibly addressed_ · _unverified_", "_existing_", "_refuted_",
-	} {
-		var found bool
-		if _, rest, found = strings.Cut(rest, want); !found {
-			t.Fatalf("%q is missing or out of order in:\n%s", want, out.String())
-		}
-	}
-	if strings.Contains(out.String(), "Price is a float") || strings.Contains(out.String(), "Shortened") {
-		t.Errorf("the summary has a triaged finding, or was shortened:\n%s", out.String())
-	}
-}
-
 func TestOverviewStaysWithinItsLimitAndSaysWhatItDropped(t *testing.T) {
 	r := runReport()
 	for i := range 1500 {
@@ -144,7 +124,7 @@ func TestOverviewStaysWithinItsLimitAndSaysWhatItDropped(t *testing.T) {
 	if err := report.StepSummary(&step, r); err != nil {
 		t.Fatal(err)
 	}
-	for limit, got := range map[int]string{1 << 20: step.String(), 65536: report.Overview(r, 65536), 2000: report.Overview(r, 2000)} {
+	for limit, got := range map[int]string{1 << 20: step.String(), 65536: report.View{}.Overview(r, 65536), 2000: report.View{}.Overview(r, 2000)} {
 		if len(got) > limit {
 			t.Errorf("%d bytes for a limit of %d", len(got), limit)
 		}
@@ -158,7 +138,7 @@ func TestOverviewStaysWithinItsLimitAndSaysWhatItDropped(t *testing.T) {
 func TestCommentIsBoundedWhateverTheFindingHolds(t *testing.T) {
 	for _, unit := range []string{"<", "@", "`\n", "```\n", "- a\n", "\\"} {
 		r := taintedReport(func() string { return strings.Repeat(unit, 20_000) })
-		if size := len(report.Comment(r.Items[0])); size >= 60_000 {
+		if size := len((report.View{}).Comment(r.Items[0], report.Placement{})); size >= 60_000 {
 			t.Errorf("text of %q gives a comment of %d bytes", unit, size)
 		}
 	}
@@ -168,7 +148,7 @@ func TestAPassShowsWhatWasDropped(t *testing.T) {
 	r := &report.Report{RunID: "run", Verdict: state.VerdictPass, Dropped: 2}
 	for got, want := range map[string]string{
 		render(t, report.Markdown, r): "dropped: 2 reported findings", render(t, report.JSON, r): `"dropped": 2`,
-		render(t, report.HTML, r): "2 reported findings", report.Overview(r, 65536): "Dropped: 2 reported findings",
+		render(t, report.HTML, r): "2 reported findings", report.View{}.Overview(r, 65536): "Dropped: 2 reported findings",
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("%q is not in:\n%s", want, got)

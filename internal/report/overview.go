@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -14,56 +15,93 @@ const (
 	// stepSummaryBytes leaves room, under GitHub's 1 MiB, for what else the step appends.
 	stepSummaryBytes = 900 << 10
 	// Untrusted text is cut to these sizes before it is escaped, so that no cut falls inside an escape or a fence.
-	maxLineBytes  = 300
-	maxProseBytes = 1500
-	// maxListEntries bounds each list above the findings.
+	maxLineBytes    = 300
+	maxSummaryBytes = 600
+	maxProseBytes   = 1500
+	// maxListEntries bounds each list that is not one of findings.
 	maxListEntries = 8
 	// omissionBytes is kept for the line that counts what did not fit.
 	omissionBytes = 500
 )
 
-// StepSummary writes the report for a GitHub Actions job's summary page, within GitHub's size limit.
-func StepSummary(w io.Writer, r *Report) error {
-	return writeString(w, Overview(r, stepSummaryBytes)+"\n")
+// View writes a report as Markdown for the author of a change. The zero value has no links.
+type View struct {
+	// Link returns the address of a place in the reviewed commit, or "".
+	Link func(state.Evidence) string
+	// Notes are lines of Markdown about the publication itself.
+	Notes []string
+	// Commands is set where a comment can answer the review.
+	Commands bool
 }
 
-// Overview returns the report as Markdown for people, in at most limit bytes. When space
-// is short, the least urgent findings lose their details first, and then their line.
-func Overview(r *Report, limit int) string {
+// StepSummary writes the report for a GitHub Actions job's summary page, within GitHub's size limit.
+func StepSummary(w io.Writer, r *Report) error {
+	return writeString(w, View{}.Overview(r, stepSummaryBytes)+"\n")
+}
+
+// Overview returns the report in at most limit bytes: the verdict and what blocks it, what the change
+// does, the other findings, and last what was not reviewed and the cost. When space is short, the
+// least urgent findings lose their details first, and then their line.
+func (v View) Overview(r *Report, limit int) string {
 	items := r.Listed()
-	slices.SortStableFunc(items, func(a, b Item) int { return urgency(a) - urgency(b) })
-	var out strings.Builder
-	for _, block := range overviewHead(r, len(items)) {
-		if out.Len()+len(block) < limit-omissionBytes {
-			out.WriteString(block + "\n")
-		}
+	items = slices.SortedStableFunc(slices.Values(items), func(a, b Item) int { return r.urgency(a) - r.urgency(b) })
+	blocking := len(items)
+	if i := slices.IndexFunc(items, func(item Item) bool { return !r.Blocks(item) }); i >= 0 {
+		blocking = i
 	}
-	room := limit - omissionBytes - out.Len()
-	var headlines []string
+
+	room := limit - omissionBytes
+	fit := func(blocks ...string) string {
+		var kept strings.Builder
+		for _, block := range blocks {
+			if block != "" && len(block) < room {
+				kept.WriteString(block + "\n")
+				room -= len(block) + 1
+			}
+		}
+		return kept.String()
+	}
+	head := fit(verdictBlocks(r, blocking)...)
+	middle := fit(changeBlock(r), otherHeading(len(items)-blocking, blocking))
+	// The closing blocks take at most half of what is left, so that long errors cannot crowd out the findings.
+	kept := room / 2
+	room -= kept
+	tail := fit(v.closingBlocks(r)...)
+	entries, omission := v.entries(r, items, room+kept)
+	blocking = min(blocking, len(entries))
+	return head + strings.Join(entries[:blocking], "") + middle + strings.Join(entries[blocking:], "") + omission + tail
+}
+
+// entries writes as many findings as fit in room bytes, and a line that counts the rest.
+func (v View) entries(r *Report, items []Item, room int) (entries []string, omission string) {
 	for _, item := range items {
-		line := headline(item) + "\n\n"
+		line := v.headline(item) + "\n\n"
 		if len(line) > room {
 			break
 		}
-		headlines, room = append(headlines, line), room-len(line)
+		entries, room = append(entries, line), room-len(line)
 	}
 	detailed := 0
-	for i, line := range headlines {
-		out.WriteString(line)
-		if detailed < i {
-			continue
+	for ; detailed < len(entries); detailed++ {
+		item := items[detailed]
+		details := folded("Details", paragraph(item.Finding.Reasoning, maxProseBytes)+v.advice(item)+identity(item)+"\n") + "\n"
+		if len(details) > room {
+			break
 		}
-		details := "<details><summary>Details</summary>\n\n" + explanation(items[i]) + "\n</details>\n\n"
-		if len(details) <= room {
-			out.WriteString(details)
-			detailed, room = detailed+1, room-len(details)
-		}
+		entries[detailed], room = entries[detailed]+details, room-len(details)
 	}
 	if detailed < len(items) {
-		fmt.Fprintf(&out, "Shortened to fit: %d listed without details, %d not listed. %s has them all.\n",
-			len(headlines)-detailed, len(items)-len(headlines), code(r.command()))
+		omission = fmt.Sprintf("Shortened to fit: %d listed without details, %d not listed. %s has them all.\n\n",
+			len(entries)-detailed, len(items)-len(entries), code(r.command()))
 	}
-	return out.String()
+	return entries, omission
+}
+
+func (r *Report) urgency(item Item) int {
+	if r.Blocks(item) {
+		return -1
+	}
+	return urgency(item)
 }
 
 func urgency(item Item) int {
@@ -85,12 +123,45 @@ func (r *Report) command() string {
 	return r.program() + " report --run " + r.RunID
 }
 
-// overviewHead returns whole blocks, so that any of them can be dropped.
-func overviewHead(r *Report, findings int) []string {
+func verdictBlocks(r *Report, blocking int) []string {
 	title := "## " + Inline(r.program()) + " review"
 	if r.Verdict != "" {
 		title += ": " + Inline(string(r.Verdict))
 	}
+	switch {
+	case blocking == 1:
+		return []string{title + "\n", "**1 finding blocks this change.**\n"}
+	case blocking > 1:
+		return []string{title + "\n", fmt.Sprintf("**%d findings block this change.**\n", blocking)}
+	case r.Unfinished():
+		return []string{title + "\n", "**The review is incomplete, so it does not pass:** " + shortLine(r.WhyUnfinished()) + "\n"}
+	case r.Verdict == state.VerdictPass || r.Verdict == state.VerdictWarn:
+		return []string{title + "\n", "**Nothing blocks this change.**\n", bullets("", sentences(r.Reasons))}
+	default:
+		return []string{title + "\n", bullets("", sentences(r.Reasons))}
+	}
+}
+
+func changeBlock(r *Report) string {
+	if summary := Inline(text.Clip(r.Summary, maxSummaryBytes)); summary != "" {
+		return "**The change:** " + summary + "\n"
+	}
+	return ""
+}
+
+func otherHeading(others, blocking int) string {
+	switch {
+	case others == 0:
+		return ""
+	case blocking == 0:
+		return "### " + count(others, "finding") + "\n"
+	default:
+		return "### " + count(others, "other finding") + "\n"
+	}
+}
+
+// closingBlocks returns whole blocks, so that any of them can be dropped.
+func (v View) closingBlocks(r *Report) []string {
 	var gaps, facts []string
 	for _, group := range r.gaps() {
 		gaps = append(gaps, group.names(maxListEntries, shortCode)+" ("+shortLine(group.Reason)+")")
@@ -98,15 +169,35 @@ func overviewHead(r *Report, findings int) []string {
 	for _, fact := range r.facts() {
 		facts = append(facts, capitalize(fact.Label)+": "+shortLine(fact.Text))
 	}
-	blocks := []string{
-		title + "\n",
-		bullets("", sentences(r.Reasons)),
-		bullets("**Not reviewed**\n\n", gaps),
-		bullets("**Errors**\n\n", sentences(r.Errors)),
-		bullets("**Run**\n\n", facts),
-		"### " + count(findings, "finding") + "\n",
+	blocks := []string{v.dismissedBlock(r)}
+	for _, note := range v.Notes {
+		blocks = append(blocks, "> "+note+"\n")
 	}
-	return slices.DeleteFunc(blocks, func(block string) bool { return block == "" })
+	if v.Commands {
+		blocks = append(blocks, "<sub>Answer in a comment: `/clawrun dismiss ID REASON`, `/clawrun ask QUESTION` or `/clawrun review`.</sub>\n")
+	}
+	blocks = append(blocks, bullets("**Not reviewed**\n\n", gaps), bullets("**Errors**\n\n", sentences(r.Errors)))
+	if len(facts) > 0 {
+		blocks = append(blocks, folded("Cost: "+cmp.Or(r.usage(), "no calls"), bullets("", facts)))
+	}
+	return blocks
+}
+
+// dismissedBlock lists what people ruled out, with their reasons.
+func (v View) dismissedBlock(r *Report) string {
+	var lines []string
+	for _, item := range r.sorted(func(item Item) bool { return !r.lists(item) && item.Finding.Status != state.FindingFixed }) {
+		lines = append(lines, strings.TrimSuffix(v.headline(item)+" · "+shortLine(item.DecisionNote()), " · "))
+	}
+	if len(lines) == 0 {
+		return ""
+	}
+	return folded(count(len(lines), "dismissed finding"), bullets("", lines))
+}
+
+// folded takes a label of our own, and Markdown that ends in a line break.
+func folded(label, markdown string) string {
+	return "<details><summary>" + label + "</summary>\n\n" + markdown + "\n</details>\n"
 }
 
 func sentences(messages []string) []string {
@@ -128,10 +219,10 @@ func bullets(heading string, entries []string) string {
 	return list
 }
 
-func headline(item Item) string {
+func (v View) headline(item Item) string {
 	parts := []string{title(item)}
 	if place := item.place(); place.Path != "" {
-		parts = append(parts, shortCode(location(place)))
+		parts = append(parts, v.place(place))
 	}
 	if status := item.Finding.Status; status != state.FindingOpen {
 		parts = append(parts, "_"+Inline(string(status))+"_")
@@ -142,28 +233,20 @@ func headline(item Item) string {
 	return strings.Join(parts, " · ")
 }
 
+// place writes a location, as a link if it has an address.
+func (v View) place(e state.Evidence) string {
+	label := shortCode(location(e))
+	if v.Link == nil || len(e.Path) > maxLineBytes {
+		return label
+	}
+	if address := v.Link(e); address != "" {
+		return "[" + label + "](" + address + ")"
+	}
+	return label
+}
+
 func title(item Item) string {
 	return "**" + Inline(capitalize(string(item.Finding.Severity))) + ":** " + shortLine(item.Finding.Title)
-}
-
-// Comment returns one finding as Markdown for a comment beside its code. It is
-// under 60,000 bytes whatever the finding holds.
-func Comment(item Item) string {
-	return title(item) + "\n\n" + explanation(item)
-}
-
-func explanation(item Item) string {
-	f := item.Finding
-	var out strings.Builder
-	out.WriteString(Prose(text.Clip(f.Reasoning, maxProseBytes)) + "\n\n")
-	for _, part := range item.advice() {
-		fmt.Fprintf(&out, "**%s**\n\n%s\n\n", capitalize(part.Label), Prose(text.Clip(part.Text, maxProseBytes)))
-	}
-	for _, mark := range item.marks() {
-		fmt.Fprintf(&out, "**%s:** %s\n\n", capitalize(mark.Label), shortLine(mark.Text))
-	}
-	fmt.Fprintf(&out, "%s · %s confidence · %s\n", Inline(string(f.Category)), Inline(string(f.Confidence)), shortCode(f.ID))
-	return out.String()
 }
 
 func shortLine(s string) string { return Inline(text.Clip(s, maxLineBytes)) }

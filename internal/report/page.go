@@ -115,7 +115,7 @@ func newCard(item Item) card {
 	f := item.Finding
 	c := card{
 		Finding: f, Feature: cmp.Or(item.FeatureTitle, f.FeatureID), Standing: string(f.Status), Active: item.Active(),
-		Marks: item.marks(), Advice: item.advice(), Note: item.decisionNote(),
+		Marks: item.marks(), Advice: item.advice(), Note: item.DecisionNote(),
 	}
 	switch {
 	case !f.Status.Unresolved():

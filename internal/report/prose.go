@@ -68,7 +68,8 @@ func codeBlock(language string, lines []string) string {
 	for _, line := range lines {
 		// A gate does not know that a line is in a code block, nor does a CI runner that obeys ::commands in a log.
 		bare := strings.TrimSpace(line)
-		if strings.HasPrefix(bare, "##") || strings.HasPrefix(bare, "::") || pattern().label.MatchString(bare) || pattern().bullet.MatchString(bare) {
+		if strings.HasPrefix(bare, "##") || strings.HasPrefix(bare, "::") || pattern().label.MatchString(bare) || pattern().bullet.MatchString(bare) ||
+			quickAction().MatchString(line) {
 			body.WriteString(zeroWidth)
 		}
 		body.WriteString(line + "\n")

@@ -1,4 +1,4 @@
-// Package report writes findings and a run's verdict as Markdown, JSON, SARIF and HTML.
+// Package report writes findings and a run's verdict as Markdown, JSON, SARIF, Code Quality and HTML.
 //
 // Titles, explanations, paths and errors come from reviewers and repositories.
 // Every format keeps them as text: they cannot add markup or pose as the report's own lines.
@@ -30,6 +30,10 @@ type Report struct {
 	Model          string        `json:"model,omitempty"`
 	ProviderReason string        `json:"providerReason,omitempty"`
 	Verdict        state.Verdict `json:"verdict,omitempty"`
+	// FailOn is the least severity that fails the verdict. Empty means high.
+	FailOn state.Severity `json:"failOn,omitempty"`
+	// Summary is the reviewer's two sentences on what the change does. It may be empty.
+	Summary string `json:"summary,omitempty"`
 	// Reasons say why the verdict is what it is.
 	Reasons  []string          `json:"reasons,omitempty"`
 	Errors   []string          `json:"errors,omitempty"`
@@ -59,10 +63,12 @@ const (
 	JSON     Format = "json"
 	SARIF    Format = "sarif"
 	HTML     Format = "html"
+	// CodeQuality is the format of GitLab's merge request widget.
+	CodeQuality Format = "codequality"
 )
 
 // Values lists every format.
-func (Format) Values() []Format { return []Format{Markdown, JSON, SARIF, HTML} }
+func (Format) Values() []Format { return []Format{Markdown, JSON, SARIF, HTML, CodeQuality} }
 
 // Render writes r in the given format.
 func Render(w io.Writer, format Format, r *Report) error {
@@ -75,6 +81,8 @@ func Render(w io.Writer, format Format, r *Report) error {
 		return writeSARIF(w, r)
 	case HTML:
 		return writeHTML(w, r)
+	case CodeQuality:
+		return writeCodeQuality(w, r)
 	default:
 		return fmt.Errorf("unknown report format %q: use one of %v", format, format.Values())
 	}
@@ -84,6 +92,11 @@ func Render(w io.Writer, format Format, r *Report) error {
 // ones of a run, or all of a report that is not a run's. The caller must not change them.
 func (r *Report) Listed() []Item {
 	return r.sorted(r.lists)
+}
+
+// Blocks reports whether the finding is one of those that fail the verdict.
+func (r *Report) Blocks(item Item) bool {
+	return r.Verdict == state.VerdictFail && item.Active() && item.Finding.Severity.Rank() <= cmp.Or(r.FailOn, state.SeverityHigh).Rank()
 }
 
 func (r *Report) lists(item Item) bool {

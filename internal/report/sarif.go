@@ -8,8 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
+	"unicode/utf16"
 
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
@@ -20,55 +19,62 @@ const (
 	sarifTool = "clawrun"
 	// fingerprintKey names the fingerprint and its version.
 	fingerprintKey = "clawrunFinding/v1"
+	// githubFingerprintKey is the only fingerprint that GitHub reads.
+	githubFingerprintKey = "primaryLocationLineHash"
+	// GitHub refuses a file with more results, or more locations in one.
+	maxSARIFResults   = 25_000
+	maxSARIFLocations = 1000
+	// unknownWidth stands for the width of a line that the report does not hold. GitHub requires an end column.
+	unknownWidth = 1000
 )
 
 func writeSARIF(w io.Writer, r *Report) error {
-	driver := sarif.NewToolComponent().WithName(sarifTool)
-	if r.Version != "" {
-		driver.WithVersion(r.Version)
+	run := sarifRun{Results: []sarifResult{}, ColumnKind: "utf16CodeUnits"}
+	run.Tool.Driver = sarifDriver{Name: sarifTool, Version: r.Version, Rules: []sarifRule{}}
+	items := r.sorted(func(item Item) bool { return item.Finding.Status != state.FindingFixed })
+	for _, item := range items[:min(len(items), maxSARIFResults)] {
+		run.Results = append(run.Results, resultOf(r, item, ruleIndex(&run.Tool.Driver, item.Finding)))
 	}
-	run := sarif.NewRun().WithTool(sarif.NewTool().WithDriver(driver))
-	for _, item := range r.sorted(func(item Item) bool { return item.Finding.Status != state.FindingFixed }) {
-		run.Results = append(run.Results, sarifResult(r, item, ruleIndex(driver, item.Finding)))
+	if cut := len(items) - len(run.Results); r.RunID != "" || cut > 0 {
+		run.Invocations = []sarifInvocation{invocationOf(r, cut)}
 	}
 	if r.RunID != "" {
-		run.Invocations = append(run.Invocations, sarifInvocation(r))
-		run.Properties = sarif.NewPropertyBag().Add("run", r.RunID).Add("verdict", r.Verdict).Add("commit", r.Commit)
+		run.Properties = &sarifRunProperties{Run: r.RunID, Verdict: r.Verdict, Commit: r.Commit}
 	}
-	return writeJSON(w, sarif.NewReport().AddRun(run), "  ")
+	return writeJSON(w, sarifLog{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []sarifRun{run}}, "  ")
 }
 
 // ruleID has the severity in it because GitHub takes a security alert's severity from its rule.
 func ruleID(f state.Finding) string { return string(f.Category) + "/" + string(f.Severity) }
 
 // ruleIndex returns the position of the finding's rule, which it adds if need be.
-func ruleIndex(driver *sarif.ToolComponent, f state.Finding) int {
+func ruleIndex(driver *sarifDriver, f state.Finding) int {
 	id := ruleID(f)
-	if index := slices.IndexFunc(driver.Rules, func(rule *sarif.ReportingDescriptor) bool { return *rule.ID == id }); index >= 0 {
+	if index := slices.IndexFunc(driver.Rules, func(rule sarifRule) bool { return rule.ID == id }); index >= 0 {
 		return index
 	}
-	plain := func(s string) *sarif.MultiformatMessageString { return sarif.NewMultiformatMessageString().WithText(s) }
-	properties := sarif.NewPropertyBag().AddTag(string(f.Category))
-	if f.Category == state.CategorySecurity {
-		properties.Add("security-severity", securityScore(f.Severity))
+	rule := sarifRule{
+		ID:               id,
+		ShortDescription: sarifText{fmt.Sprintf("%s finding (%s)", capitalize(string(f.Category)), f.Severity)},
+		FullDescription:  sarifText{fmt.Sprintf("A reviewer reported a %s problem of %s severity.", f.Category, f.Severity)},
+		Help:             sarifText{"`clawrun show --finding ID` explains a finding, and `clawrun triage` dismisses it."},
 	}
-	driver.Rules = append(driver.Rules, sarif.NewReportingDescriptor().WithID(id).
-		WithShortDescription(plain(fmt.Sprintf("%s finding (%s)", capitalize(string(f.Category)), f.Severity))).
-		WithFullDescription(plain(fmt.Sprintf("A reviewer reported a %s problem of %s severity.", f.Category, f.Severity))).
-		WithHelp(plain("`clawrun show --finding ID` explains a finding, and `clawrun triage` dismisses it.")).
-		WithDefaultConfiguration(sarif.NewReportingConfiguration().WithLevel(sarifLevel(f.Severity))).
-		WithProperties(properties))
+	rule.DefaultConfiguration.Level, rule.Properties.Tags = sarifLevel(f.Severity), []string{string(f.Category)}
+	if f.Category == state.CategorySecurity {
+		rule.Properties.SecuritySeverity = securityScore(f.Severity)
+	}
+	driver.Rules = append(driver.Rules, rule)
 	return len(driver.Rules) - 1
 }
 
 func sarifLevel(severity state.Severity) string {
 	switch severity {
 	case state.SeverityCritical, state.SeverityHigh:
-		return sarif.LevelError
+		return "error"
 	case state.SeverityMedium:
-		return sarif.LevelWarning
+		return "warning"
 	default:
-		return sarif.LevelNote
+		return "note"
 	}
 }
 
@@ -86,27 +92,28 @@ func securityScore(severity state.Severity) string {
 	}
 }
 
-func sarifResult(r *Report, item Item, rule int) *sarif.Result {
+func resultOf(r *Report, item Item, rule int) sarifResult {
 	f := item.Finding
-	result := sarif.NewResult().WithRuleID(ruleID(f)).WithRuleIndex(rule).WithLevel(sarifLevel(f.Severity)).
-		WithMessage(sarifMessage(resultText(item)))
-	// A finding keeps its id when its code moves and when a reviewer words it anew.
-	result.PartialFingerprints = map[string]string{fingerprintKey: f.ID}
-	for i, evidence := range f.Evidence {
-		if place := sarifLocation(r.Prefix, evidence); i == 0 {
-			result.Locations = append(result.Locations, place)
-		} else {
-			result.RelatedLocations = append(result.RelatedLocations, place.WithID(i))
-		}
+	result := sarifResult{
+		RuleID: ruleID(f), RuleIndex: rule, Kind: "fail", Level: sarifLevel(f.Severity), Message: sarifMessage(resultText(item)),
+		// GitHub refuses the whole file for one result with no location.
+		Locations: []sarifLocation{locationOf(r.Prefix, item.place(), item.Excerpt)},
+		// A finding keeps its id when its code moves and when a reviewer words it anew.
+		PartialFingerprints: map[string]string{fingerprintKey: f.ID, githubFingerprintKey: text.DigestOf(f.ID)[:16] + ":1"},
+		Properties: sarifResultProperties{
+			FindingID: f.ID, FeatureID: f.FeatureID, Severity: f.Severity, Confidence: f.Confidence, Status: f.Status,
+		},
+	}
+	for i := 1; i < min(len(f.Evidence), maxSARIFLocations); i++ {
+		related := locationOf(r.Prefix, f.Evidence[i], nil)
+		related.ID = i
+		result.RelatedLocations = append(result.RelatedLocations, related)
 	}
 	if reason := suppressionReason(item); reason != "" {
-		result.Suppressions = append(result.Suppressions,
-			sarif.NewSuppression().WithKind("external").WithStatus("accepted").WithJustification(text.Printable(reason)))
+		result.Suppressions = []sarifSuppression{{Kind: "external", Status: "accepted", Justification: text.Printable(reason)}}
 	}
-	result.Properties = sarif.NewPropertyBag().Add("findingId", f.ID).Add("featureId", f.FeatureID).
-		Add("severity", f.Severity).Add("confidence", f.Confidence).Add("status", f.Status)
 	for _, mark := range item.marks() {
-		result.Properties.AddTag(mark.Label)
+		result.Properties.Tags = append(result.Properties.Tags, mark.Label)
 	}
 	return result
 }
@@ -124,15 +131,15 @@ func resultText(item Item) string {
 
 // sarifMessage escapes brackets, which make a link even in a plain message (SARIF 3.11.6).
 // Braces stay single: they are placeholders only in a message that has arguments.
-func sarifMessage(s string) *sarif.Message {
+func sarifMessage(s string) sarifText {
 	s = strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`).Replace(strings.TrimSpace(text.Printable(s)))
-	return sarif.NewMessage().WithText(cmp.Or(s, "No description."))
+	return sarifText{cmp.Or(s, "No description.")}
 }
 
 func suppressionReason(item Item) string {
 	switch f := item.Finding; {
 	case !f.Status.Unresolved():
-		return string(f.Status) + ": " + cmp.Or(item.decisionNote(), "no note was given")
+		return string(f.Status) + ": " + cmp.Or(item.DecisionNote(), "no note was given")
 	case item.Refuted():
 		return "refuted: " + f.Verification.Reason
 	default:
@@ -140,27 +147,33 @@ func suppressionReason(item Item) string {
 	}
 }
 
-func sarifLocation(prefix string, e state.Evidence) *sarif.Location {
-	uri := url.URL{Path: path.Join(prefix, e.Path)}
-	// GitHub wants a line, so a finding on a whole file points at the first.
-	start := max(1, int(e.StartLine))
-	return sarif.NewLocation().WithPhysicalLocation(sarif.NewPhysicalLocation().
-		WithArtifactLocation(sarif.NewArtifactLocation().WithURI(uri.String())).
-		WithRegion(sarif.NewRegion().WithStartLine(start).WithEndLine(max(start, int(e.EndLine)))))
+// locationOf covers whole lines. excerpt, if there is one, gives the width of the last.
+func locationOf(prefix string, e state.Evidence, excerpt *Excerpt) sarifLocation {
+	first, last := lineRange(e)
+	width := unknownWidth
+	if excerpt != nil && last >= excerpt.Start && last-excerpt.Start < len(excerpt.Lines) {
+		width = len(utf16.Encode([]rune(excerpt.Lines[last-excerpt.Start])))
+	}
+	var place sarifLocation
+	place.PhysicalLocation.ArtifactLocation.URI = (&url.URL{Path: path.Join(".", prefix, e.Path)}).String()
+	place.PhysicalLocation.Region = sarifRegion{StartLine: first, StartColumn: 1, EndLine: last, EndColumn: width + 1}
+	return place
 }
 
-// sarifInvocation keeps an unfinished run from reading as a clean one.
-func sarifInvocation(r *Report) *sarif.Invocation {
-	invocation := sarif.NewInvocation().WithExecutionSuccessful(!r.Unfinished())
+// invocationOf keeps an unfinished run from reading as a clean one. cut counts the results that were left out.
+func invocationOf(r *Report, cut int) sarifInvocation {
+	invocation := sarifInvocation{ExecutionSuccessful: !r.Unfinished()}
 	notify := func(level, message string) {
-		invocation.ToolExecutionNotifications = append(invocation.ToolExecutionNotifications,
-			sarif.NewNotification().WithLevel(level).WithMessage(sarifMessage(message)))
+		invocation.Notifications = append(invocation.Notifications, sarifNotification{Level: level, Message: sarifMessage(message)})
 	}
 	for _, group := range r.gaps() {
-		notify(sarif.LevelWarning, "Not reviewed: "+group.names(maxNamesPerReason, text.OneLine)+parenthesis(group.Reason))
+		notify("warning", "Not reviewed: "+group.names(maxNamesPerReason, text.OneLine)+parenthesis(group.Reason))
 	}
 	for _, message := range r.Errors {
-		notify(sarif.LevelError, message)
+		notify("error", message)
+	}
+	if cut > 0 {
+		notify("warning", fmt.Sprintf("The %d least severe findings are left out, since a file holds at most %d.", cut, maxSARIFResults))
 	}
 	return invocation
 }

@@ -104,7 +104,7 @@ paths:
       operationId: getReport
       summary: Get a run's report
       parameters:
-        - {name: format, in: query, schema: {type: string, enum: [markdown, json, sarif, html], default: markdown}}
+        - {name: format, in: query, schema: {type: string, enum: [markdown, json, sarif, html, codequality], default: markdown}}
       responses:
         "200":
           description: The report, as `clawrun report` writes it.

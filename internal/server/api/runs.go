@@ -100,7 +100,7 @@ func (a api) report(w http.ResponseWriter, r *http.Request) error {
 
 func mediaType(format report.Format) string {
 	switch format {
-	case report.JSON:
+	case report.JSON, report.CodeQuality:
 		return "application/json"
 	case report.SARIF:
 		return "application/sarif+json"
