@@ -11,9 +11,9 @@ import (
 const (
 	// baseAllowance is the room for related code that the smallest change gets.
 	// A larger change gets half of its own size more.
-	baseAllowance = 14_000
+	baseAllowance = 16_000
 	// minMerit keeps a small change from being padded with whatever fits.
-	minMerit = 0.04
+	minMerit = 0.15
 )
 
 // page is the unchanged lines that a group shows.
@@ -45,7 +45,7 @@ func choose(pieces []*piece, excerpts []excerpt, room int) *page {
 			p.take(e, room)
 		}
 	}
-	// Merit sets a score against the root of the cost, so that neither scraps nor bulk win.
+	// Merit sets a score against the cube root of the cost, so that neither scraps nor bulk win.
 	type ranked struct {
 		excerpt
 		merit float64
@@ -53,14 +53,16 @@ func choose(pieces []*piece, excerpts []excerpt, room int) *page {
 	var rest []ranked
 	for _, e := range tiers[related] {
 		const overhead = 200
-		if merit := e.score / math.Sqrt(float64(p.cost(e)+overhead)); merit >= minMerit {
+		if merit := e.score / math.Cbrt(float64(p.cost(e)+overhead)); merit >= minMerit {
 			rest = append(rest, ranked{e, merit})
 		}
 	}
 	slices.SortStableFunc(rest, func(a, b ranked) int { return cmp.Compare(b.merit, a.merit) })
 	limit := min(room, p.size+allowance)
 	for _, e := range rest {
-		p.take(e.excerpt, limit)
+		if !p.shown[e.file][e.focus] {
+			p.take(e.excerpt, limit)
+		}
 	}
 	return p
 }

@@ -1,6 +1,8 @@
 package change
 
 import (
+	"slices"
+
 	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/outline"
 )
@@ -34,6 +36,8 @@ type excerpt struct {
 	spans []span
 	tier  tier
 	score float64
+	// focus, if set, is the line that it is for. Once that is shown, the rest adds little.
+	focus int
 	// origin is the change that calls for it.
 	origin *edit
 	// vital means that it is wanted even from a file that another group reviews.
@@ -43,11 +47,11 @@ type excerpt struct {
 // Lengths, in lines.
 const (
 	// A hunk's declaration is shown whole up to wholeDeclaration, and else for declarationWindow each way.
-	wholeDeclaration  = 160
-	declarationWindow = 45
+	wholeDeclaration  = 120
+	declarationWindow = 30
 	// The same, in a test.
-	wholeTest  = 50
-	testWindow = 10
+	wholeTest  = 30
+	testWindow = 4
 	// plainWindow is shown each way where no declaration holds the hunk.
 	plainWindow = 10
 	// fileStart is shown of a file that has no changed line to show.
@@ -76,14 +80,19 @@ func (p *piece) surroundings() []excerpt {
 		whole, window = wholeTest, testWindow
 	}
 	var found []excerpt
-	for _, hunk := range p.hunks() {
-		found = append(found, at(hunkMargin, p.introduced(hunk.widened(margin), hunk.start)...))
+	for _, rows := range p.hunks() {
+		// A removal stands between two lines, so its span ends before it starts.
+		hunk := span{rows[0].at, rows[len(rows)-1].after() - 1}
+		found = append(found, at(hunkMargin, p.introduced(hunk.widened(margin), p.firstWorded(hunk))...))
 		switch {
 		case mapper.IsProse(p.path):
 		case isNotebook(p.path):
 			found = append(found, at(enclosing, p.block(hunk.start).within(hunk.widened(whole))))
 		case p.language == nil:
 			found = append(found, at(enclosing, hunk.widened(plainWindow)))
+		case !slices.ContainsFunc(rows, func(r row) bool { return p.sideOf(r).isCode(r.number) }):
+			// A comment, an import or a long string can be judged by less.
+			found = append(found, at(enclosing, p.frame(hunk.start, wholeTest, margin)))
 		default:
 			for _, line := range []int{hunk.start, hunk.end} {
 				found = append(found, at(enclosing, p.frame(line, whole, window)))
@@ -91,6 +100,16 @@ func (p *piece) surroundings() []excerpt {
 		}
 	}
 	return found
+}
+
+// firstWorded returns the line whose headings are those of a hunk. A blank line has none.
+func (s *source) firstWorded(hunk span) int {
+	for line := hunk.start; line <= min(hunk.end+margin, len(s.lines)); line++ {
+		if outline.HasWord(s.lines[line-1]) {
+			return line
+		}
+	}
+	return hunk.start
 }
 
 // importance scales the scores of what an edit calls for.
@@ -115,13 +134,15 @@ func (s *source) frame(line, whole, window int) span {
 		case d.Kind == outline.Type && i < len(around)-1 && around[len(around)-1].Kind != outline.Value:
 		case spanOf(d).length() <= whole:
 			return spanOf(d)
+		case i+1 < len(around) && around[i+1].Kind == outline.Function && d.Kind == outline.Function && around[i+1].Name != "":
+			// A named function within a huge one is a unit of its own.
 		case d.Kind == outline.Type:
 			return here.widened(min(window, plainWindow)).within(spanOf(d))
 		default:
 			return here.widened(window).within(spanOf(d))
 		}
 	}
-	return here.widened(min(window, plainWindow/2))
+	return here.widened(min(window, margin))
 }
 
 // block returns the lines under the heading that encloses a line.
@@ -163,9 +184,4 @@ func (s *source) definition(d outline.Declaration) []span {
 		shown.end = d.Line + plainWindow
 	}
 	return s.introduced(shown, d.Line)
-}
-
-// usage returns a line with its function, if that has at most whole lines, or else with a window.
-func (s *source) usage(line, whole, window int) []span {
-	return s.introduced(s.frame(line, whole, window), line)
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // Scores say what the first excerpt of each kind is worth. Each further one of a name is worth less.
-// No score depends on a count over the whole tree, which any rebase would change.
+// Counts over the whole tree matter only in a few coarse steps, so that a rebase rarely moves a score.
 const (
 	callerScore   = 10
 	functionScore = 10
@@ -46,7 +46,7 @@ func (f *finder) follow(l leads) {
 	for _, word := range l.lost {
 		f.addMentions(l, word)
 	}
-	if len(l.rows) > 0 {
+	if len(l.rows) > 0 && !l.isTest {
 		f.add(l, l.source, []span{{1, len(l.lines)}}, wholeFileScore, false)
 	}
 }
@@ -55,12 +55,33 @@ func (f *finder) add(l leads, file *source, spans []span, score float64, vital b
 	f.found = append(f.found, excerpt{file: file, spans: spans, tier: related, score: score * l.importance(), origin: l.edit, vital: vital})
 }
 
+// addUse adds a line with its function, if that has at most whole lines, or else with a window.
+func (f *finder) addUse(l leads, file *source, line, whole, window int, score float64, vital bool) {
+	f.add(l, file, file.introduced(file.frame(line, whole, window), line), score, vital)
+	f.found[len(f.found)-1].focus = line
+}
+
+// specificity scales a name's score by how little of the tree uses it. What is used
+// everywhere is plumbing, and its name says enough.
+func (f *finder) specificity(name string) float64 {
+	switch {
+	case !f.isCommon(name, rareName/4):
+		return 1.5
+	case !f.isCommon(name, rareName):
+		return 1
+	case !f.isCommon(name, 3*rareName):
+		return 0.6
+	default:
+		return 0.3
+	}
+}
+
 // fading is the share of a score that is left for the excerpt of a given rank.
 func fading(rank int) float64 { return 1 / (1 + float64(rank)/3) }
 
 // addCallers adds the uses of a changed declaration, and its tests.
 func (f *finder) addCallers(l leads, d changedDeclaration) {
-	const whole, window, testsRead = 30, 8, 2
+	const whole, window, testsRead = 24, 6, 2
 	files := []*source{l.source}
 	if !d.Local || strings.HasSuffix(l.path, ".h") {
 		files = append(files, f.nearest(l.source, d.Name, maxFilesRead, func(path string, _ bool) bool { return !mapper.IsTest(path) })...)
@@ -83,7 +104,7 @@ func (f *finder) addCallers(l leads, d changedDeclaration) {
 			} else if d.Kind == outline.Type {
 				score /= 2
 			}
-			f.add(l, file, file.usage(perFile[i][turn].line, whole, window), score, !file.isTest)
+			f.addUse(l, file, perFile[i][turn].line, whole, window, score, !file.isTest)
 			ranks[file.isTest]++
 		}
 	}
@@ -154,10 +175,7 @@ func (f *finder) addDefinitions(l leads, name usedName) {
 		default:
 			score *= typeScore
 		}
-		// What much of the tree uses is plumbing, and its name says enough.
-		if f.isCommon(name.Name, 3*rareName) {
-			score /= 3
-		}
+		score *= f.specificity(name.Name)
 		f.add(l, d.file, d.file.definition(d.Declaration), score, rank == 0)
 		if d.Kind == outline.Function && rank == 0 && !d.file.added[d.Line] {
 			f.addCallees(l, d, score*secondStep)
@@ -188,38 +206,36 @@ func (f *finder) addCallees(l leads, caller definition, score float64) {
 // addPeers adds the other uses of a name that the changed lines use. They show who else writes
 // a field, or how others call a function.
 func (f *finder) addPeers(l leads, name usedName) {
-	const whole, window = 12, 4
-	isShared := mayLieElsewhere(name.Reference)
-	alike := func(s site) bool { return s.Member == name.Member || outline.IsCompound(name.Name) }
-	uses := l.usesOf(name.Name, window, alike)
-	score := peerScore * name.weight
-	if !outline.IsCompound(name.Name) {
-		score /= 2
-	}
-	if !isShared {
-		// A variable means the same only within its declaration, unless the file declares it.
-		if len(definitionsIn(l.source, l.source, name.Reference)) == 0 {
-			uses = slices.DeleteFunc(uses, func(s site) bool { return !l.sharesADeclaration(s.line) })
-		}
+	const whole, window, perFile = 10, 3, 3
+	distinct := outline.IsCompound(name.Name) || name.Name == strings.ToUpper(name.Name)
+	alike := func(s site) bool { return distinct || s.Member == name.Member && s.Qualifier == name.Qualifier }
+	isOwn := len(definitionsIn(l.source, l.source, name.Reference)) > 0
+	isVariable := !name.Member && !name.Call && !isOwn && name.Name[0] >= 'a'
+
+	uses, score := l.usesOf(name.Name, window, alike), peerScore*name.weight
+	switch {
+	case isVariable: // It means the same only within its function.
+		uses = slices.DeleteFunc(uses, func(s site) bool { return !l.sharesADeclaration(s.line) })
+	case isOwn && !name.Call: // State that this file keeps.
+		score *= 1.5
+	default:
+		score *= f.specificity(name.Name)
 	}
 	// The fewer uses the file has, the more each says. Those that assign come first, then the nearest.
-	spread := math.Sqrt(max(1, float64(len(uses))/4))
+	spread := math.Sqrt(max(1, float64(len(uses))/maxSites))
 	slices.SortStableFunc(uses, func(a, b site) int {
 		return cmp.Or(boolRank(b.Write)-boolRank(a.Write), l.linesFromAHunk(a.line)-l.linesFromAHunk(b.line))
 	})
-	if f.isCommon(name.Name, 3*rareName) {
-		score /= 3
-	}
 	for rank, use := range first(uses, maxSites) {
-		f.add(l, l.source, l.usage(use.line, whole, window), score*fading(rank)/spread, false)
+		f.addUse(l, l.source, use.line, whole, window, score*fading(rank)/spread, false)
 	}
-	if !outline.IsCompound(name.Name) && name.Name != strings.ToUpper(name.Name) || f.isCommon(name.Name, rareName) || !name.Member && !name.Call && len(definitionsIn(l.source, l.source, name.Reference)) == 0 && name.Name != strings.ToUpper(name.Name) {
+	if !distinct || isVariable || f.isCommon(name.Name, rareName) {
 		return
 	}
 	rank := 0
 	for _, file := range f.nearest(l.source, name.Name, rareName, func(path string, _ bool) bool { return !mapper.IsTest(path) }) {
-		for _, use := range first(file.usesOf(name.Name, window, alike), 3) {
-			f.add(l, file, file.usage(use.line, whole, window), peerScore*name.weight*fading(rank+1), false)
+		for _, use := range first(file.usesOf(name.Name, window, alike), perFile) {
+			f.addUse(l, file, use.line, whole, window, score*fading(rank), false)
 			rank++
 		}
 	}
@@ -259,7 +275,7 @@ func (f *finder) addMentions(l leads, word string) {
 		count := 0
 		for i, line := range file.lines {
 			if count < perFile && !file.added[i+1] && strings.Contains(line, word) {
-				f.add(l, file, file.usage(i+1, whole, window), peerScore*fading(rank), false)
+				f.addUse(l, file, i+1, whole, window, peerScore*fading(rank), false)
 				count, rank = count+1, rank+1
 			}
 		}

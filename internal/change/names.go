@@ -3,6 +3,7 @@ package change
 import (
 	"cmp"
 	"go/token"
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -16,53 +17,66 @@ const minName = 3
 // usedName is a name in changed lines.
 type usedName struct {
 	outline.Reference
-	// weight is 1 for a name that the change brings in or takes out, and less for one that it keeps.
+	// weight is highest for a name that a small hunk brings in or takes out.
 	weight float64
+}
+
+// sideOf returns the file that a row is a line of.
+func (e *edit) sideOf(r row) *source {
+	if r.removed {
+		return e.before()
+	}
+	return e.source
 }
 
 // usedNames returns the names in the piece's rows, the weightiest first.
 func (p *piece) usedNames() []usedName {
-	type tally struct {
-		outline.Reference
-		added, removed int
-	}
-	var order []*tally
-	byName := map[string]*tally{}
-	for _, r := range p.rows {
-		from := p.source
-		if r.removed {
-			from = p.before()
-		}
-		code := from.outline().Code
-		if r.resumed || r.number > len(code) || len(code[r.number-1]) > longLine || p.language != nil && outline.IsImport(code[r.number-1]) {
-			continue
-		}
-		for ref := range outline.References(code[r.number-1]) {
-			t := byName[ref.Name]
-			if t == nil {
-				t = &tally{Reference: ref}
-				byName[ref.Name], order = t, append(order, t)
-			} else if ref.Call && !t.Call || ref.Member && !t.Member && !t.Call {
-				t.Reference = ref
-			}
-			if r.removed {
-				t.removed++
-			} else {
-				t.added++
-			}
-		}
-	}
 	var names []usedName
-	for _, t := range order {
-		weight := 0.6
-		if t.added == 0 || t.removed == 0 {
-			weight = 1
-		}
-		if len(t.Name) >= minName {
-			names = append(names, usedName{t.Reference, weight})
+	index := map[string]int{}
+	for _, hunk := range p.hunks() {
+		for _, name := range p.namesIn(hunk) {
+			at, known := index[name.Name]
+			if !known {
+				index[name.Name], names = len(names), append(names, name)
+			} else if name.weight > names[at].weight {
+				names[at] = name
+			}
 		}
 	}
 	slices.SortStableFunc(names, func(a, b usedName) int { return cmp.Compare(b.weight, a.weight) })
+	return names
+}
+
+// namesIn shares a hunk's weight among its names: an edit of two lines turns on each of them,
+// and a new function of two hundred mostly explains itself.
+func (e *edit) namesIn(hunk []row) []usedName {
+	const fewNames, keptShare, leastShare = 12, 0.7, 0.5
+	var refs []outline.Reference
+	index, sides := map[string]int{}, map[string]map[bool]bool{}
+	for _, r := range hunk {
+		from := e.sideOf(r)
+		if r.resumed || !from.isCode(r.number) || len(from.lines[r.number-1]) > longLine {
+			continue
+		}
+		for ref := range outline.References(from.outline().Code[r.number-1]) {
+			if len(ref.Name) < minName {
+				continue
+			}
+			if at, known := index[ref.Name]; !known {
+				index[ref.Name], sides[ref.Name], refs = len(refs), map[bool]bool{}, append(refs, ref)
+			} else if first := refs[at]; !first.Call && (ref.Call || ref.Member && !first.Member) {
+				refs[at] = ref
+			}
+			sides[ref.Name][r.removed] = true
+		}
+	}
+	share := max(leastShare, math.Sqrt(fewNames/float64(max(fewNames, len(refs)))))
+	names := make([]usedName, len(refs))
+	for i, ref := range refs {
+		if names[i] = (usedName{ref, share}); len(sides[ref.Name]) == 2 {
+			names[i].weight *= keptShare
+		}
+	}
 	return names
 }
 
@@ -83,11 +97,8 @@ func (p *piece) changedDeclarations() []changedDeclaration {
 	type key struct{ owner, name string }
 	index := map[key]int{}
 	for _, r := range p.rows {
-		from := p.source
-		if r.removed {
-			from = p.before()
-		}
-		if code := from.outline().Code; r.number > len(code) || strings.TrimSpace(code[r.number-1]) == "" && strings.TrimSpace(r.text) == "" {
+		from := p.sideOf(r)
+		if !from.isCode(r.number) {
 			continue
 		}
 		around := from.outline().Around(r.number)
@@ -100,8 +111,6 @@ func (p *piece) changedDeclarations() []changedDeclaration {
 				weight = inHeading
 			case !r.removed && p.added[d.Line]:
 				weight = isNew
-			case strings.TrimSpace(from.outline().Code[r.number-1]) == "" && !strings.Contains(r.text, `"`):
-				weight = isNew // Only a comment changed.
 			case d.Kind == outline.Type && i < len(around)-1:
 				weight = isNew // A member changed, and its own users come first.
 			}
@@ -130,10 +139,14 @@ func refersTo(from *source, ref outline.Reference, to *source, d outline.Declara
 	}
 	compound, module := outline.IsCompound(d.Name), moduleOf(to.path)
 	switch {
+	case !ref.Member && from.defines(d.Name):
+		return false
+	case isGo && ref.Qualifier != "" && (from.mentions(`"`+ref.Qualifier+`"`) || from.mentions("/"+ref.Qualifier+`"`)) && d.Owner != "" && !from.knows(d.Owner):
+		return false // The qualifier is a package.
 	case d.Owner != "" && compound:
-		return ref.Member || ref.Call || from.mentions(d.Owner) || d.Name == strings.ToUpper(d.Name)
+		return ref.Member || ref.Call || from.knows(d.Owner) || d.Name == strings.ToUpper(d.Name)
 	case d.Owner != "":
-		return ref.Member && (from.mentions(d.Owner) || ref.Call == (d.Kind == outline.Function) && beside && isGo)
+		return ref.Member && (from.knows(d.Owner) || ref.Call == (d.Kind == outline.Function) && beside && isGo)
 	case ref.Member:
 		return strings.EqualFold(ref.Qualifier, module) || compound && ref.Qualifier != "" && from.mentions(module)
 	case isGo:

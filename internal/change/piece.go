@@ -61,14 +61,13 @@ func (p *piece) changedLines() int {
 	return count
 }
 
-// hunks returns the stretches of the new file that the rows touch. For a removal that is the line after it.
-func (p *piece) hunks() []span {
-	var hunks []span
-	for _, r := range p.rows {
-		if last := len(hunks) - 1; last >= 0 && r.at <= hunks[last].end+1 {
-			hunks[last].end = r.at
-		} else {
-			hunks = append(hunks, span{r.at, r.at})
+// hunks returns the runs of rows that no unchanged line parts.
+func (p *piece) hunks() [][]row {
+	var hunks [][]row
+	start := 0
+	for i, r := range p.rows {
+		if i+1 == len(p.rows) || r.after() < p.rows[i+1].at {
+			hunks, start = append(hunks, p.rows[start:i+1]), i+1
 		}
 	}
 	return hunks

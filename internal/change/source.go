@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 
@@ -35,6 +36,8 @@ type source struct {
 	headings func() []int
 	// sites lists, for each name, where the code uses or declares it.
 	sites func() map[string][]site
+	// mentioned remembers the answers of mentions, which only Split calls.
+	mentioned map[string]bool
 }
 
 type site struct {
@@ -43,7 +46,7 @@ type site struct {
 }
 
 func newSource(file string, lines []string) *source {
-	s := &source{path: file, lines: lines, language: outline.LanguageOf(file), isTest: mapper.IsTest(file)}
+	s := &source{path: file, lines: lines, language: outline.LanguageOf(file), isTest: mapper.IsTest(file), mentioned: map[string]bool{}}
 	s.headings = sync.OnceValue(func() []int { return outline.Headings(lines) })
 	s.outline = sync.OnceValue(func() *outline.File {
 		if sizeOf(lines) > maxOutlinedBytes {
@@ -54,10 +57,8 @@ func newSource(file string, lines []string) *source {
 	s.sites = sync.OnceValue(func() map[string][]site {
 		sites := map[string][]site{}
 		for i, code := range s.outline().Code {
-			if !outline.IsImport(code) {
-				for ref := range outline.References(code) {
-					sites[ref.Name] = append(sites[ref.Name], site{ref, i + 1})
-				}
+			for ref := range outline.References(code) {
+				sites[ref.Name] = append(sites[ref.Name], site{ref, i + 1})
 			}
 		}
 		return sites
@@ -80,12 +81,28 @@ func (s *source) kept(number int) string {
 
 // mentions looks in comments and strings too, since an import names its file in a string.
 func (s *source) mentions(word string) bool {
-	for _, line := range s.lines {
-		if strings.Contains(line, word) {
-			return true
-		}
+	found, known := s.mentioned[word]
+	if !known {
+		found = slices.ContainsFunc(s.lines, func(line string) bool { return strings.Contains(line, word) })
+		s.mentioned[word] = found
 	}
-	return false
+	return found
+}
+
+// knows reports whether the code names a type, or a function that makes one, as NewCart does.
+func (s *source) knows(owner string) bool {
+	return len(s.sites()[owner]) > 0 || outline.IsCompound(owner) && s.mentions(owner) || len(s.sites()["New"+owner]) > 0
+}
+
+// defines reports whether the file has a function or a type of its own by a name.
+func (s *source) defines(name string) bool {
+	return slices.ContainsFunc(s.outline().Declarations, func(d outline.Declaration) bool { return d.Name == name && d.Owner == "" && d.End > d.Line })
+}
+
+// isCode reports whether a line holds more than comments and imports.
+func (s *source) isCode(line int) bool {
+	code := s.outline().Code
+	return line >= 1 && line <= len(code) && strings.TrimSpace(code[line-1]) != ""
 }
 
 // moduleOf is the name by which other files import a file.

@@ -5,12 +5,8 @@ import (
 	"unicode/utf8"
 )
 
-// Mask returns lines without their comments and without the content of their strings.
-// The nil language leaves them as they are.
-func (l *Language) Mask(lines []string) []string {
-	if l == nil {
-		return lines
-	}
+// mask returns lines without their comments and without the content of their strings.
+func (l *Language) mask(lines []string) []string {
 	masked := make([]string, len(lines))
 	var open *span
 	for i, line := range lines {

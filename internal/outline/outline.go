@@ -8,6 +8,7 @@ package outline
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -38,7 +39,7 @@ type Declaration struct {
 
 // File is the outline of one file.
 type File struct {
-	// Code holds the lines without their comments and without the content of their strings.
+	// Code holds the lines without comments, imports and the content of strings.
 	Code []string
 	// Declarations are in the order of their lines, so each comes before those inside it.
 	Declarations []Declaration
@@ -47,13 +48,17 @@ type File struct {
 // Parse outlines a file. One in no known language has no declarations.
 func Parse(file string, lines []string) *File {
 	lang := LanguageOf(file)
-	out := &File{Code: lang.Mask(lines)}
-	switch {
-	case path.Ext(file) == ".go":
+	if lang == nil {
+		return &File{Code: lines}
+	}
+	out := &File{Code: lang.mask(lines)}
+	if path.Ext(file) == ".go" {
 		out.Declarations = goDeclarations(strings.Join(lines, "\n"))
-	case lang != nil:
+	} else {
 		out.Declarations = lang.declarations(lines, out.Code)
 	}
+	blankImports(out.Code)
+	out.Declarations = slices.DeleteFunc(out.Declarations, func(d Declaration) bool { return d.Line > len(lines) || out.Code[d.Line-1] == "" })
 	return out
 }
 

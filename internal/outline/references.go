@@ -65,15 +65,27 @@ func IsCompound(name string) bool {
 	return strings.Contains(name, "_") || strings.ContainsFunc(name[size:], unicode.IsUpper) && strings.ContainsFunc(name, unicode.IsLower)
 }
 
-// IsImport reports whether a line only brings in or passes on names.
-func IsImport(code string) bool {
+// isImport reports whether a line starts a statement that only brings in or passes on names.
+func isImport(code string) bool {
 	code = strings.TrimSpace(code)
-	for _, start := range []string{"import ", "from ", "use ", "pub use ", "#include", "export {", "export *", "} from ", "package ", "alias "} {
-		if strings.HasPrefix(code, start) {
+	for _, start := range []string{"import ", "from ", "use ", "pub use ", "#include", "export {", "export type {", "export *", "package ", "alias "} {
+		if strings.HasPrefix(code, start) && !strings.HasPrefix(code[len(start):], "=") && !strings.HasPrefix(code[len(start):], ":=") {
 			return true
 		}
 	}
 	return strings.HasPrefix(code, "using ") && !strings.ContainsAny(code, "(=")
+}
+
+// blankImports empties the lines of import statements.
+func blankImports(code []string) {
+	depth := 0
+	for i, line := range code {
+		// "package Name {" opens a block of code in some languages.
+		if depth > 0 || isImport(line) && (!strings.HasPrefix(line, "package ") || !strings.Contains(line, "{")) {
+			depth = max(0, depth+strings.Count(line, "{")+strings.Count(line, "(")-strings.Count(line, "}")-strings.Count(line, ")"))
+			code[i] = ""
+		}
+	}
 }
 
 // MayDeclare judges by one line whether a name is declared there. It errs towards yes.
@@ -81,7 +93,7 @@ func MayDeclare(line, name string) bool {
 	before, after, found := strings.Cut(strings.TrimSpace(line), name)
 	words := strings.FieldsFunc(before, NotInName)
 	switch {
-	case !found || IsImport(line):
+	case !found || isImport(line):
 		return false
 	case len(words) == 0:
 		return before == "" && (!strings.HasPrefix(after, "(") || !strings.HasSuffix(after, ";") && !strings.HasSuffix(after, ")"))
