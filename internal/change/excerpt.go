@@ -62,6 +62,8 @@ const (
 	maxComment = 20
 	// maxHeadings is how many enclosing lines introduce an excerpt.
 	maxHeadings = 6
+	// minFoci is how many wanted lines make a function worth showing whole.
+	minFoci = 3
 )
 
 // surroundings returns the excerpts that put each hunk in its place.
@@ -89,7 +91,7 @@ func (p *piece) surroundings() []excerpt {
 		case isNotebook(p.path):
 			found = append(found, at(enclosing, p.block(hunk.start).within(hunk.widened(whole))))
 		case p.language == nil:
-			found = append(found, at(enclosing, hunk.widened(plainWindow)))
+			found = append(found, at(enclosing, hunk.widened(2*margin)))
 		case !slices.ContainsFunc(rows, func(r row) bool { return p.sideOf(r).isCode(r.number) }):
 			// A comment, an import or a long string can be judged by less.
 			found = append(found, at(enclosing, p.frame(hunk.start, wholeTest, margin)))
@@ -184,4 +186,36 @@ func (s *source) definition(d outline.Declaration) []span {
 		shown.end = d.Line + plainWindow
 	}
 	return s.introduced(shown, d.Line)
+}
+
+// functionsAround returns each function that holds several wanted lines, with the sum of their
+// scores. One function that is shown whole says more than scraps of it.
+func functionsAround(excerpts []excerpt) []excerpt {
+	type key struct {
+		file   *source
+		origin *edit
+		lines  span
+	}
+	var functions []excerpt
+	index, foci := map[key]int{}, map[key]map[int]bool{}
+	for _, e := range excerpts {
+		if e.focus == 0 {
+			continue
+		}
+		k := key{e.file, e.origin, e.file.frame(e.focus, wholeDeclaration, 0)}
+		if foci[k] == nil {
+			index[k], foci[k] = len(functions), map[int]bool{}
+			functions = append(functions, excerpt{file: e.file, origin: e.origin, tier: related, spans: e.file.introduced(k.lines, k.lines.start)})
+		}
+		if !foci[k][e.focus] {
+			foci[k][e.focus] = true
+			functions[index[k]].score += e.score
+		}
+	}
+	for k, at := range index {
+		if len(foci[k]) < minFoci {
+			functions[at].score = 0
+		}
+	}
+	return slices.DeleteFunc(functions, func(e excerpt) bool { return e.score == 0 })
 }

@@ -2,7 +2,9 @@ package change
 
 import (
 	"cmp"
+	"go/token"
 	"math"
+	"path"
 	"slices"
 	"strings"
 
@@ -24,6 +26,8 @@ const (
 	wholeFileScore = 10
 	// secondStep scales what a called function calls in turn.
 	secondStep = 0.5
+	// changedFile scales what lies in a file that the author had to touch.
+	changedFile = 1.3
 )
 
 const (
@@ -43,7 +47,10 @@ func (f *finder) follow(l leads) {
 		f.addDefinitions(l, name)
 		f.addPeers(l, name)
 	}
-	for _, word := range l.lost {
+	for _, key := range l.keys {
+		f.addKey(l, key)
+	}
+	for _, word := range l.words {
 		f.addMentions(l, word)
 	}
 	if len(l.rows) > 0 && !l.isTest {
@@ -52,6 +59,9 @@ func (f *finder) follow(l leads) {
 }
 
 func (f *finder) add(l leads, file *source, spans []span, score float64, vital bool) {
+	if f.own[file.path] {
+		score *= changedFile
+	}
 	f.found = append(f.found, excerpt{file: file, spans: spans, tier: related, score: score * l.importance(), origin: l.edit, vital: vital})
 }
 
@@ -91,6 +101,10 @@ func (f *finder) addCallers(l leads, d changedDeclaration) {
 	perFile := make([][]site, len(files))
 	for i, file := range files {
 		perFile[i] = file.usesOf(d.Name, window, func(s site) bool { return refersTo(file, s.Reference, l.source, d.Declaration) })
+	}
+	// A change within what everything calls is rarely about any one caller.
+	if d.weight <= 1 {
+		d.weight *= min(1, f.specificity(d.Name))
 	}
 	ranks := map[bool]int{}
 	for turn := range maxSites {
@@ -210,12 +224,14 @@ func (f *finder) addPeers(l leads, name usedName) {
 	distinct := outline.IsCompound(name.Name) || name.Name == strings.ToUpper(name.Name)
 	alike := func(s site) bool { return distinct || s.Member == name.Member && s.Qualifier == name.Qualifier }
 	isOwn := len(definitionsIn(l.source, l.source, name.Reference)) > 0
-	isVariable := !name.Member && !name.Call && !isOwn && name.Name[0] >= 'a'
+	isVariable := !name.Member && !name.Call && !isOwn && !token.IsExported(name.Name)
 
 	uses, score := l.usesOf(name.Name, window, alike), peerScore*name.weight
 	switch {
 	case isVariable: // It means the same only within its function.
 		uses = slices.DeleteFunc(uses, func(s site) bool { return !l.sharesADeclaration(s.line) })
+	case !name.Call && token.IsExported(name.Name) && name.Name != strings.ToUpper(name.Name) && path.Ext(l.path) != ".go" && path.Ext(l.path) != ".cs":
+		score /= 3 // A type says more where it is declared than where it is named.
 	case isOwn && !name.Call: // State that this file keeps.
 		score *= 1.5
 	default:
@@ -262,6 +278,21 @@ func (p *piece) linesFromAHunk(line int) int {
 		nearest = min(nearest, max(r.at-line, line-r.at))
 	}
 	return nearest
+}
+
+// addKey adds the other lines of the changed file that hold a string.
+func (f *finder) addKey(l leads, key string) {
+	const whole, window = 10, 3
+	var lines []int
+	for i, line := range l.lines {
+		if !l.added[i+1] && strings.Contains(line, key) {
+			lines = append(lines, i+1)
+		}
+	}
+	slices.SortStableFunc(lines, func(a, b int) int { return l.linesFromAHunk(a) - l.linesFromAHunk(b) })
+	for rank, line := range first(lines, maxSites) {
+		f.addUse(l, l.source, line, whole, window, peerScore*fading(rank), false)
+	}
 }
 
 // addMentions adds the lines of code that spell a rare word, in a string or an import too.

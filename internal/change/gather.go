@@ -25,7 +25,9 @@ type finder struct {
 	files *library
 	// holders says, for each name that was sought, which files hold it and whether they may declare it.
 	holders map[string]map[string]bool
-	found   []excerpt
+	// own holds the paths that the group changes.
+	own   map[string]bool
+	found []excerpt
 }
 
 // leads are the names to follow from one piece.
@@ -33,15 +35,18 @@ type leads struct {
 	*piece
 	used     []usedName
 	declared []changedDeclaration
-	// lost are words that the change takes away and that code may spell anywhere: a key, a file's name.
-	lost []string
+	// keys are quoted strings that the file may hold elsewhere.
+	keys []string
+	// words are what code in any file may spell, in a string or an import too: a key, a file's name.
+	words []string
 }
 
 // gather returns everything that a group might show. After an error it returns what it has.
 func gather(ctx context.Context, files *library, pieces []*piece) ([]excerpt, error) {
-	f := &finder{files: files, holders: map[string]map[string]bool{}}
+	f := &finder{files: files, holders: map[string]map[string]bool{}, own: map[string]bool{}}
 	var all []leads
 	for _, p := range pieces {
+		f.own[p.path] = true
 		f.found = append(f.found, p.surroundings()...)
 		if p.importance() > 0 && p.hidden == nil {
 			all = append(all, leadsOf(p))
@@ -54,23 +59,29 @@ func gather(ctx context.Context, files *library, pieces []*piece) ([]excerpt, er
 		}
 		f.follow(l)
 	}
-	return f.found, err
+	return append(f.found, functionsAround(f.found)...), err
 }
 
 func leadsOf(p *piece) leads {
 	l := leads{piece: p}
 	if p.language != nil {
 		l.used, l.declared = first(p.usedNames(), maxFollowed), first(p.changedDeclarations(), maxFollowed)
+		l.keys = p.keys()
+		for _, key := range l.keys {
+			if word := key[1 : len(key)-1]; outline.IsCompound(word) || strings.ContainsFunc(word, outline.NotInName) {
+				l.words = append(l.words, word)
+			}
+		}
 	} else {
 		for _, name := range p.usedNames() {
-			if outline.IsCompound(name.Name) && len(l.lost) < maxFollowed/4 {
-				l.lost = append(l.lost, name.Name)
+			if outline.IsCompound(name.Name) && len(l.words) < maxFollowed/4 {
+				l.words = append(l.words, name.Name)
 			}
 		}
 	}
 	if old := cmp.Or(p.change.OldPath, p.path); p.change.Kind == repo.Deleted || p.change.Kind == repo.Renamed && moduleOf(old) != moduleOf(p.path) {
 		if module := moduleOf(old); len(module) >= minName && !strings.HasSuffix(old, ".go") {
-			l.lost = append(l.lost, module)
+			l.words = append(l.words, module)
 		}
 	}
 	return l
@@ -97,7 +108,7 @@ func (f *finder) search(ctx context.Context, all []leads) error {
 				want(name.Name, name.weight)
 			}
 		}
-		for _, word := range l.lost {
+		for _, word := range l.words {
 			want(word, 1)
 		}
 	}
@@ -147,7 +158,8 @@ func (f *finder) searchWords(ctx context.Context, words, extensions []string) er
 	})
 }
 
-// nearest reads up to count other files that hold a name: code before tests, and the nearest first.
+// nearest reads up to count other files that hold a name: code before tests, and the group's own
+// files before the nearest.
 func (f *finder) nearest(from *source, name string, count int, keep func(path string, mayDeclare bool) bool) []*source {
 	type holder struct {
 		path string
@@ -158,6 +170,9 @@ func (f *finder) nearest(from *source, name string, count int, keep func(path st
 		if path != from.path && keep(path, mayDeclare) && (from.language == nil || outline.LanguageOf(path) == from.language) {
 			const behindAllCode = 1000
 			next := holder{path, distance(from.path, path)}
+			if f.own[path] {
+				next.rank = -1
+			}
 			if mapper.IsTest(path) {
 				next.rank += behindAllCode
 			}

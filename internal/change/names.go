@@ -38,9 +38,15 @@ func (p *piece) usedNames() []usedName {
 			at, known := index[name.Name]
 			if !known {
 				index[name.Name], names = len(names), append(names, name)
-			} else if name.weight > names[at].weight {
+				continue
+			}
+			// A name that comes back in hunk after hunk is what the change is about.
+			const repeatShare, most = 0.4, 1.5
+			weight := min(most, max(name.weight, names[at].weight)+repeatShare*min(name.weight, names[at].weight))
+			if name.Call && !names[at].Call {
 				names[at] = name
 			}
+			names[at].weight = weight
 		}
 	}
 	slices.SortStableFunc(names, func(a, b usedName) int { return cmp.Compare(b.weight, a.weight) })
@@ -78,6 +84,21 @@ func (e *edit) namesIn(hunk []row) []usedName {
 		}
 	}
 	return names
+}
+
+// keys returns the strings in the piece's rows that are spelled like names.
+func (p *piece) keys() []string {
+	var keys []string
+	for _, r := range p.rows {
+		if p.sideOf(r).isCode(r.number) {
+			for key := range outline.Keys(r.text) {
+				if !slices.Contains(keys, key) && len(keys) < maxFollowed/4 {
+					keys = append(keys, key)
+				}
+			}
+		}
+	}
+	return keys
 }
 
 // changedDeclaration is a declaration whose users the change may break.
@@ -129,10 +150,13 @@ func (p *piece) changedDeclarations() []changedDeclaration {
 // refersTo guesses whether a name in one file means a declaration of that name in another, or
 // the same. The plainer the name, the more the file must show that it knows the declaration.
 func refersTo(from *source, ref outline.Reference, to *source, d outline.Declaration) bool {
+	isGo, beside := path.Ext(to.path) == ".go", path.Dir(from.path) == path.Dir(to.path)
+	if !isGo && d.Owner != "" && token.IsExported(ref.Qualifier) && ref.Qualifier != d.Owner && ref.Qualifier != "Self" && !outline.IsCompound(d.Name) {
+		return false // "Other::new"
+	}
 	if from.path == to.path {
 		return d.Owner != "" && (ref.Member || ref.Call || outline.IsCompound(d.Name)) || d.Owner == "" && (!ref.Member || d.Kind == outline.Type)
 	}
-	isGo, beside := path.Ext(to.path) == ".go", path.Dir(from.path) == path.Dir(to.path)
 	isHeader := strings.HasPrefix(path.Ext(to.path), ".h")
 	if from.language != to.language || d.Local && !isHeader || isGo && !beside && !token.IsExported(d.Name) || to.isTest && !from.isTest {
 		return false

@@ -38,6 +38,8 @@ func (l *Language) declarations(lines, code []string) []Declaration {
 			continue
 		}
 		d := l.name(signature, trimmed, parent.Kind == Type && parent.Owner != namespace, end > i)
+		alias := l.aliasOf(trimmed, code[end])
+		d.Name = cmp.Or(d.Name, alias)
 		d.Start, d.Line, d.End = prefaceStart(lines, code, i)+1, i+1, end+1
 		if inBody {
 			d.Kind, d.Local = Function, d.Owner == "" && !strings.Contains(signature, ": ")
@@ -45,24 +47,31 @@ func (l *Language) declarations(lines, code []string) []Declaration {
 			d.Owner = cmp.Or(d.Owner, parent.Name)
 		}
 		open, resume = append(open, d), min(i+length, end+1)
-		found = append(found, l.published(d, trimmed, code[end])...)
+		found = append(found, published(d, trimmed, alias)...)
 	}
 	slices.SortStableFunc(found, func(a, b Declaration) int { return a.Start - b.Start })
 	return found
 }
 
-// published drops what only the walk needs, and adds the name that ends a C typedef.
-func (l *Language) published(d Declaration, first, last string) []Declaration {
+// aliasOf returns the name that ends a C typedef of several lines, or "".
+func (l *Language) aliasOf(first, last string) string {
+	if names := strings.FieldsFunc(last, NotInName); l.typeFirst && strings.HasPrefix(first, "typedef ") && strings.HasPrefix(last, "}") && len(names) == 1 {
+		return names[0]
+	}
+	return ""
+}
+
+// published drops the names that only the members need, and repeats a declaration under its alias.
+func published(d Declaration, first, alias string) []Declaration {
 	if d.Owner == namespace || d.Kind == Type && strings.HasPrefix(first, "impl") {
 		d.Name, d.Owner = "", ""
 	}
-	alias := strings.FieldsFunc(last, NotInName)
-	if l.typeFirst && strings.HasPrefix(first, "typedef ") && d.End > d.Line && len(alias) == 1 && alias[0] != d.Name {
-		aliased := d
-		aliased.Name = alias[0]
-		return []Declaration{d, aliased}
+	if alias == "" || alias == d.Name {
+		return []Declaration{d}
 	}
-	return []Declaration{d}
+	aliased := d
+	aliased.Name = alias
+	return []Declaration{d, aliased}
 }
 
 func macroAt(lines, code []string, i int) (Declaration, bool) {
@@ -102,19 +111,19 @@ func continues(trimmed string) bool {
 // blockEnd returns the index of the last line of the statement that starts at code[start].
 func (l *Language) blockEnd(code []string, start int) int {
 	indent, end := Indent(code[start]), start
+	inDirective := false
 	for i := start + 1; i < len(code); i++ {
 		trimmed := strings.TrimSpace(code[i])
-		if trimmed == "" {
+		// Directives and labels stand at any depth.
+		isDirective := inDirective || strings.HasPrefix(trimmed, "#") && !strings.HasPrefix(trimmed, "#[") && !l.patterns
+		inDirective = isDirective && strings.HasSuffix(trimmed, `\`)
+		if trimmed == "" || isDirective || l.typeFirst && isLabel(trimmed) {
 			continue
 		}
-		switch depth := Indent(code[i]); {
-		case depth > indent, depth == indent && continues(trimmed), depth == 0 && trimmed[0] == ')':
-			end = i
-		// Directives and labels stand anywhere.
-		case trimmed[0] == '#' && !strings.HasPrefix(trimmed, "#["), l.typeFirst && isLabel(trimmed):
-		default:
+		if depth := Indent(code[i]); depth <= indent && (depth < indent || !continues(trimmed)) && code[i][0] != ')' {
 			return end
 		}
+		end = i
 	}
 	return end
 }

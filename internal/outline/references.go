@@ -58,6 +58,29 @@ func assigns(after string) bool {
 	return strings.HasPrefix(after, "=") && !strings.HasPrefix(after, "==") && !strings.HasPrefix(after, "=>")
 }
 
+// Keys yields the strings in a line that are spelled like names, as those of settings, events and
+// variables of the environment are, each with its quotation marks.
+func Keys(line string) iter.Seq[string] {
+	const shortest, longest = 4, 60
+	return func(yield func(string) bool) {
+		for at := 0; at < len(line); at++ {
+			if line[at] != '"' && line[at] != '\'' {
+				continue
+			}
+			end := at + 1
+			for end < len(line) && (isWordByte(line[end]) || strings.IndexByte("-.:/", line[end]) >= 0) {
+				end++
+			}
+			if length := end - at - 1; end < len(line) && line[end] == line[at] && length >= shortest && length <= longest {
+				if !yield(line[at : end+1]) {
+					return
+				}
+				at = end
+			}
+		}
+	}
+}
+
 // IsCompound reports whether a name is made of several words, so that it rarely means two things.
 func IsCompound(name string) bool {
 	name = strings.Trim(name, "_")
