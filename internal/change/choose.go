@@ -13,7 +13,7 @@ const (
 	// A larger change gets half of its own size more.
 	baseAllowance = 16_000
 	// minMerit keeps a small change from being padded with whatever fits.
-	minMerit = 0.15
+	minMerit = 0.35
 )
 
 // page is the unchanged lines that a group shows.

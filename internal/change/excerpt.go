@@ -188,7 +188,7 @@ func (s *source) definition(d outline.Declaration) []span {
 	return s.introduced(shown, d.Line)
 }
 
-// functionsAround returns each function that holds several wanted lines, with the sum of their
+// functionsAround returns each function that holds several wanted lines, with half the sum of their
 // scores. One function that is shown whole says more than scraps of it.
 func functionsAround(excerpts []excerpt) []excerpt {
 	type key struct {
@@ -209,7 +209,7 @@ func functionsAround(excerpts []excerpt) []excerpt {
 		}
 		if !foci[k][e.focus] {
 			foci[k][e.focus] = true
-			functions[index[k]].score += e.score
+			functions[index[k]].score += e.score / 2
 		}
 	}
 	for k, at := range index {

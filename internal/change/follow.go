@@ -23,7 +23,7 @@ const (
 	peerScore = 5
 	testScore = 3
 	// wholeFileScore is for all the rest of a changed file, which its size holds back unless it is small.
-	wholeFileScore = 10
+	wholeFileScore = 6
 	// secondStep scales what a called function calls in turn.
 	secondStep = 0.5
 	// changedFile scales what lies in a file that the author had to touch.
@@ -280,7 +280,7 @@ func (p *piece) linesFromAHunk(line int) int {
 	return nearest
 }
 
-// addKey adds the other lines of the changed file that hold a string.
+// addKey adds the other lines of the changed file that hold a string, or a member of that name.
 func (f *finder) addKey(l leads, key string) {
 	const whole, window = 10, 3
 	var lines []int
@@ -288,6 +288,9 @@ func (f *finder) addKey(l leads, key string) {
 		if !l.added[i+1] && strings.Contains(line, key) {
 			lines = append(lines, i+1)
 		}
+	}
+	for _, use := range l.usesOf(key[1:len(key)-1], window, func(s site) bool { return s.Member }) {
+		lines = append(lines, use.line)
 	}
 	slices.SortStableFunc(lines, func(a, b int) int { return l.linesFromAHunk(a) - l.linesFromAHunk(b) })
 	for rank, line := range first(lines, maxSites) {
