@@ -53,8 +53,8 @@ func (f *finder) follow(l leads) {
 	for _, word := range l.words {
 		f.addMentions(l, word)
 	}
-	if len(l.rows) > 0 && !l.isTest {
-		f.add(l, l.source, []span{{1, len(l.lines)}}, wholeFileScore, false)
+	if len(l.used) > 0 && !l.isTest {
+		f.add(l, l.source, []span{{l.afterLicence(), len(l.lines)}}, wholeFileScore, false)
 	}
 }
 
@@ -181,6 +181,9 @@ func (f *finder) addDefinitions(l leads, name usedName) {
 	slices.SortStableFunc(found, func(a, b definition) int { return likelihood(b) - likelihood(a) })
 	for rank, d := range first(found, mostMeanings) {
 		score := name.weight * fading(6*rank)
+		if d.file == found[0].file && d.Owner == found[0].Owner && hasBody(d) {
+			score = name.weight * fading(rank) // An overload, or another clause.
+		}
 		switch {
 		case d.Kind == outline.Function:
 			score *= functionScore
@@ -212,8 +215,10 @@ func (f *finder) addCallees(l leads, caller definition, score float64) {
 		}
 	}
 	slices.SortStableFunc(callees, func(a, b definition) int { return calls[b.Name] - calls[a.Name] })
-	for rank, d := range first(callees, maxSites) {
-		f.add(l, d.file, d.file.definition(d.Declaration), score*fading(rank), false)
+	// A function that calls few others leans on each of them, and most on the one that it calls most.
+	for _, d := range first(callees, maxSites) {
+		share := math.Sqrt(float64(calls[d.Name]) / float64(calls[callees[0].Name]) * min(1, 2/float64(len(callees))))
+		f.add(l, d.file, d.file.definition(d.Declaration), score*share, false)
 	}
 }
 

@@ -99,6 +99,20 @@ func (s *source) defines(name string) bool {
 	return slices.ContainsFunc(s.outline().Declarations, func(d outline.Declaration) bool { return d.Name == name && d.Owner == "" && d.End > d.Line })
 }
 
+// afterLicence returns the first line after the notice that a file may start with.
+func (s *source) afterLicence() int {
+	end := slices.IndexFunc(s.lines, func(line string) bool { return strings.TrimSpace(line) == "" })
+	for i := range max(0, end) {
+		if s.isCode(i + 1) {
+			return 1
+		}
+	}
+	if end > 0 && strings.Contains(strings.ToLower(strings.Join(s.lines[:end], " ")), "copyright") {
+		return end + 2
+	}
+	return 1
+}
+
 // isCode reports whether a line holds more than comments and imports.
 func (s *source) isCode(line int) bool {
 	code := s.outline().Code

@@ -17,6 +17,8 @@ type Language struct {
 	characters bool
 	// patterns means that a slash may start a regular expression.
 	patterns bool
+	// expands means that a string in double quotes is mostly code, as in a shell.
+	expands bool
 	// typeFirst means that a declaration starts with its type, as in "struct node *next".
 	typeFirst bool
 	// bareFunctions means that a function needs neither a keyword nor a type on its line.
@@ -51,7 +53,7 @@ var languages = []Language{
 	{extensions: "rb rake", comments: hashes, patterns: true},
 	{extensions: "ex exs", comments: hashes, spans: []span{longString}},
 	{extensions: "lua", comments: []string{"--"}, spans: []span{{open: "--[[", close: "]]", raw: true, comment: true}, {open: "[[", close: "]]", raw: true}}},
-	{extensions: "sh bash zsh bats", comments: hashes, bareFunctions: true},
+	{extensions: "sh bash zsh bats", comments: hashes, bareFunctions: true, expands: true},
 	{extensions: "pl pm", comments: hashes, patterns: true},
 	{extensions: "tcl", comments: hashes},
 	{extensions: "jl r", comments: hashes, spans: []span{longString}, characters: true},

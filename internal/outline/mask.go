@@ -91,6 +91,9 @@ func (l *Language) literalAt(rest string, before []byte) int {
 			return 0
 		}
 	case '"':
+		if l.expands {
+			return 0
+		}
 	default:
 		return 0
 	}
