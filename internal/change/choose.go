@@ -75,7 +75,9 @@ func (p *page) isForeign(file *source) bool { return file.added != nil && p.piec
 func (p *page) missing(e excerpt) []int {
 	var numbers []int
 	shown, isOwn := p.shown[e.file], p.pieces[e.file] != nil
-	isBlank := func(number int) bool { return number >= 1 && number <= len(e.file.lines) && e.file.lines[number-1] == "" }
+	isBlank := func(number int) bool {
+		return number >= 1 && number <= len(e.file.lines) && e.file.lines[number-1] == ""
+	}
 	for _, s := range e.spans {
 		// A blank line between two excerpts is no gap worth marking.
 		if isBlank(s.start-1) && (shown[s.start-2] || isOwn && e.file.added[s.start-2]) {

@@ -121,11 +121,14 @@ func notesOn(change repo.Change) []string {
 		notes = append(notes, "renamed from "+prompt.ShowPath(change.OldPath))
 	}
 	target := func(name string) string { return prompt.ShowPath(text.Clip(name, maxTargetBytes)) }
-	if change.OldMode != "" {
-		notes = append(notes, fmt.Sprintf("mode changed from %s to %s", describeMode(change.OldMode), describeMode(change.Mode)))
-	} else if change.Mode == repo.ExecutableMode {
+	switch was, is := kindOfMode(change.OldMode), kindOfMode(change.Mode); {
+	case was != is:
+		notes = append(notes, fmt.Sprintf("was a %s and is now a %s", was, is))
+	case change.OldMode != "":
+		notes = append(notes, fmt.Sprintf("mode changed from %s to %s", change.OldMode, change.Mode))
+	case change.Mode == repo.ExecutableMode:
 		notes = append(notes, "executable")
-	} else if change.Special != "" {
+	case change.Special != "":
 		notes = append(notes, string(change.Special))
 		if len(change.Hunks) > 0 && len(change.Hunks[0].Removed) > 0 {
 			notes = append(notes, "it pointed to "+target(change.Hunks[0].Removed[0]))
@@ -137,16 +140,14 @@ func notesOn(change repo.Change) []string {
 	return notes
 }
 
-func describeMode(mode string) string {
+func kindOfMode(mode string) string {
 	switch mode {
 	case repo.SymlinkMode:
-		return mode + ", a symbolic link"
+		return string(repo.Symlink)
 	case repo.SubmoduleMode:
-		return mode + ", a submodule"
-	case repo.ExecutableMode:
-		return mode + ", executable"
+		return string(repo.Submodule)
 	default:
-		return mode
+		return "regular file"
 	}
 }
 

@@ -37,7 +37,7 @@ func (l *library) withoutFormatChanges(ctx context.Context, e *edit, content []b
 	if was[0] == is[0] && was[1] == is[1] {
 		return hunks
 	}
-	return hunksBetween(text.Lines(old), e.lines)
+	return slices.MinFunc([][]repo.Hunk{hunks, hunksBetween(text.Lines(old), e.lines)}, func(a, b []repo.Hunk) int { return countLines(a) - countLines(b) })
 }
 
 func repeatsALine(hunk repo.Hunk, lines []string) bool {

@@ -87,16 +87,15 @@ func split(ctx context.Context, from tree, input Input) (Result, error) {
 		if !changed {
 			continue
 		}
-		result.ChangedLines += countLines(change.Hunks)
 		e, gap := files.readEdit(ctx, change)
 		if e != nil && len(e.header(true)) > shared.capacity()/2 {
 			e, gap = nil, &Gap{Path: path, Reason: "its name leaves no room in a prompt; raise the prompt budget", ChangedLines: countLines(change.Hunks)}
 		}
 		if gap != nil {
-			result.Gaps = append(result.Gaps, *gap)
+			result.Gaps, result.ChangedLines = append(result.Gaps, *gap), result.ChangedLines+gap.ChangedLines
 		}
 		if e != nil {
-			pieces = append(pieces, cut(e, shared.capacity())...)
+			pieces, result.ChangedLines = append(pieces, cut(e, shared.capacity())...), result.ChangedLines+len(e.rows)+e.unlisted
 		}
 	}
 	for _, members := range partition(pieces, shared.capacity()) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clawrun/clawrun/internal/outline"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -160,7 +161,7 @@ func (d describer) context(g *group) []state.FileRef {
 			importers[e.target] = cmp.Or(importers[e.target], s)
 		}
 		// The files of a Go package use each other with no import.
-		if g.partial && s.language.style == byGoPackage {
+		if g.partial && s.language.style == outline.ByGoPackage {
 			if principal := d.links.principal(s, dirOf(s.Path)); principal != nil {
 				scores[principal] += productWeight
 			}
@@ -195,7 +196,7 @@ func (d describer) tests(g *group) []state.TestRef {
 	for _, s := range g.sources {
 		for _, test := range d.links.tests[s] {
 			// Another Go package's test imports this one as a tool, not as its subject.
-			isTool := test.language.style == byGoPackage && !strings.HasPrefix(test.Path, dirOf(s.Path)+"/")
+			isTool := test.language.style == outline.ByGoPackage && !strings.HasPrefix(test.Path, dirOf(s.Path)+"/")
 			if len(tests) < maxTests && !s.isTest && !isTool && !slices.Contains(tests, test) {
 				tests = append(tests, test)
 			}

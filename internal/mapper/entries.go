@@ -6,12 +6,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clawrun/clawrun/internal/outline"
 	"github.com/clawrun/clawrun/state"
 )
 
 const (
-	maxEntries          = 12
-	mainNames  wordList = "main __main__ Main Program index"
+	maxEntries = 12
+	// maxCallBytes is how much of a line is read on each side of a mark.
+	maxCallBytes          = 300
+	mainNames    wordList = "main __main__ Main Program index"
 )
 
 // entry is a place where control enters a file.
@@ -74,7 +77,7 @@ func findEntries(s *source, content []byte) []entry {
 		eachInCode(content, mark.text, func(_, after []byte) {
 			name := strings.Trim(mark.text, "@<:( ")
 			if mark.named {
-				name, _, _ = strings.Cut(quoted(trimIndent(after)), " ")
+				name, _, _ = strings.Cut(outline.Quoted(outline.TrimIndent(after)), " ")
 			}
 			entries = addEntry(entries, entry{kind: mark.kind, name: name})
 		})
@@ -82,7 +85,7 @@ func findEntries(s *source, content []byte) []entry {
 	for _, quote := range []string{`"`, `'`} {
 		eachInCode(content, quote+"/", func(before, after []byte) {
 			if isRouteCall(before) {
-				route := quoted([]byte(quote + "/" + string(after)))
+				route := outline.Quoted([]byte(quote + "/" + string(after)))
 				entries = addEntry(entries, entry{kind: state.KindRoute, name: route})
 			}
 		})
@@ -115,7 +118,7 @@ func isProgram(lang *language, content []byte) bool {
 	for _, main := range lang.main {
 		eachInCode(content, main, func(before, _ []byte) {
 			// An indented main is an example or a test, except where it must be in a class.
-			found = found || len(before) == 0 || len(trimIndent(before)) == 0 && strings.Contains(main, "static")
+			found = found || len(before) == 0 || len(outline.TrimIndent(before)) == 0 && strings.Contains(main, "static")
 		})
 	}
 	return found
@@ -144,10 +147,10 @@ func eachInCode(content []byte, mark string, visit func(before, after []byte)) {
 		}
 		at := from + i
 		from = at + len(mark)
-		before := content[max(0, at-maxImportBytes):at]
+		before := content[max(0, at-maxCallBytes):at]
 		before = before[bytes.LastIndexByte(before, '\n')+1:]
-		after, _, _ := bytes.Cut(content[from:min(len(content), from+maxImportBytes)], []byte("\n"))
-		if startOf(trimIndent(before), []string{"//", "/*", "*", "# ", ">>>"}) == "" {
+		after, _, _ := bytes.Cut(content[from:min(len(content), from+maxCallBytes)], []byte("\n"))
+		if outline.StartOf(outline.TrimIndent(before), []string{"//", "/*", "*", "# ", ">>>"}) == "" {
 			visit(before, after)
 		}
 	}
@@ -155,7 +158,7 @@ func eachInCode(content []byte, mark string, visit func(before, after []byte)) {
 
 // isRouteCall reports whether before ends as `router.get(`, `@GetMapping(` or `get ` does.
 func isRouteCall(before []byte) bool {
-	call := strings.ToLower(string(trimIndent(before)))
+	call := strings.ToLower(string(outline.TrimIndent(before)))
 	if bare, ok := strings.CutSuffix(call, " "); ok {
 		return wordList("get post put patch delete").has(bare)
 	}
@@ -173,7 +176,7 @@ func isRouteCall(before []byte) bool {
 
 func cutLastWord(s string) (before, word string) {
 	start := len(s)
-	for start > 0 && isWordByte(s[start-1]) {
+	for start > 0 && outline.IsWordByte(s[start-1]) {
 		start--
 	}
 	return s[:start], s[start:]

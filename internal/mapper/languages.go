@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"strings"
 	"sync"
+
+	"github.com/clawrun/clawrun/internal/outline"
 )
 
 // class is the first thing that a large folder is split by. Its value is part of feature ids.
@@ -13,20 +15,6 @@ const (
 	classCode   class = ""
 	classConfig class = "config"
 	classProse  class = "docs"
-)
-
-// importStyle says how an import names a file.
-type importStyle int
-
-const (
-	// byPath is a quoted path, from the importing file or from some source root.
-	byPath importStyle = iota
-	// byModule is a dotted name whose parts are folders and a file.
-	byModule
-	byGoPackage
-	byNodeModule
-	byPythonModule
-	byRustPath
 )
 
 // language is one row of the table. Only name is required.
@@ -42,7 +30,7 @@ type language struct {
 	unit string
 	// imports are the starts of the lines that import something.
 	imports []string
-	style   importStyle
+	style   outline.ImportStyle
 	// main is the start of the line that defines a program's entry.
 	main []string
 	// signs are calls that show a trust boundary without an import.
@@ -63,27 +51,27 @@ var (
 )
 
 var languages = []language{
-	{name: "Go", files: "go", ecosystem: ecoGo, unit: "package", style: byGoPackage, main: []string{"func main()"}, signs: goSigns, hasRoutes: true},
-	{name: "TypeScript", files: "ts tsx mts cts", interpreters: "deno bun tsx ts-node", ecosystem: ecoNode, unit: "module", imports: nodeImports, style: byNodeModule, signs: nodeSigns, hasRoutes: true},
-	{name: "JavaScript", files: "js jsx mjs cjs", interpreters: "node", ecosystem: ecoNode, unit: "module", imports: nodeImports, style: byNodeModule, signs: nodeSigns, hasRoutes: true},
-	{name: "Vue", files: "vue", ecosystem: ecoNode, unit: "components", imports: nodeImports, style: byNodeModule, signs: nodeSigns},
-	{name: "Svelte", files: "svelte", ecosystem: ecoNode, unit: "components", imports: nodeImports, style: byNodeModule, signs: nodeSigns},
-	{name: "Astro", files: "astro", ecosystem: ecoNode, unit: "components", imports: nodeImports, style: byNodeModule},
-	{name: "Python", files: "py pyi pyx", interpreters: "python", ecosystem: ecoPython, unit: "package", imports: []string{"import ", "from "}, style: byPythonModule, main: []string{"if __name__ =="}, signs: pythonSigns, hasRoutes: true},
-	{name: "Rust", files: "rs", ecosystem: ecoRust, unit: "module", imports: []string{"use ", "pub use ", "pub(crate) use ", "mod ", "pub mod ", "pub(crate) mod "}, style: byRustPath, main: []string{"fn main()", "async fn main()"}, signs: rustSigns, hasRoutes: true},
-	{name: "Java", files: "java", ecosystem: ecoJVM, unit: "package", imports: jvmImports, style: byModule, main: []string{"public static void main("}, hasRoutes: true},
-	{name: "Kotlin", files: "kt", ecosystem: ecoJVM, unit: "package", imports: jvmImports, style: byModule, main: []string{"fun main("}, hasRoutes: true},
-	{name: "Scala", files: "scala", ecosystem: ecoJVM, unit: "package", imports: jvmImports, style: byModule, main: []string{"def main("}},
-	{name: "Groovy", files: "groovy", ecosystem: ecoJVM, unit: "package", imports: jvmImports, style: byModule},
-	{name: "C#", files: "cs razor cshtml", ecosystem: ecoDotNet, unit: "namespace", imports: []string{"using static ", "using "}, style: byModule, main: []string{"static void Main(", "public static void Main(", "static async Task Main("}, hasRoutes: true},
-	{name: "F#", files: "fs fsx", ecosystem: ecoDotNet, imports: []string{"open "}, style: byModule},
+	{name: "Go", files: "go", ecosystem: ecoGo, unit: "package", style: outline.ByGoPackage, main: []string{"func main()"}, signs: goSigns, hasRoutes: true},
+	{name: "TypeScript", files: "ts tsx mts cts", interpreters: "deno bun tsx ts-node", ecosystem: ecoNode, unit: "module", imports: nodeImports, style: outline.ByNodeModule, signs: nodeSigns, hasRoutes: true},
+	{name: "JavaScript", files: "js jsx mjs cjs", interpreters: "node", ecosystem: ecoNode, unit: "module", imports: nodeImports, style: outline.ByNodeModule, signs: nodeSigns, hasRoutes: true},
+	{name: "Vue", files: "vue", ecosystem: ecoNode, unit: "components", imports: nodeImports, style: outline.ByNodeModule, signs: nodeSigns},
+	{name: "Svelte", files: "svelte", ecosystem: ecoNode, unit: "components", imports: nodeImports, style: outline.ByNodeModule, signs: nodeSigns},
+	{name: "Astro", files: "astro", ecosystem: ecoNode, unit: "components", imports: nodeImports, style: outline.ByNodeModule},
+	{name: "Python", files: "py pyi pyx", interpreters: "python", ecosystem: ecoPython, unit: "package", imports: []string{"import ", "from "}, style: outline.ByPythonModule, main: []string{"if __name__ =="}, signs: pythonSigns, hasRoutes: true},
+	{name: "Rust", files: "rs", ecosystem: ecoRust, unit: "module", imports: []string{"use ", "pub use ", "pub(crate) use ", "mod ", "pub mod ", "pub(crate) mod "}, style: outline.ByRustPath, main: []string{"fn main()", "async fn main()"}, signs: rustSigns, hasRoutes: true},
+	{name: "Java", files: "java", ecosystem: ecoJVM, unit: "package", imports: jvmImports, style: outline.ByModule, main: []string{"public static void main("}, hasRoutes: true},
+	{name: "Kotlin", files: "kt", ecosystem: ecoJVM, unit: "package", imports: jvmImports, style: outline.ByModule, main: []string{"fun main("}, hasRoutes: true},
+	{name: "Scala", files: "scala", ecosystem: ecoJVM, unit: "package", imports: jvmImports, style: outline.ByModule, main: []string{"def main("}},
+	{name: "Groovy", files: "groovy", ecosystem: ecoJVM, unit: "package", imports: jvmImports, style: outline.ByModule},
+	{name: "C#", files: "cs razor cshtml", ecosystem: ecoDotNet, unit: "namespace", imports: []string{"using static ", "using "}, style: outline.ByModule, main: []string{"static void Main(", "public static void Main(", "static async Task Main("}, hasRoutes: true},
+	{name: "F#", files: "fs fsx", ecosystem: ecoDotNet, imports: []string{"open "}, style: outline.ByModule},
 	{name: "Ruby", files: "rb rake ru", interpreters: "ruby", ecosystem: ecoRuby, imports: []string{"require ", "require_relative "}, signs: rubySigns, hasRoutes: true},
-	{name: "PHP", files: "php", interpreters: "php", ecosystem: ecoPHP, unit: "namespace", imports: []string{"use "}, style: byModule, signs: phpSigns, hasRoutes: true},
+	{name: "PHP", files: "php", interpreters: "php", ecosystem: ecoPHP, unit: "namespace", imports: []string{"use "}, style: outline.ByModule, signs: phpSigns, hasRoutes: true},
 	{name: "C", files: "c h", ecosystem: ecoC, imports: cImports, main: cMain, signs: cSigns},
 	{name: "C++", files: "cc cpp cxx hh hpp hxx cu", ecosystem: ecoC, imports: cImports, main: cMain, signs: cSigns},
 	{name: "Objective-C", files: "m mm", ecosystem: ecoC, imports: cImports, main: cMain},
-	{name: "Swift", files: "swift", ecosystem: ecoSwift, unit: "module", imports: []string{"import "}, style: byModule, main: []string{"@main"}},
-	{name: "Elixir", files: "ex exs heex", ecosystem: ecoElixir, unit: "modules", imports: []string{"alias ", "import ", "use "}, style: byModule, hasRoutes: true},
+	{name: "Swift", files: "swift", ecosystem: ecoSwift, unit: "module", imports: []string{"import "}, style: outline.ByModule, main: []string{"@main"}},
+	{name: "Elixir", files: "ex exs heex", ecosystem: ecoElixir, unit: "modules", imports: []string{"alias ", "import ", "use "}, style: outline.ByModule, hasRoutes: true},
 	{name: "Dart", files: "dart", imports: []string{"import ", "export "}, main: []string{"void main("}},
 	{name: "Shell", files: "sh bash zsh fish bats", interpreters: "sh bash zsh dash ksh fish", unit: "scripts", imports: []string{"source ", ". "}, signs: shellSigns},
 	{name: "PowerShell", files: "ps1 psm1", interpreters: "pwsh", unit: "scripts"},
@@ -92,7 +80,7 @@ var languages = []language{
 	{name: "Lua", files: "lua", interpreters: "lua"},
 	{name: "Tcl", files: "tcl", interpreters: "tclsh", imports: []string{"source "}},
 	{name: "Erlang", files: "erl hrl"},
-	{name: "Haskell", files: "hs", imports: []string{"import qualified ", "import "}, style: byModule},
+	{name: "Haskell", files: "hs", imports: []string{"import qualified ", "import "}, style: outline.ByModule},
 	{name: "OCaml", files: "ml mli"},
 	{name: "Clojure", files: "clj cljs cljc"},
 	{name: "Zig", files: "zig", main: []string{"pub fn main("}},

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/clawrun/clawrun/internal/outline"
 )
 
 // maxCandidates bounds the search among files that have the same name.
@@ -76,7 +78,7 @@ func (l *links) add(s *source) {
 func (l *links) addTest(test *source) {
 	if subject := subjectOf(stemOf(test.Path)); subject != stemOf(test.Path) {
 		named := nearest(test, l.byEnding[ending(subject, 1)], func(s *source) bool {
-			return !s.isTest && s.project == test.project && (s.language.style != byGoPackage || dirOf(s.Path) == dirOf(test.Path))
+			return !s.isTest && s.project == test.project && (s.language.style != outline.ByGoPackage || dirOf(s.Path) == dirOf(test.Path))
 		})
 		if named != nil {
 			test.use(named)

@@ -4,20 +4,22 @@ import (
 	"cmp"
 	"path"
 	"strings"
+
+	"github.com/clawrun/clawrun/internal/outline"
 )
 
 // resolve returns the files that an import names. An entry is nil where it names none of them.
-func (l *links) resolve(from *source, imp imported) []*source {
+func (l *links) resolve(from *source, imp outline.Import) []*source {
 	switch from.language.style {
-	case byPath:
-		return []*source{l.resolvePath(from, imp.name)}
-	case byNodeModule:
-		return []*source{l.resolveNode(from, imp.name)}
-	case byGoPackage:
+	case outline.ByPath:
+		return []*source{l.resolvePath(from, imp.Name)}
+	case outline.ByNodeModule:
+		return []*source{l.resolveNode(from, imp.Name)}
+	case outline.ByGoPackage:
 		return l.resolveGo(from, imp)
-	case byPythonModule:
+	case outline.ByPythonModule:
 		return l.resolveEach(from, imp, l.resolvePython)
-	case byRustPath:
+	case outline.ByRustPath:
 		return l.resolveEach(from, imp, l.resolveRust)
 	default:
 		return l.resolveEach(from, imp, l.resolveModule)
@@ -25,9 +27,9 @@ func (l *links) resolve(from *source, imp imported) []*source {
 }
 
 // resolveEach tries each symbol as a module, then the ever shorter starts of its name.
-func (l *links) resolveEach(from *source, imp imported, find func(from *source, name string, parts []string) *source) []*source {
-	parts := strings.FieldsFunc(imp.name, func(r rune) bool { return r == '.' || r == ':' || r == '\\' })
-	symbols := imp.symbols
+func (l *links) resolveEach(from *source, imp outline.Import, find func(from *source, name string, parts []string) *source) []*source {
+	parts := strings.FieldsFunc(imp.Name, func(r rune) bool { return r == '.' || r == ':' || r == '\\' })
+	symbols := imp.Symbols
 	if len(symbols) == 0 {
 		symbols = []string{""}
 	}
@@ -40,7 +42,7 @@ func (l *links) resolveEach(from *source, imp imported, find func(from *source, 
 		var target *source
 		// An import ends in at most two names that are inside a file, such as a class and its member.
 		for n := len(full); n >= max(0, len(full)-2) && target == nil; n-- {
-			target = find(from, imp.name, full[:n])
+			target = find(from, imp.Name, full[:n])
 		}
 		targets = append(targets, target)
 	}
@@ -81,13 +83,13 @@ func (l *links) resolveNode(from *source, name string) *source {
 	return cmp.Or(l.at(from, path.Join(root, "src", inner)), l.at(from, path.Join(root, inner)), l.at(from, path.Join(root, "lib", inner)))
 }
 
-func (l *links) resolveGo(from *source, imp imported) []*source {
-	dir, isLocal := l.projects.goFolder(imp.name)
+func (l *links) resolveGo(from *source, imp outline.Import) []*source {
+	dir, isLocal := l.projects.goFolder(imp.Name)
 	if !isLocal {
 		return nil
 	}
 	var targets []*source
-	for _, symbol := range imp.symbols {
+	for _, symbol := range imp.Symbols {
 		if s := l.declared[[2]string{dir, symbol}]; s != nil {
 			targets = append(targets, s)
 		}

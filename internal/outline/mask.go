@@ -31,7 +31,7 @@ func (l *Language) maskLine(line string, open *span) (string, *span) {
 	}
 	for at := 0; at < len(line); {
 		rest, c := line[at:], line[at]
-		if isWordByte(c) && at > 0 && isWordByte(line[at-1]) || c == ' ' || c == '\t' {
+		if IsWordByte(c) && at > 0 && IsWordByte(line[at-1]) || c == ' ' || c == '\t' {
 			out, at = append(out, c), at+1
 			continue
 		}
@@ -90,6 +90,7 @@ func (l *Language) literalAt(rest string, before []byte) int {
 		if !l.patterns || end > 0 && strings.IndexByte("(,=:~!&|?[\t", before[end-1]) < 0 {
 			return 0
 		}
+		return endOfPattern(rest)
 	case '"':
 		if l.expands {
 			return 0
@@ -98,6 +99,22 @@ func (l *Language) literalAt(rest string, before []byte) int {
 		return 0
 	}
 	return endOf(rest[1:], rest[:1], false) + 1
+}
+
+// endOfPattern returns the length of the regular expression that starts s, or 0.
+func endOfPattern(s string) int {
+	inClass := false
+	for at := 1; at < len(s); at++ {
+		switch {
+		case s[at] == '\\':
+			at++
+		case s[at] == '[' || s[at] == ']':
+			inClass = s[at] == '['
+		case s[at] == '/' && !inClass:
+			return at + 1
+		}
+	}
+	return 0
 }
 
 // endOf returns the offset after the first closer, or -1.
@@ -110,8 +127,4 @@ func endOf(s, closer string, raw bool) int {
 		}
 	}
 	return -1
-}
-
-func isWordByte(c byte) bool {
-	return c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c >= '0' && c <= '9' || c == '_'
 }

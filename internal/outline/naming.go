@@ -44,7 +44,7 @@ func (l *Language) name(signature, first string, member, hasBody bool) Declarati
 		return Declaration{Kind: Type, Owner: namespace}
 	case assigned || annotated:
 		d.Owner = ownerIn(head, d.Name)
-		if strings.Contains(first, "=>") || strings.Contains(first, "function") {
+		if strings.Contains(first, "=>") || strings.Contains(first, "function") || strings.HasSuffix(first, "async (") || l.patterns && strings.HasSuffix(first, "= (") {
 			d.Kind = Function
 		}
 	case hasParameters && (member || strings.Contains(strings.TrimSpace(head), " ") || hasBody && l.bareFunctions):

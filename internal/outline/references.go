@@ -68,7 +68,7 @@ func Keys(line string) iter.Seq[string] {
 				continue
 			}
 			end := at + 1
-			for end < len(line) && (isWordByte(line[end]) || strings.IndexByte("-.:/", line[end]) >= 0) {
+			for end < len(line) && (IsWordByte(line[end]) || strings.IndexByte("-.:/", line[end]) >= 0) {
 				end++
 			}
 			if length := end - at - 1; end < len(line) && line[end] == line[at] && length >= shortest && length <= longest {

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"fmt"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"testing"
 	"time"
@@ -34,6 +36,22 @@ func TestEveryRowRuns(t *testing.T) {
 	}
 	if status := repo.Git("status", "--porcelain", "--ignored"); status != "" {
 		t.Errorf("the bench changed the real repository: %s", status)
+	}
+}
+
+func TestTheChangesRowTellsWhatIsInSight(t *testing.T) {
+	repo := harness.NewRepo(t, harness.Files{"a.py": "x = 1\n", "far/b.py": "y = 1\n"})
+	commit := repo.Commit("Break it", harness.Files{"a.py": "x = 2\n"})
+	dir := harness.TempDir(t)
+	const labels = `{"id": %q, "repo": "acme/%s", "commit": %q, "fault": {"path": "a.py", "line": 1}, "needs": [%s]}`
+	harness.WriteFiles(t, dir, harness.Files{"cases.json": "[" + fmt.Sprintf(labels, "near", filepath.Base(repo.Dir), commit, "") + "," +
+		fmt.Sprintf(labels, "far", filepath.Base(repo.Dir), commit, `{"path": "far/b.py", "line": 1}`) + "]"})
+	result := harness.Start(t, exec.Command(harness.Build(t, "test/bench", ""), "-clawrun", harness.Binary(t), "-dir", dir,
+		"-rows", "changes", "-cases", filepath.Join(dir, "cases.json"), "-clones", filepath.Dir(repo.Dir))).Wait().WantExit(0)
+	for _, row := range []string{`near +\| 1 +\| \d+ +\| 0 +\| yes`, `far +\| 1 +\| \d+ +\| 0 +\| no: far/b.py:1`, `all +\| 2 +\| \d+ +\| 0 +\| 1 of 2`} {
+		if !regexp.MustCompile(row).MatchString(result.Stdout) {
+			t.Errorf("no row matches %s in:\n%s", row, result.Stdout)
+		}
 	}
 }
 

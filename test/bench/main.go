@@ -24,6 +24,7 @@ import (
 // options holds the flags.
 type options struct {
 	clawrun, peer, image, dir string
+	cases, clones             string
 	repos                     []string
 	rows                      []row
 	runs, handoffs            int
@@ -50,6 +51,7 @@ func allRows() []row {
 		{"repeat", (*bench).repeat},
 		{"scale", (*bench).growth},
 		{"coverage", (*bench).coverage},
+		{"changes", (*bench).changes},
 	}
 }
 
@@ -120,6 +122,8 @@ func parseFlags(args []string) (options, error) {
 		}
 		return nil
 	})
+	flags.StringVar(&o.cases, "cases", "", "a JSON `file` of commits that brought in a bug, for the changes row")
+	flags.StringVar(&o.clones, "clones", "", "a `folder` with a clone of each repository of -cases, under its name; they are only read")
 	flags.StringVar(&o.image, "image", "", "a local Docker `image` with git, for the recover row (default: no container)")
 	flags.StringVar(&o.dir, "dir", "", "work below this `folder`, whose file system is the one measured (default: TMPDIR)")
 	flags.BoolVar(&o.keep, "keep", false, "keep the repositories and the state")
@@ -135,6 +139,8 @@ func parseFlags(args []string) (options, error) {
 		return o, fmt.Errorf("unexpected argument %q; see -help", flags.Arg(0))
 	case min(o.runs, o.handoffs, o.features, o.scale/10) < 1 || o.delay <= 0:
 		return o, errors.New("-runs, -handoffs, -features and -delay must be above zero, and -scale at least 10")
+	case (o.cases == "") != (o.clones == ""):
+		return o, errors.New("-cases and -clones go together")
 	case o.features > o.packages:
 		return o, errors.New("-features must not exceed -packages")
 	}
