@@ -192,6 +192,9 @@ func (q *question) callOnce(ctx context.Context, started time.Time) *Error {
 	case failed.Kind == Overflow:
 		failed.Systemic = q.request.Bytes() < attempt.ShortPromptBytes
 	}
+	if failed.Busy || failed.Kind == Auth || failed.Kind == Quota || failed.Kind == Overflow {
+		q.usage.TurnedAway++
+	}
 	failed.SavedAt = client.keepFailure(failed)
 	return client.finish(failed)
 }

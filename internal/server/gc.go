@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/clawrun/clawrun/internal/server/auth"
 	"github.com/clawrun/clawrun/internal/server/mirror"
 	"github.com/clawrun/clawrun/internal/server/queue"
 )
@@ -45,7 +46,7 @@ func (p *parts) collect(ctx context.Context) error {
 			}
 		}
 	}
-	err = errors.Join(sweepErr, pruneErr, p.service.Reports.Prune(ctx, p.queue), p.inbox.Prune(before))
+	err = errors.Join(sweepErr, pruneErr, p.service.Reports.Prune(ctx, p.queue), p.inbox.Prune(before), auth.PruneLogouts(ctx, p.shared))
 	reclaimed, storesErr := p.repos.Stores.Collect(ctx, p.settings.Environ(), server.GCInterval)
 	p.log.Info("gc", "runsRemoved", len(pruned), "stateBytesRemoved", reclaimed)
 	return errors.Join(err, storesErr)

@@ -25,6 +25,7 @@ import (
 	"github.com/clawrun/clawrun/internal/server/repos"
 	"github.com/clawrun/clawrun/internal/server/runner"
 	"github.com/clawrun/clawrun/internal/server/service"
+	"github.com/clawrun/clawrun/internal/server/spend"
 	"github.com/clawrun/clawrun/state"
 	"github.com/clawrun/clawrun/workflow"
 )
@@ -36,6 +37,9 @@ const (
 	reposFolder   = "repos"
 	mirrorsFolder = "mirrors"
 )
+
+// scrapePatience bounds what a series reads from the store.
+const scrapePatience = 5 * time.Second
 
 // parts is a server that is ready to listen.
 type parts struct {
@@ -145,26 +149,43 @@ func (p *parts) useFiles() {
 
 func (p *parts) connect(drain <-chan struct{}) {
 	counts := metrics.New(func() (int, error) {
-		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+		ctx, cancel := context.WithTimeout(context.Background(), scrapePatience)
 		defer cancel()
 		requests, err := p.queue.Unfinished(ctx, "")
 		return len(requests), err
 	})
-	reports := queue.NewReports(p.shared)
+	reports, book := queue.NewReports(p.shared), spend.NewBook(p.shared)
 	pace := rate.Inf
 	if perMinute := p.settings.Current().Provider.CallsPerMinute; perMinute > 0 {
 		pace = rate.Every(time.Minute / time.Duration(perMinute))
 	}
 	p.runner = &runner.Runner{
 		Settings: p.settings, Queue: p.queue, Reports: reports, Leases: p.shared, Repos: p.repos,
-		Limiter: p.limiter, Pace: rate.NewLimiter(pace, 1), Metrics: counts, Log: p.log, Worker: workerName(), Drain: drain,
+		Limiter: p.limiter, Pace: rate.NewLimiter(pace, 1), Metrics: counts, Log: p.log, Worker: workerName(), Drain: drain, Spend: book,
 	}
 	p.service = &service.Service{
 		Settings: p.settings, Queue: p.queue, Reports: reports, Leases: p.shared, Repos: p.repos,
-		Metrics: counts, Log: p.log, Drain: drain, StateDir: p.dir,
+		Metrics: counts, Log: p.log, Drain: drain, StateDir: p.dir, Spend: book,
 	}
+	counts.WatchSpend(p.spendByRepo)
 	p.catchUp = &catchup.CatchUp{Service: p.service, Shelf: p.shared.Shelf("catch-up"), Forge: catchup.GitHub{Settings: p.settings, Tokens: p.repos.Tokens}}
 	p.inbox = &intake.Inbox{Dir: filepath.Join(p.dir, inboxFolder), Service: p.service}
+}
+
+// spendByRepo returns nothing while the store is away, so that the other series are still served.
+func (p *parts) spendByRepo() (all []metrics.RepoSpend) {
+	ctx, cancel := context.WithTimeout(context.Background(), scrapePatience)
+	defer cancel()
+	listed, err := p.service.ListRepos(ctx)
+	if err != nil {
+		return nil
+	}
+	for _, repo := range listed {
+		all = append(all,
+			metrics.RepoSpend{Repo: repo.Name, Period: "day", Spent: repo.Today, Budget: repo.Budget.Day},
+			metrics.RepoSpend{Repo: repo.Name, Period: "month", Spent: repo.Month, Budget: repo.Budget.Month})
+	}
+	return all
 }
 
 func (p *parts) storeOptions() state.Options {

@@ -8,7 +8,7 @@
 //	queue/postgres           the same in PostgreSQL and River, for replicas
 //	runner                   one attempt at one run, within the calls that limiter allows
 //	repos, mirror            a repository's store, token and checkouts
-//	policy                   its settings
+//	policy, spend            its settings and budget, and what it has cost
 package server
 
 import (
@@ -108,7 +108,7 @@ func serveAt(ctx context.Context, address string, options Options, settings *con
 	}
 	address = listener.Addr().String()
 	web := &http.Server{
-		Handler: routes(p.service, guards), MaxHeaderBytes: maxHeaderBytes, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		Handler: routes(p.service, guards.WithStore(p.shared)), MaxHeaderBytes: maxHeaderBytes, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
 	}
 	log.Info("listening", "address", address, "state", p.dir, "worker", p.runner.Worker, "version", options.Workspace.Version)

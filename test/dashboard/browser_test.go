@@ -49,6 +49,11 @@ func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
 	harness.Must(b.t, chromedp.Do(b.ctx, steps...))
 }
 
+func (b browser) open(address string) {
+	b.t.Helper()
+	b.do(chromedp.Navigate(address))
+}
+
 // until waits for a JavaScript condition, through any navigation.
 func (b browser) until(condition string) {
 	b.t.Helper()

@@ -98,6 +98,8 @@ type Usage struct {
 	Attempts, InputTokens, OutputTokens             int
 	CachedTokens, CacheWriteTokens, ReasoningTokens int
 	CostUSD                                         float64
+	// TurnedAway counts the attempts that the service refused or could not take, which cost nothing.
+	TurnedAway int
 }
 
 // Add adds the tokens and the cost of other, but not its attempts.

@@ -6,8 +6,15 @@
   const fold = document.getElementById("fold");
   const tiles = [...document.querySelectorAll(".tile")];
   const cards = [...document.querySelectorAll(".finding")];
-  const texts = cards.map((card) => card.textContent.toLowerCase());
+  const texts = cards.map(contentOf);
   const isFolded = (card) => !card.hidden && !card.open;
+
+  // Every card has the same labels, so a search leaves them out.
+  function contentOf(card) {
+    const copy = card.cloneNode(true);
+    for (const label of copy.querySelectorAll("h3, .severity, .tag, .mark > b, .about")) label.replaceWith(" ");
+    return `${card.id} ${copy.textContent}`.toLowerCase();
+  }
 
   function labelFold() {
     fold.textContent = cards.some(isFolded) ? "Expand all" : "Collapse all";
@@ -56,6 +63,8 @@
   });
   for (const tile of tiles) tile.addEventListener("click", () => selectFeature(tile));
   for (const card of cards) card.querySelector("summary").addEventListener("click", () => setTimeout(labelFold));
+  // On the way back to the page, the browser fills the fields in again and sends no input event.
+  addEventListener("pageshow", () => setTimeout(applyFilters));
   addEventListener("hashchange", openLinked);
   addEventListener("beforeprint", () => cards.forEach((card) => (card.open = true)));
   form.hidden = false;

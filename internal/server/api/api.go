@@ -27,6 +27,9 @@ type route struct {
 // handler writes a response, or returns the error to tell the client of.
 type handler func(http.ResponseWriter, *http.Request) error
 
+// reportRoute is also a link that people pass around, so a browser is asked to log in.
+const reportRoute = "GET /v1/runs/{id}/report"
+
 type api struct{ *service.Service }
 
 func (a api) routes() []route {
@@ -35,9 +38,11 @@ func (a api) routes() []route {
 		{"GET /v1/runs", false, a.list},
 		{"GET /v1/runs/{id}", false, a.show},
 		{"POST /v1/runs/{id}/cancel", false, a.cancel},
-		{"GET /v1/runs/{id}/report", false, a.report},
+		{reportRoute, false, a.report},
 		{"GET /v1/runs/{id}/events", false, a.events},
 		{"POST /v1/runs/{id}/findings/{finding}/triage", false, a.triage},
+		{"GET /v1/repos", false, a.listRepos},
+		{"GET /v1/repos/{id}", false, a.showRepo},
 		{"GET /v1/locks", false, a.locks},
 		{"POST /v1/webhooks/github", true, a.webhook},
 		{"GET /v1/openapi.yaml", true, describe},
@@ -56,7 +61,10 @@ func Mount(mux *http.ServeMux, s *service.Service, g *auth.Guard) {
 				refuse(w, s.Explain(err))
 			}
 		})
-		if !r.public {
+		switch {
+		case r.pattern == reportRoute:
+			h = g.Pages(h, nil)
+		case !r.public:
 			h = g.API(h)
 		}
 		mux.Handle(r.pattern, h)

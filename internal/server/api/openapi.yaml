@@ -113,6 +113,8 @@ paths:
             application/json: {}
             application/sarif+json: {}
             text/html: {}
+        "303":
+          description: A browser with no session is sent to the login page.
         "400": {$ref: "#/components/responses/Problem"}
         "401": {$ref: "#/components/responses/Problem"}
         "403": {$ref: "#/components/responses/Problem"}
@@ -170,6 +172,40 @@ paths:
         "404": {$ref: "#/components/responses/Problem"}
         "409": {$ref: "#/components/responses/Problem"}
         "413": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/Problem"}
+  /v1/repos:
+    get:
+      operationId: listRepos
+      summary: List the repositories that have had a run, with their spend and budgets
+      responses:
+        "200":
+          description: The repositories, by name.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [repos]
+                properties:
+                  repos: {type: array, items: {$ref: "#/components/schemas/Repo"}}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/Problem"}
+  /v1/repos/{id}:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    get:
+      operationId: getRepo
+      summary: Get a repository with its spend on each of the last 92 days
+      responses:
+        "200":
+          description: The repository.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Repo"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "404": {$ref: "#/components/responses/Problem"}
         "503": {$ref: "#/components/responses/Problem"}
   /v1/locks:
     get:
@@ -360,6 +396,9 @@ components:
             outputTokens: {type: integer}
             costUsd: {type: number}
         reviewId: {type: string, description: The id of the review in the repository's own state.}
+        partialReviewId: {type: string, description: "An attempt's unfinished review, which is the report of a run that ends with no other."}
+        incomplete: {type: boolean, description: The review ended with something in its scope unread.}
+        alreadyReviewed: {type: boolean, description: Stored answers settled all of it.}
         verdict: {type: string, enum: [pass, warn, fail], description: Absent until the review has ended.}
         findingCount: {type: integer, description: Unresolved findings when the review ended.}
         published: {type: string, description: The address of the summary comment.}
@@ -367,6 +406,37 @@ components:
         coverage: {$ref: "#/components/schemas/Coverage"}
         findings: {type: array, items: {$ref: "#/components/schemas/Finding"}, description: "Unresolved, worst first. Only from getRun."}
         resolved: {type: array, items: {$ref: "#/components/schemas/Finding"}, description: Triaged or fixed. Only from getRun.}
+    Repo:
+      type: object
+      additionalProperties: false
+      required: [id, repo, today, month, budget]
+      properties:
+        id: {type: string}
+        repo: {type: string, description: The normalised name.}
+        today: {$ref: "#/components/schemas/Amount"}
+        month: {$ref: "#/components/schemas/Amount"}
+        budget:
+          type: object
+          description: Zero means no limit. Days and months are those of UTC.
+          additionalProperties: false
+          required: [run, day, month]
+          properties:
+            run: {$ref: "#/components/schemas/Amount"}
+            day: {$ref: "#/components/schemas/Amount"}
+            month: {$ref: "#/components/schemas/Amount"}
+        days:
+          type: array
+          description: Oldest first. Only from getRepo.
+          items:
+            allOf:
+              - $ref: "#/components/schemas/Amount"
+              - {required: [date], properties: {date: {type: string, format: date}}}
+    Amount:
+      type: object
+      required: [tokens, usd]
+      properties:
+        tokens: {type: integer}
+        usd: {type: number}
     Coverage:
       type: object
       nullable: true
@@ -425,6 +495,8 @@ components:
       properties:
         name: {type: string, description: The id of the run or the feature.}
         kind: {type: string, enum: [run, feature]}
+        run: {type: string, description: "The run that took the lock, if it is one of this server's."}
+        title: {type: string, description: The feature's title.}
         repo: {type: string}
         hostname: {type: string}
         pid: {type: integer}

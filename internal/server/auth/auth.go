@@ -18,6 +18,7 @@ import (
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/state"
 )
 
 // LoginPath is where a browser without a session is sent, with the page it wanted in ?next=.
@@ -27,9 +28,11 @@ const LoginPath = "/login"
 type Guard struct {
 	settings *config.Live
 	origins  *http.CrossOriginProtection
+	// logouts names the sessions that were ended before their time.
+	logouts state.Shelf
 }
 
-// New refuses settings that would open the server to a network with no token.
+// New refuses settings that would open the server to a network with no token. Call [Guard.WithStore] before serving.
 func New(settings *config.Live) (*Guard, error) {
 	server := settings.Current().Server
 	host, _, err := SplitListen(server.Listen)
@@ -68,27 +71,39 @@ func (g *Guard) NeedsLogin() bool { return g.token() != "" }
 func (g *Guard) token() string { return g.settings.Current().Server.APIToken.Reveal() }
 
 // API lets through the requests that pass [Guard.Open] and bring the token or a session. Others get 401.
-func (g *Guard) API(next http.Handler) http.Handler {
-	return g.Open(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !g.authorized(r) {
-			w.Header().Set("WWW-Authenticate", `Bearer realm="clawrun"`)
-			refuse(w, http.StatusUnauthorized, "unauthorized", "send the value of CLAWPATCH_API_TOKEN as Authorization: Bearer <token>")
-			return
+func (g *Guard) API(next http.Handler) http.Handler { return g.require(next, unauthorized) }
+
+// Pages is [Guard.API], except that a browser is asked to log in. One that asks for a page is
+// sent to LoginPath, and one that sends a form is answered by loginFirst, if that is not nil.
+func (g *Guard) Pages(next, loginFirst http.Handler) http.Handler {
+	return g.require(next, func(w http.ResponseWriter, r *http.Request) {
+		switch isBrowser := strings.Contains(r.Header.Get("Accept"), "text/html") && bearer(r) == ""; {
+		case isBrowser && r.Method == http.MethodGet:
+			http.Redirect(w, r, LoginPath+"?next="+url.QueryEscape(r.URL.RequestURI()), http.StatusSeeOther)
+		case isBrowser && loginFirst != nil:
+			loginFirst.ServeHTTP(w, r)
+		default:
+			unauthorized(w, r)
 		}
-		next.ServeHTTP(w, r)
+	})
+}
+
+func (g *Guard) require(next http.Handler, otherwise http.HandlerFunc) http.Handler {
+	return g.Open(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch authorized, err := g.authorized(r); {
+		case err != nil:
+			refuse(w, http.StatusServiceUnavailable, "unavailable", "the session cannot be checked while the server's state is out of reach; try again")
+		case authorized:
+			next.ServeHTTP(w, r)
+		default:
+			otherwise(w, r)
+		}
 	}))
 }
 
-// Pages is [Guard.API], except that a browser that asks for a page is sent to LoginPath.
-func (g *Guard) Pages(next http.Handler) http.Handler {
-	api := g.API(next)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method == http.MethodGet && strings.Contains(r.Header.Get("Accept"), "text/html") && !g.authorized(r) {
-			g.Open(http.RedirectHandler(LoginPath+"?next="+url.QueryEscape(r.URL.RequestURI()), http.StatusSeeOther)).ServeHTTP(w, r)
-			return
-		}
-		api.ServeHTTP(w, r)
-	})
+func unauthorized(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("WWW-Authenticate", `Bearer realm="clawrun"`)
+	refuse(w, http.StatusUnauthorized, "unauthorized", "send the value of CLAWPATCH_API_TOKEN as Authorization: Bearer <token>")
 }
 
 // Open asks for no token, so it is for the login page and its style sheet. It refuses an
@@ -125,15 +140,22 @@ func hostName(hostPort string) string {
 	return strings.TrimSuffix(strings.ToLower((&url.URL{Host: hostPort}).Hostname()), ".")
 }
 
-func (g *Guard) authorized(r *http.Request) bool {
+func (g *Guard) authorized(r *http.Request) (bool, error) {
 	token := g.token()
 	if token == "" {
-		return true
+		return true, nil
 	}
+	if given := bearer(r); given != "" {
+		return equal(given, token), nil
+	}
+	return g.hasSession(r, token)
+}
+
+func bearer(r *http.Request) string {
 	if scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		return equal(strings.TrimSpace(given), token)
+		return strings.TrimSpace(given)
 	}
-	return hasSession(r, token)
+	return ""
 }
 
 // equal compares digests, so that its time tells nothing, not even the length.

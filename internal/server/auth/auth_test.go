@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/state"
 )
 
 const (
@@ -41,6 +42,11 @@ func TestWhoIsLetThrough(t *testing.T) {
 	cookie := func(left time.Duration, key string) string {
 		return "Cookie: " + cookieName + "=" + sign(strconv.FormatInt(time.Now().Add(left).Unix(), 10), key)
 	}
+	store, err := state.Open(t.Context(), state.Options{Dir: t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer store.Close()
 	const listed = withToken + " CLAWPATCH_ALLOWED_HOSTS=review.example"
 	const bearer = "Authorization: Bearer " + token
 	for _, c := range []struct {
@@ -65,6 +71,7 @@ func TestWhoIsLetThrough(t *testing.T) {
 		{"a session of an older token", withToken, "GET localhost", []string{cookie(time.Hour, "older")}, 401},
 		{"a session and a wrong token", withToken, "GET localhost", []string{cookie(time.Hour, token), "Authorization: Bearer x"}, 401},
 		{"a session, from another site", withToken, "POST localhost", []string{cookie(time.Hour, token), "Sec-Fetch-Site: cross-site"}, 403},
+		{"a program that wants HTML", withToken, "GET localhost", []string{"Accept: text/html", "Authorization: Bearer x"}, 401},
 		{"a browser with no session", withToken, "GET localhost", []string{"Accept: text/html"}, 303},
 	} {
 		guard, err := newGuard(t, c.environ)
@@ -77,7 +84,7 @@ func TestWhoIsLetThrough(t *testing.T) {
 			name, value, _ := strings.Cut(header, ": ")
 			request.Header.Set(name, value)
 		}
-		guard.Pages(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})).ServeHTTP(response, request)
+		guard.WithStore(store).Pages(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}), nil).ServeHTTP(response, request)
 		if response.Code != c.want {
 			t.Errorf("%s: got %d, want %d", c.name, response.Code, c.want)
 		}

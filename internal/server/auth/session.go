@@ -1,23 +1,38 @@
 package auth
 
 import (
+	"context"
 	"crypto/hmac"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/clawrun/clawrun/state"
 )
 
-// A session is its expiry, signed with the token. So it needs no state, holds on every
-// replica and through a redeploy, and ends when the token is rotated.
+// A session is its expiry and a random name, signed with the token. So it holds on every replica
+// and through a redeploy, and ends when the token is rotated. Only a logout is stored.
 const (
 	cookieName  = "clawrun_session"
 	sessionTime = 7 * 24 * time.Hour
+
+	logoutShelf   state.ShelfName = "logouts"
+	storePatience                 = 5 * time.Second
 )
+
+// WithStore returns a guard that keeps logouts in the store that all replicas share.
+func (g Guard) WithStore(store *state.Store) *Guard {
+	g.logouts = store.Shelf(logoutShelf)
+	return &g
+}
 
 // Login gives the browser a session if given is the token. Call it behind [Guard.Open].
 func (g *Guard) Login(w http.ResponseWriter, r *http.Request, given string) bool {
@@ -28,12 +43,25 @@ func (g *Guard) Login(w http.ResponseWriter, r *http.Request, given string) bool
 	if !equal(strings.TrimSpace(given), token) {
 		return false
 	}
-	setCookie(w, r, sign(strconv.FormatInt(time.Now().Add(sessionTime).Unix(), 10), token), int(sessionTime.Seconds()))
+	claim := strconv.FormatInt(time.Now().Add(sessionTime).Unix(), 10) + "-" + strings.ToLower(rand.Text())
+	setCookie(w, r, sign(claim, token), int(sessionTime.Seconds()))
 	return true
 }
 
-// Logout makes the browser forget its session.
-func (g *Guard) Logout(w http.ResponseWriter, r *http.Request) { setCookie(w, r, "", -1) }
+// Logout ends the browser's session, for every copy of its cookie.
+func (g *Guard) Logout(w http.ResponseWriter, r *http.Request) error {
+	ctx, cancel := context.WithTimeout(r.Context(), storePatience)
+	defer cancel()
+	if token := g.token(); token != "" {
+		for _, name := range sessions(r, token) {
+			if err := g.logouts.Put(ctx, name, []byte("{}")); err != nil {
+				return fmt.Errorf("end the session: %w", err)
+			}
+		}
+	}
+	setCookie(w, r, "", -1)
+	return nil
+}
 
 // LocalPath returns next if it is a path on this server, and "/" otherwise.
 func LocalPath(next string) string {
@@ -53,18 +81,45 @@ func setCookie(w http.ResponseWriter, r *http.Request, value string, maxAge int)
 	})
 }
 
-func sign(expiry, token string) string {
+func sign(claim, token string) string {
 	mac := hmac.New(sha256.New, []byte(token))
-	mac.Write([]byte("clawrun session until " + expiry))
-	return expiry + "." + hex.EncodeToString(mac.Sum(nil))
+	mac.Write([]byte("clawrun session until " + claim))
+	return claim + "." + hex.EncodeToString(mac.Sum(nil))
 }
 
-func hasSession(r *http.Request, token string) bool {
+// sessions returns the request's cookies that are signed and have not expired, as their names on the shelf of logouts.
+func sessions(r *http.Request, token string) (names []string) {
 	for _, cookie := range r.CookiesNamed(cookieName) {
-		expiry, _, _ := strings.Cut(cookie.Value, ".")
-		if until, err := strconv.ParseInt(expiry, 10, 64); err == nil && time.Now().Unix() < until && equal(cookie.Value, sign(expiry, token)) {
-			return true
+		claim, _, _ := strings.Cut(cookie.Value, ".")
+		expiry, _, _ := strings.Cut(claim, "-")
+		if until, err := strconv.ParseInt(expiry, 10, 64); err == nil && time.Now().Unix() < until && equal(cookie.Value, sign(claim, token)) {
+			names = append(names, claim)
 		}
 	}
-	return false
+	return names
+}
+
+func (g *Guard) hasSession(r *http.Request, token string) (bool, error) {
+	ctx, cancel := context.WithTimeout(r.Context(), storePatience)
+	defer cancel()
+	for _, name := range sessions(r, token) {
+		if _, err := g.logouts.Get(ctx, name); errors.Is(err, state.ErrNotFound) {
+			return true, nil
+		} else if err != nil {
+			return false, err
+		}
+	}
+	return false, nil
+}
+
+// PruneLogouts forgets the sessions that have expired by now.
+func PruneLogouts(ctx context.Context, store *state.Store) error {
+	logouts := store.Shelf(logoutShelf)
+	entries, err := logouts.List(ctx)
+	for _, entry := range entries {
+		if time.Since(entry.Modified) > sessionTime {
+			err = errors.Join(err, logouts.Delete(ctx, entry.Name))
+		}
+	}
+	return err
 }

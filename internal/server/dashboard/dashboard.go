@@ -28,20 +28,26 @@ type dashboard struct {
 // Mount adds the pages to mux, each behind its guard.
 func Mount(mux *http.ServeMux, s *service.Service, guards *auth.Guard) {
 	d := &dashboard{service: s, guards: guards}
-	mux.Handle("GET /{$}", guards.Pages(d.handle(d.runs)))
-	mux.Handle("POST /runs", guards.Pages(d.handle(d.submit)))
-	mux.Handle("GET /runs/{id}", guards.Pages(d.handle(d.run)))
-	mux.Handle("POST /runs/{id}/cancel", guards.Pages(d.handle(d.cancel)))
-	mux.Handle("POST /runs/{id}/findings/{finding}", guards.Pages(d.handle(d.triage)))
-	mux.Handle("GET /locks", guards.Pages(d.handle(d.locks)))
+	page := func(serve handler) http.Handler { return guards.Pages(d.handle(serve), d.handle(d.loginFirst)) }
+	mux.Handle("GET /{$}", page(d.runs))
+	mux.Handle("POST /runs", page(d.submit))
+	mux.Handle("GET /runs/{id}", page(d.run))
+	mux.Handle("POST /runs/{id}/cancel", page(d.cancel))
+	mux.Handle("POST /runs/{id}/findings/{finding}", page(d.triage))
+	mux.Handle("POST /runs/{id}/again", page(d.again))
+	mux.Handle("GET /repos", page(d.repos))
+	mux.Handle("GET /repos/{id}", page(d.repo))
+	mux.Handle("GET /locks", page(d.locks))
 	mux.Handle("GET "+auth.LoginPath, guards.Open(d.handle(d.loginForm)))
 	mux.Handle("POST "+auth.LoginPath, guards.Open(d.handle(d.login)))
 	mux.Handle("POST /logout", guards.Open(d.handle(d.logout)))
 	mux.Handle("GET /assets/{name}", guards.Open(http.FileServerFS(files)))
 }
 
+type handler func(http.ResponseWriter, *http.Request) error
+
 // handle bounds and reads a form, and shows an error as a page.
-func (d *dashboard) handle(serve func(http.ResponseWriter, *http.Request) error) http.Handler {
+func (d *dashboard) handle(serve handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r.Body = http.MaxBytesReader(w, r.Body, service.MaxRequestBytes)
 		problem := service.Problem{Status: http.StatusBadRequest, Message: "The form is malformed, or larger than 64 KiB."}

@@ -4,22 +4,36 @@ import (
 	"fmt"
 	"html/template"
 	"path"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/clawrun/clawrun/internal/report"
+	"github.com/clawrun/clawrun/internal/server/mirror"
 	"github.com/clawrun/clawrun/internal/server/queue"
+	"github.com/clawrun/clawrun/internal/server/spend"
 	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/state"
 )
 
 func templateFuncs() template.FuncMap {
 	return template.FuncMap{
-		"duration": duration,
-		"millis":   func(ms int64) string { return duration(time.Duration(ms) * time.Millisecond) },
-		"ago":      func(t time.Time) string { return duration(time.Since(t).Round(time.Second)) + " ago" },
-		"took":     took,
-		"name":     repoName,
-		"percent":  func(value float64) string { return fmt.Sprintf("%.2f%%", value) },
-		"short":    func(id string) string { return fmt.Sprintf("%.10s", id) },
+		"duration":  duration,
+		"millis":    func(ms int64) string { return duration(time.Duration(ms) * time.Millisecond) },
+		"until":     until,
+		"repoID":    mirror.Key,
+		"branch":    branch,
+		"commit":    commit,
+		"thousands": thousands,
+		"dollars":   spend.Dollars,
+		"cost":      cost,
+		"gauge":     gaugeOf,
+		"rule":      ruleInWords,
+		"prose":     report.ProseHTML,
+		"inline":    report.InlineHTML,
+		"took":      took,
+		"name":      repoName,
+		"percent":   func(value float64) string { return fmt.Sprintf("%.2f%%", value) },
 		// Escaping leaves in the characters that reorder the text around them.
 		"plain": func(value any) string { return text.Printable(fmt.Sprint(value)) },
 		"code":  codeLines,
@@ -43,12 +57,84 @@ func duration(d time.Duration) string {
 	}
 }
 
-// repoName shortens a local path to its folder.
-func repoName(repo string) string {
-	if path.IsAbs(repo) {
-		return path.Base(repo)
+// splitName is a repository's name, cut before its last part so that this can stand out.
+type splitName struct{ Parent, Base string }
+
+func repoName(repo string) splitName {
+	parent, base := path.Split(strings.TrimPrefix(repo, "https://"))
+	return splitName{parent, base}
+}
+
+func isCommitID(name string) bool {
+	return len(name) >= 40 && strings.Trim(name, "0123456789abcdefABCDEF") == ""
+}
+
+// branch returns the name that a run was asked for by, unless that is a commit's id.
+func branch(run queue.Run) string {
+	switch {
+	case run.Pull != nil && run.Pull.Branch != "":
+		return run.Pull.Branch
+	case isCommitID(run.Head) || strings.HasPrefix(run.Commit, run.Head):
+		return ""
+	default:
+		return run.Head
 	}
-	return repo
+}
+
+func commit(run queue.Run) string {
+	if run.Commit == "" && isCommitID(run.Head) {
+		run.Commit = run.Head
+	}
+	return fmt.Sprintf("%.10s", run.Commit)
+}
+
+func until(t time.Time) string {
+	if left := time.Until(t).Round(time.Second); left > 0 {
+		return "in " + duration(left)
+	}
+	return "as soon as it can start"
+}
+
+func thousands(n int) string {
+	digits := strconv.Itoa(n)
+	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+func amount(a spend.Amount) string {
+	switch tokens := thousands(a.Tokens) + " tokens"; {
+	case a.USD == 0:
+		return tokens
+	case a.Tokens == 0:
+		return spend.Dollars(a.USD)
+	default:
+		return spend.Dollars(a.USD) + ", " + tokens
+	}
+}
+
+// cost is in dollars where they are known.
+func cost(usage state.Usage) string {
+	switch tokens := usage.InputTokens + usage.OutputTokens; {
+	case usage.CostUSD > 0:
+		return spend.Dollars(usage.CostUSD)
+	case tokens > 0:
+		return thousands(tokens) + " tokens"
+	case usage.Calls == 1:
+		return "1 call"
+	default:
+		return thousands(usage.Calls) + " calls"
+	}
+}
+
+func ruleInWords(rule state.Rule) string {
+	return map[state.Rule]string{
+		"L1": "A lock that cannot be read is stale after a short grace.",
+		"L2": "A lock from this machine is live for as long as the kernel says that its process holds it.",
+		"L3": "A lock from this machine is live for as long as its process exists.",
+		"L4": "A lock from elsewhere is live for as long as its holder keeps renewing it.",
+	}[rule]
 }
 
 func took(run queue.Run) string {

@@ -2,11 +2,13 @@ package dashboard
 
 import (
 	"fmt"
+	"math"
 	"net/http"
 	"net/url"
 	"strconv"
 
 	"github.com/clawrun/clawrun/internal/report"
+	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/service"
 	"github.com/clawrun/clawrun/state"
 )
@@ -21,6 +23,7 @@ type runView struct {
 	Timeline timeline
 	Gaps     []state.Gap
 	Findings []report.Item
+	Counts   service.Counts
 	// Page counts from 1. Previous and Next are 0 where there is none.
 	Page, Previous, Next int
 }
@@ -38,6 +41,11 @@ func (d *dashboard) run(w http.ResponseWriter, r *http.Request) error {
 	if result := detail.Report; result != nil {
 		pages := max(1, (len(result.Items)+findingsPerPage-1)/findingsPerPage)
 		view.Page = min(pageNumber(r), pages)
+		for i, item := range result.Items {
+			if view.Counts.Add(item.Finding.Status); item.Finding.ID == r.FormValue("finding") {
+				view.Page = 1 + i/findingsPerPage
+			}
+		}
 		view.Previous, view.Next = view.Page-1, (view.Page+1)%(pages+1)
 		view.Findings = result.Items[view.Previous*findingsPerPage : min(view.Page*findingsPerPage, len(result.Items))]
 		if result.Coverage != nil {
@@ -49,11 +57,19 @@ func (d *dashboard) run(w http.ResponseWriter, r *http.Request) error {
 
 func pageNumber(r *http.Request) int {
 	number, _ := strconv.Atoi(r.FormValue("page")) // Anything else is the first page.
-	return max(1, number)
+	return min(max(1, number), math.MaxInt32)
 }
 
 func (d *dashboard) cancel(w http.ResponseWriter, r *http.Request) error {
 	run, err := d.service.Cancel(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	return seeOther(w, r, "/runs/"+run.ID)
+}
+
+func (d *dashboard) again(w http.ResponseWriter, r *http.Request) error {
+	run, err := d.service.RunAgain(r.Context(), r.PathValue("id"))
 	if err != nil {
 		return err
 	}
@@ -67,6 +83,29 @@ func (d *dashboard) triage(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return seeOther(w, r, fmt.Sprintf("/runs/%s?page=%d#%s", id, pageNumber(r), url.PathEscape(item.Finding.ID)))
+}
+
+// Against is the base, in the form in which the pages show a head.
+func (v runView) Against() queue.Run {
+	base := queue.Run{Request: queue.Request{Head: v.Base}, Commit: v.BaseCommit}
+	if v.Pull != nil {
+		base.Pull = &queue.Pull{Branch: v.Pull.BaseBranch}
+	}
+	return base
+}
+
+// WhyNoFindings never lets code that was not read look clean.
+func (v runView) WhyNoFindings() string {
+	switch {
+	case v.Report == nil && v.Progress.Done > 0:
+		return "The run ended before it could write a report. What it found is on the repository's page."
+	case v.Report == nil, v.Report.Unfinished() && (v.Report.Coverage == nil || v.Report.Coverage.Features.Reviewed == 0):
+		return "Nothing was reviewed."
+	case v.Report.Unfinished():
+		return "There is no finding in the part that was reviewed."
+	default:
+		return "No finding holds for this commit."
+	}
 }
 
 // Formats lists the formats that a report comes in.

@@ -14,7 +14,7 @@ import (
 	"github.com/clawrun/clawrun/state"
 )
 
-// Metrics holds the server's series. No label comes from a request, so their number is fixed.
+// Metrics holds the server's series. The only label that comes from a request is the name of an allowed repository.
 type Metrics struct {
 	registry *prometheus.Registry
 

@@ -36,6 +36,9 @@ func (r Reports) Put(ctx context.Context, id string, result *report.Report) erro
 
 // Get returns a run's report.
 func (r Reports) Get(ctx context.Context, run Run) (*report.Report, error) {
+	if run.ReviewID == "" && run.Status.Final() {
+		run.ReviewID = run.PartialID
+	}
 	if run.ReviewID == "" {
 		return nil, ErrNoReport
 	}
@@ -51,6 +54,11 @@ func (r Reports) Get(ctx context.Context, run Run) (*report.Report, error) {
 		return nil, fmt.Errorf("%w that can be read: %w", ErrNoReport, err)
 	}
 	return result, nil
+}
+
+// Delete removes the report of one of a run's reviews.
+func (r Reports) Delete(ctx context.Context, id, reviewID string) error {
+	return r.shelf.Delete(ctx, reportName(id, reviewID))
 }
 
 // Prune removes the reports whose runs are gone.

@@ -120,6 +120,11 @@ type Run struct {
 	ReviewID     string        `json:"reviewId,omitempty"`
 	Verdict      state.Verdict `json:"verdict,omitempty"`
 	FindingCount int           `json:"findingCount"`
+	// PartialID names the unfinished review of the last attempt. It is the report of a run that ends with no other.
+	PartialID string `json:"partialReviewId,omitempty"`
+	// Incomplete means that the review left something unread, and AlreadyReviewed that it needed no call.
+	Incomplete      bool `json:"incomplete,omitempty"`
+	AlreadyReviewed bool `json:"alreadyReviewed,omitempty"`
 	// Published is the address of the summary comment.
 	Published string `json:"published,omitempty"`
 }
@@ -159,6 +164,9 @@ func NewID() string {
 func IsID(s string) bool {
 	return s != "" && len(s) <= 64 && strings.Trim(s, "0123456789abcdefghijklmnopqrstuvwxyzT-") == ""
 }
+
+// ReviewCommand is the first argument in the record of a server's review. The second is the id of its run.
+const ReviewCommand = "serve"
 
 // LeaseName names the lease that the worker on a run holds.
 func LeaseName(id string) string { return "run-" + id }

@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/server/mirror"
+	"github.com/clawrun/clawrun/state"
 	"github.com/clawrun/clawrun/workflow"
 )
 
@@ -29,6 +31,35 @@ func (s *Stores) addToList(ctx context.Context, repo string) error {
 		return fmt.Errorf("list %s among the server's repositories: %w", repo, err)
 	}
 	return nil
+}
+
+// Names returns the repositories that have a store, sorted.
+func (s *Stores) Names(ctx context.Context) ([]string, error) {
+	entries, err := s.register.List(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("list the repositories: %w", err)
+	}
+	var names []string
+	for _, entry := range entries {
+		s.mu.Lock()
+		listed := listing{Repo: s.names[entry.Name]}
+		s.mu.Unlock()
+		if listed.Repo == "" {
+			data, err := s.register.Get(ctx, entry.Name)
+			if err != nil && !errors.Is(err, state.ErrNotFound) {
+				return nil, fmt.Errorf("list the repositories: %w", err)
+			}
+			if json.Unmarshal(data, &listed) != nil || listed.Repo == "" {
+				continue
+			}
+			s.mu.Lock()
+			s.names[entry.Name] = listed.Repo
+			s.mu.Unlock()
+		}
+		names = append(names, listed.Repo)
+	}
+	slices.Sort(names)
+	return names, nil
 }
 
 // Collect runs gc on each store that no server has collected within half an interval, and returns the bytes removed.

@@ -4,15 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 
 	"github.com/clawrun/clawrun/state"
 )
 
 // maxIdleStores bounds the stores that stay open with no user.
-const maxIdleStores = 16
+const maxIdleStores = 64
 
 // Stores shares one open store among all who work on a repository.
 type Stores struct {
@@ -21,6 +19,8 @@ type Stores struct {
 
 	mu     sync.Mutex
 	shared map[string]*sharedStore
+	// names holds the name in each entry of the register, which never changes.
+	names map[string]string
 }
 
 type sharedStore struct {
@@ -30,7 +30,7 @@ type sharedStore struct {
 
 // NewStores returns stores that open makes on demand. server keeps the list of them.
 func NewStores(server *state.Store, open func(ctx context.Context, repo string) (*state.Store, error)) *Stores {
-	return &Stores{register: server.Shelf("repos"), open: open, shared: map[string]*sharedStore{}}
+	return &Stores{register: server.Shelf("repos"), open: open, shared: map[string]*sharedStore{}, names: map[string]string{}}
 }
 
 // Open returns a repository's store, which stays open until release is called.
@@ -72,13 +72,6 @@ func (s *Stores) release(repo string, shared *sharedStore) {
 		delete(s.shared, repo)
 		_ = shared.Close() // It holds no lease, so there is nothing to lose.
 	}
-}
-
-// Recent lists the repositories whose stores are open.
-func (s *Stores) Recent() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Collect(maps.Keys(s.shared))
 }
 
 // Close closes every store.

@@ -152,13 +152,19 @@ func (a *attempt) advance(ctx context.Context, checkout *repos.Checkout) error {
 	return err
 }
 
-// reviewAndRecord keeps the report of a review that failed only if no other attempt will follow.
+// reviewAndRecord makes a failed review the run's result only if no other attempt will follow.
 func (a *attempt) reviewAndRecord(ctx context.Context, checkout *repos.Checkout) (*workflow.Report, error) {
 	reviewed, err := a.review(ctx, checkout)
 	a.journal.flush()
 	if err != nil {
 		latest, readErr := a.Queue.Get(ctx, a.run.ID)
-		if reviewed == nil || readErr != nil || isInterruption(err) || a.worthRetrying(err, latest) {
+		if reviewed == nil || readErr != nil {
+			return nil, err
+		}
+		if isInterruption(err) || a.worthRetrying(err, latest) {
+			if latest.Stopping != "" || latest.Progress.Done > 0 {
+				a.keepPartial(ctx, reviewed.Report)
+			}
 			return nil, err
 		}
 	}
@@ -168,8 +174,25 @@ func (a *attempt) reviewAndRecord(ctx context.Context, checkout *repos.Checkout)
 	}
 	return result, a.update(ctx, func(run *queue.Run) {
 		run.ReviewID, run.Verdict, run.FindingCount = result.RunID, result.Verdict, len(result.Listed())
+		run.Incomplete = result.Unfinished()
+		run.AlreadyReviewed = !run.Incomplete && run.Usage.Calls == 0 && (run.Usage.Reused > 0 || reviewed.Reviewed == 0 && result.Coverage.Features.Reviewed > 0)
 		run.Progressed()
 	})
+}
+
+// keepPartial stores what an unfinished review found and left unread, in case no attempt follows.
+func (a *attempt) keepPartial(ctx context.Context, result *workflow.Report) {
+	earlier := a.run.PartialID
+	err := a.Reports.Put(ctx, a.run.ID, result)
+	if err == nil {
+		err = a.update(ctx, func(run *queue.Run) { run.PartialID, run.FindingCount = result.RunID, len(result.Listed()) })
+	}
+	if err == nil && earlier != "" {
+		err = a.Reports.Delete(ctx, a.run.ID, earlier)
+	}
+	if err != nil && ctx.Err() == nil {
+		a.log.Warn("the unfinished review's report is not kept", "error", err)
+	}
 }
 
 // update changes the record unless a later attempt has begun.

@@ -19,6 +19,7 @@ import (
 	"github.com/clawrun/clawrun/internal/server/metrics"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/repos"
+	"github.com/clawrun/clawrun/internal/server/spend"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -46,6 +47,7 @@ type Runner struct {
 	// Leases is the store that holds the leases on runs.
 	Leases  *state.Store
 	Repos   *repos.Repos
+	Spend   spend.Book
 	Limiter Limiter
 	// Pace spaces out the calls of all runs, each of which would otherwise have the calls a minute to itself.
 	Pace    *rate.Limiter

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"time"
 
@@ -82,7 +83,15 @@ func (s *Service) Run(ctx context.Context, id string) (Detail, error) {
 		return Detail{}, err
 	}
 	result.RunID, result.Usage = run.ID, &run.Usage
-	return Detail{Run: run, Report: result}, s.addDecisions(ctx, run.Repo, result.Items)
+	then := len(result.Listed())
+	err = s.addDecisions(ctx, run.Repo, result.Items)
+	if now := len(result.Listed()); now != then {
+		for i := range result.Reasons {
+			result.Reasons[i] = "when the run ended: " + result.Reasons[i]
+		}
+		result.Reasons = append(result.Reasons, fmt.Sprintf("after later decisions, %d finding(s) are unresolved, where the run found %d", now, then))
+	}
+	return Detail{Run: run, Report: result}, err
 }
 
 // Events returns a run's events whose Seq is above after.

@@ -19,6 +19,7 @@ import (
 	"github.com/clawrun/clawrun/internal/server/mirror"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/repos"
+	"github.com/clawrun/clawrun/internal/server/spend"
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 )
@@ -31,6 +32,7 @@ type Service struct {
 	// Leases is the store that holds the leases on runs.
 	Leases  *state.Store
 	Repos   *repos.Repos
+	Spend   spend.Book
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
 	// StateDir holds the mirrors and work trees, whichever the back end.
@@ -88,7 +90,7 @@ func (s *Service) Explain(err error) Problem {
 	problem := Problem{Message: text.OneLine(checks.Redact(s.Settings.Current().Redact(err.Error())))}
 	_, invalid := errors.AsType[*config.Error](err)
 	switch {
-	case errors.Is(err, queue.ErrNotFound), errors.Is(err, ErrNoFinding), errors.Is(err, state.ErrNotFound):
+	case errors.Is(err, queue.ErrNotFound), errors.Is(err, ErrNoFinding), errors.Is(err, ErrNoRepo), errors.Is(err, state.ErrNotFound):
 		problem.Status, problem.Code = http.StatusNotFound, "not-found"
 	case errors.Is(err, mirror.ErrNotAllowed):
 		problem.Status, problem.Code = http.StatusForbidden, "repo-not-allowed"

@@ -65,6 +65,19 @@ func (s *Service) Submit(ctx context.Context, submission Submission) (run queue.
 	return run, created, nil
 }
 
+// RunAgain asks for what a run asked for. Calling it twice for one run makes one new run.
+func (s *Service) RunAgain(ctx context.Context, id string) (queue.Run, error) {
+	ctx, cancel := bounded(ctx)
+	defer cancel()
+	run, err := s.Queue.Get(ctx, id)
+	if err != nil {
+		return run, err
+	}
+	ask := Ask{Repo: run.CloneURL, Head: run.Head, Base: run.Base}
+	run, _, err = s.Submit(ctx, Submission{Ask: ask, Pull: run.Pull, Origin: queue.FromAPI, Key: "again:" + id})
+	return run, err
+}
+
 func (s *Service) newRun(submission Submission) (none queue.Run, _ error) {
 	head, base := strings.TrimSpace(submission.Head), strings.TrimSpace(submission.Base)
 	if strings.TrimSpace(submission.Repo) == "" || head == "" {

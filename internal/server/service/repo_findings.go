@@ -1,0 +1,133 @@
+package service
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/clawrun/clawrun/internal/report"
+	"github.com/clawrun/clawrun/internal/server/queue"
+	"github.com/clawrun/clawrun/state"
+)
+
+// Standing groups the statuses of findings.
+type Standing string
+
+// The standings.
+const (
+	StandingOpen      Standing = "open"
+	StandingFixed     Standing = "fixed"
+	StandingDismissed Standing = "dismissed"
+)
+
+// Values lists every standing.
+func (Standing) Values() []Standing {
+	return []Standing{StandingOpen, StandingFixed, StandingDismissed}
+}
+
+// Counts holds the number of findings of each standing.
+type Counts struct{ Open, Fixed, Dismissed int }
+
+// Add counts a finding, and returns its standing.
+func (c *Counts) Add(status state.FindingStatus) Standing {
+	switch {
+	case status.Unresolved():
+		c.Open++
+		return StandingOpen
+	case status == state.FindingFixed:
+		c.Fixed++
+		return StandingFixed
+	default:
+		c.Dismissed++
+		return StandingDismissed
+	}
+}
+
+// FindingQuery selects some of a repository's findings. An empty severity, category or text selects all.
+type FindingQuery struct {
+	Standing Standing
+	Severity state.Severity
+	Category state.Category
+	// Text holds words that must all be in a finding's title, paths or explanation.
+	Text          string
+	Offset, Limit int
+}
+
+func (q FindingQuery) matches(f *state.Finding) bool {
+	if q.Severity != "" && f.Severity != q.Severity || q.Category != "" && f.Category != q.Category {
+		return false
+	}
+	parts := []string{f.ID, f.Title, f.Reasoning, f.Recommendation}
+	for _, evidence := range f.Evidence {
+		parts = append(parts, evidence.Path)
+	}
+	content := strings.ToLower(strings.Join(parts, "\n"))
+	return !slices.ContainsFunc(strings.Fields(strings.ToLower(q.Text)), func(word string) bool { return !strings.Contains(content, word) })
+}
+
+// RepoFindings is a page of a repository's findings, worst first.
+type RepoFindings struct {
+	// Counts covers all findings, and Matches those that the query selects.
+	Counts
+	Matches int
+	Found   []Found
+}
+
+// Found is a finding with the run that first reported it, which is nil if that is no longer kept.
+type Found struct {
+	report.Item
+	Run *queue.Run
+}
+
+// RepoFindings searches the findings of all of a repository's runs.
+func (s *Service) RepoFindings(ctx context.Context, repo string, query FindingQuery) (out RepoFindings, _ error) {
+	ctx, cancel := bounded(ctx)
+	defer cancel()
+	store, release, err := s.Repos.Stores.Open(ctx, repo)
+	if err != nil {
+		return out, err
+	}
+	defer release()
+	var items []report.Item
+	err = store.Findings().Each(ctx, func(finding state.Finding) {
+		if out.Add(finding.Status) == query.Standing && query.matches(&finding) {
+			items = append(items, report.Item{Finding: finding})
+		}
+	})
+	report.Sort(items)
+	out.Matches = len(items)
+	runs := map[string]*queue.Run{}
+	for _, item := range items[min(query.Offset, len(items)):min(query.Offset+query.Limit, len(items))] {
+		reviewID := item.Finding.CreatedByRunID
+		if _, known := runs[reviewID]; !known {
+			runs[reviewID] = nil
+			if run, err := s.Queue.Get(ctx, runOfReview(ctx, store, reviewID)); err == nil {
+				runs[reviewID] = &run
+			}
+		}
+		out.Found = append(out.Found, Found{item, runs[reviewID]})
+	}
+	return out, err
+}
+
+// runOfReview returns the id of the server's run that a review belonged to, or "".
+func runOfReview(ctx context.Context, store *state.Store, reviewID string) string {
+	review, err := store.Runs().Get(ctx, reviewID)
+	if err != nil || len(review.Args) != 2 || review.Args[0] != queue.ReviewCommand || !queue.IsID(review.Args[1]) {
+		return ""
+	}
+	return review.Args[1]
+}
+
+// LatestOfEachPull returns the newest run of each of a repository's pull requests, among its last runs.
+func (s *Service) LatestOfEachPull(ctx context.Context, repo string) ([]queue.Run, error) {
+	ctx, cancel := bounded(ctx)
+	defer cancel()
+	runs, err := s.Queue.List(ctx, queue.Filter{Repo: repo, Limit: maxPage})
+	seen := map[string]bool{"": true}
+	return slices.DeleteFunc(runs, func(run queue.Run) bool {
+		repeated := seen[run.Group()]
+		seen[run.Group()] = true
+		return repeated
+	}), err
+}

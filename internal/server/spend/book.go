@@ -1,0 +1,102 @@
+package spend
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/clawrun/clawrun/internal/server/mirror"
+	"github.com/clawrun/clawrun/state"
+)
+
+const (
+	// KeptDays is how far back spend is known.
+	KeptDays = 92
+	// runKeptDays is how long after its last call a run's own total is kept.
+	runKeptDays = 7
+)
+
+// Book is the spend of all repositories.
+type Book struct{ shelf state.Shelf }
+
+// NewBook returns the book in the server's own store.
+func NewBook(store *state.Store) Book { return Book{store.Shelf("spend")} }
+
+// Account is what one repository has spent.
+type Account struct {
+	// Days is keyed by the date in UTC, as 2006-01-02.
+	Days map[string]Amount `json:"days"`
+	// Runs holds only runs that have a limit of their own.
+	Runs map[string]runTotal `json:"runs,omitempty"`
+}
+
+type runTotal struct {
+	Amount
+	LastDay string `json:"lastDay"`
+}
+
+func dayOf(t time.Time) string { return t.UTC().Format(time.DateOnly) }
+
+// Day returns the spend on the day of t.
+func (a Account) Day(t time.Time) Amount { return a.Days[dayOf(t)] }
+
+// Month returns the spend in the month of t.
+func (a Account) Month(t time.Time) (total Amount) {
+	month := t.UTC().Format("2006-01-")
+	for day, amount := range a.Days {
+		if strings.HasPrefix(day, month) {
+			total = total.plus(amount)
+		}
+	}
+	return total
+}
+
+// pricePerToken is that of the latest day with a cost, or zero if there is none.
+func (a Account) pricePerToken() float64 {
+	for _, day := range slices.Backward(slices.Sorted(maps.Keys(a.Days))) {
+		if amount := a.Days[day]; amount.USD > 0 && amount.Tokens > 0 {
+			return amount.USD / float64(amount.Tokens)
+		}
+	}
+	return 0
+}
+
+// Account returns a repository's spend.
+func (b Book) Account(ctx context.Context, repo string) (Account, error) {
+	data, err := b.shelf.Get(ctx, mirror.Key(repo))
+	if err != nil && !errors.Is(err, state.ErrNotFound) {
+		return Account{}, fmt.Errorf("read the spend of %s: %w", repo, err)
+	}
+	return decode(data), nil
+}
+
+// decode takes a damaged record for an empty one, since refusing it would stop every review for good.
+func decode(data []byte) Account {
+	var account Account
+	if json.Unmarshal(data, &account) != nil || account.Days == nil {
+		account = Account{Days: map[string]Amount{}}
+	}
+	if account.Runs == nil {
+		account.Runs = map[string]runTotal{}
+	}
+	return account
+}
+
+// update is a read-modify-write that no other comes between. change may be called again.
+func (b Book) update(ctx context.Context, repo string, change func(Account) error) error {
+	return b.shelf.Update(ctx, mirror.Key(repo), func(old []byte) ([]byte, error) {
+		account := decode(old)
+		if err := change(account); err != nil {
+			return nil, err
+		}
+		oldestDay, oldestRun := dayOf(time.Now().AddDate(0, 0, -KeptDays)), dayOf(time.Now().AddDate(0, 0, -runKeptDays))
+		maps.DeleteFunc(account.Days, func(day string, _ Amount) bool { return day < oldestDay })
+		maps.DeleteFunc(account.Runs, func(_ string, run runTotal) bool { return run.LastDay < oldestRun })
+		return json.Marshal(account)
+	})
+}
