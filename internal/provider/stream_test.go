@@ -173,6 +173,8 @@ func TestOverflowsInManyWords(t *testing.T) {
 		{400, "The input (40000 tokens) is longer than the model's context length (32768 tokens).", Overflow},
 		{400, "Input length (40000 tokens) exceeds the maximum allowed length (32762 tokens).", Overflow},
 		{400, "The input token count (1196265) exceeds the maximum number of tokens allowed (1048575)", Overflow},
+		{400, "You passed 16385 input tokens. However, the model's context length is only 16384 tokens. Please reduce the length of the input prompt.", Overflow},
+		{422, "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 4097.", Overflow},
 		{500, "the request exceeds the available context size, try increasing it", Overflow},
 		{429, "Request too large for gpt-4o in organization org-x on tokens per min (TPM): Limit 30000, Requested 31538.", Overflow},
 		{429, "Rate limit reached for gpt-4o on tokens per min (TPM): Limit 30000, Used 29000, Requested 3000.", RateLimit},

@@ -52,7 +52,8 @@ func SaysOverflow(detail string) bool {
 		"maximum context length", "context window", "maximum model length", "prompt is too long",
 		"exceeds the context length", "exceeds the maximum number of tokens") ||
 		Mentions(detail, "context", "prompt", "input") && Mentions(detail, "token", "context length", "context size") &&
-			Mentions(detail, "exceeds", "exceed context", "too long", "too large", "longer than", "larger than", "greater than")
+			Mentions(detail, "exceeds", "exceed context", "too long", "too large", "longer than", "larger than", "greater than",
+				"reduce the length", "max_new_tokens")
 }
 
 // Mentions reports whether detail holds any of the phrases, in any case.
