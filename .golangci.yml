@@ -35,7 +35,7 @@ linters:
             - pkg: github.com/clawrun/clawrun
               desc: state imports none of the rest
         steps-do-not-import-the-run:
-          files: ["${config-path}/internal/**", "!${config-path}/internal/server/**", "!$test"]
+          files: ["${config-path}/internal/**", "!${config-path}/internal/server/**", "!${config-path}/internal/cli/**", "!$test"]
           deny:
             - pkg: github.com/clawrun/clawrun/workflow
               desc: workflow calls these packages, not the reverse

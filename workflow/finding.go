@@ -35,6 +35,11 @@ func (w *Workspace) Show(ctx context.Context, findingID string) (*FindingDetail,
 	}
 	defer m.Close()
 	detail, err := s.Detail(ctx, m, findingID)
+	if err == nil && detail.Holds {
+		items := []Item{detail.Item}
+		s.AddExcerpts(items, m.Snapshot)
+		detail.Item = items[0]
+	}
 	return (*FindingDetail)(detail), err
 }
 

@@ -15,14 +15,16 @@ type FixOptions struct {
 	DryRun bool
 	// PatchOnly validates the fix and leaves the checkout alone.
 	PatchOnly bool
+	// AllowDirty builds the fix on uncommitted changes, which are otherwise a [ConflictError].
+	AllowDirty bool
 	Control
 }
 
 // FixResult is an attempt at a fix.
 type FixResult struct {
 	Patch state.Patch
-	// Validation lists the commands that check the fix.
-	Validation []string
+	// Validation lists the commands that check the fix, and ValidationSources where each came from.
+	Validation, ValidationSources []string
 	// Diff is for git apply. DiffPath is the stored copy, or empty if there is no such file.
 	Diff     []byte
 	DiffPath string
@@ -53,7 +55,8 @@ func (w *Workspace) Fix(ctx context.Context, options FixOptions) (*FixResult, er
 	}
 	defer s.End()
 	result, err := fix.Fix(ctx, s, fix.Options{
-		Finding: options.Finding, DryRun: options.DryRun, PatchOnly: options.PatchOnly, Control: fix.Control(options.Control),
+		Finding: options.Finding, DryRun: options.DryRun, PatchOnly: options.PatchOnly, AllowDirty: options.AllowDirty,
+		Control: fix.Control(options.Control),
 	})
 	return (*FixResult)(result), err
 }

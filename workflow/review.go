@@ -28,6 +28,8 @@ type ReviewResult struct {
 	Dropped []Drop
 	// Published is the address of the summary comment, if one was posted.
 	Published string
+	// Advice holds what [ReviewOptions.Advise] asked for.
+	Advice []string
 }
 
 // Drop is a reported finding that was not kept.

@@ -48,7 +48,7 @@ func (a *app) finishCI(w *workflow.Workspace, result *workflow.ReviewResult, fla
 	if to.path == "" && to.format != "" && !a.json {
 		return cmp.Or(summaryErr, a.printReport(to.format, result.Report))
 	}
-	return cmp.Or(outputErr, summaryErr, printResult(a, struct {
+	return cmp.Or(outputErr, summaryErr, printRun(a, w, result, struct {
 		Initialized bool `json:"initialized"`
 		Mapped      int  `json:"mapped"`
 		runSummary
@@ -56,7 +56,7 @@ func (a *app) finishCI(w *workflow.Workspace, result *workflow.ReviewResult, fla
 		GitHubStepSummary state.OptionalString `json:"githubStepSummary"`
 		Next              string               `json:"next"`
 	}{
-		result.Initialized, result.Mapped, summarize(result),
+		result.Initialized, result.Mapped, a.summarize(result),
 		state.OptionalString(path), state.OptionalString(stepSummary), a.nextAfter(result, flags),
 	}))
 }

@@ -25,8 +25,9 @@ func (a *app) fixCommand() *cobra.Command {
 		}
 		a.showFailedCommand(result.Patch.CommandsRun)
 		return cmp.Or(err, a.printFix(result, &options))
-	}, "fix --finding fnd_…", "fix --finding fnd_… --patch-only > fix.diff")
-	textFlag(command, &options.Finding, "finding", "finding id", "the finding to fix")
+	}, "fix fnd_3e6", "fix fnd_3e6 --allow-dirty", "fix fnd_3e6 --patch-only > fix.diff")
+	a.idArgument(command, &options.Finding, workflow.FindingID, "the finding to fix")
+	command.Flags().BoolVar(&options.AllowDirty, "allow-dirty", false, "fix on top of uncommitted changes")
 	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "show the plan and the validation commands, and do nothing")
 	command.Flags().BoolVar(&options.PatchOnly, "patch-only", false, "print the validated diff and leave the files alone")
 	a.providerFlags(command)
@@ -36,11 +37,12 @@ func (a *app) fixCommand() *cobra.Command {
 
 // control reports the steps of a command as progress lines, and lets the first signal drain it.
 func (a *app) control(command string) workflow.Control {
+	return workflow.Control{Args: a.args, Drain: a.shutdown.draining(), Progress: a.logSteps(command)}
+}
+
+func (a *app) logSteps(command string) func(step, subject string) {
 	log := a.log.WithGroup(command)
-	return workflow.Control{
-		Args: a.args, Drain: a.shutdown.draining(),
-		Progress: func(step, subject string) { log.Info(step + " " + a.safe(subject)) },
-	}
+	return func(step, subject string) { log.Info(step + " " + a.safe(subject)) }
 }
 
 // showFailedCommand prints the output that explains an exit 6, indented so that no line of it passes for ours.
@@ -67,7 +69,8 @@ func (a *app) printFix(result *workflow.FixResult, options *workflow.FixOptions)
 			heading
 			Plan       string `json:"plan"`
 			Validation string `json:"validation"`
-		}{head, attempt.Plan, cmp.Or(strings.Join(result.Validation, "; "), "none")})
+			Sources    string `json:"validationFrom,omitempty"`
+		}{head, attempt.Plan, cmp.Or(strings.Join(result.Validation, "; "), "none"), strings.Join(result.ValidationSources, "; ")})
 	}
 	var diff string
 	next := "revalidate --finding " + options.Finding

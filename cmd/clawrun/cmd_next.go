@@ -25,6 +25,9 @@ func (a *app) nextCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if a.forPerson() {
+			return show(a.screen(w).Next(item, cmp.Or(filter.Status, state.FindingOpen)))
+		}
 		if item == nil {
 			return printResult(a, nextResult{Status: cmp.Or(filter.Status, state.FindingOpen), Next: a.next("report --status open")})
 		}

@@ -28,8 +28,8 @@ func (a *app) openPRCommand() *cobra.Command {
 			Preview string `json:"commandsPreview,omitempty"`
 			Next    string `json:"next"`
 		}{options.DryRun, options.Patch, pull, strings.Join(pull.Commands, "\n"), cmp.Or(pull.URL, a.next("open-pr --patch "+options.Patch))})
-	}, "open-pr --patch pat_… --dry-run", "open-pr --patch pat_… --base main --draft")
-	textFlag(command, &options.Patch, "patch", "patch id", "the patch to propose")
+	}, "open-pr pat_… --dry-run", "open-pr pat_… --base main --draft")
+	a.idArgument(command, &options.Patch, workflow.PatchID, "the patch to propose")
 	textFlag(command, &options.Base, "base", "branch", "the branch to merge into (default: origin's default branch)")
 	textFlag(command, &options.Branch, "branch", "branch", "the branch to create (default: clawpatch/<patch id>)")
 	textFlag(command, &options.Title, "title", "title", "the title of the commit and the pull request")

@@ -21,7 +21,8 @@ func (a *app) reportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if to.path == "" && (!a.json || to.format == report.SARIF || to.format == report.CodeQuality) {
+		laidOut := to.format == "" && a.forPerson()
+		if to.path == "" && (!a.json && !laidOut || to.format == report.SARIF || to.format == report.CodeQuality) {
 			return a.printReport(cmp.Or(to.format, report.Markdown), r)
 		}
 		var path string
@@ -29,6 +30,9 @@ func (a *app) reportCommand() *cobra.Command {
 			if path, err = to.write(w, r); err != nil {
 				return err
 			}
+		}
+		if laidOut {
+			return show(a.screen(w).Report(r))
 		}
 		// clawpatch prints the Markdown beside writing it, and gates read it from the pipe.
 		if !a.json && !a.plain && to.format == "" {
@@ -43,7 +47,7 @@ func (a *app) reportCommand() *cobra.Command {
 		return printResult(a, document)
 	}, "report --status open --severity high", "report --format html -o report.html", "report --run 20260929T223224-122ad9")
 	filterFlags(command, &options.Filter)
-	textFlag(command, &options.RunID, "run", "run id", "give this run's report, with its verdict and coverage")
+	a.idArgument(command, &options.RunID, workflow.RunID, "give this run's report, with its verdict and coverage")
 	command.Flags().BoolVar(&options.All, "all", false, "add findings whose code is not in this checkout")
 	to.addFlags(command)
 	return command

@@ -23,8 +23,8 @@ func (a *app) revalidateCommand() *cobra.Command {
 		default:
 			return cmp.Or(err, a.printRevalidations(results))
 		}
-	}, "revalidate --finding fnd_…", "revalidate --all --severity high", "revalidate --since origin/main")
-	textFlag(command, &options.Finding, "finding", "finding id", "only this finding")
+	}, "revalidate fnd_3e6", "revalidate --all --severity high", "revalidate --since origin/main")
+	a.idArgument(command, &options.Finding, workflow.FindingID, "only this finding")
 	command.Flags().BoolVar(&options.All, "all", false, "every open or uncertain finding that the filters accept")
 	textFlag(command, &options.Since, "since", "ref", "the findings of the features changed since this ref")
 	command.Flags().BoolVar(&options.IncludeDirty, "include-dirty", false, "the findings of the features with uncommitted changes")

@@ -23,12 +23,12 @@ func (a *app) reviewCommand() *cobra.Command {
 		if result == nil {
 			return runErr
 		}
-		err := printResult(a, struct {
+		err := printRun(a, w, result, struct {
 			runSummary
 			Report state.OptionalString `json:"report"`
 			Ledger string               `json:"exportTribunalLedger,omitempty"`
 			Next   string               `json:"next"`
-		}{summarize(result), state.OptionalString(result.ReportPath), flags.ledgerWritten, a.nextAfter(result, flags)})
+		}{a.summarize(result), state.OptionalString(result.ReportPath), flags.ledgerWritten, a.nextAfter(result, flags)})
 		return outcome(result.Report, flags, cmp.Or(runErr, err))
 	}, "review --all", "review --since origin/main --lanes general,security --verify", "review --all --dry-run")
 	flags = a.addReviewFlags(command)
@@ -96,20 +96,34 @@ type runSummary struct {
 	Commit         state.OptionalString `json:"commit"`
 	Base           string               `json:"base,omitempty"`
 	state.Usage
-	Coverage  *state.Coverage `json:"coverage"`
-	Errors    []string        `json:"errors,omitempty"`
-	Published string          `json:"published,omitempty"`
+	Coverage  *state.Coverage  `json:"coverage"`
+	Errors    []string         `json:"errors,omitempty"`
+	Published string           `json:"published,omitempty"`
+	Advice    []string         `json:"advice,omitempty"`
+	Items     []report.Summary `json:"items"`
 }
 
-func summarize(result *workflow.ReviewResult) runSummary {
+// printRun lays a run out for a person, or prints fields with the findings among them.
+func printRun[T any](a *app, w *workflow.Workspace, result *workflow.ReviewResult, fields T) error {
+	if a.forPerson() {
+		return show(a.screen(w).Run(result))
+	}
+	return printResultWith(a, fields, a.screen(w).Log(result.Report))
+}
+
+func (a *app) summarize(result *workflow.ReviewResult) runSummary {
 	r := result.Report
+	items := []report.Summary{} // Plain lines show no lists of objects.
+	if a.json {
+		items = report.NewDocument(r).Items
+	}
 	return runSummary{
 		Run: r.RunID, Status: r.Status, Verdict: r.Verdict, Reasons: append([]string{}, r.Reasons...),
 		Reviewed: result.Reviewed, Remaining: result.Remaining, Findings: len(result.FindingIDs), ReportFindings: len(r.Listed()),
 		Dropped: len(result.Dropped), Drops: result.Dropped, Jobs: result.Jobs,
 		Provider: r.Provider, ProviderReason: r.ProviderReason, Model: state.OptionalString(r.Model),
 		Commit: state.OptionalString(r.Commit), Base: r.Base, Usage: *r.Usage, Coverage: r.Coverage,
-		Errors: r.Errors, Published: result.Published,
+		Errors: r.Errors, Published: result.Published, Advice: result.Advice, Items: items,
 	}
 }
 

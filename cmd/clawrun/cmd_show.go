@@ -21,6 +21,9 @@ func (a *app) showCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if a.forPerson() {
+			return show(a.screen(w).Detail(detail))
+		}
 		next := a.next("triage --finding " + id + " --status <status>")
 		if !a.json {
 			return a.printDetail(detail, next)
@@ -37,8 +40,8 @@ func (a *app) showCommand() *cobra.Command {
 			report.Summarize(detail.Item, a.program), detail.Feature, detail.Validation, detail.Patches,
 			detail.Holds, detail.Item.Finding.History, next,
 		})
-	}, "show --finding fnd_…")
-	textFlag(command, &id, "finding", "finding id", "the finding to show")
+	}, "show fnd_3e6")
+	a.idArgument(command, &id, workflow.FindingID, "the finding to show")
 	require(command, "finding")
 	return command
 }

@@ -19,7 +19,7 @@ func (a *app) undoCommand() *cobra.Command {
 			*workflow.UndoResult
 			Next string `json:"next"`
 		}{result, a.next("patches")})
-	}, "undo", "undo --patch pat_…")
-	textFlag(command, &id, "patch", "patch id", "the patch to undo (default: the latest)")
+	}, "undo", "undo pat_…")
+	a.idArgument(command, &id, workflow.PatchID, "the patch to undo (default: the latest)")
 	return command
 }

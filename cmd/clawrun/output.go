@@ -10,11 +10,16 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/clawrun/clawrun/internal/cli/terminal"
 	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/workflow"
 )
 
 // printResult prints a struct as JSON, or else its simple fields as "key: value" lines.
-func printResult[T any](a *app, result T) error {
+func printResult[T any](a *app, result T) error { return printResultWith(a, result, "") }
+
+// printResultWith puts more lines before the last of the plain ones, which so keep their first and their last.
+func printResultWith[T any](a *app, result T, more string) error {
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
@@ -41,7 +46,9 @@ func printResult[T any](a *app, result T) error {
 	if err != nil {
 		return fmt.Errorf("format the result: %w", err)
 	}
-	return write([]byte(lines.String()))
+	plain := lines.String()
+	last := strings.LastIndex(strings.TrimSuffix(plain, "\n"), "\n") + 1
+	return write([]byte(plain[:last] + more + plain[last:]))
 }
 
 // plainValue shows a scalar or a list of strings.
@@ -91,6 +98,22 @@ func (a *app) isTerminal(file *os.File) bool {
 	return !a.plain && a.environ.Get("TERM") != "dumb" && term.IsTerminal(int(file.Fd()))
 }
 
+// forPerson reports whether the result is laid out for a terminal, and not for a script.
+func (a *app) forPerson() bool { return !a.json && a.isTerminal(os.Stdout) }
+
+func (a *app) screen(w *workflow.Workspace) terminal.Screen {
+	width, _, _ := term.GetSize(int(os.Stdout.Fd())) // Zero stands for a width that is not known.
+	dir, _ := absolute(".")                          // Without it, paths start at the root.
+	return terminal.Screen{Width: width, Colour: a.wantsColour(os.Stdout), Program: a.program, Root: w.Root(), Dir: dir}
+}
+
+// show prints what a screen laid out.
+func show(lines string) error { return write([]byte(lines)) }
+
+func (a *app) wantsColour(file *os.File) bool {
+	return !a.noColor && a.environ.Get("NO_COLOR") == "" && a.isTerminal(file)
+}
+
 type colour int
 
 const (
@@ -101,7 +124,7 @@ const (
 
 // paint colours s if it is bound for a terminal that wants colour.
 func (a *app) paint(file *os.File, c colour, s string) string {
-	if a.noColor || a.environ.Get("NO_COLOR") != "" || !a.isTerminal(file) {
+	if !a.wantsColour(file) {
 		return s
 	}
 	return fmt.Sprintf("\x1b[%dm%s\x1b[0m", c, s)

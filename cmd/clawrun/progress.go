@@ -24,16 +24,16 @@ type progress struct {
 func (a *app) newProgress() *progress { return &progress{app: a, log: a.log.WithGroup("review")} }
 
 func (p *progress) show(e workflow.Event) {
-	// With a bar, only what it cannot show gets a line.
+	// On a terminal, only what the bar and the result cannot show gets a line.
 	routine := p.log.Info
-	if p.bar != nil {
+	if p.app.isTerminal(os.Stderr) {
 		routine = p.log.Debug
 	}
 	switch e.Kind {
 	case workflow.EventStart:
-		p.log.Info(string(e.Kind), "run", e.RunID, "features", e.Total, "jobs", e.Jobs)
-		p.log.Info("provider", "name", e.Provider, "reason", e.ProviderReason)
-		p.openBar(e.Total)
+		routine(string(e.Kind), "run", e.RunID, "features", e.Total, "jobs", e.Jobs)
+		routine("provider", "name", e.Provider, "reason", e.ProviderReason)
+		p.openBar(e.Total, e.Provider)
 	case workflow.EventFeatureStart:
 		routine(string(e.Kind), "index", e.Index, "total", e.Total, "feature", e.FeatureID, "title", e.Title)
 	case workflow.EventFeatureDone:
@@ -52,23 +52,23 @@ func (p *progress) show(e workflow.Event) {
 	case workflow.EventDone:
 		p.closeBar()
 		if p.errors > 0 {
-			p.log.Info("failed", "run", e.RunID, "errors", p.errors)
+			routine("failed", "run", e.RunID, "errors", p.errors)
 			return
 		}
-		p.log.Info(string(e.Kind), "run", e.RunID, "reviewed", e.Reviewed, "findings", e.Findings)
+		routine(string(e.Kind), "run", e.RunID, "reviewed", e.Reviewed, "findings", e.Findings)
 	}
 }
 
 func seconds(d time.Duration) string { return fmt.Sprintf("%ds", int(d.Round(time.Second).Seconds())) }
 
-func (p *progress) openBar(total int) {
+func (p *progress) openBar(total int, provider string) {
 	if total == 0 || p.app.quiet || !p.app.isTerminal(os.Stderr) {
 		return
 	}
 	p.display = mpb.New(mpb.WithOutput(os.Stderr), mpb.WithWidth(40))
 	filled := func(s string) string { return p.app.paint(os.Stderr, green, s) }
 	p.bar = p.display.New(int64(total), mpb.BarStyle().FillerMeta(filled).TipMeta(filled),
-		mpb.PrependDecorators(decor.CountersNoUnit("reviewing %d/%d")),
+		mpb.BarRemoveOnComplete(), mpb.PrependDecorators(decor.Name("reviewing with "+provider), decor.CountersNoUnit(" %d/%d")),
 		mpb.AppendDecorators(decor.Elapsed(decor.ET_STYLE_GO)))
 	p.app.stderr.redirect(p.display)
 }
@@ -84,7 +84,7 @@ func (p *progress) closeBar() {
 		return
 	}
 	p.app.stderr.redirect(os.Stderr)
-	p.bar.Abort(false)
+	p.bar.Abort(true)
 	p.display.Wait()
 	p.bar = nil
 }

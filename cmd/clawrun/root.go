@@ -18,6 +18,8 @@ type app struct {
 	shutdown *shutdown
 	// started is set once the command line has been understood.
 	started bool
+	// ids are the flags that take an id. Only those of the command that runs have a value.
+	ids []givenID
 
 	options                                              workflow.Options
 	json, plain, quiet, verbose, debug, noColor, noInput bool
@@ -31,7 +33,7 @@ func (a *app) rootCommand() *cobra.Command {
 		Short: "Review a repository feature by feature, and keep the findings",
 		Long: "Splits a repository into features, has a model, a coding agent or a linter review each\n" +
 			"under a lease, and keeps the findings. With no command, it shows the status.",
-		Example: a.examples("ci --all", "ci --since origin/main --fail-on high", "next"),
+		Example: a.examples("review --branch", "triage", "ci --since origin/main --fail-on high"),
 		Version: currentVersion(),
 		RunE:    a.with(a.status),
 
@@ -80,6 +82,14 @@ func (a *app) with(action action) func(*cobra.Command, []string) error {
 		workspace, err := workflow.Open(command.Context(), a.options)
 		if err != nil {
 			return err
+		}
+		for _, id := range a.ids {
+			if *id.target == "" {
+				continue
+			}
+			if *id.target, err = workspace.ResolveID(command.Context(), id.kind, *id.target); err != nil {
+				return err
+			}
 		}
 		return action(command.Context(), workspace)
 	}

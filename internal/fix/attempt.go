@@ -73,8 +73,10 @@ func (f *fix) attempt(ctx context.Context, d *draft) error {
 // the fix becomes part of it; whatever else a command writes stays in the scratch tree.
 func (f *fix) validate(ctx context.Context, d *draft) (err error) {
 	paths := append(d.Changes.Paths(), findings.CitedPath(&f.detail.Item.Finding))
-	commands := f.session.ValidationCommands(f.checkoutMap, f.detail.Feature, paths)
-	f.result.Validation = commands.All()
+	commands := f.session.ValidationCommands(ctx, f.checkoutMap, f.detail.Feature, paths)
+	named := f.result.Validation
+	f.useCommands(commands)
+	f.announceCommands(named)
 	if err := d.tree.Connect(); err != nil {
 		return err
 	}

@@ -17,18 +17,18 @@ import (
 
 // Options are those of workflow.FixOptions.
 type Options struct {
-	Finding           string
-	DryRun, PatchOnly bool
-	Control           Control
+	Finding                       string
+	DryRun, PatchOnly, AllowDirty bool
+	Control                       Control
 }
 
 // Result is an attempt at a fix. workflow.FixResult documents the fields.
 type Result struct {
-	Patch      state.Patch
-	Validation []string
-	Diff       []byte
-	DiffPath   string
-	Usage      state.Usage
+	Patch                         state.Patch
+	Validation, ValidationSources []string
+	Diff                          []byte
+	DiffPath                      string
+	Usage                         state.Usage
 }
 
 // Fix makes a fix in a scratch copy, validates it there, and then applies it to the checkout.
@@ -101,13 +101,26 @@ func (f *fix) plan(ctx context.Context) (err error) {
 	case slices.Index(levels, finding.Confidence) > slices.Index(levels, s.Settings.File.Review.MinConfidenceToFix):
 		s.Warn(fmt.Sprintf("the finding's confidence is %s, which is below review.minConfidenceToFix", finding.Confidence))
 	}
-	f.result.Validation = f.detail.Validation
+	f.useCommands(s.ValidationCommands(ctx, f.checkoutMap, f.detail.Feature, []string{path}))
 	f.result.Patch = state.Patch{
 		ID:         fmt.Sprintf("pat_%s_%.10s", session.Slug(finding.ID), text.DigestOf(finding.ID, state.NewRunID())),
 		FindingIDs: []string{finding.ID}, FeatureIDs: []string{finding.FeatureID}, Status: state.PatchPlanned, Plan: "Fix " + finding.Title,
 		Git: state.PatchGit{BaseSHA: state.OptionalString(s.Head.Commit), BranchName: state.OptionalString(s.Head.Branch)},
 	}
 	return nil
+}
+
+func (f *fix) useCommands(commands patch.Commands) {
+	f.result.Validation, f.result.ValidationSources = commands.All(), commands.Sources()
+}
+
+// announceCommands names the validation commands before they run, but for those that it has named already.
+func (f *fix) announceCommands(named []string) {
+	for i, command := range f.result.Validation {
+		if !slices.Contains(named, command) {
+			f.run.step("will-run", fmt.Sprintf("%s (%s)", command, f.result.ValidationSources[i]))
+		}
+	}
 }
 
 func (f *fix) close() {
@@ -120,7 +133,7 @@ func (f *fix) close() {
 // requireClean looks only below the root, so that a dirty sibling project blocks nothing.
 func (f *fix) requireClean(ctx context.Context) error {
 	s := f.session
-	if f.options.PatchOnly || !s.Settings.File.Git.RequireCleanWorktreeForFix {
+	if f.options.PatchOnly || f.options.AllowDirty || !s.Settings.File.Git.RequireCleanWorktreeForFix {
 		return nil
 	}
 	dirty, err := s.Checkout.DirtyPaths(ctx, s.Place.Ignored)
@@ -129,7 +142,7 @@ func (f *fix) requireClean(ctx context.Context) error {
 	}
 	return &patch.ConflictError{
 		Problem: "dirty worktree", Paths: dirty,
-		Remedy: "commit or stash the changes, use --patch-only, or set git.requireCleanWorktreeForFix to false",
+		Remedy: "commit or stash the changes, or use --allow-dirty or --patch-only",
 	}
 }
 
@@ -139,6 +152,7 @@ func (f *fix) work(ctx context.Context, run *findingRun) error {
 		return err
 	}
 	defer f.session.Release(ctx, f.lease)
+	f.announceCommands(nil)
 	tree, err := f.run.copyTree(f.lease.Context())
 	if err != nil {
 		return err

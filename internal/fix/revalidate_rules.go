@@ -62,7 +62,7 @@ func (r *revalidator) confirmFixed(ctx context.Context, detail *session.FindingD
 }
 
 func (r *revalidator) runOperatorsCommands(ctx context.Context) error {
-	commands := patch.CommandsFor(r.session.Settings.File.Commands, nil, nil, nil).All()
+	commands := patch.CommandsFor(patch.Configured{Commands: r.session.Settings.File.Commands}, nil, nil, nil).All()
 	if r.session.Settings.ConfigFile == "" || len(commands) == 0 || r.checked != nil {
 		return nil
 	}

@@ -31,7 +31,7 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 		"capitalize": capitalize,
 		"count":      count,
 		"location":   location,
-		"blocks":     splitBlocks,
+		"blocks":     SplitBlocks,
 		"spans":      splitSpans,
 	}).Parse(pageSource))
 })
@@ -53,14 +53,14 @@ func writeHTML(w io.Writer, r *Report) error {
 }
 
 // splitSpans separates code spans from the prose around them.
-func splitSpans(s string) []fragment {
-	var fragments []fragment
+func splitSpans(s string) []Fragment {
+	var fragments []Fragment
 	for s != "" {
 		var plain, span string
 		plain, span, s = cutCodeSpan(s)
-		fragments = append(fragments, fragment{Text: plain})
+		fragments = append(fragments, Fragment{Text: plain})
 		if span != "" {
-			fragments = append(fragments, fragment{Text: strings.Trim(span, "`"), Code: true})
+			fragments = append(fragments, Fragment{Text: strings.Trim(span, "`"), Code: true})
 		}
 	}
 	return fragments

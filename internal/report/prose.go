@@ -6,8 +6,8 @@ import (
 	"github.com/clawrun/clawrun/internal/text"
 )
 
-// fragment is a piece of a reviewer's text that is either prose or code.
-type fragment struct {
+// Fragment is a piece of a reviewer's text that is either prose or code.
+type Fragment struct {
 	Text     string
 	Code     bool
 	Language string
@@ -17,7 +17,7 @@ type fragment struct {
 // The result is safe at the start of a line, and leaves no block open.
 func Prose(s string) string {
 	var out []string
-	for _, block := range splitBlocks(s) {
+	for _, block := range SplitBlocks(s) {
 		lines := strings.Split(block.Text, "\n")
 		if block.Code {
 			out = append(out, codeBlock(block.Language, lines))
@@ -30,14 +30,14 @@ func Prose(s string) string {
 	return strings.Join(out, "\n")
 }
 
-// splitBlocks separates fenced code from the prose around it.
-func splitBlocks(s string) []fragment {
+// SplitBlocks separates fenced code from the prose around it.
+func SplitBlocks(s string) []Fragment {
 	s = strings.ReplaceAll(strings.ReplaceAll(text.Printable(s), "\u2028", "\n"), "\u2029", "\n")
 	lines := strings.Split(s, "\n")
-	var blocks []fragment
+	var blocks []Fragment
 	addProse := func(lines []string) {
 		if prose := strings.TrimSpace(strings.Join(lines, "\n")); prose != "" {
-			blocks = append(blocks, fragment{Text: prose})
+			blocks = append(blocks, Fragment{Text: prose})
 		}
 	}
 	start := 0
@@ -51,7 +51,7 @@ func splitBlocks(s string) []fragment {
 		for end < len(lines) && !closesFence(lines[end], opening[1]) {
 			end++
 		}
-		blocks = append(blocks, fragment{Text: strings.Join(lines[i+1:end], "\n"), Code: true, Language: opening[2]})
+		blocks = append(blocks, Fragment{Text: strings.Join(lines[i+1:end], "\n"), Code: true, Language: opening[2]})
 		i, start = end, min(end+1, len(lines))
 	}
 	addProse(lines[start:])

@@ -111,7 +111,7 @@ func (s *Session) parseConfig(name string, data []byte) (config.File, error) {
 }
 
 func (s *Session) applyConfig(file config.File, origin string, trust config.Trust) error {
-	s.configured = true
+	s.configOrigin = origin
 	warnings, err := s.Settings.ApplyFile(file, origin, trust)
 	s.Warn(warnings...)
 	return err

@@ -123,7 +123,7 @@ func (s *Session) Detail(ctx context.Context, m *CheckoutMap, findingID string) 
 	} else {
 		s.Warn(fmt.Sprintf("feature %s: %v", stored.FeatureID, err))
 	}
-	out.Validation = s.ValidationCommands(m, out.Feature, []string{findings.CitedPath(&out.Item.Finding)}).All()
+	out.Validation = s.ValidationCommands(ctx, m, out.Feature, []string{findings.CitedPath(&out.Item.Finding)}).All()
 	for _, id := range stored.LinkedPatchAttemptIDs {
 		if attempt, err := s.Store.Patches().Get(ctx, id); err == nil {
 			out.Patches = append(out.Patches, attempt)
@@ -135,10 +135,15 @@ func (s *Session) Detail(ctx context.Context, m *CheckoutMap, findingID string) 
 }
 
 // ValidationCommands lists the commands that check a change to paths, for a feature that may be nil.
-func (s *Session) ValidationCommands(m *CheckoutMap, feature *state.Feature, paths []string) patch.Commands {
+func (s *Session) ValidationCommands(ctx context.Context, m *CheckoutMap, feature *state.Feature, paths []string) patch.Commands {
 	var tests []state.TestRef
 	if feature != nil {
 		tests = feature.Tests
 	}
-	return patch.CommandsFor(s.Settings.File.Commands, tests, m.Projects, paths)
+	project, _ := s.Store.Project(ctx) // Without the record, only what is detected now counts as detected.
+	configured := patch.Configured{Commands: s.Settings.File.Commands, File: s.configOrigin, Detected: []state.Commands{project.Detected.Commands, m.Detected.Commands}}
+	if relative, inside := s.Relative(s.configOrigin); inside {
+		configured.File = relative
+	}
+	return patch.CommandsFor(configured, tests, m.Projects, paths)
 }

@@ -46,8 +46,8 @@ type Session struct {
 
 	// environment is the settings before any config file.
 	environment *config.Settings
-	// configured is set once a config file has been applied.
-	configured bool
+	// configOrigin names the config file, once one has been applied.
+	configOrigin string
 	// overdue is set once a closing write has run out of time.
 	overdue atomic.Bool
 	// workTree is nil until something depends on it.

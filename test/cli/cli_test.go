@@ -4,6 +4,7 @@ package cli_test
 
 import (
 	"errors"
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,13 +24,16 @@ func TestTranscripts(t *testing.T) {
 	}
 }
 
+var update = flag.Bool("update", false, "rewrite the screens that the transcripts compare with")
+
 type modelKey struct{}
 
 // runTranscripts runs each transcript with a cleared environment, to which extra adds.
 func runTranscripts(t *testing.T, dir string, extra func(testing.TB) []string) {
 	binary := harness.Binary(t)
 	testscript.Run(t, testscript.Params{
-		Dir: filepath.Join("testdata", dir),
+		Dir:           filepath.Join("testdata", dir),
+		UpdateScripts: *update,
 		Setup: func(env *testscript.Env) error {
 			t := env.T().(testing.TB)
 			vars, bin := harness.Env(t)
@@ -41,7 +45,7 @@ func runTranscripts(t *testing.T, dir string, extra func(testing.TB) []string) {
 			return errors.Join(os.Symlink(binary, filepath.Join(bin, "clawrun")), os.Symlink(binary, filepath.Join(bin, "clawpatch")))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "model": useModel, "calls": calls, "capture": capture, "commit": commit,
+			"exits": exits, "model": useModel, "calls": calls, "capture": capture, "commit": commit, "term": term, "reply": reply,
 		},
 	})
 }

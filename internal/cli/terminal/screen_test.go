@@ -1,0 +1,68 @@
+package terminal
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/mattn/go-runewidth"
+	"pgregory.net/rapid"
+
+	"github.com/clawrun/clawrun/internal/report"
+	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/state"
+	"github.com/clawrun/clawrun/workflow"
+)
+
+func TestWrapKeepsEveryCharacterWithinTheWidth(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		body := rapid.StringOf(rapid.RuneFrom([]rune("aaaaaé合 \t\n"))).Draw(t, "body")
+		first, rest := rapid.IntRange(-5, 30).Draw(t, "first"), rapid.IntRange(2, 30).Draw(t, "rest")
+		lines := wrap(body, first, rest)
+		for i, line := range lines {
+			if width := runewidth.StringWidth(line); i == 0 && width > max(first, 0) || i > 0 && width > rest {
+				t.Fatalf("line %d of %q is too wide", i, lines)
+			}
+		}
+		if got, want := strings.ReplaceAll(strings.Join(lines, ""), " ", ""), strings.Join(strings.Fields(body), ""); got != want {
+			t.Fatalf("%q holds %q, want %q", lines, got, want)
+		}
+	})
+}
+
+func TestNoUntrustedTextControlsTheTerminal(t *testing.T) {
+	const hostile = "a\x1b]0;title\a\r\u009b2J\u202eb"
+	item := report.Item{
+		FeatureTitle: hostile, Excerpt: &report.Excerpt{Start: 1, Lines: []string{hostile}},
+		Finding: state.Finding{
+			ID: hostile, Title: hostile, Severity: hostile, Category: hostile, Status: state.FindingOpen, Reproduction: hostile,
+			Reasoning: hostile + "\n    " + hostile, Recommendation: "```\n" + hostile, Evidence: []state.Evidence{{Path: hostile, StartLine: 1}},
+			History: []state.Decision{{Note: hostile}}, Verification: &state.Verification{Outcome: state.Confirmed, Reason: hostile},
+		},
+	}
+	r := &report.Report{
+		RunID: "r", Verdict: hostile, Reasons: []string{hostile}, Items: []report.Item{item},
+		Coverage: &state.Coverage{Gaps: []state.Gap{{Path: hostile, Reason: hostile}}},
+	}
+	var s Screen
+	out := s.Log(r) + s.Run(&workflow.ReviewResult{Report: r, Advice: []string{hostile}, Published: hostile}) +
+		s.Detail(&workflow.FindingDetail{Item: item, Validation: []string{hostile}, Patches: []state.Patch{{ID: hostile}}})
+	if out != text.Printable(out) {
+		t.Errorf("the output has control characters: %q", out)
+	}
+}
+
+func TestARunShowsWhatGatesFirstAndCountsTheRest(t *testing.T) {
+	r := &report.Report{RunID: "r", Verdict: state.VerdictWarn}
+	for i := range maxRunFindings + 2 {
+		finding := state.Finding{ID: fmt.Sprintf("fnd_%02d", i), Title: "Old", Severity: state.SeverityHigh, Status: state.FindingOpen}
+		r.Items = append(r.Items, report.Item{Finding: finding, Existing: true})
+	}
+	r.Items = append(r.Items, report.Item{Finding: state.Finding{ID: "fnd_new", Title: "New", Severity: state.SeverityLow, Status: state.FindingOpen}})
+	out := Screen{Program: "clawrun"}.Run(&workflow.ReviewResult{Report: r})
+	for _, want := range []string{"note: 3 more are listed by `clawrun report --run r`\n", "warn: 1 low, 22 not gating\n", "clawrun fix fnd_new"} {
+		if !strings.HasPrefix(out, "low: New\n") || !strings.Contains(out, want) {
+			t.Errorf("want the new finding first, and %q, in:\n%s", want, out)
+		}
+	}
+}
