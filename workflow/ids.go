@@ -28,6 +28,10 @@ const maxMatches = 200
 // ResolveID returns the one stored id that starts with prefix, in which "fnd_" may be left out.
 // A prefix that starts none comes back as it is, and one that starts several is an error.
 func (w *Workspace) ResolveID(ctx context.Context, kind IDKind, prefix string) (string, error) {
+	// "pat_" alone is most often a shell variable that was not set.
+	if strings.HasPrefix("fnd_", prefix) || strings.HasPrefix("pat_", prefix) {
+		return prefix, nil
+	}
 	s, err := w.begin(ctx)
 	if err != nil {
 		return "", err
@@ -37,7 +41,7 @@ func (w *Workspace) ResolveID(ctx context.Context, kind IDKind, prefix string) (
 	switch {
 	case err != nil:
 		return "", err
-	case len(ids) == 0 || prefix == "" || slices.Contains(ids, prefix):
+	case len(ids) == 0 || slices.Contains(ids, prefix):
 		return prefix, nil
 	case len(ids) > 1:
 		return "", config.Invalid("%.100q starts %d %s ids, such as %s and %s; give more of it", prefix, len(ids), kind, ids[0], ids[1])
