@@ -81,6 +81,7 @@ func (l *library) readEdit(ctx context.Context, change repo.Change) (*edit, *Gap
 		}
 	}
 	l.sources[change.Path] = e.source
+	l.countWords(change.Path, old)
 	return e, withheld
 }
 

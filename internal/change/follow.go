@@ -36,7 +36,7 @@ const (
 	// maxSites is how many uses of one name compete.
 	maxSites = 12
 	// rareName is the most files that may hold a name whose every use is of interest.
-	rareName = 8
+	rareName = 9
 )
 
 func (f *finder) follow(l leads) {
@@ -73,13 +73,13 @@ func (f *finder) addUse(l leads, file *source, line, whole, window int, score fl
 
 // specificity scales a name's score by how little of the tree uses it. What is used
 // everywhere is plumbing, and its name says enough.
-func (f *finder) specificity(name string) float64 {
-	switch {
-	case !f.isCommon(name, rareName/4):
+func (f *finder) specificity(l leads, name string) float64 {
+	switch spread := f.spread(l, name); {
+	case spread <= rareName/3:
 		return 1.5
-	case !f.isCommon(name, rareName):
+	case spread <= rareName:
 		return 1
-	case !f.isCommon(name, 3*rareName):
+	case spread <= 3*rareName:
 		return 0.6
 	default:
 		return 0.3
@@ -104,7 +104,7 @@ func (f *finder) addCallers(l leads, d changedDeclaration) {
 	}
 	// A change within what everything calls is rarely about any one caller.
 	if d.weight <= 1 {
-		d.weight *= min(1, f.specificity(d.Name))
+		d.weight *= min(1, f.specificity(l, d.Name))
 	}
 	ranks := map[bool]int{}
 	for turn := range maxSites {
@@ -192,7 +192,7 @@ func (f *finder) addDefinitions(l leads, name usedName) {
 		default:
 			score *= typeScore
 		}
-		score *= f.specificity(name.Name)
+		score *= f.specificity(l, name.Name)
 		f.add(l, d.file, d.file.definition(d.Declaration), score, rank == 0)
 		if d.Kind == outline.Function && rank == 0 && !d.file.added[d.Line] {
 			f.addCallees(l, d, score*secondStep)
@@ -240,7 +240,7 @@ func (f *finder) addPeers(l leads, name usedName) {
 	case isOwn && !name.Call: // State that this file keeps.
 		score *= 1.5
 	default:
-		score *= f.specificity(name.Name)
+		score *= f.specificity(l, name.Name)
 	}
 	// The fewer uses the file has, the more each says. Those that assign come first, then the nearest.
 	spread := math.Sqrt(max(1, float64(len(uses))/maxSites))
@@ -250,7 +250,7 @@ func (f *finder) addPeers(l leads, name usedName) {
 	for rank, use := range first(uses, maxSites) {
 		f.addUse(l, l.source, use.line, whole, window, score*fading(rank)/spread, false)
 	}
-	if !distinct || isVariable || f.isCommon(name.Name, rareName) {
+	if !distinct || isVariable || f.spread(l, name.Name) > rareName {
 		return
 	}
 	rank := 0
@@ -306,7 +306,7 @@ func (f *finder) addKey(l leads, key string) {
 // addMentions adds the lines of code that spell a rare word, in a string or an import too.
 func (f *finder) addMentions(l leads, word string) {
 	const whole, window, perFile = 12, 4, 2
-	if f.isCommon(word, rareName) {
+	if f.spread(l, word) > rareName {
 		return
 	}
 	rank := 0

@@ -25,6 +25,7 @@ type finder struct {
 	files *library
 	// holders says, for each name that was sought, which files hold it and whether they may declare it.
 	holders map[string]map[string]bool
+	spreads map[word]int
 	// own holds the paths that the group changes.
 	own   map[string]bool
 	found []excerpt
@@ -43,7 +44,7 @@ type leads struct {
 
 // gather returns everything that a group might show. After an error it returns what it has.
 func gather(ctx context.Context, files *library, pieces []*piece) ([]excerpt, error) {
-	f := &finder{files: files, holders: map[string]map[string]bool{}, own: map[string]bool{}}
+	f := &finder{files: files, holders: map[string]map[string]bool{}, spreads: map[word]int{}, own: map[string]bool{}}
 	var all []leads
 	for _, p := range pieces {
 		f.own[p.path] = true
@@ -189,15 +190,18 @@ func (f *finder) nearest(from *source, name string, count int, keep func(path st
 	return sources
 }
 
-// isCommon reports whether more than limit files outside the change hold a name.
-func (f *finder) isCommon(name string, limit int) bool {
-	for path := range f.holders[name] {
-		if _, changed := f.files.diff.Change(path); !changed {
-			limit--
+// spread counts the files of a piece's language that held a name before the change, which no push alters.
+func (f *finder) spread(l leads, name string) int {
+	key := word{l.language, name}
+	count, known := f.spreads[key]
+	if !known {
+		count = f.files.heldBefore[key]
+		for path := range f.holders[name] {
+			if _, changed := f.files.diff.Change(path); !changed && (l.language == nil || outline.LanguageOf(path) == l.language) {
+				count++
+			}
 		}
-		if limit < 0 {
-			return true
-		}
+		f.spreads[key] = count
 	}
-	return false
+	return count
 }

@@ -2,7 +2,6 @@ package change
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,32 +10,36 @@ import (
 	"github.com/clawrun/clawrun/internal/text"
 )
 
-// cluster is pieces that stay together.
-type cluster struct {
-	pieces []*piece
-	weight int
-	// address places the cluster in a tree of folders whose order is that of their digests.
+// placed is a piece with its address, a string of bits.
+type placed struct {
+	*piece
+	weight  int
 	address string
 }
 
-// partition returns groups of pieces that each fit capacity. Pieces that share names are joined
-// first. The clusters are then divided by their addresses, not packed in turn, so one that grows
-// or appears divides its own group and moves nothing in the others.
+// partition returns groups of pieces that each fit capacity.
+//
+// A piece hangs below the one whose declarations it uses most, and otherwise in its folder. That tree
+// is cut from the top until each part fits. Nothing is packed, so a piece that grows, appears or
+// moves alters its own group and leaves the other cuts where they were.
 func partition(pieces []*piece, capacity int) [][]*piece {
 	if len(pieces) == 0 {
 		return nil
 	}
-	clusters, total := make([]*cluster, len(pieces)), 0
+	all := make([]placed, len(pieces))
 	for i, p := range pieces {
-		clusters[i] = &cluster{pieces: []*piece{p}, weight: p.weight(), address: addressOf(p)}
-		total += clusters[i].weight
+		all[i] = placed{piece: p, weight: p.weight()}
 	}
-	if total <= capacity {
+	if fits(all, capacity) {
 		return [][]*piece{pieces}
 	}
-	clusters = join(clusters, capacity)
-	slices.SortFunc(clusters, func(a, b *cluster) int { return cmp.Compare(a.address, b.address) })
-	groups := divide(clusters, capacity)
+	parents := parentsOf(pieces)
+	for i := range all {
+		// A parent is its own child too, so that it stays with those of its folder.
+		all[i].address = lineOf(pieces, parents, i) + addressOf(pieces[i])
+	}
+	slices.SortFunc(all, func(a, b placed) int { return cmp.Compare(a.address, b.address) })
+	groups := divide(all, capacity)
 	for _, group := range groups {
 		slices.SortFunc(group, byPlace)
 	}
@@ -46,9 +49,21 @@ func partition(pieces []*piece, capacity int) [][]*piece {
 
 func byPlace(a, b *piece) int { return cmp.Or(cmp.Compare(a.path, b.path), a.index-b.index) }
 
-// addressOf returns a string of bits. That of a folder is a prefix of those of its files.
+// fits is false for two pieces of one file, which would need one header.
+func fits(all []placed, capacity int) bool {
+	seen := map[*edit]bool{}
+	for _, p := range all {
+		if capacity -= p.weight; capacity < 0 || seen[p.edit] {
+			return false
+		}
+		seen[p.edit] = true
+	}
+	return true
+}
+
+// addressOf returns the digests of a piece's folders, name and index, so that of a folder is a prefix of its files'.
 func addressOf(p *piece) string {
-	const digitsPerName = 12
+	const digitsPerName = 8
 	var bits strings.Builder
 	for _, name := range append(strings.Split(p.path, "/"), "/"+strconv.Itoa(p.index)) {
 		number, _ := strconv.ParseUint("1"+text.DigestOf(name)[:digitsPerName], 16, 64) // A digest is hexadecimal.
@@ -57,86 +72,71 @@ func addressOf(p *piece) string {
 	return bits.String()
 }
 
-// divide cuts sorted clusters at the first bit in which their addresses differ, until each side fits.
-func divide(clusters []*cluster, capacity int) [][]*piece {
-	var pieces []*piece
-	weight := 0
-	for _, c := range clusters {
-		pieces, weight = append(pieces, c.pieces...), weight+c.weight
+// lineOf returns the addresses of a piece's ancestors, from the top, and then its own.
+// Of pieces that use each other in a circle, the first is the top.
+func lineOf(pieces []*piece, parents []int, i int) string {
+	const maxAncestors = 32
+	line := []int{i}
+	for next := parents[i]; next >= 0 && len(line) < maxAncestors; next = parents[next] {
+		if at := slices.Index(line, next); at >= 0 {
+			line = line[:slices.Index(line, slices.Min(line[at:]))+1]
+			break
+		}
+		line = append(line, next)
 	}
-	// Two pieces of one file would need one header.
-	if len(clusters) == 1 || weight <= capacity && !sharesAFile(pieces) {
-		return [][]*piece{pieces}
+	var bits strings.Builder
+	for _, ancestor := range slices.Backward(line) {
+		bits.WriteString(addressOf(pieces[ancestor]))
 	}
-	first, last, bit := clusters[0].address, clusters[len(clusters)-1].address, 0
+	return bits.String()
+}
+
+// divide cuts sorted pieces at the first bit in which their addresses differ, until each side fits.
+func divide(all []placed, capacity int) [][]*piece {
+	if len(all) == 1 || fits(all, capacity) {
+		group := make([]*piece, len(all))
+		for i, p := range all {
+			group[i] = p.piece
+		}
+		return [][]*piece{group}
+	}
+	first, last, bit := all[0].address, all[len(all)-1].address, 0
 	for bit < min(len(first), len(last))-1 && first[bit] == last[bit] {
 		bit++
 	}
-	at := max(1, slices.IndexFunc(clusters, func(c *cluster) bool { return c.address[bit] != first[bit] }))
-	return append(divide(clusters[:at], capacity), divide(clusters[at:], capacity)...)
+	at := max(1, slices.IndexFunc(all, func(p placed) bool { return p.address[bit] != first[bit] }))
+	return append(divide(all[:at], capacity), divide(all[at:], capacity)...)
 }
 
-func sharesAFile(pieces []*piece) bool {
-	seen := map[*edit]bool{}
-	for _, p := range pieces {
-		if seen[p.edit] {
-			return true
-		}
-		seen[p.edit] = true
-	}
-	return false
-}
-
-// join merges clusters of one piece each, those that share the most names first, while they fit.
-func join(clusters []*cluster, capacity int) []*cluster {
-	shared := sharedNames(clusters)
-	pairs := slices.SortedFunc(maps.Keys(shared), func(a, b [2]int) int { return cmp.Or(shared[b]-shared[a], a[0]-b[0], a[1]-b[1]) })
-	leader := make([]int, len(clusters))
-	for i := range leader {
-		leader[i] = i
-	}
-	find := func(i int) int {
-		for leader[i] != i {
-			i = leader[i]
-		}
-		return i
-	}
-	for _, pair := range pairs {
-		// The cluster keeps the address of the side that declares, whoever comes to use it.
-		a, b := find(pair[0]), find(pair[1])
-		if into, from := clusters[a], clusters[b]; a != b && into.weight+from.weight <= capacity {
-			if pieces := slices.Concat(into.pieces, from.pieces); !sharesAFile(pieces) {
-				into.pieces, into.weight = pieces, into.weight+from.weight
-				leader[b], clusters[b] = a, nil
-			}
-		}
-	}
-	return slices.DeleteFunc(clusters, func(c *cluster) bool { return c == nil })
-}
-
-// sharedNames counts, for each pair, the changed declarations of the first that the changed lines
-// of the second use. A name that several pieces declare says nothing.
-func sharedNames(clusters []*cluster) map[[2]int]int {
+// parentsOf returns, for each piece, the index of the one that declares the most of the names in its
+// changed lines, or -1. Only changed declarations count, and no name that several pieces declare.
+func parentsOf(pieces []*piece) []int {
 	type declarer struct {
 		index int
 		outline.Declaration
 	}
 	declarers := map[string][]declarer{}
-	for i, c := range clusters {
-		for _, d := range c.pieces[0].changedDeclarations() {
+	for i, p := range pieces {
+		for _, d := range p.changedDeclarations() {
 			if known := declarers[d.Name]; len(known) == 0 || known[len(known)-1].index != i {
 				declarers[d.Name] = append(known, declarer{i, d.Declaration})
 			}
 		}
 	}
-	shared := map[[2]int]int{}
-	for i, c := range clusters {
-		for _, name := range c.pieces[0].usedNames() {
+	parents := make([]int, len(pieces))
+	for i, p := range pieces {
+		shared, best := map[int]int{}, -1
+		for _, name := range p.usedNames() {
 			known := declarers[name.Name]
-			if len(known) == 1 && known[0].index != i && refersTo(c.pieces[0].source, name.Reference, clusters[known[0].index].pieces[0].source, known[0].Declaration) {
-				shared[[2]int{known[0].index, i}]++
+			if len(known) != 1 || pieces[known[0].index].edit == p.edit || !refersTo(p.source, name.Reference, pieces[known[0].index].source, known[0].Declaration) {
+				continue
+			}
+			other := known[0].index
+			if shared[other]++; shared[other] > shared[best] || shared[other] == shared[best] && other < best {
+				best = other
 			}
 		}
+		parents[i] = best
 	}
-	return shared
+	return parents
 }

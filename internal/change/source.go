@@ -134,10 +134,35 @@ type library struct {
 	diff    *repo.Diff
 	hide    func(string) bool
 	sources map[string]*source
+	// heldBefore counts the changed files in which a word stood before the change.
+	heldBefore map[word]int
+}
+
+// word is a name in one language or, with none, in any.
+type word struct {
+	language *outline.Language
+	name     string
+}
+
+func (l *library) countWords(file string, old []string) {
+	language := outline.LanguageOf(file)
+	if language == nil || mapper.LooksForeign(file) || sizeOf(old) > maxOutlinedBytes {
+		return
+	}
+	seen := map[string]bool{}
+	for _, line := range old {
+		for name := range strings.FieldsFuncSeq(line, outline.NotInName) {
+			if !seen[name] {
+				seen[name] = true
+				l.heldBefore[word{language, name}]++
+				l.heldBefore[word{nil, name}]++
+			}
+		}
+	}
 }
 
 func newLibrary(from tree, diff *repo.Diff, hide func(string) bool) *library {
-	return &library{tree: from, diff: diff, hide: hide, sources: map[string]*source{}}
+	return &library{tree: from, diff: diff, hide: hide, sources: map[string]*source{}, heldBefore: map[word]int{}}
 }
 
 // lends reports whether a file may be shown as context, as far as its name tells.
