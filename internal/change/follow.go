@@ -66,9 +66,13 @@ func (f *finder) add(l leads, file *source, spans []span, score float64, vital b
 }
 
 // addUse adds a line with its function, if that has at most whole lines, or else with a window.
-func (f *finder) addUse(l leads, file *source, line, whole, window int, score float64, vital bool) {
-	f.add(l, file, file.introduced(file.frame(line, whole, window), line), score, vital)
-	f.found[len(f.found)-1].focus = line
+func (f *finder) addUse(l leads, file *source, use site, whole, window int, score float64, vital bool) {
+	spans := file.introduced(file.frame(use.line, whole, window), use.line)
+	if use.last > use.line {
+		spans = append(spans, span{use.line, use.last}, file.frame(use.last, whole, window))
+	}
+	f.add(l, file, spans, score, vital)
+	f.found[len(f.found)-1].focus = max(use.line, use.last)
 }
 
 // specificity scales a name's score by how little of the tree uses it. What is used
@@ -118,17 +122,21 @@ func (f *finder) addCallers(l leads, d changedDeclaration) {
 			} else if d.Kind == outline.Type {
 				score /= 2
 			}
-			f.addUse(l, file, perFile[i][turn].line, whole, window, score, !file.isTest)
+			f.addUse(l, file, perFile[i][turn], whole, window, score, !file.isTest)
 			ranks[file.isTest]++
 		}
 	}
 }
 
-// usesOf returns the wanted unchanged lines that use a name, at least apart lines from each other.
-func (s *source) usesOf(name string, apart int, wanted func(site) bool) []site {
+// usesOf returns the wanted unchanged lines that use a name. Uses whose windows touch count as one.
+func (s *source) usesOf(name string, window int, wanted func(site) bool) []site {
 	var uses []site
 	for _, next := range s.sites()[name] {
-		if last := len(uses) - 1; s.added[next.line] || last >= 0 && next.line-uses[last].line <= apart || !wanted(next) {
+		if s.added[next.line] || !wanted(next) {
+			continue
+		}
+		if at := len(uses) - 1; at >= 0 && next.line-uses[at].line <= 2*window {
+			uses[at].last, uses[at].Write = next.line, uses[at].Write || next.Write
 			continue
 		}
 		if !slices.ContainsFunc(s.outline().Around(next.line), func(d outline.Declaration) bool { return d.Name == name && d.Line == next.line }) {
@@ -237,7 +245,7 @@ func (f *finder) addPeers(l leads, name usedName) {
 		uses = slices.DeleteFunc(uses, func(s site) bool { return !l.sharesADeclaration(s.line) })
 	case !name.Call && token.IsExported(name.Name) && name.Name != strings.ToUpper(name.Name) && path.Ext(l.path) != ".go" && path.Ext(l.path) != ".cs":
 		score /= 3 // A type says more where it is declared than where it is named.
-	case isOwn && !name.Call: // State that this file keeps.
+	case isOwn && !name.Call && (distinct || f.spread(l, name.Name) <= 3*rareName): // State that this file keeps.
 		score *= 1.5
 	default:
 		score *= f.specificity(l, name.Name)
@@ -248,7 +256,7 @@ func (f *finder) addPeers(l leads, name usedName) {
 		return cmp.Or(boolRank(b.Write)-boolRank(a.Write), l.linesFromAHunk(a.line)-l.linesFromAHunk(b.line))
 	})
 	for rank, use := range first(uses, maxSites) {
-		f.addUse(l, l.source, use.line, whole, window, score*fading(rank)/spread, false)
+		f.addUse(l, l.source, use, whole, window, score*fading(rank)/spread, false)
 	}
 	if !distinct || isVariable || f.spread(l, name.Name) > rareName {
 		return
@@ -256,7 +264,7 @@ func (f *finder) addPeers(l leads, name usedName) {
 	rank := 0
 	for _, file := range f.nearest(l.source, name.Name, rareName, func(path string, _ bool) bool { return !mapper.IsTest(path) }) {
 		for _, use := range first(file.usesOf(name.Name, window, alike), perFile) {
-			f.addUse(l, file, use.line, whole, window, score*fading(rank), false)
+			f.addUse(l, file, use, whole, window, score*fading(rank), false)
 			rank++
 		}
 	}
@@ -299,7 +307,7 @@ func (f *finder) addKey(l leads, key string) {
 	}
 	slices.SortStableFunc(lines, func(a, b int) int { return l.linesFromAHunk(a) - l.linesFromAHunk(b) })
 	for rank, line := range first(lines, maxSites) {
-		f.addUse(l, l.source, line, whole, window, peerScore*fading(rank), false)
+		f.addUse(l, l.source, site{line: line}, whole, window, peerScore*fading(rank), false)
 	}
 }
 
@@ -314,7 +322,7 @@ func (f *finder) addMentions(l leads, word string) {
 		count := 0
 		for i, line := range file.lines {
 			if count < perFile && !file.added[i+1] && strings.Contains(line, word) {
-				f.addUse(l, file, i+1, whole, window, peerScore*fading(rank), false)
+				f.addUse(l, file, site{line: i + 1}, whole, window, peerScore*fading(rank), false)
 				count, rank = count+1, rank+1
 			}
 		}

@@ -190,7 +190,7 @@ func (f *finder) nearest(from *source, name string, count int, keep func(path st
 	return sources
 }
 
-// spread counts the files of a piece's language that held a name before the change, which no push alters.
+// spread counts the other files of a piece's language that held a name before the change, which no push alters.
 func (f *finder) spread(l leads, name string) int {
 	key := word{l.language, name}
 	count, known := f.spreads[key]
@@ -203,5 +203,5 @@ func (f *finder) spread(l leads, name string) int {
 		}
 		f.spreads[key] = count
 	}
-	return count
+	return count - boolRank(l.language != nil && len(l.before().sites()[name]) > 0)
 }

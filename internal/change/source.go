@@ -42,7 +42,8 @@ type source struct {
 
 type site struct {
 	outline.Reference
-	line int
+	// last, if set, is the line of the last use in a close run that starts at line.
+	line, last int
 }
 
 func newSource(file string, lines []string) *source {
@@ -58,7 +59,7 @@ func newSource(file string, lines []string) *source {
 		sites := map[string][]site{}
 		for i, code := range s.outline().Code {
 			for ref := range outline.References(code) {
-				sites[ref.Name] = append(sites[ref.Name], site{ref, i + 1})
+				sites[ref.Name] = append(sites[ref.Name], site{Reference: ref, line: i + 1})
 			}
 		}
 		return sites
