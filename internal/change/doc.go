@@ -6,7 +6,7 @@
 //
 // [Group.Question] is the text that an answer's key is made of. It holds no commit id and
 // nothing of the other groups, except for text of theirs that it quotes without line numbers.
-// [Group.Prompt] adds the hints and the list of the other changed files.
+// [Group.Prompt] adds the hints and the list of the other changed files, after [Group.Shared].
 //
 // Changed lines are counted as git counts them: those added plus those removed.
 package change
