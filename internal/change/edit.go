@@ -39,6 +39,8 @@ func (l *library) readEdit(ctx context.Context, change repo.Change) (*edit, *Gap
 		return gap("a likely secret file: for the built-in checks only", true)
 	case change.Truncated:
 		return gap("the change removes more lines than can be shown", false)
+	case change.Special == repo.Submodule && change.Target == "" && change.Kind == repo.Added:
+		return gap("another repository, which git does not track here", true)
 	case change.Special == repo.Device || change.Special == repo.Unlistable:
 		return gap(string(change.Special), change.Special == repo.Device)
 	}

@@ -128,6 +128,15 @@ func TestModesAndLinksAreShownButNotWhatLinksPointTo(t *testing.T) {
 	}
 }
 
+func TestAnUntrackedRepositoryCostsNoCall(t *testing.T) {
+	b := newBranch(t, nil)
+	b.Git("clone", "--quiet", ".", "nested")
+	b.dirty = true
+	if result := b.split(); len(result.Groups) != 0 || len(result.Gaps) != 1 || !result.Gaps[0].ByRule {
+		t.Errorf("got %d groups and the gaps %+v", len(result.Groups), result.Gaps)
+	}
+}
+
 func TestSecretFilesAreNeverShown(t *testing.T) {
 	keys := numbered("KEY%d=hunter2", 20)
 	b := newBranch(t, files{".env": "API_TOKEN=hunter2\n", "gone.pem": "hunter2\n", "old.env": keys, "a.py": "x = 1\n"})
