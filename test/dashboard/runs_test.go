@@ -87,7 +87,7 @@ func TestACancelledRunShowsWhatItFoundAndWhatItDidNotRead(t *testing.T) {
 	b.click(`form[action$="/cancel"] button`)
 	b.sees("#state", "cancelled")
 	b.sees("h3", "Total skips the first price")
-	b.sees("#gaps", "tax")
+	b.sees("#gaps", "Go package tax")
 	b.shoot("cancelled")
 	if run := server.Run(id); run.Verdict != "" || run.Coverage.Complete || len(run.Findings) != 1 {
 		t.Errorf("the API has the verdict %q, %d findings and the coverage %+v", run.Verdict, len(run.Findings), run.Coverage)

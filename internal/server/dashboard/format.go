@@ -105,6 +105,8 @@ func thousands(n int) string {
 
 func amount(a spend.Amount) string {
 	switch tokens := thousands(a.Tokens) + " tokens"; {
+	case a == spend.Amount{}:
+		return "nothing"
 	case a.USD == 0:
 		return tokens
 	case a.Tokens == 0:

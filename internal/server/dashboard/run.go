@@ -1,10 +1,12 @@
 package dashboard
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 
 	"github.com/clawrun/clawrun/internal/report"
@@ -92,6 +94,14 @@ func (v runView) Against() queue.Run {
 		base.Pull = &queue.Pull{Branch: v.Pull.BaseBranch}
 	}
 	return base
+}
+
+// TitleOf names a feature of the report.
+func (v runView) TitleOf(featureID string) string {
+	if i := slices.IndexFunc(v.Report.Features, func(f report.FeatureCoverage) bool { return f.ID == featureID }); i >= 0 {
+		return v.Report.Features[i].Title
+	}
+	return cmp.Or(featureID, "The scope")
 }
 
 // WhyNoFindings never lets code that was not read look clean.

@@ -22,6 +22,14 @@ func IsPassing(err error) bool {
 	return ok && passingCause.MatchString(failed.Message)
 }
 
+// deniedAccess matches a server's refusal, which is no reason to check a mirror that may be huge.
+var deniedAccess = regexp.MustCompile(`(?i)returned error: [34]\d\d|authentication failed|could not read username|could not read from remote repository`)
+
+func mayBeDamage(err error) bool {
+	failed, ok := errors.AsType[*git.Error](err)
+	return ok && !IsPassing(err) && !deniedAccess.MatchString(failed.Message)
+}
+
 // Heal discards a repository's mirror if it is damaged, so that the next checkout fetches it anew.
 // It reads every object, so call it only after git has failed.
 func (m *Mirrors) Heal(ctx context.Context, name string) (discarded bool) {

@@ -50,7 +50,7 @@ func (m *Mirrors) Checkout(ctx context.Context, remote Remote, head, base string
 	defer lease.Release(ctx) //nolint:errcheck // A lease that stays is found stale.
 	gitDir := filepath.Join(m.Dir, key, mirrorFolder)
 	tree, err := m.checkout(lease.Context(), &resolver{Mirrors: m, gitDir: gitDir, remote: remote}, head, base)
-	if _, refused := errors.AsType[*git.Error](err); refused && !IsPassing(err) {
+	if mayBeDamage(err) {
 		m.heal(lease.Context(), gitDir)
 	}
 	return tree, err

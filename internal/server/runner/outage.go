@@ -18,10 +18,10 @@ import (
 // tried rests twice as long, so that one whose own prompts always fail is not the only probe.
 const longestProbePause = 30 * time.Second
 
-// reviewerDown reports whether the reviewer's service turned a call away, which costs nothing.
+// reviewerDown reports whether the reviewer's service is down, busy or out of credit. Such a call costs nothing.
 func reviewerDown(err error) bool {
 	failure, ok := errors.AsType[*provider.Error](err)
-	return ok && failure.Busy
+	return ok && (failure.Busy || failure.Kind == provider.Quota)
 }
 
 // isOutage reports whether an attempt failed because something that it needs is down or full.

@@ -82,6 +82,7 @@ func TestWhichFailuresAreWaitedOut(t *testing.T) {
 		"it fails only for this run":     {err: down, run: queue.Run{WaitingSince: hourAgo, FailedAt: hourAgo}, othersAnswered: true},
 		"the limit has passed":           {err: down, run: queue.Run{WaitingSince: dayAgo}},
 		"it refuses the request":         {err: &provider.Error{Kind: provider.Failed}},
+		"its account has no credit":      {err: &provider.Error{Kind: provider.Quota}, want: true},
 		"it is too slow":                 {err: &provider.Error{Kind: provider.Timeout}},
 		"the forge is down":              {err: &forge.Error{Kind: forge.ErrUnavailable}, want: true},
 		"the forge denies access":        {err: &forge.Error{Kind: forge.ErrForbidden}},
