@@ -30,6 +30,8 @@ type Feature struct {
 	ReviewedDigest string `json:"reviewedDigest,omitempty"`
 	// ReviewedLanes are the lanes that have read that content.
 	ReviewedLanes []string `json:"reviewedLanes,omitempty"`
+	// WorstDropped is the severity of the worst finding that those lanes reported and that was not kept.
+	WorstDropped Severity `json:"worstDropped,omitempty"`
 	// StatusBeforeClaim is what a release without a commit goes back to.
 	StatusBeforeClaim FeatureStatus `json:"statusBeforeClaim,omitempty"`
 }

@@ -41,6 +41,30 @@ type Finding struct {
 	Lanes []string `json:"lanes,omitempty"`
 	// Verification is the result of a second pass, if one was asked for.
 	Verification *Verification `json:"verification,omitempty"`
+	// Sightings say on what content a reviewer reported this, oldest first. They decide on which
+	// branches the finding holds. One with none holds wherever its cited code stands.
+	Sightings []Grounds `json:"sightings,omitempty"`
+}
+
+// Grounds describes the content on which a finding was reported or decided.
+type Grounds struct {
+	// Severity is what the finding had there.
+	Severity Severity `json:"severity"`
+	// Commit is empty if the content was not committed.
+	Commit string `json:"commit,omitempty"`
+	// Tree is a digest of all files, and Content one of the files of the feature that was read whole.
+	Tree    string `json:"tree,omitempty"`
+	Content string `json:"content,omitempty"`
+	// Change is set if this holds only where a change is present.
+	Change bool `json:"change,omitempty"`
+	// Added and Removed are marks of that change, or of the one that fixed the finding: what its files
+	// have only after it, and only before it. A mark is a digest of a line or two, a space and a path.
+	Added   []string `json:"added,omitempty"`
+	Removed []string `json:"removed,omitempty"`
+	// Sampled is set if the marks cover only part of the change.
+	Sampled bool `json:"sampled,omitempty"`
+	// Answer is the key of the stored answer that holds the transcript.
+	Answer string `json:"answer,omitempty"`
 }
 
 // Evidence is a place in the code that a finding cites.
@@ -80,6 +104,8 @@ type Decision struct {
 	CreatedAt Timestamp      `json:"createdAt"`
 	// File is the digest of the cited file at the time, where that is known.
 	File string `json:"file,omitempty"`
+	// Grounds is the content that was judged, where that limits the decision.
+	Grounds *Grounds `json:"grounds,omitempty"`
 }
 
 // DecisionKind says who or what made a decision.
@@ -98,6 +124,8 @@ type Verification struct {
 	Reason  string              `json:"reason"`
 	// File is the digest of the cited file that was checked. The outcome holds for no other.
 	File string `json:"file,omitempty"`
+	// Tree is set if the outcome rests on more than that file. It then holds for no other tree.
+	Tree string `json:"tree,omitempty"`
 }
 
 // VerificationOutcome is the conclusion of a second pass.
@@ -161,7 +189,7 @@ func (f *Finding) absorb(report Finding, runID string) {
 		f.Status, f.History, f.FixedIn, f.SeenIn = stored.Status, stored.History, stored.FixedIn, stored.SeenIn
 		f.Signature, f.LinkedPatchAttemptIDs = stored.Signature, stored.LinkedPatchAttemptIDs
 		f.CreatedByRunID, f.CreatedAt, f.UpdatedAt = stored.CreatedByRunID, stored.CreatedAt, stored.UpdatedAt
-		f.Lanes = union(stored.Lanes, report.Lanes)
+		f.Lanes, f.Sightings = union(stored.Lanes, report.Lanes), addSightings(stored.Sightings, report.Sightings)
 		// A second pass says nothing of a claim that is worse than the one it checked.
 		if f.Verification == nil && f.Severity.Rank() >= stored.Severity.Rank() {
 			f.Verification = stored.Verification
@@ -179,4 +207,26 @@ func (f *Finding) absorb(report Finding, runID string) {
 			Reasoning: "Reported again on other content than the one that was judged fixed.",
 		})
 	}
+}
+
+// maxSightings bounds how many sightings in changes a finding remembers, and how many others.
+const maxSightings = 8
+
+// addSightings appends new sightings, each in place of any on the same content.
+func addSightings(stored, added []Grounds) []Grounds {
+	all := slices.Clone(stored)
+	for _, next := range added {
+		all = slices.DeleteFunc(all, func(old Grounds) bool { return old.Tree == next.Tree && old.Content == next.Content })
+		var sameKind []int
+		for i, old := range all {
+			if old.Change == next.Change {
+				sameKind = append(sameKind, i)
+			}
+		}
+		if len(sameKind) >= maxSightings {
+			all = slices.Delete(all, sameKind[0], sameKind[0]+1)
+		}
+		all = append(all, next)
+	}
+	return all
 }

@@ -51,6 +51,17 @@ type Coverage struct {
 	Gaps []Gap `json:"gaps"`
 	// Skipped is what is in scope but left out by rule, such as a lockfile.
 	Skipped []Gap `json:"skipped"`
+	// Dropped is what reviewers reported and the run did not keep. One that might have failed the gate is a gap too.
+	Dropped []Drop `json:"dropped,omitempty"`
+}
+
+// Drop is a reported finding that was not kept.
+type Drop struct {
+	Feature string `json:"feature"`
+	Title   string `json:"title,omitempty"`
+	Reason  string `json:"reason"`
+	// Severity is empty if it is not known.
+	Severity Severity `json:"severity,omitempty"`
 }
 
 // Tally counts what was reviewed out of what is in scope.

@@ -59,8 +59,8 @@ func (w *Workspace) Next(ctx context.Context, filter Filter) (*Item, error) {
 	return nil, nil
 }
 
-// Triage records a person's decision. False-positive and wont-fix hold on every branch;
-// fixed holds only for the content that the cited file has now.
+// Triage records a person's decision. False-positive and wont-fix hold on every branch, but not
+// for a graver report on code that has changed since. Fixed holds only where the fix is present.
 func (w *Workspace) Triage(ctx context.Context, findingID string, status state.FindingStatus, note string) (state.Finding, error) {
 	if _, err := config.ParseEnum("--status", string(status), status.Values()); err != nil {
 		return state.Finding{}, err
@@ -78,8 +78,13 @@ func (w *Workspace) Triage(ctx context.Context, findingID string, status state.F
 		return state.Finding{}, err
 	}
 	defer snapshot.Close()
+	stored, err := s.Store.Findings().Get(ctx, findingID)
+	if err != nil {
+		return stored, session.LookupError("finding", findingID, err)
+	}
+	grounds := s.GroundsFor(ctx, snapshot, &stored, status)
 	finding, err := s.Store.Findings().Update(ctx, findingID, func(f *state.Finding) error {
-		findings.Decide(f, snapshot, state.Decision{Kind: state.DecisionTriage, Status: status, Note: state.OptionalString(s.Redact(note))})
+		findings.Decide(f, snapshot, state.Decision{Kind: state.DecisionTriage, Status: status, Note: state.OptionalString(s.Redact(note)), Grounds: grounds})
 		if status == state.FindingOpen && !findings.NeedsAttention(f) {
 			f.Verification = nil // A person overrules the second pass.
 		}

@@ -38,6 +38,9 @@ type Estimate struct {
 	// SourceBytes is the size of the owned files, and PromptBytes that of all the questions.
 	SourceBytes int `json:"sourceBytes"`
 	PromptBytes int `json:"promptBytes"`
+	// MostCalls and MostTokens bound Calls and Tokens if the model makes every look-up that it may, each in a call of its own.
+	MostCalls  int `json:"mostCalls"`
+	MostTokens int `json:"mostTokens"`
 }
 
 // Plan shows what [Workspace.Review] would do. It asks nothing and writes nothing.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/failure"
 	"github.com/clawrun/clawrun/internal/review"
+	"github.com/clawrun/clawrun/state"
 )
 
 // ErrInterrupted is returned by a run that was drained before it finished.
@@ -37,6 +38,8 @@ type Drop struct {
 	Feature string `json:"feature"`
 	Title   string `json:"title,omitempty"`
 	Reason  string `json:"reason"`
+	// Severity is empty if it is not known.
+	Severity state.Severity `json:"severity,omitempty"`
 }
 
 // Review reviews the selected features and reaches a verdict. It maps the checkout
@@ -62,7 +65,7 @@ func (w *Workspace) review(ctx context.Context, command string, options ReviewOp
 		Remaining: done.Remaining, Jobs: done.Jobs, FindingIDs: done.FindingIDs, Published: done.Published,
 	}
 	for _, drop := range done.Dropped {
-		result.Dropped = append(result.Dropped, Drop{Feature: drop.Feature, Title: drop.Title, Reason: drop.Reason})
+		result.Dropped = append(result.Dropped, Drop(drop))
 	}
 	return result, err
 }

@@ -21,12 +21,15 @@ type ReviewOptions struct {
 	Project string
 	// Limit is the most features to review.
 	Limit int
-	// Since selects the owners of the files changed in Since...HEAD, whatever their status.
+	// Since reviews the change Since...HEAD, whatever was reviewed before.
 	Since string
-	// IncludeDirty selects the owners of uncommitted changes too.
+	// IncludeDirty makes uncommitted work part of the change.
 	IncludeDirty bool
 	// WithDependents adds the features that use the changed ones.
 	WithDependents bool
+	// WholeFeatures has a model read all of each feature that the change touches, as do Features and
+	// WithDependents. Otherwise it reads the change and the code that bears on it.
+	WholeFeatures bool
 
 	// Lanes are the passes over each feature. The default is "general".
 	Lanes []string
@@ -34,6 +37,12 @@ type ReviewOptions struct {
 	Verify bool
 	// Guidance is added to every review prompt.
 	Guidance string
+	// Intent is what the change is meant to do, such as a pull request's title and description. The default
+	// is its commit messages. It is only a hint, so rewording it asks nothing again.
+	Intent string
+	// Lookups is how often an endpoint's model may search or read the tree for one question, up to 50.
+	// Nil means 10 for a change, and none for whole features.
+	Lookups *int
 	// Fresh asks again even where an answer is stored.
 	Fresh bool
 	// SkipRegistryVerify turns the config's registryVerifier off.
@@ -64,6 +73,7 @@ func (o ReviewOptions) internal(command string) review.Options {
 	out := review.Options{
 		Command: command, All: o.All, Features: o.Features, Project: o.Project, Limit: o.Limit,
 		Change: session.Scope{Since: o.Since, IncludeDirty: o.IncludeDirty}, WithDependents: o.WithDependents,
+		WholeFeatures: o.WholeFeatures, Intent: o.Intent, Lookups: o.Lookups,
 		Lanes: o.Lanes, Verify: o.Verify, Guidance: o.Guidance, Fresh: o.Fresh, SkipRegistryVerify: o.SkipRegistryVerify,
 		Jobs: o.Jobs, MaxCalls: o.MaxCalls, MaxTokens: o.MaxTokens, Deadline: o.Deadline,
 		FailOn: o.FailOn, PublishGitHub: o.PublishGitHub, Args: o.Args, Drain: o.Drain, Admit: o.Admit,

@@ -16,7 +16,11 @@ import (
 
 func (a *app) showCommand() *cobra.Command {
 	var id string
+	var transcript bool
 	command := a.command("show", "Show one finding", func(ctx context.Context, w *workflow.Workspace) error {
+		if transcript {
+			return a.showTranscript(ctx, w, id)
+		}
 		detail, err := w.Show(ctx, id)
 		if err != nil {
 			return err
@@ -43,6 +47,7 @@ func (a *app) showCommand() *cobra.Command {
 	}, "show fnd_3e6")
 	a.idArgument(command, &id, workflow.FindingID, "the finding to show")
 	require(command, "finding")
+	command.Flags().BoolVar(&transcript, "transcript", false, "show what the reviewer was sent, what it looked up and what it said")
 	return command
 }
 

@@ -2,8 +2,10 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -31,8 +33,9 @@ func (a *app) addReviewFlags(command *cobra.Command) *reviewFlags {
 	o, flags := &f.options, command.Flags()
 	flags.SortFlags = false
 	flags.BoolVar(&o.All, "all", false, "review every feature that is due, not just one")
-	textFlag(command, &o.Since, "since", "git ref", "review the features changed in REF...HEAD")
-	flags.BoolVar(&o.IncludeDirty, "include-dirty", false, "review the features with uncommitted changes too")
+	textFlag(command, &o.Since, "since", "git ref", "review the change REF...HEAD")
+	flags.BoolVar(&o.IncludeDirty, "include-dirty", false, "review uncommitted changes too")
+	flags.BoolVar(&o.WholeFeatures, "whole-features", false, "read all of each feature that the change touches")
 	flags.BoolVar(&o.WithDependents, "with-dependents", false, "add the features that use the changed ones")
 	flags.StringArrayVar(&o.Features, "feature", nil, "review the feature with this `id`; may be repeated")
 	textFlag(command, &f.featureList, "feature-list", "file", "review the features in this file, an id a line")
@@ -44,6 +47,13 @@ func (a *app) addReviewFlags(command *cobra.Command) *reviewFlags {
 	enumFlag(command, &f.mode, "mode", []string{"default", "deslopify"}, "the kind of review")
 	flags.BoolVar(&o.Verify, "verify", false, "have a second pass confirm or refute each finding")
 	textFlag(command, &f.promptFile, "prompt-file", "file", "add this guidance to every prompt; - is stdin")
+	flags.Var(parsed{"number", func(value string) error {
+		number, err := strconv.Atoi(value)
+		if o.Lookups = &number; err != nil {
+			return errors.New("it takes a whole number; 0 turns look-ups off")
+		}
+		return nil
+	}}, "lookups", "searches and reads that a model may make for a question (default 10 for a change, else 0)")
 	flags.BoolVar(&o.Fresh, "fresh", false, "ask again even where an answer is stored")
 	flags.BoolVar(&o.SkipRegistryVerify, "no-registry-verify", false, "do not check findings against the npm registry")
 	a.providerFlags(command)

@@ -36,6 +36,7 @@ func (p *problem) finding() answer.Finding {
 				merged.Evidence = append(slices.Clip(merged.Evidence), piece)
 			}
 		}
+		merged.Preexisting = merged.Preexisting && other.finding.Preexisting
 	}
 	return merged
 }
@@ -65,6 +66,9 @@ func (x *Index) newReport(finding answer.Finding, from int) *report {
 	code := file.extentOf(made.place.Start, made.place.End)
 	made.place, made.anchor = file.place(cited.Path, code), file.anchor(code)
 	cited.StartLine, cited.EndLine = state.Line(made.place.Start), state.Line(made.place.End)
+	if *cited != finding.Evidence[0] {
+		made.finding.Replacement = "" // It was written for other lines.
+	}
 	return made
 }
 

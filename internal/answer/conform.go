@@ -105,3 +105,15 @@ func sameWord(a, b string) bool {
 func allows(schema *jsonschema.Schema, jsonType string) bool {
 	return schema.Type == jsonType || slices.Contains(schema.Types, jsonType)
 }
+
+// fits reports whether value is there, and is a word or a truth value that the schema allows.
+func fits(value any, schema *jsonschema.Schema) bool {
+	switch value.(type) {
+	case string:
+		return allows(schema, "string") && (schema.Enum == nil || slices.Contains(schema.Enum, value))
+	case bool:
+		return allows(schema, "boolean")
+	default:
+		return false
+	}
+}

@@ -8,6 +8,9 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
+
+	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
@@ -28,8 +31,28 @@ type reviewReply struct {
 	Inspected Inspected `json:"inspected"`
 }
 
-// ReviewSchema returns the schema of the answer to a review prompt.
-func ReviewSchema() json.RawMessage { return SchemaFor[reviewReply]() }
+// changeReply is what a reviewer is asked to write about a change.
+type changeReply struct {
+	Findings  []Finding `json:"findings"`
+	Inspected Inspected `json:"inspected"`
+	Summary   string    `json:"summary"`
+}
+
+// ChangeSchema returns the schema of the answer to a prompt about a change.
+func ChangeSchema() json.RawMessage { return SchemaFor[changeReply]() }
+
+// ReviewSchema returns the schema of the answer to a prompt about a whole feature. It is part
+// of the key of stored answers, so it lacks the keys that were added for changes.
+var ReviewSchema = sync.OnceValue(func() json.RawMessage {
+	schema := shapeOf[reviewReply]().schema.CloneSchemas()
+	finding := schema.Properties["findings"].Items
+	isAdded := func(key string) bool { return key == "preexisting" || key == "replacement" }
+	maps.DeleteFunc(finding.Properties, func(key string, _ *jsonschema.Schema) bool { return isAdded(key) })
+	finding.PropertyOrder = slices.DeleteFunc(slices.Clone(finding.PropertyOrder), isAdded)
+	finding.Required = finding.PropertyOrder
+	encoded, _ := json.Marshal(schema) // The schema that it was cut from encodes.
+	return encoded
+})
 
 // Parse reads the one answer of type T in a reply, which may sit in a fence, in prose
 // or after a reasoning block. Two answers that differ are an error.
@@ -74,15 +97,19 @@ func ParseReview(reply []byte) (Review, error) {
 		return Review{}, fmt.Errorf("the reply holds more than %d findings", maxFindings)
 	}
 	if len(items) == 0 {
-		if err := doubtClean(found, object); err != nil {
+		if err := rejectSuspiciousEmpty(found, object); err != nil {
 			return Review{}, err
 		}
 	}
 	review := Review{Findings: []Finding{}}
+	review.Summary, _ = lookUp(object, "summary").(string)
 	for i, item := range items {
 		finding, err := decodeFinding(item)
 		if err != nil {
 			review.Rejected = append(review.Rejected, fmt.Sprintf("finding %d: %v", i+1, err))
+			if severity := severityOf(item); review.WorstRejected == "" || severity.Rank() < review.WorstRejected.Rank() {
+				review.WorstRejected = severity
+			}
 			continue
 		}
 		review.Findings = append(review.Findings, finding)
@@ -93,8 +120,8 @@ func ParseReview(reply []byte) (Review, error) {
 	return review, nil
 }
 
-// doubtClean refuses an empty list of findings that the rest of the reply belies.
-func doubtClean(found *contents, answer map[string]any) error {
+// rejectSuspiciousEmpty refuses an empty list of findings that the rest of the reply belies.
+func rejectSuspiciousEmpty(found *contents, answer map[string]any) error {
 	for _, key := range []string{"error", "refusal"} {
 		if said := lookUp(answer, key); said != nil && said != "" && said != false {
 			return fmt.Errorf("the reply has no findings, but has the key %q", key)
@@ -144,9 +171,10 @@ func allFindings(objects []map[string]any) (last map[string]any, findings []any)
 	return last, findings
 }
 
-// decodeFinding insists only on what a gate goes by: a title, a severity and evidence.
+// decodeFinding insists only on a title and evidence.
 func decodeFinding(item any) (Finding, error) {
 	finding, err := decode[Finding](item, map[string]any{
+		"severity": string(severityOf(item)), "preexisting": false, "replacement": nil,
 		"category": string(state.CategoryBug), "confidence": string(state.ConfidenceMedium),
 		"reasoning": "", "recommendation": "", "whyTestsDoNotAlreadyCoverThis": "", "minimumFixScope": "",
 	})
@@ -156,14 +184,14 @@ func decodeFinding(item any) (Finding, error) {
 	return finding, err
 }
 
-// decode validates value as a T. Defaults stand in for keys that are missing or hold a word outside their enum.
+// decode validates value as a T. Defaults stand in for keys that are missing or do not fit.
 func decode[T any](value any, defaults map[string]any) (T, error) {
 	var decoded T
 	shape := shapeOf[T]()
 	value = conform(value, shape.schema)
 	if object, ok := value.(map[string]any); ok {
 		for key, fallback := range defaults {
-			if enum := shape.schema.Properties[key].Enum; object[key] == nil || enum != nil && !slices.Contains(enum, object[key]) {
+			if !fits(object[key], shape.schema.Properties[key]) {
 				object[key] = fallback
 			}
 		}

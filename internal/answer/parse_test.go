@@ -87,7 +87,6 @@ func TestNoBadReplyMeansNoFindings(t *testing.T) {
 		emptyReview + " Wait: " + oneFinding:                "outside",
 		"It always sends `{findings: []}`, which is a bug.": "only quotes",
 
-		edited(`"high"`, `"dire"`):                            "severity",
 		edited(`"Skips {one}"`, `" "`):                        "title",
 		edited(`"inspected"`, `"findings":[],"inspected"`):    "repeated",
 		edited(`"r"`, `"it has "`+emptyReview+`" in a test"`): "not valid JSON",
@@ -124,9 +123,9 @@ func TestEveryCutIsAnError(t *testing.T) {
 }
 
 func TestOneBadFindingLeavesItsSiblings(t *testing.T) {
-	bad := strings.Replace(oneFinding, `"high"`, `"dire"`, 1)
+	bad := strings.Replace(oneFinding, `"Skips {one}"`, `5`, 1)
 	got, err := ParseReview([]byte(`{"findings":[` + bad + `,` + oneFinding + `,7],"inspected":"all"}`))
-	if err != nil || len(got.Findings) != 1 || len(got.Rejected) != 2 || !strings.HasPrefix(got.Rejected[0], "finding 1: severity") {
+	if err != nil || len(got.Findings) != 1 || len(got.Rejected) != 2 || !strings.HasPrefix(got.Rejected[0], "finding 1: title") || got.WorstRejected != "high" {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
@@ -225,6 +224,27 @@ func TestAnOddLabelCostsNoFinding(t *testing.T) {
 		got, err := ParseReview([]byte(`{"findings":[{"title":"t",` + labels + `"severity":"critical","evidence":[{"path":"a.go"}]}]}`))
 		if err != nil || got.Findings[0].Category != state.CategoryBug || got.Findings[0].Confidence != state.ConfidenceMedium {
 			t.Errorf("%s: got %+v, %v", labels, got, err)
+		}
+	}
+}
+
+func TestSeveritiesOfOtherScalesAreMapped(t *testing.T) {
+	for word, want := range map[string]string{
+		`"blocker"`: "critical", `"P0"`: "critical", `"major"`: "high", `" Warning"`: "medium", `"nit"`: "low",
+		`"dire"`: "high", `""`: "high", `null`: "high", `3`: "high", `["low"]`: "high",
+	} {
+		got, err := ParseReview([]byte(`{"findings":[` + strings.Replace(oneFinding, `"high"`, word, 1) + `]}`))
+		if err != nil || string(got.Findings[0].Severity) != want {
+			t.Errorf("%s: got %+v, %v; want %s", word, got, err, want)
+		}
+	}
+}
+
+func TestAnOddValueOfAKeyAboutTheChangeCostsNoFinding(t *testing.T) {
+	for keys, preexisting := range map[string]bool{`"preexisting":true,`: true, `"preexisting":"yes","replacement":7,`: false, `"preexisting":null,`: false} {
+		got, err := ParseReview([]byte(`{"summary":3,"findings":[{` + keys + oneFinding[1:] + `]}`))
+		if err != nil || got.Findings[0].Preexisting != preexisting || got.Findings[0].Replacement != "" {
+			t.Errorf("%s: got %+v, %v", keys, got, err)
 		}
 	}
 }

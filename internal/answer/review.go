@@ -8,6 +8,10 @@ type Review struct {
 	Findings []Finding `json:"findings"`
 	// Rejected holds one reason for each finding of the reply that could not be read.
 	Rejected []string `json:"rejected,omitempty"`
+	// WorstRejected is the worst severity among those.
+	WorstRejected state.Severity `json:"-"`
+	// Summary says what a change does.
+	Summary string `json:"-"`
 }
 
 // Finding is one problem as a reviewer words it. Its evidence is not yet checked.
@@ -23,6 +27,13 @@ type Finding struct {
 	TestAnalysis    string               `json:"whyTestsDoNotAlreadyCoverThis"`
 	SuggestedTest   state.OptionalString `json:"suggestedRegressionTest"`
 	MinimumFixScope string               `json:"minimumFixScope"`
+
+	// The keys below are asked for only about a change.
+
+	// Preexisting says that the problem is older than the change.
+	Preexisting bool `json:"preexisting,omitempty"`
+	// Replacement would fix the problem in place of the lines of the first evidence.
+	Replacement state.OptionalString `json:"replacement,omitempty"`
 }
 
 // Inspected is what the reviewer says that it read. It is in clawpatch's schema; coverage never rests on it.

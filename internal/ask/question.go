@@ -3,6 +3,7 @@ package ask
 import (
 	"context"
 
+	"github.com/clawrun/clawrun/internal/failure"
 	"github.com/clawrun/clawrun/internal/provider"
 )
 
@@ -23,6 +24,10 @@ type Question[T any] struct {
 	Result func(ctx context.Context) (T, error)
 	// Slot is nil if the answer is not worth keeping.
 	Slot Slot[T]
+	// Conversation, unless nil, lets the model look things up. Result must then record its Lookups.
+	Conversation *Conversation
+	// Lease, unless nil, keeps other runs from paying for the same question meanwhile.
+	Lease *Lease
 
 	// Answer is set once the store or the reviewer has given it.
 	Answer *T
@@ -61,7 +66,13 @@ func (q *Question[T]) Reserve(ctx context.Context) error {
 }
 
 // Tokens estimates the input of the next call.
-func (q *Question[T]) Tokens() int { return ApproxTokens(len(q.Request.Prompt)) }
+func (q *Question[T]) Tokens() int {
+	size := len(q.Request.Prompt)
+	if q.Conversation != nil {
+		size += q.Conversation.bytes
+	}
+	return ApproxTokens(size)
+}
 
 // Ask returns the stored answer, or pays for a new one. That is stored before another
 // question may take this one's turn, so a kill costs only the calls in flight.
@@ -69,16 +80,47 @@ func (q *Question[T]) Ask(ctx context.Context) (*T, error) {
 	if err := q.Reserve(ctx); err != nil || q.Answer != nil {
 		return q.Answer, err
 	}
-	done, err := q.Asker.waitForTurn(ctx)
-	if err != nil {
-		q.Asker.settle(ctx, q.Tokens(), provider.Usage{})
-		return nil, err
+	reserved := q.Tokens()
+	done, err := q.waitForTurn(ctx)
+	if err == nil {
+		defer done()
 	}
-	defer done()
-	if err := q.Asker.call(ctx, q.Client, q.Request, q.Tokens()); err != nil {
+	if err != nil || q.Answer != nil {
+		q.Asker.settle(ctx, reserved, provider.Usage{})
+		if err == nil {
+			q.Asker.CountReuse()
+		}
+		return q.Answer, err
+	}
+	if err := q.converse(ctx, reserved); err != nil {
 		return nil, err
 	}
 	return q.keepResult(ctx)
+}
+
+// converse calls until the reviewer answers. The budget has reserved tokens for the first call.
+func (q *Question[T]) converse(ctx context.Context, reserved int) error {
+	talk := q.Conversation
+	if talk != nil {
+		talk.resume(ctx)
+	}
+	for {
+		err := q.Asker.call(ctx, q.Client, talk.next(q.Request), reserved)
+		switch {
+		case failure.ProviderKind(err) == provider.Overflow && talk.abandon():
+			// The prompt alone did fit.
+		case err != nil || talk == nil || talk.pending == nil:
+			return err
+		default:
+			if err := q.Asker.store(ctx, talk.keepPending); err != nil {
+				return err
+			}
+		}
+		reserved = q.Tokens()
+		if err := q.Asker.options.Budget.Reserve(ctx, reserved); err != nil {
+			return err
+		}
+	}
 }
 
 func (q *Question[T]) keepResult(ctx context.Context) (*T, error) {

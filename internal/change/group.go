@@ -12,7 +12,9 @@ type Group struct {
 	pieces   []*piece
 	excerpts []excerpt
 	shows    []string
-	code     string
+	// shown holds, by path, the numbers of the unchanged lines that are shown.
+	shown map[string]map[int]bool
+	code  string
 	// contextBytes is how much of code is unchanged lines.
 	contextBytes int
 }
@@ -25,8 +27,9 @@ func newGroup(shared *frame, pieces []*piece, excerpts []excerpt, contextLimit i
 	}
 	chosen := choose(pieces, excerpts, min(room, contextLimit))
 	g := &Group{frame: shared, pieces: pieces, excerpts: excerpts, code: chosen.String(), contextBytes: chosen.size}
+	g.shown = map[string]map[int]bool{}
 	for _, file := range chosen.files() {
-		g.shows = append(g.shows, file.path)
+		g.shows, g.shown[file.path] = append(g.shows, file.path), chosen.shown[file]
 	}
 	slices.Sort(g.shows)
 	return g
@@ -52,6 +55,12 @@ func (g *Group) ChangedLines() map[string]int {
 
 // Shows returns every path that the question shows, sorted. The caller must not change the list.
 func (g *Group) Shows() []string { return g.shows }
+
+// ShowsLine reports whether the question shows a line that the change leaves as it is.
+func (g *Group) ShowsLine(path string, line int) bool { return g.shown[path][line] }
+
+// Code returns the part of the question that shows the change.
+func (g *Group) Code() string { return g.code }
 
 // Shared returns the start of Prompt, which is the same in every lane.
 func (g *Group) Shared(guidance Guidance) string { return prompt.ChangePreamble(guidance) + g.code }

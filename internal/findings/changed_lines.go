@@ -3,6 +3,7 @@ package findings
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/clawrun/clawrun/internal/anchor"
 	"github.com/clawrun/clawrun/internal/repo"
@@ -49,3 +50,61 @@ func touches(change repo.Change, start, end int) bool {
 		return start < hunk.Start+hunk.Count && end >= hunk.Start
 	})
 }
+
+// citesAddedLine reports whether any evidence lies on a line that the diff adds, or in a file that it adds.
+func citesAddedLine(cited []state.Evidence, diff *repo.Diff) bool {
+	return slices.ContainsFunc(cited, func(evidence state.Evidence) bool {
+		change, _ := diff.Change(evidence.Path)
+		start, end := int(evidence.StartLine), int(max(evidence.StartLine, evidence.EndLine))
+		return change.Kind == repo.Added || slices.ContainsFunc(change.Hunks, func(hunk repo.Hunk) bool {
+			return hunk.Count > 0 && start < hunk.Start+hunk.Count && end >= hunk.Start
+		})
+	})
+}
+
+// Cause returns the changed line that a finding is best shown on, or nil if its first evidence is on one.
+// That is other evidence of it, or else the added line that shares the longest words with it.
+func (c *Change) Cause(reported *Reported) *state.Evidence {
+	finding, view := &reported.Finding, c.Known.View
+	for i, piece := range finding.Evidence {
+		if citesAddedLine(finding.Evidence[i:i+1], c.Diff) {
+			if i == 0 {
+				return nil
+			}
+			return &piece
+		}
+	}
+	said := finding.Title + " " + finding.Reasoning
+	for _, piece := range finding.Evidence {
+		said += " " + string(piece.Quote)
+	}
+	wanted := map[string]bool{}
+	for word := range strings.FieldsFuncSeq(said, isNotInName) {
+		wanted[word] = true
+	}
+	var best *state.Evidence
+	bestScore := -1
+	for _, path := range reported.From.Changed {
+		change, _ := c.Diff.Change(path)
+		lines := view.Content(path).Lines
+		for _, hunk := range change.Hunks {
+			for number := hunk.Start; number < hunk.Start+max(1, hunk.Count) && 0 < number && number <= len(lines); number++ {
+				line, score := lines[number-1], 0
+				if number == hunk.Start {
+					line += " " + strings.Join(hunk.Removed[:min(len(hunk.Removed), 5)], " ")
+				}
+				for word := range strings.FieldsFuncSeq(line, isNotInName) {
+					if wanted[word] {
+						score = max(score, len(word))
+					}
+				}
+				if score > bestScore {
+					best, bestScore = &state.Evidence{Path: path, StartLine: state.Line(number), EndLine: state.Line(number)}, score
+				}
+			}
+		}
+	}
+	return best
+}
+
+func isNotInName(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }

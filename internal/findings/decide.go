@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/clawrun/clawrun/internal/anchor"
-	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -12,16 +11,15 @@ import (
 const MaxNoteBytes = 16 << 10
 
 // Decide applies a decision to a finding that is read under its guard.
-func Decide(f *state.Finding, snapshot *repo.Snapshot, decision state.Decision) {
-	f.FixedIn = ""
-	if decision.Status == state.FindingFixed {
-		place, holds := anchor.NewIndex(snapshot, []state.Finding{*f}).Locate(*f)
-		if f.FixedIn = place.File; !holds {
-			f.FixedIn, _ = snapshot.Digest(CitedPath(f)) // A deleted file has none.
-		}
-	}
+func Decide(f *state.Finding, tree anchor.Tree, decision state.Decision) {
 	decision.CreatedAt = state.Now()
-	decision.File, _ = snapshot.Digest(CitedPath(f))
+	decision.File, _ = tree.Digest(CitedPath(f)) // A deleted file has none.
+	if place, holds := anchor.NewIndex(tree, []state.Finding{*f}).Locate(*f); holds && place.File != "" {
+		decision.File = place.File
+	}
+	if f.FixedIn = ""; decision.Status == state.FindingFixed {
+		f.FixedIn = decision.File
+	}
 	f.Status, f.History = decision.Status, append(f.History, decision)
 }
 

@@ -14,6 +14,7 @@ import (
 
 // Known is the stored findings as one checkout sees them.
 type Known struct {
+	View  *View
 	Index *anchor.Index
 	// Forged holds the ids of records that the change under review wrote itself.
 	Forged map[string]bool
@@ -23,8 +24,8 @@ type Known struct {
 }
 
 // NewKnown relates stored findings to a tree.
-func NewKnown(tree anchor.Tree, records []state.Finding) *Known {
-	known := &Known{Index: anchor.NewIndex(tree, records), Forged: map[string]bool{}, byID: make(map[string]*state.Finding, len(records))}
+func NewKnown(view *View, records []state.Finding) *Known {
+	known := &Known{View: view, Index: anchor.NewIndex(view.Tree, records), Forged: map[string]bool{}, byID: make(map[string]*state.Finding, len(records))}
 	for i := range records {
 		known.byID[records[i].ID] = &records[i]
 	}
@@ -56,24 +57,33 @@ func (k *Known) Add(findings ...state.Finding) {
 	}
 }
 
-// Current returns a finding as it stands in this checkout, or false if the code that it cites is not here.
-func (k *Known) Current(stored *state.Finding) (state.Finding, bool) {
-	finding := *stored
-	place, holds := k.Index.Locate(finding)
+// trusted returns a stored finding, unless the change under review wrote it.
+func (k *Known) trusted(id string) (*state.Finding, bool) {
+	stored, found := k.Get(id)
+	return stored, found && !k.Forged[id]
+}
+
+// Current returns a finding as it stands in this checkout. It does not hold here
+// if the code that it cites is missing, or the change that brought it.
+func (k *Known) Current(stored *state.Finding) (finding state.Finding, holds bool) {
+	finding = *stored
+	sighting := k.View.Sighting(stored)
+	var place anchor.Place
+	if sighting != nil || len(stored.Sightings) == 0 {
+		place, holds = k.Index.Locate(finding)
+	}
 	if holds {
 		finding = anchor.Current(finding, place)
 	}
-	if check := finding.Verification; check != nil && holds && check.File != place.File {
+	if sighting != nil && slices.ContainsFunc(stored.Sightings, func(s state.Grounds) bool { return s.Change }) {
+		finding.Severity = sighting.Severity // Another branch may have reported it since.
+	}
+	if check := finding.Verification; check != nil && holds && (check.File != place.File || check.Tree != "" && !k.View.isTree(check.Tree)) {
 		finding.Verification = nil
 	}
+	finding.Status, _ = k.View.statusOf(stored, claim{severity: finding.Severity, file: place.File, sighting: sighting})
 	if k.Forged[finding.ID] {
 		finding.Status, finding.Verification = state.FindingOpen, nil
 	}
 	return finding, holds
-}
-
-// IsDismissed reports whether a person has ruled that a finding needs no fix.
-func (k *Known) IsDismissed(finding *state.Finding) bool {
-	stored, found := k.Get(finding.ID)
-	return found && !k.Forged[finding.ID] && (stored.Status == state.FindingFalsePositive || stored.Status == state.FindingWontFix)
 }

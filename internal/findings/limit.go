@@ -6,38 +6,27 @@ import (
 	"github.com/clawrun/clawrun/state"
 )
 
-// Drop is a reported finding that was not kept.
-type Drop struct {
-	Feature string `json:"feature"`
-	Title   string `json:"title,omitempty"`
-	Reason  string `json:"reason"`
-}
+// MayGate reports whether a severity, which may be unknown, can be at or above a threshold.
+func MayGate(severity, failOn state.Severity) bool { return severity.Rank() <= failOn.Rank() }
 
 // WorstFirst orders findings by severity and then by confidence.
-func WorstFirst(a, b state.Finding) int {
-	return cmp.Or(cmp.Compare(a.Severity.Rank(), b.Severity.Rank()), cmp.Compare(a.Confidence.Rank(), b.Confidence.Rank()))
+func WorstFirst(a, b Reported) int {
+	x, y := &a.Finding, &b.Finding
+	return cmp.Or(cmp.Compare(x.Severity.Rank(), y.Severity.Rank()), cmp.Compare(x.Confidence.Rank(), y.Confidence.Rank()))
 }
 
-// Limit bounds how many findings of one feature are kept.
-type Limit struct {
-	Max int
-	// IsDismissed and IsExisting describe a finding in this run.
-	IsDismissed, IsExisting func(*state.Finding) bool
-}
-
-// Apply keeps the first findings. New and existing ones each have an allowance, and what is
-// dismissed or refuted takes none, so that neither can crowd out a new defect.
-func (l Limit) Apply(findings []state.Finding) (kept, cut []state.Finding) {
+// Limit keeps the first findings of a feature, and every one that gates. New and existing ones each
+// have an allowance, and what is resolved or refuted takes none, so that neither crowds out a new defect.
+func Limit(all []Reported, allowance int, failOn state.Severity) (kept, cut []Reported) {
 	taken := map[bool]int{}
-	for _, finding := range findings {
-		if !l.IsDismissed(&finding) && NeedsAttention(&finding) {
-			existing := l.IsExisting(&finding)
-			if taken[existing]++; taken[existing] > l.Max {
-				cut = append(cut, finding)
+	for _, reported := range all {
+		if NeedsAttention(&reported.Finding) {
+			if taken[reported.Existing]++; taken[reported.Existing] > allowance && !reported.Gates(failOn) {
+				cut = append(cut, reported)
 				continue
 			}
 		}
-		kept = append(kept, finding)
+		kept = append(kept, reported)
 	}
 	return kept, cut
 }

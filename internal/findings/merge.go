@@ -11,25 +11,55 @@ import (
 type Report struct {
 	Lane     string
 	Findings []answer.Finding
+	// ByModel is false for a linter and for the built-in checks.
+	ByModel bool
+	// Answer is the key of the stored answer, if that has a transcript.
+	Answer string
+	// Changed lists the changed files that the question was about, and Code is how it showed them.
+	Changed []string
+	Code    string
 }
 
-// Merge joins the reports of one problem, and gives each the id that its code already has.
-// finished names the lanes that read everything this time.
-func (k *Known) Merge(reports []Report, finished []string) []state.Finding {
+// Reported is one problem that a run's answers hold.
+type Reported struct {
+	// Finding has the id that its code already has, and the status that people's decisions give it here.
+	Finding state.Finding
+	// From is the first answer that reported it.
+	From *Report
+	// Existing means that it is older than the change under review.
+	Existing bool
+	// Replacement would fix it, in place of the lines of its first evidence.
+	Replacement string
+
+	// byTool is set if a linter or the built-in checks reported it.
+	byTool bool
+}
+
+// Gates reports whether the finding fails a gate at this threshold.
+func (r *Reported) Gates(failOn state.Severity) bool {
+	return !r.Existing && NeedsAttention(&r.Finding) && MayGate(r.Finding.Severity, failOn)
+}
+
+// merge joins the reports of one problem.
+func (k *Known) merge(reports []Report) []Reported {
 	answers := make([][]answer.Finding, len(reports))
 	for i, report := range reports {
 		answers[i] = report.Findings
 	}
-	var merged []state.Finding
+	var merged []Reported
 	for _, match := range k.Index.Identify(answers) {
-		finding := RecordOf(match.Finding)
-		finding.ID, finding.Signature, finding.Anchor = match.ID, match.Signature, match.Anchor
+		next := Reported{
+			Finding: RecordOf(match.Finding), From: &reports[match.From[0]],
+			Existing: match.Finding.Preexisting, Replacement: string(match.Finding.Replacement),
+		}
+		next.Finding.ID, next.Finding.Signature, next.Finding.Anchor = match.ID, match.Signature, match.Anchor
 		for _, i := range match.From {
-			if !slices.Contains(finding.Lanes, reports[i].Lane) {
-				finding.Lanes = append(finding.Lanes, reports[i].Lane)
+			next.byTool = next.byTool || !reports[i].ByModel
+			if !slices.Contains(next.Finding.Lanes, reports[i].Lane) {
+				next.Finding.Lanes = append(next.Finding.Lanes, reports[i].Lane)
 			}
 		}
-		merged = append(merged, k.mergeWithStored(finding, finished))
+		merged = append(merged, next)
 	}
 	return merged
 }

@@ -10,7 +10,12 @@ const BuiltinLane = "builtin"
 
 // NeedsAttention reports whether a finding is unresolved and no second pass refuted it.
 func NeedsAttention(finding *state.Finding) bool {
-	return finding.Status.Unresolved() && (finding.Verification == nil || finding.Verification.Outcome != state.Refuted)
+	return finding.Status.Unresolved() && !IsRefuted(finding)
+}
+
+// IsRefuted reports whether a second pass rejected a finding.
+func IsRefuted(finding *state.Finding) bool {
+	return finding.Verification != nil && finding.Verification.Outcome == state.Refuted
 }
 
 // CitedPath is the file that a finding is about.

@@ -47,7 +47,7 @@ func (g Gate) Verdict() (state.Verdict, []string) {
 	give(g.MovedTo != "", "this verdict is for %.12s, and the head has since moved to %.12s", g.Commit, g.MovedTo)
 	give(g.UnchosenBuiltin, "no reviewer is configured, so only the built-in checks ran")
 	give(lesser > 0, "%d unresolved finding(s) below %s severity", lesser, g.FailOn)
-	give(existing > 0, "%d existing finding(s) away from the changed lines", existing)
+	give(existing > 0, "%d existing finding(s), older than the change", existing)
 	switch {
 	case blocking > 0:
 		return state.VerdictFail, reasons

@@ -78,7 +78,9 @@ func (c *checkoutFiles) openLedger(ctx context.Context, signs bool) (*patch.Ledg
 
 // hold waits for the right to write the checkout's files, and first finishes what a killed holder left.
 func (c *checkoutFiles) hold(ctx context.Context, ledger *patch.Ledger, runID string) (*state.Lease, error) {
-	waiting := func(reason string) { c.session.Warn("waiting for another fix or undo in this checkout: " + reason) }
+	waiting := func(lock *state.LockStatus) {
+		c.session.Warn("waiting for another fix or undo in this checkout: " + lock.Reason)
+	}
 	lease, err := c.session.Await(ctx, waiting, func() (*state.Lease, error) { return c.session.Store.Hold(ctx, ledger.LeaseName(), runID) })
 	if err == nil {
 		c.recoverPatches(ctx, ledger, lease)

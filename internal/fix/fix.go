@@ -170,9 +170,9 @@ func (f *fix) work(ctx context.Context, run *findingRun) error {
 func (f *fix) claim(ctx context.Context) (err error) {
 	finding, waited := f.detail.Item.Finding, false
 	f.run.record.FindingIDs, f.run.record.ClaimedFeatureIDs = []string{finding.ID}, []string{finding.FeatureID}
-	waiting := func(reason string) {
+	waiting := func(lock *state.LockStatus) {
 		waited = true
-		f.run.step("lock-wait", reason)
+		f.run.step("lock-wait", lock.Reason)
 	}
 	f.lease, err = f.session.Await(ctx, waiting, func() (*state.Lease, error) {
 		if f.detail.Feature == nil {

@@ -166,6 +166,7 @@ func (r *revalidator) revalidate(ctx context.Context, id, place string) (Revalid
 	if err != nil {
 		return out, err
 	}
+	grounds := r.session.GroundsFor(ctx, r.checkoutMap.Snapshot, finding, out.Outcome)
 	_, err = r.session.Store.Findings().Update(ctx, id, func(f *state.Finding) error {
 		// A person may have decided during the call, and one who called it real is not told that it never was.
 		why := r.whyTriageStands(f, detail.Patches)
@@ -178,7 +179,7 @@ func (r *revalidator) revalidate(ctx context.Context, id, place string) (Revalid
 		}
 		findings.Decide(f, r.checkoutMap.Snapshot, state.Decision{
 			RunID: state.OptionalString(r.run.id), Kind: state.DecisionRevalidate, Status: out.Outcome,
-			Reasoning: state.OptionalString(out.Reasoning), Commands: out.Commands,
+			Reasoning: state.OptionalString(out.Reasoning), Commands: out.Commands, Grounds: grounds,
 		})
 		return nil
 	})

@@ -220,8 +220,8 @@ func TestTheShapeShownIsTheSchemas(t *testing.T) {
 	sent := build(t, prompt.Input{Files: []prompt.File{file("a", "x")}})[0].Text
 	for _, shape := range []reflect.Type{reflect.TypeFor[answer.Finding](), reflect.TypeFor[answer.Inspected](), reflect.TypeFor[state.Evidence]()} {
 		for field := range shape.Fields() {
-			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); !strings.Contains(sent, `"`+key+`":`) {
-				t.Errorf("the prompt does not name %s", key)
+			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); strings.Contains(sent, `"`+key+`":`) != strings.Contains(string(answer.ReviewSchema()), `"`+key+`":`) {
+				t.Errorf("only one of the prompt and the schema names %s", key)
 			}
 		}
 	}

@@ -21,14 +21,36 @@ const (
 // Check holds a finding's evidence against what this part sent. It corrects the evidence
 // that it can and removes the rest. If none is left, dropReason says why.
 func (p *Part) Check(finding answer.Finding) (checked answer.Finding, dropReason string) {
+	return p.CheckWithin(finding, nil)
+}
+
+// CheckWithin is Check, except that it also keeps evidence elsewhere in the checkout.
+func (p *Part) CheckWithin(finding answer.Finding, checkout *Checkout) (checked answer.Finding, dropReason string) {
 	sections := sectionsOf(p.rows)
-	var kept []state.Evidence
-	for _, claimed := range finding.Evidence {
+	return keepEvidence(finding, func(claimed state.Evidence) (state.Evidence, string) {
 		piece, reason := p.checkEvidence(sections, claimed)
+		if reason != "" && checkout != nil {
+			if placed, why := checkout.place(claimed); why == "" {
+				return placed, ""
+			}
+		}
+		return piece, reason
+	})
+}
+
+// keepEvidence keeps the evidence that place has no reason against, as place corrects it.
+func keepEvidence(finding answer.Finding, place func(state.Evidence) (state.Evidence, string)) (checked answer.Finding, dropReason string) {
+	var kept []state.Evidence
+	for i, claimed := range finding.Evidence {
+		piece, reason := place(claimed)
 		if reason != "" {
 			dropReason = cmp.Or(dropReason, reason)
 		} else if !slices.Contains(kept, piece) {
 			kept = append(kept, piece)
+		}
+		// A replacement is safe to offer only on the very lines that the reviewer both named and quoted.
+		if i == 0 && (reason != "" || piece.Quote == "" || piece.StartLine == 0 || claimedLines(piece) != claimedLines(claimed)) {
+			finding.Replacement = ""
 		}
 		if len(kept) == maxEvidence {
 			break
@@ -158,8 +180,19 @@ func (p *Part) resolve(sections []section, cited string) (string, bool) {
 	for _, next := range sections {
 		names[next.file().Path] = next.file().Path
 	}
+	return resolveAmong(names, cited)
+}
+
+// pathForms returns what a reviewer may mean by a path as it stands, most literal first.
+func pathForms(cited string) []string {
 	clean := cleanPath(cited)
-	for _, form := range []string{cited, unquoted(cited), clean, strings.TrimPrefix(clean, "a/"), strings.TrimPrefix(clean, "b/")} {
+	return []string{cited, unquoted(cited), clean, strings.TrimPrefix(clean, "a/"), strings.TrimPrefix(clean, "b/")}
+}
+
+// resolveAmong finds cited among the keys of names, and returns the path under that key.
+func resolveAmong(names map[string]string, cited string) (string, bool) {
+	clean := cleanPath(cited)
+	for _, form := range pathForms(cited) {
 		if name, ok := names[form]; ok {
 			return name, true
 		}

@@ -32,6 +32,20 @@ func Verify(finding answer.Finding, files []File, budget int) string {
 	return out.String() + closing
 }
 
+// VerifyChange is Verify for a finding about a change. It also shows the code of the question that
+// gave the finding, since what makes a claim true or false may lie in a file that it does not cite.
+func VerifyChange(finding answer.Finding, files []File, change string, budget int) string {
+	budget = cmp.Or(budget, DefaultBudget)
+	var out strings.Builder
+	out.WriteString(verifyInstructions)
+	writeClaim(&out, &finding, budget/64)
+	out.WriteString(change)
+	// The change has the lines that matter most, so a few more around the evidence are enough.
+	const excerptBytes = 6000
+	writeExcerpts(&out, files, finding.Evidence, min(excerptBytes, budget-out.Len()-len(closing)))
+	return out.String() + closing
+}
+
 func writeClaim(out *strings.Builder, finding *answer.Finding, limit int) {
 	out.WriteString("\n=== claim ===\n")
 	writeField(out, "title", finding.Title, maxLabel)

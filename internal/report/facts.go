@@ -29,6 +29,18 @@ func (r *Report) skipped() []gapGroup {
 	return r.groupByReason(r.Coverage.Skipped)
 }
 
+// drops lists the reported findings that were not kept.
+func (r *Report) drops() []gapGroup {
+	if r.Coverage == nil {
+		return nil
+	}
+	var named []state.Gap
+	for _, drop := range r.Coverage.Dropped {
+		named = append(named, state.Gap{Path: cmp.Or(drop.Title, "a finding") + parenthesis(string(drop.Severity)), Reason: drop.Reason})
+	}
+	return r.groupByReason(named)
+}
+
 func (r *Report) groupByReason(gaps []state.Gap) []gapGroup {
 	titles := make(map[string]string, len(r.Features))
 	for _, feature := range r.Features {
@@ -70,7 +82,7 @@ func (r *Report) facts() []labelled {
 			c.Lines.Reviewed, count(c.Lines.Total, "line"))})
 	}
 	if r.Dropped > 0 {
-		facts = append(facts, labelled{"dropped", count(r.Dropped, "reported finding") + " (the run's JSON result says why)"})
+		facts = append(facts, labelled{"dropped", count(r.Dropped, "reported finding")})
 	}
 	facts = append(facts, labelled{"usage", r.usage()})
 	if r.RunID != "" {

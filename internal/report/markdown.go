@@ -56,6 +56,9 @@ func runLines(r *Report) string {
 	for _, fact := range r.facts() {
 		writeField(&out, fact.Label, fact.Text)
 	}
+	for _, group := range r.drops() {
+		fmt.Fprintf(&out, "not kept: %s (%s)\n", group.names(maxNamesPerReason, Inline), Inline(group.Reason))
+	}
 	for _, group := range r.skipped() {
 		fmt.Fprintf(&out, "left out by rule: %s (%s)\n", group.names(maxNamesPerReason, Inline), Inline(group.Reason))
 	}

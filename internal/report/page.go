@@ -20,12 +20,12 @@ const (
 // page is what the HTML template shows.
 type page struct {
 	*Report
-	Name, Headline string
-	Facts          []labelled
-	Gaps, Skipped  []gapGroup
-	Meters         []meter
-	Tiles          []tile
-	Cards          []card
+	Name, Headline       string
+	Facts                []labelled
+	Gaps, Drops, Skipped []gapGroup
+	Meters               []meter
+	Tiles                []tile
+	Cards                []card
 	// The choices of the filters.
 	Severities, Standings, Categories, Owners []choice
 }
@@ -73,7 +73,7 @@ type choice struct {
 }
 
 func newPage(r *Report) page {
-	p := page{Report: r, Name: r.program(), Facts: r.facts(), Gaps: r.gaps(), Skipped: r.skipped(), Tiles: r.tiles()}
+	p := page{Report: r, Name: r.program(), Facts: r.facts(), Gaps: r.gaps(), Drops: r.drops(), Skipped: r.skipped(), Tiles: r.tiles()}
 	if c := r.Coverage; c != nil {
 		p.Meters = []meter{{"features", c.Features}, {"files", c.Files}, {"lines", c.Lines}}
 	}

@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -20,13 +21,25 @@ type committer struct {
 	lanes  *laneSet
 	effort string
 	fresh  bool
-	known  *findings.Known
+	// keepsReports is set in a diff run, whose report is made of its answers. Others free their memory.
+	keepsReports bool
+	known        *findings.Known
 }
+
+// readInPart stands for the digest of a feature of which only changes were read. It matches no content.
+const readInPart = "in-part"
 
 // changeFor returns the change that stores a judgement. What finished lanes found is kept even if
 // another lane failed. Applying the change sets stored to the findings as the store then has them.
 func (c *committer) changeFor(j *job, judged *judgement, stored *[]state.Finding) state.Change {
-	return state.Change{Findings: judged.findings, Feature: func(record *state.Feature, merged []state.Finding) {
+	var change state.Change
+	for _, entry := range judged.entries {
+		change.Findings = append(change.Findings, entry.Record)
+	}
+	if j.kind == unownedFiles {
+		return change
+	}
+	change.Feature = func(record *state.Feature, merged []state.Finding) {
 		*stored = merged
 		if !j.feature.Kept {
 			session.Describe(record, j.feature.Record)
@@ -34,38 +47,42 @@ func (c *committer) changeFor(j *job, judged *judgement, stored *[]state.Finding
 		record.FindingIDs = slices.DeleteFunc(record.FindingIDs, func(id string) bool {
 			return slices.Contains(judged.lost, id) && !containsFinding(merged, id)
 		})
+		if len(judged.lost) > 0 && j.kind != wholeFeature {
+			record.ReviewedLanes = nil // Only a read of the whole feature brings those findings back.
+		}
+		if j.kind == citedFeature {
+			if session.IsFinished(record.Status) && c.needsFix(record, merged) {
+				record.Status = state.FeatureNeedsFix
+			}
+			return
+		}
 		c.recordStatus(record, j, judged, merged)
 		c.recordAnalysis(record, j, judged.read, len(merged))
-	}}
+	}
+	return change
 }
 
 // accept adds what the store now holds of a feature to the run.
 func (c *committer) accept(j *job, judged *judgement, stored []state.Finding) {
 	c.known.Add(stored...)
-	j.dropped, j.unverified = judged.dropped, judged.unverified
+	if j.judged = judged; !c.keepsReports {
+		judged.read, judged.reported, judged.entries = nil, nil, nil
+	}
 	for _, finding := range stored {
 		j.findingIDs = append(j.findingIDs, finding.ID)
 	}
 }
 
-func containsFinding(list []state.Finding, id string) bool {
-	return slices.ContainsFunc(list, func(f state.Finding) bool { return f.ID == id })
-}
-
 func (c *committer) recordStatus(record *state.Feature, j *job, judged *judgement, stored []state.Finding) {
-	read := judged.read
 	sameContent := record.ReviewedDigest == j.digest || record.ReviewedDigest == ""
-	if record.ReviewedDigest != j.digest {
-		record.ReviewedDigest, record.ReviewedLanes = j.digest, nil
+	if j.kind == wholeFeature {
+		recordLanes(record, j.digest, judged)
+	} else {
+		record.ReviewedDigest = cmp.Or(record.ReviewedDigest, readInPart)
 	}
-	lanes := slices.Concat(record.ReviewedLanes, read.finished)
-	if judged.verified {
-		lanes = append(lanes, verifyLane)
-	}
-	record.ReviewedLanes = slices.Compact(slices.Sorted(slices.Values(lanes)))
-	readByModel := c.lanes.hasModel() && read.isComplete() || sameContent && session.IsFinished(record.Status)
+	readByModel := c.lanes.hasModel() && judged.read.isComplete() || sameContent && session.IsFinished(record.Status)
 	switch {
-	case read.failure != nil:
+	case judged.read.failure != nil:
 		record.Status = state.FeatureError
 	case !readByModel:
 		record.Status = state.FeaturePending
@@ -74,6 +91,27 @@ func (c *committer) recordStatus(record *state.Feature, j *job, judged *judgemen
 	default:
 		record.Status = state.FeatureReviewed
 	}
+}
+
+// recordLanes notes which lanes have read all of this content, and the worst that they reported in vain.
+func recordLanes(record *state.Feature, digest string, judged *judgement) {
+	if record.ReviewedDigest != digest {
+		record.ReviewedDigest, record.ReviewedLanes = digest, nil
+	}
+	finished := judged.read.finished
+	if !slices.ContainsFunc(record.ReviewedLanes, func(name string) bool { return name != verifyLane && !slices.Contains(finished, name) }) {
+		record.WorstDropped = ""
+	}
+	record.WorstDropped = worse(record.WorstDropped, judged.worstUnweighed())
+	lanes := slices.Concat(record.ReviewedLanes, finished)
+	if judged.verified {
+		lanes = append(lanes, verifyLane)
+	}
+	record.ReviewedLanes = slices.Compact(slices.Sorted(slices.Values(lanes)))
+}
+
+func containsFinding(list []state.Finding, id string) bool {
+	return slices.ContainsFunc(list, func(f state.Finding) bool { return f.ID == id })
 }
 
 // recordAnalysis adds to the feature's history, unless the same answers made its last entry.

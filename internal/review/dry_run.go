@@ -3,7 +3,10 @@ package review
 import (
 	"context"
 	"fmt"
+	"slices"
 
+	"github.com/clawrun/clawrun/internal/ask"
+	"github.com/clawrun/clawrun/internal/lookup"
 	"github.com/clawrun/clawrun/internal/session"
 )
 
@@ -25,12 +28,13 @@ type PlannedFeature struct {
 
 // Estimate counts review questions. workflow.Estimate documents the fields.
 type Estimate struct {
-	Calls, Answered, Tokens, SourceBytes, PromptBytes int
+	Calls, Answered, Tokens, SourceBytes, PromptBytes, MostCalls, MostTokens int
 }
 
 func (e *Estimate) add(other Estimate) {
 	e.Calls, e.Answered, e.Tokens = e.Calls+other.Calls, e.Answered+other.Answered, e.Tokens+other.Tokens
 	e.SourceBytes, e.PromptBytes = e.SourceBytes+other.SourceBytes, e.PromptBytes+other.PromptBytes
+	e.MostCalls, e.MostTokens = e.MostCalls+other.MostCalls, e.MostTokens+other.MostTokens
 }
 
 // DryRun shows what [Run] would do. It asks nothing and writes nothing.
@@ -43,19 +47,34 @@ func DryRun(ctx context.Context, workspace *session.Workspace, options Options) 
 	plan := &Plan{
 		Commit: r.session.Head.Commit, Base: r.session.Base(), Provider: string(r.lanes.provider), Lanes: r.lanes.names(r.options.Verify), Jobs: r.options.Jobs,
 	}
-	for _, j := range r.selected.planned {
-		questions, err := r.reader.questions(ctx, j)
-		if err != nil {
-			return nil, fmt.Errorf("plan %s: %w", j.feature.Record.ID, err)
+	jobs := slices.Concat(r.selected.planned, r.selected.others)
+	var uncounted []*question
+	if r.reader.change != nil {
+		if uncounted, err = r.changeQuestions(ctx, jobs); err != nil {
+			return nil, fmt.Errorf("plan the change: %w", err)
+		}
+	}
+	for _, j := range jobs {
+		var questions []*question
+		if r.reader.change != nil {
+			// A question that spans features is counted with the first of them.
+			questions = r.reader.change.showing(j, uncounted)
+			uncounted = slices.DeleteFunc(uncounted, func(q *question) bool { return slices.Contains(questions, q) })
+		} else if questions, err = r.reader.questions(ctx, j); err != nil {
+			return nil, fmt.Errorf("plan %s: %w", j.id(), err)
 		}
 		estimate := estimateOf(questions)
 		for _, file := range j.feature.Files {
 			estimate.SourceBytes += file.Bytes
 		}
 		plan.Total.add(estimate)
-		plan.Features = append(plan.Features, PlannedFeature{
-			ID: j.id(), Title: j.feature.Record.Title, Files: len(j.feature.Files), Lines: j.lines(), Estimate: estimate,
-		})
+		if j.index > 0 {
+			planned := PlannedFeature{ID: j.id(), Title: j.feature.Record.Title, Files: len(j.feature.Files), Lines: j.lines(), Estimate: estimate}
+			if j.kind == changedFeature {
+				planned.Files, planned.Lines, _ = r.reader.change.size(j)
+			}
+			plan.Features = append(plan.Features, planned)
+		}
 	}
 	for _, j := range r.selected.scope {
 		if j.index == 0 && !j.covered {
@@ -74,6 +93,11 @@ func estimateOf(questions []*question) Estimate {
 		} else {
 			estimate.Calls++
 			estimate.Tokens += q.call.Tokens()
+			// Each call repeats the prompt and the results so far.
+			for made := range q.call.Conversation.Limit() + 1 {
+				estimate.MostCalls++
+				estimate.MostTokens += q.call.Tokens() + ask.ApproxTokens(min(made*lookup.MaxResultBytes, ask.MaxLookupBytes+lookup.MaxResultBytes))
+			}
 		}
 	}
 	return estimate

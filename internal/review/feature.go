@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/clawrun/clawrun/internal/ask"
+	"github.com/clawrun/clawrun/internal/failure"
+	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -22,9 +25,8 @@ func (r *run) reviewFeature(ctx context.Context, j *job, lease *state.Lease, res
 	read := r.reader.runLanes(work, j, reserved)
 	var err error
 	if isWorthStoring(read) {
-		var judged *judgement
-		if judged, err = r.judge.judge(work, j, lease.Feature(), read); err == nil {
-			err = r.commitFeature(work, j, lease, judged)
+		if j.judged, err = r.judge.judge(work, j, lease.Feature(), read); err == nil {
+			err = r.commitFeature(work, j, lease, j.judged)
 		}
 	}
 	if err = errors.Join(err, lease.Release(ctx)); err != nil {
@@ -41,12 +43,51 @@ func isWorthStoring(read *featureResult) bool {
 func (r *run) commitFeature(ctx context.Context, j *job, lease *state.Lease, judged *judgement) error {
 	ctx, cancel := r.session.Closing(ctx)
 	defer cancel()
+	for _, entry := range judged.entries {
+		if entry.Prepare == nil {
+			continue
+		}
+		err := lease.Check(ctx)
+		if err == nil {
+			_, err = r.session.Store.Findings().Update(ctx, entry.Record.ID, func(f *state.Finding) error {
+				entry.Prepare(f)
+				return nil
+			})
+		}
+		if err != nil && !errors.Is(err, state.ErrNotFound) {
+			return err
+		}
+	}
 	var stored []state.Finding
-	if err := lease.Commit(ctx, r.committer.changeFor(j, judged, &stored)); err != nil {
+	change := r.committer.changeFor(j, judged, &stored)
+	if err := lease.Commit(ctx, change); err != nil {
 		return err
+	}
+	if change.Feature == nil {
+		for _, finding := range change.Findings {
+			merged, err := r.session.Store.Findings().Get(ctx, finding.ID)
+			if err != nil {
+				return err
+			}
+			stored = append(stored, merged)
+		}
 	}
 	r.committer.accept(j, judged, stored)
 	return nil
+}
+
+// acceptIfStored accepts a judgement without a claim, if committing it would change nothing.
+func (r *run) acceptIfStored(ctx context.Context, j *job, judged *judgement) bool {
+	if slices.ContainsFunc(judged.entries, func(entry findings.Entry) bool { return entry.Prepare != nil }) {
+		return false
+	}
+	var stored []state.Finding
+	changes, err := r.session.Store.WouldChange(ctx, j.id(), r.committer.changeFor(j, judged, &stored))
+	if changes || err != nil {
+		return false
+	}
+	r.committer.accept(j, judged, stored)
+	return true
 }
 
 // finishWithoutClaim finishes a feature whose answers are stored, if committing them would change
@@ -71,16 +112,11 @@ func (r *run) finishWithoutClaim(ctx context.Context, j *job) bool {
 		return false
 	}
 	judged, err := r.judge.judge(ctx, j, record, read)
-	if err != nil {
-		return false
-	}
-	var stored []state.Finding
-	if changes, err := r.session.Store.WouldChange(ctx, j.id(), r.committer.changeFor(j, judged, &stored)); changes || err != nil {
+	if err != nil || !r.acceptIfStored(ctx, j, judged) {
 		return false
 	}
 	r.monitor.emit(j.event(EventFeatureStart))
 	reserveBudget(ctx, questions) // All are answered, so this only counts them.
-	r.committer.accept(j, judged, stored)
 	r.recordOutcome(j, read, started)
 	return true
 }
@@ -90,13 +126,15 @@ func (r *run) recordOutcome(j *job, read *featureResult, started time.Time) {
 	switch {
 	case read.failure != nil:
 		r.fail(j, time.Since(started), fmt.Errorf("review %s: %w", j.id(), read.failure))
-	case errors.Is(read.interruption, state.ErrLeaseLost):
+	case errors.Is(read.interruption, state.ErrLeaseLost), failure.KindOf(read.interruption) == failure.Locked:
 		r.fail(j, time.Since(started), fmt.Errorf("review %s: %w", j.id(), read.interruption))
 	case errors.Is(read.interruption, ask.ErrStopped):
 	case read.interruption != nil:
 		j.gap = read.interruption.Error()
 	default:
-		j.covered = true
+		if j.covered = true; j.index == 0 {
+			return
+		}
 		event := j.event(EventFeatureDone)
 		event.Findings, event.Elapsed = len(j.findingIDs), time.Since(started)
 		r.monitor.emit(event)

@@ -10,7 +10,6 @@ import (
 	"github.com/clawrun/clawrun/internal/failure"
 	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/report"
-	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -20,33 +19,29 @@ func (r *run) finish(ctx context.Context, lease *state.Lease, result *Result) er
 	out.RunID, out.Base, out.Usage = r.id, r.session.Base(), new(r.asker.Usage())
 	out.Provider, out.Model, out.ProviderReason = string(r.lanes.provider), r.lanes.model(), r.lanes.reason
 	result.Report = out
-	unverified := 0
-	for _, l := range r.lanes.all {
-		if l.linter != nil {
-			result.Dropped = append(result.Dropped, l.linter.dropped...)
-		}
-	}
-	for _, j := range r.selected.scope {
-		result.FindingIDs, result.Dropped = append(result.FindingIDs, j.findingIDs...), append(result.Dropped, j.dropped...)
-		unverified += j.unverified
-		if !j.covered {
-			result.Remaining++
-		} else if j.index > 0 {
-			result.Reviewed++
-		}
-	}
-	slices.Sort(result.FindingIDs)
-	result.FindingIDs = slices.Compact(result.FindingIDs)
+	out.Summary, out.FailOn = summary(r.answered), r.options.FailOn
+	unverified := r.tally(result)
 
-	var coverageErr, itemsErr error
-	out.Coverage, out.Features, coverageErr = r.coverage(ctx)
-	out.Items, itemsErr = r.itemsInScope(ctx, result.FindingIDs)
-	r.known, r.judge, r.committer = nil, nil, nil // The stored findings' memory is better spent on writing the report.
+	var clearErr, coverageErr, itemsErr error
+	// weighed are the items that the verdict rests on.
+	var weighed []report.Item
+	out.Coverage, out.Features, coverageErr = r.coverage(ctx, result.Dropped)
+	if r.changeRules != nil {
+		clearErr = r.clearFixed(ctx)
+		weighed, itemsErr = r.reportedItems(ctx)
+		out.Items = slices.Concat(weighed, r.earlierItems(weighed))
+	} else {
+		out.Items, itemsErr = r.wholeTreeItems(ctx, result.FindingIDs)
+		weighed = out.Items
+	}
+	report.Sort(out.Items)
+	r.session.AddExcerpts(out.Items, r.checkoutMap.Snapshot)
+	r.releaseFindings()
 	movedTo, headErr := r.markSuperseded(ctx, out.Items)
-	errs := r.errors(coverageErr, itemsErr, headErr)
+	errs := r.errors(clearErr, coverageErr, itemsErr, headErr)
 	out.Status, out.Dropped = failure.RunStatus(errs), len(result.Dropped)
 	out.Verdict, out.Reasons = findings.Gate{
-		FailOn: r.options.FailOn, Items: out.Items, Coverage: out.Coverage, Unfinished: len(errs) > 0,
+		FailOn: r.options.FailOn, Items: weighed, Coverage: out.Coverage, Unfinished: len(errs) > 0,
 		Unverified: unverified, Commit: r.session.Head.Commit, MovedTo: movedTo, UnchosenBuiltin: r.lanes.unchosen,
 	}.Verdict()
 	recorded := r.session.RunErrors(errs)
@@ -75,6 +70,39 @@ func (r *run) finish(ctx context.Context, lease *state.Lease, result *Result) er
 	}
 }
 
+// tally adds up what the jobs did, and returns how many findings missed their second pass.
+func (r *run) tally(result *Result) (unverified int) {
+	for _, l := range r.lanes.all {
+		if l.linter != nil {
+			result.Dropped = append(result.Dropped, l.linter.dropped...)
+		}
+	}
+	for _, j := range r.selected.all() {
+		result.FindingIDs = append(result.FindingIDs, j.findingIDs...)
+		if j.judged != nil {
+			result.Dropped, unverified = append(result.Dropped, j.judged.dropped...), unverified+j.judged.unverified
+		}
+	}
+	for _, j := range r.selected.scope {
+		if !j.covered {
+			result.Remaining++
+		} else if j.index > 0 {
+			result.Reviewed++
+		}
+	}
+	slices.Sort(result.FindingIDs)
+	result.FindingIDs = slices.Compact(result.FindingIDs)
+	return unverified
+}
+
+// releaseFindings lets go of the stored findings, whose memory is better spent on writing the report.
+func (r *run) releaseFindings() {
+	r.known, r.judge, r.committer = nil, nil, nil
+	for _, j := range r.selected.scope {
+		j.judged = nil
+	}
+}
+
 // errors lists what went wrong, starting with what stopped the run. A deadline is no error.
 func (r *run) errors(others ...error) []error {
 	var errs []error
@@ -88,44 +116,6 @@ func (r *run) errors(others ...error) []error {
 		}
 	}
 	return errs
-}
-
-// itemsInScope lists every finding that holds for this checkout and scope, whether or not its feature was due.
-func (r *run) itemsInScope(ctx context.Context, reportedIDs []string) ([]report.Item, error) {
-	var err error
-	if r.asker.Usage().Calls > 0 {
-		// Calls take time, in which people may have triaged.
-		err = r.session.RefreshFindings(ctx, r.known)
-	}
-	owners, byID := map[string]*job{}, map[string]*job{}
-	for _, j := range r.selected.scope {
-		byID[j.id()] = j
-		for _, path := range session.PathsOf(j.feature) {
-			owners[path] = j
-		}
-	}
-	known := r.known.All()
-	var items []report.Item
-	if r.session.Diff == nil && r.options.Features == nil {
-		items = make([]report.Item, 0, len(known))
-	}
-	for _, stored := range known {
-		finding, holds := r.known.Current(stored)
-		j := owners[findings.CitedPath(&finding)]
-		if _, owned := r.checkoutMap.Owner(findings.CitedPath(&finding)); !owned && finding.Anchor == nil {
-			// clawpatch also reports on files that we skip, such as lockfiles.
-			j = byID[finding.FeatureID]
-		}
-		// A finding about a deleted file cites no code that is here, and holds for the runs that report it.
-		_, reported := slices.BinarySearch(reportedIDs, finding.ID)
-		if j != nil && (holds || reported) {
-			finding.FeatureID = j.id()
-			items = append(items, report.Item{Finding: finding, FeatureTitle: j.feature.Record.Title, Existing: r.judge.isExisting(&finding)})
-		}
-	}
-	report.Sort(items)
-	r.session.AddExcerpts(items, r.checkoutMap.Snapshot)
-	return items, err
 }
 
 // markSuperseded returns the head if it moved during the run, and marks findings in files that changed since.

@@ -1,7 +1,6 @@
 package review
 
 import (
-	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/state"
 )
@@ -9,6 +8,7 @@ import (
 // job is a feature in a run's scope, and what became of it.
 type job struct {
 	feature *mapper.Feature
+	kind    jobKind
 	// digest identifies the feature's content.
 	digest  string
 	urgency urgency
@@ -25,11 +25,24 @@ type job struct {
 	// covered is set once every lane has read this content. Until then gap says why not.
 	covered bool
 	gap     string
-	// findingIDs, dropped and unverified are what its commit added to the run.
+	// judged is what its answers amount to, or nil.
+	judged *judgement
+	// findingIDs are the findings that it committed.
 	findingIDs []string
-	dropped    []findings.Drop
-	unverified int
 }
+
+// jobKind says what a job stands for.
+type jobKind int
+
+const (
+	// wholeFeature is read in full, and changedFeature only where the change touches it.
+	wholeFeature jobKind = iota
+	changedFeature
+	// citedFeature is not under review. It only takes the findings that cite its files.
+	citedFeature
+	// unownedFiles stands for changed files that no feature owns. Its feature has no id and no record.
+	unownedFiles
+)
 
 func (j *job) id() string { return j.feature.Record.ID }
 

@@ -1,22 +1,23 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
 	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/npm"
-	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
 )
 
 // judge is the judge step.
 type judge struct {
-	session  *session.Session
-	snapshot *repo.Snapshot
-	known    *findings.Known
+	session *session.Session
+	known   *findings.Known
+	rules   findings.Rules
+	failOn  state.Severity
 	// registry is nil unless findings are checked against the npm registry.
 	registry *npm.Verifier
 	// verifier is nil unless findings get a second pass.
@@ -26,9 +27,11 @@ type judge struct {
 // judgement is what a feature's answers amount to.
 type judgement struct {
 	read     *featureResult
-	findings []state.Finding
-	// dropped are findings of the answers that were not kept.
-	dropped []findings.Drop
+	reported []findings.Reported
+	// entries are what to store of those.
+	entries []findings.Entry
+	// dropped are findings of the answers that were not kept. unweighed is those of them that nothing refuted.
+	dropped, unweighed []state.Drop
 	// lost are ids in the feature's record whose findings are gone or unreadable.
 	lost []string
 	// verified is set if every finding had its second pass. unverified counts those whose pass failed.
@@ -44,59 +47,66 @@ func (g *judge) judge(ctx context.Context, j *job, record state.Feature, read *f
 	if err != nil {
 		return nil, err
 	}
-	out := &judgement{read: read, lost: lost, dropped: slices.Clone(read.dropped)}
-	for _, finding := range g.known.Merge(read.reports, read.finished) {
+	out := &judgement{read: read, lost: lost}
+	for _, drop := range read.dropped {
+		drop.Feature = j.id()
+		out.unweighed = append(out.unweighed, drop)
+	}
+	for _, reported := range g.rules.Weigh(read.reports, read.finished) {
+		reported.Finding.FeatureID = j.id()
 		if g.registry != nil {
-			if reason, refuted := g.registry.Refutes(ctx, findings.ClaimOf(&finding)); refuted {
-				out.dropped = append(out.dropped, findings.Drop{Title: finding.Title, Reason: reason})
+			if reason, refuted := g.registry.Refutes(ctx, findings.ClaimOf(&reported.Finding)); refuted {
+				out.dropped = append(out.dropped, dropOf(&reported.Finding, reason))
 				continue
 			}
 		}
-		finding.FeatureID = j.id()
-		out.findings = append(out.findings, finding)
+		out.reported = append(out.reported, reported)
 	}
-	g.limitAndVerify(ctx, out)
-	for i := range out.dropped {
-		out.dropped[i].Feature = j.id()
+	g.limitAndVerify(ctx, j, out)
+	out.dropped = slices.Concat(out.unweighed, out.dropped)
+	for i := range out.reported {
+		out.entries = append(out.entries, g.rules.Entry(&out.reported[i], j.digest))
 	}
 	return out, nil
 }
 
+func dropOf(finding *state.Finding, reason string) state.Drop {
+	return state.Drop{Feature: finding.FeatureID, Title: finding.Title, Reason: reason, Severity: finding.Severity}
+}
+
 // limitAndVerify keeps the worst findings and gives them their second pass. Each that is refuted makes room for the next.
-func (g *judge) limitAndVerify(ctx context.Context, out *judgement) {
-	limit := findings.Limit{
-		Max: g.session.Settings.File.Review.MaxFindingsPerFeature, IsDismissed: g.known.IsDismissed, IsExisting: g.isExisting,
-	}
-	slices.SortStableFunc(out.findings, findings.WorstFirst)
-	kept, cut := limit.Apply(out.findings)
+func (g *judge) limitAndVerify(ctx context.Context, j *job, out *judgement) {
+	allowance := g.session.Settings.File.Review.MaxFindingsPerFeature
+	slices.SortStableFunc(out.reported, findings.WorstFirst)
+	kept, cut := findings.Limit(out.reported, allowance, g.failOn)
 	for checked := 0; g.verifier != nil && checked < len(kept); {
-		out.unverified += g.verifier.verifyAll(ctx, kept[checked:], g.isDecided)
+		out.unverified += g.verifier.verifyAll(ctx, j, kept[checked:])
 		checked = len(kept)
-		kept, cut = limit.Apply(slices.Concat(kept, cut))
+		kept, cut = findings.Limit(slices.Concat(kept, cut), allowance, g.failOn)
 	}
-	out.findings, out.verified = kept, g.verifier != nil && out.read.isComplete() && out.unverified == 0
-	reason := fmt.Sprintf("beyond the worst %d of this feature (review.maxFindingsPerFeature)", limit.Max)
-	for _, finding := range cut {
-		out.dropped = append(out.dropped, findings.Drop{Title: finding.Title, Reason: reason})
+	out.reported, out.verified = kept, g.verifier != nil && out.read.isComplete() && out.unverified == 0
+	reason := fmt.Sprintf("beyond the worst %d of this feature (review.maxFindingsPerFeature)", allowance)
+	for _, reported := range cut {
+		if drop := dropOf(&reported.Finding, reason); reported.Existing {
+			out.dropped = append(out.dropped, drop)
+		} else {
+			out.unweighed = append(out.unweighed, drop)
+		}
 	}
 }
 
-// isExisting reports whether a diff run's finding cites nothing that the change touched.
-func (g *judge) isExisting(finding *state.Finding) bool {
-	return g.session.Diff != nil && !findings.TouchesChange(finding.Evidence, g.session.Diff, g.snapshot)
+// worstUnweighed returns the worst severity that a finding which was not kept may have, or "".
+func (j *judgement) worstUnweighed() (worst state.Severity) {
+	for _, drop := range j.unweighed {
+		worst = worse(worst, cmp.Or(drop.Severity, state.SeverityCritical))
+	}
+	return worst
 }
 
-// isDecided reports whether a person has dismissed a finding, or has triaged it as open on this
-// very content. Either overrules a second pass.
-func (g *judge) isDecided(finding *state.Finding) bool {
-	if g.known.IsDismissed(finding) {
-		return true
+// worse returns the worse of two severities, of which either may be empty.
+func worse(a, b state.Severity) state.Severity {
+	if a == "" || b != "" && b.Rank() < a.Rank() {
+		return b
 	}
-	stored, found := g.known.Get(finding.ID)
-	if !found || len(stored.History) == 0 {
-		return false
-	}
-	last := stored.History[len(stored.History)-1]
-	digest, _ := g.snapshot.Digest(findings.CitedPath(finding)) // A deleted file has none.
-	return last.Kind == state.DecisionTriage && last.Status == state.FindingOpen && last.File == digest
+	return a
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/clawrun/clawrun/internal/provider"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/state"
 )
 
 const (
@@ -32,7 +33,7 @@ type linter struct {
 	home string
 
 	once    sync.Once
-	dropped []findings.Drop
+	dropped []state.Drop
 	byPath  map[string][]answer.Finding
 	err     error
 }
@@ -50,11 +51,11 @@ func (r *reader) readLinter(ctx context.Context, l *lane, j *job, result *featur
 	if lint.err != nil {
 		return lint.err
 	}
-	share := findings.Report{Lane: l.name}
+	own := findings.Report{Lane: l.name, Changed: r.changedPaths(nil)}
 	for _, path := range session.PathsOf(j.feature) {
-		share.Findings = append(share.Findings, lint.byPath[path]...)
+		own.Findings = append(own.Findings, lint.byPath[path]...)
 	}
-	result.add(lint.command+j.digest, share)
+	result.add(lint.command+j.digest, own)
 	return nil
 }
 
@@ -90,7 +91,7 @@ func (r *reader) lint(ctx context.Context, lint *linter) (*ask.Answer, error) {
 		return nil, &provider.Error{Kind: provider.Failed, Message: fmt.Sprintf("the linter exited %d without usable SARIF: %v: %s", result.ExitCode, err, detail)}
 	}
 	// Which results count depends on the settings and the diff, so all are stored.
-	checked := checkReview(r.session.Redact, review, func(f answer.Finding) (answer.Finding, string) { return f, "" })
+	checked := checkReview(r.session.Redact, review, nil)
 	return &checked, ask.Keep(ctx, r.asker, slot, checked)
 }
 

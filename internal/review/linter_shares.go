@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/clawrun/clawrun/internal/answer"
-	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/session"
@@ -51,7 +50,7 @@ func (r *reader) shareOut(lint *linter, results []answer.Finding) {
 			return !reviewed
 		})
 		if len(finding.Evidence) == 0 && leftOut != "" {
-			lint.dropped = append(lint.dropped, findings.Drop{Title: finding.Title, Reason: leftOut})
+			lint.dropped = append(lint.dropped, state.Drop{Title: finding.Title, Reason: leftOut, Severity: finding.Severity})
 			continue
 		}
 		if len(finding.Evidence) == 0 {

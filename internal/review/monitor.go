@@ -1,9 +1,11 @@
 package review
 
 import (
+	"context"
 	"sync"
 	"time"
 
+	"github.com/clawrun/clawrun/internal/ask"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -85,4 +87,30 @@ func (m *monitor) addFailure(err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.failures = append(m.failures, err)
+}
+
+// questionLease returns the lease of a question, whose waits are reported as those of j.
+func (m *monitor) questionLease(key ask.Key, j *job) *ask.Lease {
+	return &ask.Lease{Key: key, RunID: m.runID, Waiting: m.lockReporter(EventLockWait, j), Reclaimed: m.lockReporter(EventLockReclaimed, j)}
+}
+
+func (m *monitor) lockReporter(kind EventKind, j *job) func(*state.LockStatus) {
+	return func(lock *state.LockStatus) {
+		event := j.event(kind)
+		event.Lock = lock
+		m.emit(event)
+	}
+}
+
+// untilHalted returns a context that also ends when the run halts.
+func (m *monitor) untilHalted(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := context.WithCancel(ctx)
+	go func() {
+		select {
+		case <-m.halted:
+			stop()
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, stop
 }

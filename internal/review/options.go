@@ -20,10 +20,13 @@ type Options struct {
 	Limit          int
 	Change         session.Scope
 	WithDependents bool
+	WholeFeatures  bool
 
 	Lanes              []string
 	Verify             bool
 	Guidance           string
+	Intent             string
+	Lookups            *int
 	Fresh              bool
 	SkipRegistryVerify bool
 
@@ -44,6 +47,9 @@ const (
 	// defaultJobs ignores the core count, since reviewers wait on the network.
 	defaultJobs = 4
 	maxJobs     = 256
+
+	defaultLookups = 10
+	maxLookups     = 50
 )
 
 // forced reports whether the selection ignores what was reviewed before.
@@ -56,6 +62,8 @@ func (o *Options) complete() error {
 		return config.Invalid("--jobs takes a number from 1 to %d, not %d", maxJobs, o.Jobs)
 	case min(o.Limit, o.MaxCalls, o.MaxTokens) < 0 || o.Deadline < 0:
 		return config.Invalid("--limit, --max-calls, --max-tokens and --deadline take values above zero")
+	case o.Lookups != nil && (*o.Lookups < 0 || *o.Lookups > maxLookups):
+		return config.Invalid("--lookups takes a number from 0 to %d, not %d", maxLookups, *o.Lookups)
 	case o.WithDependents && !o.Change.IsDiff():
 		return config.Invalid("--with-dependents needs --since or --include-dirty")
 	}
@@ -66,4 +74,21 @@ func (o *Options) complete() error {
 	var err error
 	o.FailOn, err = config.ParseEnum("--fail-on", string(cmp.Or(o.FailOn, state.SeverityHigh)), o.FailOn.Values())
 	return err
+}
+
+// readsChange reports whether a model is shown the change, and not the whole features that it touches.
+func (o *Options) readsChange() bool {
+	return o.Change.IsDiff() && !o.WholeFeatures && !o.WithDependents && o.Features == nil
+}
+
+// lookups returns how many look-ups a model may make for one question.
+func (o *Options) lookups() int {
+	switch {
+	case o.Lookups != nil:
+		return *o.Lookups
+	case o.readsChange():
+		return defaultLookups
+	default:
+		return 0
+	}
 }

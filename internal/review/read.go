@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,9 +9,12 @@ import (
 
 	"github.com/clawrun/clawrun/internal/ask"
 	"github.com/clawrun/clawrun/internal/checks"
+	"github.com/clawrun/clawrun/internal/failure"
 	"github.com/clawrun/clawrun/internal/findings"
+	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/session"
+	"github.com/clawrun/clawrun/state"
 )
 
 // reader is the read step.
@@ -20,8 +24,9 @@ type reader struct {
 	lanes       *laneSet
 	asker       *ask.Asker
 	answers     *ask.Answers
-	// guidance is the operator's, for every prompt.
-	guidance string
+	options     *Options
+	// change is nil unless models are shown the change.
+	change *changeReader
 }
 
 // featureResult is what the lanes made of one feature.
@@ -29,7 +34,7 @@ type featureResult struct {
 	reports []findings.Report
 	// keys identify the answers behind the reports.
 	keys    []string
-	dropped []findings.Drop
+	dropped []state.Drop
 	// finished are the lanes that read every line.
 	finished    []string
 	promptBytes int
@@ -46,7 +51,7 @@ func (f *featureResult) isComplete() bool { return f.failure == nil && f.interru
 // noteError records why a lane did not finish.
 func (f *featureResult) noteError(ctx context.Context, err error) {
 	switch {
-	case errors.Is(err, ask.ErrStopped), errors.Is(err, ask.ErrBudget), errors.Is(err, repo.ErrChanged):
+	case failure.KindOf(err) == failure.Locked, errors.Is(err, ask.ErrStopped), errors.Is(err, ask.ErrBudget), errors.Is(err, repo.ErrChanged):
 		f.interruption = err
 	case ctx.Err() != nil:
 		f.interruption = context.Cause(ctx)
@@ -85,8 +90,12 @@ func (r *reader) collect(ctx context.Context, j *job, questions []*question) *fe
 			continue
 		}
 		result.promptBytes += len(q.call.Request.Prompt)
-		result.add(q.key.Digest, findings.Report{Lane: q.lane.name, Findings: q.call.Answer.Findings})
-		result.dropped = append(result.dropped, q.call.Answer.Dropped...)
+		own := cmp.Or(q.shares()[j], &share{})
+		result.add(q.key.Digest, own.report)
+		result.dropped = append(result.dropped, own.dropped...)
+	}
+	if j.kind == citedFeature {
+		return result
 	}
 	for _, l := range r.lanes.all {
 		if l.linter != nil {
@@ -112,14 +121,17 @@ func (r *reader) collect(ctx context.Context, j *job, questions []*question) *fe
 func (r *reader) runChecks(j *job, result *featureResult) error {
 	everyFile := slices.Contains(r.lanes.names(false), findings.BuiltinLane)
 	for _, file := range j.feature.Files {
-		if !everyFile && !file.Secret {
+		_, changed := r.session.Diff.Change(file.Path)
+		if !everyFile && !file.Secret || j.kind == changedFeature && !changed || j.kind == unownedFiles {
 			continue
 		}
 		content, err := r.checkoutMap.Snapshot.Read(file.Path)
 		if err != nil {
 			return fmt.Errorf("read %s: %w", file.Path, err)
 		}
-		result.add(checks.Version+file.Path+file.Digest, findings.Report{Lane: findings.BuiltinLane, Findings: checks.File(file.Path, content)})
+		result.add(checks.Version+file.Path+file.Digest, findings.Report{
+			Lane: findings.BuiltinLane, Findings: checks.File(file.Path, content), Changed: []string{file.Path},
+		})
 	}
 	return nil
 }
@@ -128,4 +140,22 @@ func (r *reader) runChecks(j *job, result *featureResult) error {
 func (r *reader) isAnswered(ctx context.Context, j *job) bool {
 	questions, err := r.questions(ctx, j)
 	return err == nil && allAnswered(questions)
+}
+
+// changedPaths returns the changed files of a feature, or with nil all those of the change.
+func (r *reader) changedPaths(feature *mapper.Feature) []string {
+	diff := r.session.Diff
+	if feature != nil {
+		return slices.DeleteFunc(session.PathsOf(feature), func(path string) bool {
+			_, changed := diff.Change(path)
+			return !changed
+		})
+	}
+	var paths []string
+	if diff != nil {
+		for _, change := range diff.Changes {
+			paths = append(paths, change.Path)
+		}
+	}
+	return paths
 }

@@ -6,7 +6,8 @@
 //   - commit (commit.go) stores the findings with their feature, under its lease;
 //   - finish (finish.go) counts the coverage, reaches the verdict and stores the report.
 //
-// dispatch.go takes features through the middle three side by side.
+// dispatch.go takes whole features through the middle three side by side, each under its lease.
+// change_run.go takes a change through them, and claims a feature only to commit.
 package review
 
 import (
@@ -34,7 +35,7 @@ type Result struct {
 	Initialized                       bool
 	Mapped, Reviewed, Remaining, Jobs int
 	FindingIDs                        []string
-	Dropped                           []findings.Drop
+	Dropped                           []state.Drop
 }
 
 // run holds the steps of one run, and what they work on.
@@ -55,6 +56,13 @@ type run struct {
 	reader    *reader
 	judge     *judge
 	committer *committer
+
+	// changeRules and earlier are nil unless the run has a diff.
+	changeRules *findings.Change
+	earlier     earlierFindings
+	closeRules  func()
+	// answered holds the questions about the change, once they have been asked.
+	answered []*question
 }
 
 // Run reviews what the options select. A run that started and then failed returns its result beside the error.
@@ -112,7 +120,7 @@ func prepare(ctx context.Context, workspace *session.Workspace, options Options,
 		fix.FinishInterrupted(ctx, r.session)
 	}
 	if err = r.load(ctx); err == nil {
-		r.connectSteps()
+		r.connectSteps(ctx)
 		err = r.selectJobs(ctx)
 	}
 	if err != nil {
@@ -142,24 +150,37 @@ func (r *run) load(ctx context.Context) (err error) {
 	return err
 }
 
-func (r *run) connectSteps() {
+func (r *run) connectSteps(ctx context.Context) {
 	s, options := r.session, &r.options
 	r.monitor = newMonitor(r.id, options.Progress, func() state.Usage { return r.asker.Usage() })
 	r.budget = &ask.RunBudget{MaxCalls: options.MaxCalls, MaxTokens: options.MaxTokens}
 	r.asker = ask.New(s, ask.Options{Budget: r.budget, Parallel: options.Jobs, Drain: r.monitor.halted, Stop: r.monitor.halt})
 	answers := ask.NewAnswers(s, r.checkoutMap.Snapshot, options.Fresh)
-	r.reader = &reader{session: s, checkoutMap: r.checkoutMap, lanes: r.lanes, asker: r.asker, answers: answers, guidance: options.Guidance}
-	r.judge = &judge{session: s, snapshot: r.checkoutMap.Snapshot, known: r.known}
+	r.reader = &reader{session: s, checkoutMap: r.checkoutMap, lanes: r.lanes, asker: r.asker, answers: answers, options: options}
+	r.judge = &judge{session: s, known: r.known, failOn: options.FailOn, rules: findings.WholeTree{Known: r.known, RunID: r.id}}
+	if s.Diff != nil {
+		r.changeRules, r.closeRules = s.ChangeRules(ctx, r.checkoutMap, r.known, r.id)
+		r.judge.rules, r.earlier = r.changeRules, findEarlier(r.changeRules, r.checkoutMap)
+	}
+	if options.readsChange() && r.lanes.hasModel() {
+		r.reader.change = newChangeReader(ctx, r.reader, r.monitor, r.earlier)
+	}
 	if s.Settings.File.RegistryVerifier.Enabled && !options.SkipRegistryVerify {
 		r.judge.registry = npm.NewVerifier(s.Settings.Review.NPMRegistry)
 	}
 	if options.Verify {
-		r.judge.verifier = &verifier{session: s, snapshot: r.checkoutMap.Snapshot, client: r.lanes.client, asker: r.asker, answers: answers}
+		r.judge.verifier = &verifier{
+			session: s, snapshot: r.checkoutMap.Snapshot, client: r.lanes.client, asker: r.asker, answers: answers,
+			known: r.known, monitor: r.monitor, lookups: options.lookups(),
+		}
 	}
-	r.committer = &committer{runID: r.id, lanes: r.lanes, effort: string(s.Settings.Provider.Effort), fresh: options.Fresh, known: r.known}
+	r.committer = &committer{runID: r.id, lanes: r.lanes, effort: string(s.Settings.Provider.Effort), fresh: options.Fresh, keepsReports: s.Diff != nil, known: r.known}
 }
 
 func (r *run) close() {
+	if r.closeRules != nil {
+		r.closeRules()
+	}
 	if r.checkoutMap != nil {
 		r.checkoutMap.Close()
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -22,7 +23,12 @@ func (r *run) execute(ctx context.Context, runLease *state.Lease) {
 	default:
 	}
 	supervisor.Go(func() { r.supervise(work, stop, runLease.Context()) })
-	newDispatcher(r).dispatch(work, r.selected.planned)
+	if r.reader.change != nil {
+		r.reviewChange(work, slices.Concat(r.selected.planned, r.selected.others))
+	} else {
+		newDispatcher(r).dispatch(work, r.selected.planned)
+		r.reviewChange(work, r.selected.others)
+	}
 	if ctx.Err() != nil {
 		r.monitor.halt(context.Cause(ctx))
 	}

@@ -33,6 +33,10 @@ type standing struct {
 	fresh, verify bool
 	// lostFinding is set if the record lists a finding that the store lacks.
 	lostFinding bool
+	// droppedMayGate is set if the last review did not keep a finding that may fail this run's gate.
+	droppedMayGate bool
+	// refutationLapsed is set if a second pass refuted a finding on another tree, and must look again.
+	refutationLapsed bool
 	// tracked is set if git tracks the record, so that the checkout may have written it. Then only
 	// our own stored answers show a review: answered says that all are there, and committed that
 	// their findings are too.
@@ -53,7 +57,7 @@ func (s standing) urgency() urgency {
 		return undigested
 	case stored.ReviewedDigest != s.digest, missingLane, s.tracked && !s.answered:
 		return unreviewed
-	case s.tracked && !s.committed, s.verify && !slices.Contains(stored.ReviewedLanes, verifyLane):
+	case s.tracked && !s.committed, s.droppedMayGate, s.refutationLapsed, s.verify && !slices.Contains(stored.ReviewedLanes, verifyLane):
 		return failedBefore
 	case stored.Status == state.FeaturePending:
 		return checkedOnly

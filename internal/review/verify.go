@@ -9,6 +9,7 @@ import (
 	"github.com/clawrun/clawrun/internal/answer"
 	"github.com/clawrun/clawrun/internal/ask"
 	"github.com/clawrun/clawrun/internal/findings"
+	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/prompt"
 	"github.com/clawrun/clawrun/internal/provider"
 	"github.com/clawrun/clawrun/internal/repo"
@@ -24,37 +25,56 @@ type verifier struct {
 	client  *provider.Client
 	asker   *ask.Asker
 	answers *ask.Answers
+	known   *findings.Known
+	monitor *monitor
+	lookups int
 }
 
-// verifyAll gives a second pass to each finding that skip does not exempt, and returns for how
-// many it failed. Those are marked unverified, and still gate.
-func (v *verifier) verifyAll(ctx context.Context, reported []state.Finding, skip func(*state.Finding) bool) (failed int) {
+// verifyAll gives each finding a second pass, unless a person has ruled on it, and returns for
+// how many that failed. Those are marked unverified, and still gate.
+func (v *verifier) verifyAll(ctx context.Context, j *job, all []findings.Reported) (failed int) {
 	var checking sync.WaitGroup
-	for i := range reported {
-		finding := &reported[i]
+	for i := range all {
+		finding := &all[i].Finding
 		files := v.citedFiles(finding)
 		// A finding in a likely secret file is never shown to a model.
-		if len(files) == 0 || files[0].Path != findings.CitedPath(finding) || skip(finding) {
+		isShown := all[i].From.Code != "" && !mapper.LikelySecret(findings.CitedPath(finding)) || len(files) > 0 && files[0].Path == findings.CitedPath(finding)
+		if !isShown || findings.IsDismissal(finding.Status) || isUpheld(v.known, finding) {
 			continue
 		}
 		checking.Go(func() {
-			check, err := v.askSecondPass(ctx, finding, files)
+			stored, err := v.askSecondPass(ctx, j, &all[i], files)
 			if err != nil {
-				check = answer.Verification{Outcome: state.Unverified, Reason: v.session.Redact(err.Error())}
+				stored = &ask.Answer{Verification: &answer.Verification{Outcome: state.Unverified, Reason: v.session.Redact(err.Error())}}
 			}
-			finding.Verification = &state.Verification{Outcome: check.Outcome, Reason: check.Reason}
+			check := &state.Verification{Outcome: stored.Verification.Outcome, Reason: stored.Verification.Reason}
 			if finding.Anchor != nil {
-				finding.Verification.File = finding.Anchor.File
+				check.File = finding.Anchor.File
 			}
+			if check.Outcome == state.Refuted && (v.session.Diff != nil || v.client.ReadsCheckout() || len(stored.Lookups) > 0) {
+				check.Tree, _ = v.known.View.Identify()
+			}
+			finding.Verification = check
 		})
 	}
 	checking.Wait()
-	for _, finding := range reported {
-		if finding.Verification != nil && finding.Verification.Outcome == state.Unverified {
+	for _, reported := range all {
+		if check := reported.Finding.Verification; check != nil && check.Outcome == state.Unverified {
 			failed++
 		}
 	}
 	return failed
+}
+
+// isUpheld reports whether a person has triaged a finding as open on this very content.
+func isUpheld(known *findings.Known, finding *state.Finding) bool {
+	stored, found := known.Get(finding.ID)
+	if !found || len(stored.History) == 0 {
+		return false
+	}
+	last := stored.History[len(stored.History)-1]
+	digest, _ := known.View.Tree.Digest(findings.CitedPath(finding)) // A deleted file has none.
+	return last.Kind == state.DecisionTriage && last.Status == state.FindingOpen && last.File == digest
 }
 
 func (v *verifier) citedFiles(finding *state.Finding) []prompt.File {
@@ -67,15 +87,18 @@ func (v *verifier) citedFiles(finding *state.Finding) []prompt.File {
 	return files
 }
 
-func (v *verifier) askSecondPass(ctx context.Context, finding *state.Finding, files []prompt.File) (answer.Verification, error) {
-	var check answer.Verification
+func (v *verifier) askSecondPass(ctx context.Context, j *job, reported *findings.Reported, files []prompt.File) (*ask.Answer, error) {
 	if v.client == nil {
-		return check, errors.New("a second pass needs a model, and the provider is builtin")
+		return nil, errors.New("a second pass needs a model, and the provider is builtin")
 	}
+	claim, budget := findings.ClaimOf(&reported.Finding), v.session.Settings.Review.PromptBytes
 	request := provider.Request{
-		Prompt:     prompt.Verify(findings.ClaimOf(finding), files, v.session.Settings.Review.PromptBytes),
-		SchemaName: "verification", Schema: answer.SchemaFor[answer.Verification](), Dir: v.session.Checkout.Root,
+		Prompt: prompt.Verify(claim, files, budget), SchemaName: "verification", Schema: answer.SchemaFor[answer.Verification](), Dir: v.session.Checkout.Root,
 	}
+	if code := reported.From.Code; code != "" {
+		request.Prompt = prompt.VerifyChange(claim, files, code, budget)
+	}
+	var check answer.Verification
 	request.Accept = func(reply []byte) (err error) {
 		check, err = answer.Parse[answer.Verification](reply)
 		if err == nil && check.Outcome != state.Confirmed && check.Outcome != state.Refuted {
@@ -83,17 +106,19 @@ func (v *verifier) askSecondPass(ctx context.Context, finding *state.Finding, fi
 		}
 		return err
 	}
-	slot := v.answers.Slot(ask.KeyFor(v.client, request.Schema, request.Prompt), func(stored *ask.Answer) bool { return stored.Verification != nil })
-	question := &ask.Question[ask.Answer]{
-		Asker: v.asker, Client: v.client, Request: request, Slot: slot,
-		Result: func(context.Context) (ask.Answer, error) {
-			check.Reason = v.session.Redact(check.Reason)
-			return ask.Answer{Verification: &check}, nil
-		},
+	key := ask.KeyFor(v.client, request.Schema, request.Prompt)
+	slot := v.answers.Slot(key, func(stored *ask.Answer) bool { return stored.Verification != nil })
+	// The guard that an agent's refutation rests on may be in any file.
+	slot.OnlyOnItsTree = func(stored *ask.Answer) bool {
+		return v.session.Diff != nil || stored.Verification.Outcome == state.Refuted
 	}
-	stored, err := question.Ask(ctx)
-	if err != nil {
-		return check, err
+	question := &ask.Question[ask.Answer]{Asker: v.asker, Client: v.client, Request: request, Slot: slot, Conversation: slot.Conversation(v.client, v.lookups)}
+	question.Result = func(context.Context) (ask.Answer, error) {
+		check.Reason = v.session.Redact(check.Reason)
+		return ask.Answer{Verification: &check, Lookups: question.Conversation.Lookups()}, nil
 	}
-	return *stored.Verification, nil
+	if j.kind != wholeFeature {
+		question.Lease = v.monitor.questionLease(key, j)
+	}
+	return question.Ask(ctx)
 }

@@ -10,24 +10,28 @@ import (
 )
 
 // Await claims a lease, and waits for its holder as long as the settings allow.
-// waiting is told once why it waits.
-func (s *Session) Await(ctx context.Context, waiting func(reason string), claim func() (*state.Lease, error)) (*state.Lease, error) {
+// waiting is told once of the lock that it waits for.
+func (s *Session) Await(ctx context.Context, waiting func(*state.LockStatus), claim func() (*state.Lease, error)) (*state.Lease, error) {
+	lease, err := claim()
+	conflict, held := errors.AsType[*state.LockedError](err)
+	if !held || s.Settings.Locks.Wait == 0 {
+		return lease, err
+	}
+	if waiting != nil {
+		waiting(&conflict.Lock)
+	}
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
-	changed, patience := s.Store.WatchLocks(watching), time.After(s.Settings.Locks.Wait)
+	changed, waitOver := s.Store.WatchLocks(watching), time.After(s.Settings.Locks.Wait)
 	for {
-		lease, err := claim()
-		conflict, held := errors.AsType[*state.LockedError](err)
-		if !held || s.Settings.Locks.Wait == 0 {
+		// A release before the watch began sent no event, so look again before waiting.
+		lease, err = claim()
+		if _, held := errors.AsType[*state.LockedError](err); !held {
 			return lease, err
-		}
-		if waiting != nil {
-			waiting(conflict.Lock.Reason)
-			waiting = nil
 		}
 		select {
 		case <-changed:
-		case <-patience:
+		case <-waitOver:
 			return claim()
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)

@@ -116,7 +116,7 @@ func (s *Session) Detail(ctx context.Context, m *CheckoutMap, findingID string) 
 		return nil, LookupError("finding", findingID, err)
 	}
 	out := &FindingDetail{Patches: []state.Patch{}}
-	known := findings.NewKnown(m.Snapshot, []state.Finding{stored})
+	known := findings.NewKnown(s.View(ctx, m.Snapshot), []state.Finding{stored})
 	out.Item.Finding, out.Holds = known.Current(&stored)
 	if feature, err := s.Store.Features().Get(ctx, stored.FeatureID); err == nil {
 		out.Feature, out.Item.FeatureTitle = &feature, feature.Title

@@ -19,7 +19,7 @@ func (s *Session) LoadFindings(ctx context.Context, snapshot *repo.Snapshot) (*f
 	if err != nil {
 		return nil, fmt.Errorf("read the findings: %w", err)
 	}
-	known := findings.NewKnown(snapshot, records)
+	known := findings.NewKnown(s.View(ctx, snapshot), records)
 	if s.Diff == nil {
 		return known, nil
 	}
@@ -76,13 +76,8 @@ func (s *Session) RefreshFindings(ctx context.Context, known *findings.Known) er
 		old, found := known.Get(record.ID)
 		if !found {
 			known.Add(record)
-		} else if old.Status != record.Status || len(old.History) != len(record.History) {
-			decided := *old
-			decided.Status, decided.History, decided.FixedIn = record.Status, record.History, record.FixedIn
-			if record.Verification == nil {
-				decided.Verification = nil
-			}
-			known.Add(decided)
+		} else {
+			takeDecisions(known, old, &record)
 		}
 	})
 	if err != nil {
@@ -91,10 +86,38 @@ func (s *Session) RefreshFindings(ctx context.Context, known *findings.Known) er
 	return nil
 }
 
+// RefreshDecisions is RefreshFindings for the findings with these ids.
+func (s *Session) RefreshDecisions(ctx context.Context, known *findings.Known, ids []string) error {
+	for _, id := range ids {
+		old, found := known.Get(id)
+		if !found {
+			continue
+		}
+		if record, err := s.Store.Findings().Get(ctx, id); err == nil {
+			takeDecisions(known, old, &record)
+		} else if !errors.Is(err, state.ErrNotFound) && s.TolerateUnreadable(err) != nil {
+			return fmt.Errorf("read finding %s: %w", id, err)
+		}
+	}
+	return nil
+}
+
+func takeDecisions(known *findings.Known, old, record *state.Finding) {
+	if old.Status == record.Status && len(old.History) == len(record.History) {
+		return
+	}
+	decided := *old
+	decided.Status, decided.History, decided.FixedIn = record.Status, record.History, record.FixedIn
+	if record.Verification == nil {
+		decided.Verification = nil
+	}
+	known.Add(decided)
+}
+
 // RefreshFeature keeps a finished feature's status in step with its findings. The
 // status is only a summary, so a failure is a warning.
 func (s *Session) RefreshFeature(ctx context.Context, snapshot *repo.Snapshot, featureID string) {
-	known := findings.NewKnown(snapshot, nil)
+	known := findings.NewKnown(s.View(ctx, snapshot), nil)
 	_, err := s.Store.Features().Update(ctx, featureID, func(feature *state.Feature) error {
 		if !IsFinished(feature.Status) {
 			return nil

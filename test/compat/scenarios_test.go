@@ -9,7 +9,7 @@ import (
 )
 
 // diffRun is the command that reviews a branch with whole-feature prompts.
-var diffRun = []string{"ci", "--since", "HEAD~1"}
+var diffRun = []string{"ci", "--since", "HEAD~1", "--whole-features"}
 
 // scenario is a repository and the commands that a user runs in it.
 type scenario struct {

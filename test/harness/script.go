@@ -72,7 +72,7 @@ func (c Call) IsVerification() bool {
 }
 
 // Findings returns one finding for each "BUG(severity): title" in the numbered lines
-// of the prompt and of the look-ups' results.
+// of the prompt and of the look-ups' results. If the prompt asks, it calls those on unchanged lines preexisting.
 func (c Call) Findings() []Finding {
 	lines := c.Lines()
 	for _, result := range c.Results {
@@ -85,7 +85,9 @@ func (c Call) Findings() []Finding {
 	var findings []Finding
 	for _, line := range lines {
 		if marker := bugMarker.FindStringSubmatch(line.Text); marker != nil {
-			findings = append(findings, NewFinding(marker[1], marker[2], line.Path, line.Number))
+			finding := NewFinding(marker[1], marker[2], line.Path, line.Number)
+			finding.Preexisting = !line.Changed && strings.Contains(c.Prompt, `"preexisting"`)
+			findings = append(findings, finding)
 		}
 	}
 	return findings
@@ -152,6 +154,8 @@ type Finding struct {
 	TestAnalysis    string     `json:"whyTestsDoNotAlreadyCoverThis"`
 	SuggestedTest   *string    `json:"suggestedRegressionTest"`
 	MinimumFixScope string     `json:"minimumFixScope"`
+	Preexisting     bool       `json:"preexisting,omitempty"`
+	Replacement     *string    `json:"replacement,omitempty"`
 }
 
 // Evidence is a place that a [Finding] cites.

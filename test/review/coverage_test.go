@@ -18,7 +18,7 @@ func TestEveryLineOfALongFileIsSentOnce(t *testing.T) {
 	w.branch("pr", harness.Files{"big/big.go": goFile("big", body...)})
 	w.cli = w.cli.WithEnv("CLAWPATCH_PROMPT_BYTES=30000")
 
-	run := w.ci(9, "--since", "main", "--fail-on", "high")
+	run := w.ci(9, "--since", "main", "--whole-features", "--fail-on", "high")
 
 	want(w, "line", w.report()[0].Evidence[0].StartLine, 1999)
 	want(w, "lines covered", run.Coverage.Lines, state.Tally{Reviewed: 3001, Total: 3001})
@@ -92,7 +92,7 @@ func TestAFileOverTheLimitIsAGap(t *testing.T) {
 	w := newWorld(t, twoPackages())
 	w.branch("pr", harness.Files{"a/huge.go": goFile("a", filler(2000)...)})
 	w.cli = w.cli.WithEnv("CLAWPATCH_MAX_FILE_BYTES=50000")
-	run := w.ci(10, "--since", "main", "--fail-on", "high")
+	run := w.ci(10, "--since", "main", "--whole-features", "--fail-on", "high")
 	want(w, "gap", run.Coverage.Gaps[0].Path, "a/huge.go")
 	want(w, "verdict", run.Verdict, "warn")
 }

@@ -75,7 +75,7 @@ func TestALimitDoesNotHideWhatIsAnswered(t *testing.T) {
 	w.reportRemoval("a/check.py")
 	w.ci(9, gateFlags...)
 	w.ci(9, append([]string{"--limit", "1"}, gateFlags...)...)
-	w.model.WantCount(2)
+	w.model.WantCount(1)
 }
 
 // Both branches have the cited line, so both report one finding. Only the first touches it.
@@ -86,7 +86,7 @@ func TestAnotherBranchsReportDoesNotChangeThisVerdict(t *testing.T) {
 			return harness.ReviewReply()
 		}
 		finding := harness.NewFinding("high", "misuse", "a/a.go", 3)
-		if strings.Contains(call.Prompt, "func Calls()") {
+		if finding.Preexisting = !strings.Contains(call.Prompt, "func Calls()"); !finding.Preexisting {
 			finding.Evidence = append(finding.Evidence, harness.Evidence{Path: "a/a.go", StartLine: 7, EndLine: 7})
 		}
 		return harness.ReviewReply(finding)

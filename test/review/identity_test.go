@@ -63,7 +63,7 @@ func TestAFileThatIsContextToManyGivesOneFinding(t *testing.T) {
 	})
 	run := w.ci(0, "--all")
 	want(w, "findings", len(w.report()), 1)
-	want(w, "dropped", run.Dropped, 8)
+	want(w, "dropped", run.Dropped, 0)
 }
 
 func TestTwoFindingsOnOneLineStayTwo(t *testing.T) {

@@ -122,7 +122,7 @@ func TestLinksInTheCheckoutLeadNowhere(t *testing.T) {
 				return harness.DefaultReply(call)
 			})
 
-			w.ci(9, "--since", "main", "--fail-on", "high", "-o", "report.md")
+			w.ci(9, "--since", "main", "--whole-features", "--fail-on", "high", "-o", "report.md")
 
 			want(w, "files outside", strings.Join(filesUnder(w, outside), " "), outside+"/file")
 			want(w, "their content", harness.ReadFile(t, outside+"/file"), "untouched")

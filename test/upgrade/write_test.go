@@ -48,7 +48,7 @@ func writeFixture(t *testing.T, dir string) {
 	cli.WithEnv("CLAWPATCH_DATABASE_URL="+database, "CLAWPATCH_PROJECT="+project).Run("state", "import", idle).WantExit(0)
 
 	gate := model.Hold()
-	killed := cli.Start("review", "--since", "HEAD~1")
+	killed := cli.Start("review", "--since", "HEAD~1", "--whole-features")
 	server.Submit(remote, "main", "")
 	gate.WaitFor(2)
 	killed.Kill()

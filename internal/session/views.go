@@ -1,0 +1,140 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/clawrun/clawrun/internal/findings"
+	"github.com/clawrun/clawrun/internal/mapper"
+	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/state"
+)
+
+// View returns the reviewed files as findings are judged against them.
+func (s *Session) View(ctx context.Context, snapshot *repo.Snapshot) *findings.View {
+	// A run that was cancelled still judges what it has read.
+	ctx = context.WithoutCancel(ctx)
+	return &findings.View{
+		Tree:     snapshot,
+		Identify: sync.OnceValues(func() (string, string) { return s.identifyContent(ctx, snapshot) }),
+		Contains: func(commit string) bool { return s.IsAncestor(ctx, commit, s.Head.Commit) },
+	}
+}
+
+// identifyContent differs from IdentifyTree in that it leaves out what is not under review:
+// uncommitted changes in a run that reads a commit, and untracked files unless they are part of the change.
+// If git fails it returns nothing, which matches no stored tree.
+func (s *Session) identifyContent(ctx context.Context, snapshot *repo.Snapshot) (tree, commit string) {
+	if s.Head.Commit == "" {
+		identity, _ := s.IdentifyTree(ctx, snapshot)
+		return identity.Digest, ""
+	}
+	var differing []string
+	if s.Scope.Since == "" || s.Scope.IncludeDirty {
+		seen, err := s.readWorkTree(ctx)
+		if err != nil {
+			return "", ""
+		}
+		for _, path := range seen.dirty {
+			if s.Scope.IncludeDirty || !snapshot.Has(path) || snapshot.IsTracked(path) {
+				digest, _ := snapshot.Digest(path) // A deleted or unreadable file counts by its path.
+				differing = append(differing, path, digest)
+			}
+		}
+	}
+	if len(differing) == 0 {
+		commit = s.Head.Commit
+	}
+	return s.treeDigest(ctx, s.Head.Commit, differing), commit
+}
+
+func (s *Session) treeDigest(ctx context.Context, commit string, differing []string) string {
+	id, err := s.Checkout.Git(ctx, "rev-parse", commit+"^{tree}")
+	if err != nil {
+		return ""
+	}
+	return text.DigestOf(append([]string{string(id), s.Checkout.Prefix}, differing...)...)
+}
+
+// maxOwnCommits bounds how many commits of a change are told from those of other branches.
+const maxOwnCommits = 5000
+
+// ChangeRules returns the rules of this diff run. The caller must call done.
+func (s *Session) ChangeRules(ctx context.Context, m *CheckoutMap, known *findings.Known, runID string) (rules *findings.Change, done func()) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var baseFiles *repo.Snapshot
+	rules = &findings.Change{Known: known, RunID: runID, Diff: s.Diff}
+	rules.Base = sync.OnceValue(func() *findings.View {
+		base := s.Base()
+		if base == "" {
+			return nil
+		}
+		var err error
+		baseFiles, err = s.Checkout.Snapshot(ctx, repo.SnapshotOptions{
+			Commit: base, Committed: true, IgnoreDirs: s.Place.Ignored, MaxFileBytes: s.Settings.Review.MaxFileBytes,
+		})
+		if err != nil {
+			s.Warn(fmt.Sprintf("the base commit cannot be listed, so no finding counts as known there: %v", err))
+			return nil
+		}
+		return &findings.View{
+			Tree:     baseFiles,
+			Identify: sync.OnceValues(func() (string, string) { return s.treeDigest(ctx, base, nil), base }),
+			Contains: func(commit string) bool { return s.IsAncestor(ctx, commit, base) },
+		}
+	})
+	rules.ContentAtBase = func(path string) string {
+		owner, owned := m.Owner(path)
+		if !owned {
+			return ""
+		}
+		var atBase mapper.Feature
+		for _, file := range slices.Sorted(slices.Values(PathsOf(owner))) {
+			if digest, err := baseFiles.Digest(file); err == nil {
+				atBase.Files = append(atBase.Files, mapper.File{Path: file, Digest: digest})
+			}
+		}
+		return ContentDigest(&atBase)
+	}
+	ownCommits := sync.OnceValue(func() []string {
+		// Without the list, earlier pushes are still recognised by their lines.
+		out, _ := s.Checkout.Git(ctx, "rev-list", "--max-count="+strconv.Itoa(maxOwnCommits), s.Base()+".."+s.Head.Commit, "--")
+		return slices.Sorted(strings.FieldsSeq(string(out)))
+	})
+	rules.IsOwnCommit = func(commit string) bool {
+		if commit == "" {
+			return false
+		}
+		_, found := slices.BinarySearch(ownCommits(), commit)
+		return found
+	}
+	rules.Run = s.runReader(ctx)
+	return rules, func() {
+		if baseFiles != nil {
+			_ = baseFiles.Close() // It was only read.
+		}
+		cancel()
+	}
+}
+
+// runReader reads each run's record once. One that is gone, or that the checkout wrote, is empty.
+func (s *Session) runReader(ctx context.Context) func(id string) state.Run {
+	var mu sync.Mutex
+	read := map[string]state.Run{}
+	return func(id string) state.Run {
+		mu.Lock()
+		defer mu.Unlock()
+		if _, found := read[id]; !found && !s.Place.Tracked["runs/"+id+".json"] {
+			ctx, cancel := s.Closing(ctx)
+			defer cancel()
+			record, _ := s.Store.Runs().Get(ctx, id)
+			read[id] = state.Run{HeadSHA: record.HeadSHA, BaseSHA: record.BaseSHA}
+		}
+		return read[id]
+	}
+}
