@@ -170,7 +170,7 @@ func invocationOf(r *Report, cut int) sarifInvocation {
 		notify("warning", "Not reviewed: "+group.names(maxNamesPerReason, text.OneLine)+parenthesis(group.Reason))
 	}
 	for _, group := range r.drops() {
-		notify(sarif.LevelWarning, "Not kept: "+group.names(maxNamesPerReason, text.OneLine)+parenthesis(group.Reason))
+		notify("warning", "Not kept: "+group.names(maxNamesPerReason, text.OneLine)+parenthesis(group.Reason))
 	}
 	for _, message := range r.Errors {
 		notify("error", message)

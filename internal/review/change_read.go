@@ -3,6 +3,7 @@ package review
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -106,14 +107,20 @@ func (c *changeReader) questions(ctx context.Context, jobs []*job) ([]*question,
 	slices.SortStableFunc(divided.Groups, func(a, b *change.Group) int { return first(a) - first(b) })
 	var questions []*question
 	for _, group := range divided.Groups {
+		takers := map[string]*job{}
+		for _, changed := range group.Paths() {
+			for _, path := range session.PathsOf(owners[changed].feature) {
+				takers[path] = owners[changed]
+			}
+		}
 		for _, l := range lanes {
-			questions = append(questions, c.question(l, group, owners))
+			questions = append(questions, c.question(l, group, takers))
 		}
 	}
 	return lookUpAll(ctx, questions)
 }
 
-// question asks one lane about one group. owners gives the job of each path.
+// question asks one lane about one group. owners gives the job of each file of the features that it changes.
 func (c *changeReader) question(l *lane, group *change.Group, owners map[string]*job) *question {
 	guidance, first := c.guidance(l), owners[group.Paths()[0]]
 	// Evidence may lie in files that the prompt lacks, so it is checked each time that the answer is used.
@@ -169,11 +176,19 @@ func (c *changeReader) citedJob(path string) *job {
 	return c.cited[owner.Record.ID]
 }
 
+// citedJobs returns the jobs that citedJob has made, by id.
+func (c *changeReader) citedJobs() []*job {
+	return slices.SortedFunc(maps.Values(c.cited), func(a, b *job) int { return strings.Compare(a.id(), b.id()) })
+}
+
 // showing returns the questions that show a change of j.
 func (c *changeReader) showing(j *job, questions []*question) []*question {
+	if j.kind == citedFeature {
+		return nil
+	}
 	paths := c.paths(j)
 	return slices.DeleteFunc(slices.Clone(questions), func(q *question) bool {
-		return j.kind == citedFeature || !slices.ContainsFunc(paths, func(path string) bool {
+		return !slices.ContainsFunc(paths, func(path string) bool {
 			_, shown := q.changedLines[path]
 			return shown
 		})

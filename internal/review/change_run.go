@@ -4,12 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/clawrun/clawrun/internal/ask"
 	"github.com/clawrun/clawrun/internal/failure"
@@ -22,76 +18,89 @@ func (r *run) reviewChange(ctx context.Context, jobs []*job) {
 	if len(jobs) == 0 || r.monitor.isHalted() {
 		return
 	}
-	started := time.Now()
 	for _, j := range jobs {
 		if j.index > 0 {
 			r.monitor.emit(j.event(EventFeatureStart))
 		}
 	}
-	jobs, results := r.readChange(ctx, jobs)
-	var judging errgroup.Group
-	judging.SetLimit(r.options.Jobs)
-	errs := make([]error, len(jobs))
-	for i, j := range jobs {
-		judging.Go(func() error {
-			if isWorthStoring(results[i]) {
-				errs[i] = r.judgeWithoutLease(ctx, j, results[i])
-			}
-			return nil
-		})
-	}
-	_ = judging.Wait() // Each job keeps its own error.
-
-	var committing sync.WaitGroup
-	writers := make(chan struct{}, r.options.Jobs)
-	for i, j := range jobs {
-		committing.Go(func() {
-			err := errs[i]
-			if err == nil && j.judged != nil {
-				err = r.claimAndCommit(ctx, j, writers)
-			}
-			switch {
-			case err == nil:
-				r.recordOutcome(j, results[i], started)
-			case errors.Is(err, ask.ErrStopped):
-			case failure.KindOf(err) == failure.Locked:
-				r.fail(j, 0, err)
-			default:
-				r.failInStore(j, fmt.Errorf("commit %s: %w", j.id(), err))
-			}
-		})
-	}
-	committing.Wait()
-}
-
-// readChange asks every question about the change. It returns the jobs, followed by
-// those of other features that findings cite, and what the lanes made of each.
-func (r *run) readChange(ctx context.Context, jobs []*job) ([]*job, []*featureResult) {
+	work := changeWork{started: time.Now(), workers: make(chan struct{}, r.options.Jobs)}
 	c := r.reader.change
 	if c == nil {
-		return jobs, []*featureResult{r.reader.collect(ctx, jobs[0], nil)} // Only linters read files that no feature owns.
+		r.finishChanged(ctx, work, jobs[0], nil) // Only linters read files that no feature owns.
+		return
 	}
 	questions, err := r.changeQuestions(ctx, jobs)
-	if err == nil {
-		reserveBudget(ctx, questions)
-		r.answered = askAll(ctx, questions)
-	}
-	var results []*featureResult
-	for _, j := range jobs {
-		result := &featureResult{}
-		if err != nil {
-			result.noteError(ctx, err)
-		} else {
-			result = r.reader.collect(ctx, j, c.about(j, r.answered))
+	if err != nil {
+		for _, j := range jobs {
+			failed := &featureResult{}
+			failed.noteError(ctx, err)
+			r.recordOutcome(j, failed, work.started)
 		}
-		results = append(results, result)
+		return
 	}
-	for _, id := range slices.Sorted(maps.Keys(c.cited)) {
-		j := c.cited[id]
-		jobs, results = append(slices.Clip(jobs), j), append(results, r.reader.collect(ctx, j, c.about(j, r.answered)))
+	reserveBudget(ctx, questions)
+	// answers waits for a question, and returns it or its halves.
+	answers := map[*question]func() []*question{}
+	var running sync.WaitGroup
+	for _, q := range questions {
+		answers[q] = sync.OnceValue(func() []*question { return askAll(ctx, []*question{q}) })
+		go answers[q]()
+	}
+	awaitAll := func(questions []*question) (asked []*question) {
+		for _, q := range questions {
+			asked = append(asked, answers[q]()...)
+		}
+		return asked
+	}
+	for _, j := range jobs {
+		own := c.showing(j, questions)
+		running.Go(func() { r.finishChanged(ctx, work, j, c.about(j, awaitAll(own))) })
+	}
+	r.answered = awaitAll(questions)
+	running.Wait()
+	// Findings in files that their question did not change come last, since any answer may hold one.
+	for _, j := range c.citedJobs() {
 		r.selected.others = append(r.selected.others, j)
+		running.Go(func() { r.finishChanged(ctx, work, j, c.about(j, r.answered)) })
 	}
-	return jobs, results
+	running.Wait()
+}
+
+// changeWork is what the jobs of one change share.
+type changeWork struct {
+	started time.Time
+	// workers holds a token for each job that is being judged or committed.
+	workers chan struct{}
+}
+
+// withWorker runs do once a worker is free. Whoever has one ends with its context.
+func (w changeWork) withWorker(do func() error) error {
+	w.workers <- struct{}{}
+	defer func() { <-w.workers }()
+	return do()
+}
+
+// finishChanged judges and commits a job whose questions have been asked.
+func (r *run) finishChanged(ctx context.Context, work changeWork, j *job, asked []*question) {
+	var read *featureResult
+	err := work.withWorker(func() error {
+		if read = r.reader.collect(ctx, j, asked); !isWorthStoring(read) {
+			return nil
+		}
+		return r.judgeWithoutLease(ctx, j, read)
+	})
+	if err == nil && j.judged != nil {
+		err = r.claimAndCommit(ctx, work, j)
+	}
+	switch {
+	case err == nil:
+		r.recordOutcome(j, read, work.started)
+	case errors.Is(err, ask.ErrStopped):
+	case failure.KindOf(err) == failure.Locked:
+		r.fail(j, 0, err)
+	default:
+		r.failInStore(j, fmt.Errorf("commit %s: %w", j.id(), err))
+	}
 }
 
 // changeQuestions treats the jobs as one change. If a limit leaves features out, each feature
@@ -124,27 +133,15 @@ func (r *run) judgeWithoutLease(ctx context.Context, j *job, read *featureResult
 }
 
 // claimAndCommit stores a judgement, unless that would change nothing. It tries once even if the
-// run has stopped, since the answers are paid for. writers bounds how many leases are held at once.
-func (r *run) claimAndCommit(ctx context.Context, j *job, writers chan struct{}) error {
+// run has stopped, since the answers are paid for.
+func (r *run) claimAndCommit(ctx context.Context, work changeWork, j *job) error {
 	s := r.session
 	writing, done := s.Closing(ctx)
 	defer done()
 	waiting, stop := r.monitor.untilHalted(ctx)
 	defer stop()
 	_, err := s.Await(waiting, r.monitor.lockReporter(EventLockWait, j), func() (*state.Lease, error) {
-		writers <- struct{}{} // Every holder ends with its context.
-		defer func() { <-writers }()
-		if j.kind != unownedFiles && r.acceptIfStored(writing, j, j.judged) {
-			return nil, nil
-		}
-		lease, err := r.claimFor(writing, j)
-		if err != nil {
-			return nil, err
-		}
-		if reclaimed := lease.Reclaimed(); reclaimed != nil {
-			r.monitor.lockReporter(EventLockReclaimed, j)(reclaimed)
-		}
-		return nil, errors.Join(r.commitFeature(ctx, j, lease, j.judged), lease.Release(ctx))
+		return nil, work.withWorker(func() error { return r.tryCommit(writing, j) })
 	})
 	if err != nil && errors.Is(err, context.Cause(waiting)) {
 		return ask.ErrStopped
@@ -152,11 +149,23 @@ func (r *run) claimAndCommit(ctx context.Context, j *job, writers chan struct{})
 	return err
 }
 
-func (r *run) claimFor(ctx context.Context, j *job) (*state.Lease, error) {
-	if j.kind == unownedFiles {
-		return r.session.Store.Hold(ctx, "unowned-findings", r.id)
+func (r *run) tryCommit(ctx context.Context, j *job) (err error) {
+	var lease *state.Lease
+	switch {
+	case j.kind == unownedFiles:
+		lease, err = r.session.Store.Hold(ctx, "unowned-findings", r.id)
+	case r.acceptIfStored(ctx, j, j.judged):
+		return nil
+	default:
+		lease, err = r.session.Store.ClaimFeature(ctx, j.id(), r.id)
 	}
-	return r.session.Store.ClaimFeature(ctx, j.id(), r.id)
+	if err != nil {
+		return err
+	}
+	if reclaimed := lease.Reclaimed(); reclaimed != nil {
+		r.monitor.lockReporter(EventLockReclaimed, j)(reclaimed)
+	}
+	return errors.Join(r.commitFeature(ctx, j, lease, j.judged), lease.Release(ctx))
 }
 
 // summary returns what the reviewer of the largest part of the change said that it does.

@@ -96,10 +96,9 @@ func TestTheActionResumesACancelledJobAndPublishes(t *testing.T) {
 	api := githubtest.New(t, repo.Dir)
 	env := slices.Concat(model.Env(), api.Env(api.OpenPull("feature", "main")), []string{"CLAWPATCH_SHUTDOWN_GRACE_MS=1"})
 
-	cancelled, gate := newActionJob(t, repo, env, nil), model.HoldIf(readsTax)
+	cancelled, gate := newActionJob(t, repo, env, nil), holdSecondTurn(model)
 	process := cancelled.start("review")
 	gate.WaitFor(1)
-	waitForAFinding(t, cancelled.output("state"))
 	process.Signal(os.Interrupt)
 	process.Wait().WantExit(130)
 	gate.Release()

@@ -41,19 +41,14 @@ func branchWithTwoBugs(t *testing.T) *harness.Repo {
 	return repo
 }
 
-func readsTax(call harness.Call) bool { return call.Reads("tax/tax.go") }
-
 // restoreCache copies a folder as a CI cache does: the files are new, with their old times.
 func restoreCache(t *testing.T, from, to string) {
 	t.Helper()
 	harness.Start(t, exec.Command("cp", "-Rp", from, to)).Wait().WantExit(0)
 }
 
-// waitForAFinding returns once a job has stored its first answer.
-func waitForAFinding(t *testing.T, stateDir string) {
-	t.Helper()
-	harness.Eventually(t, "a stored finding", func() bool {
-		found, _ := filepath.Glob(filepath.Join(stateDir, "findings", "*.json"))
-		return len(found) > 0
-	})
+// holdSecondTurn has the model look something up, and holds the call that follows. By then the first turn is stored.
+func holdSecondTurn(model *harness.Model) *harness.Gate {
+	model.Handle("", harness.LookUp(harness.ReadLines("tax/tax.go")))
+	return model.HoldIf(func(call harness.Call) bool { return len(call.Results) > 0 })
 }

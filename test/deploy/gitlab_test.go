@@ -43,10 +43,9 @@ func TestTheGitLabJobResumesFromTheCacheOfAKilledOne(t *testing.T) {
 	job, origin, model := readGitLabJob(t), branchWithTwoBugs(t), harness.NewModel(t)
 	base, cached := origin.Git("rev-parse", "main"), filepath.Clean(job.Cache.Paths[0])
 
-	first, gate := origin.Clone(), model.HoldIf(readsTax)
+	first, gate := origin.Clone(), holdSecondTurn(model)
 	process := job.start(t, first, base, model.Env()...)
 	gate.WaitFor(1)
-	waitForAFinding(t, first.Path(cached))
 	process.Kill()
 	gate.Release()
 

@@ -14,14 +14,14 @@ import (
 // Not parallel, like the next: its load would starve the tests that depend on a renewal.
 func TestEightProcessesShareTwoHundredFeatures(t *testing.T) {
 	const processes, features = 8, 200
-	for _, selection := range []string{"--all", "--since=HEAD~1"} {
+	for selection, questions := range map[string]int{"--all": features, "--since=HEAD~1 --whole-features": features, "--since=HEAD~1": 1} {
 		t.Run(selection, func(t *testing.T) {
 			// The state does not exist yet, so the processes race to init and map as well.
 			r := newUnmappedRig(t, 0)
 			r.repo.Commit("Add the packages", harness.Packages(features))
 			var running []*harness.Process
 			for range processes {
-				running = append(running, r.Start("ci", selection, "--json"))
+				running = append(running, r.Start(strings.Fields("ci --json "+selection)...))
 			}
 
 			calls := 0
@@ -32,9 +32,9 @@ func TestEightProcessesShareTwoHundredFeatures(t *testing.T) {
 					t.Errorf("the report of run %s lists %d findings, want %d", summary.Run, listed, features)
 				}
 			}
-			r.model.WantCount(features)
-			if calls != features {
-				t.Errorf("the runs say that they made %d calls, want %d", calls, features)
+			r.model.WantCount(questions)
+			if calls != questions {
+				t.Errorf("the runs say that they made %d calls, want %d", calls, questions)
 			}
 			harness.WantReviewed(t, r.state, features)
 			r.wantNoTempFiles()
