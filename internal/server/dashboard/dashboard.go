@@ -34,6 +34,7 @@ func Mount(mux *http.ServeMux, s *service.Service, guards *auth.Guard) {
 	mux.Handle("GET /runs/{id}", page(d.run))
 	mux.Handle("POST /runs/{id}/cancel", page(d.cancel))
 	mux.Handle("POST /runs/{id}/findings/{finding}", page(d.triage))
+	mux.Handle("GET /runs/{id}/findings/{finding}/transcript", page(d.transcript))
 	mux.Handle("POST /runs/{id}/again", page(d.again))
 	mux.Handle("GET /repos", page(d.repos))
 	mux.Handle("GET /repos/{id}", page(d.repo))
