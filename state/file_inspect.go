@@ -44,6 +44,26 @@ func (b *fileBackend) inspect(ctx context.Context) (Health, error) {
 	return health, nil
 }
 
+// checkWritable makes the folder and that of the guards if they are missing, and tries both.
+func (b *fileBackend) checkWritable(ctx context.Context, folder string) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	d, err := b.location.forWriting()
+	if err != nil {
+		return err
+	}
+	for _, folder := range []string{folder, guardFolder} {
+		if err = d.makeFolder(folder); err == nil {
+			err = errors.Join(d.tryOut(folder))
+		}
+		if err != nil {
+			return b.failed("write", folder, err)
+		}
+	}
+	return nil
+}
+
 // tryOut writes a file in a folder, and checks that a lock on it keeps a second one out.
 func (d *disk) tryOut(folder string) (writeErr, lockErr error) {
 	t, err := d.createTemp(folder)

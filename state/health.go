@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"errors"
 )
@@ -21,6 +22,10 @@ func (s *Store) Inspect(ctx context.Context) (Health, error) {
 	health, err := s.backend.inspect(ctx)
 	if err != nil {
 		return health, err
+	}
+	if s.answers != s.backend && health.Writable == nil {
+		shared, err := s.answers.inspect(ctx)
+		health.Writable = cmp.Or(err, shared.Writable, shared.Locking)
 	}
 	for _, table := range s.tables() {
 		damaged, err := s.damagedIn(ctx, table)

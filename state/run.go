@@ -84,8 +84,21 @@ type Usage struct {
 	Reused       int `json:"reused"`
 	InputTokens  int `json:"inputTokens"`
 	OutputTokens int `json:"outputTokens"`
-	// CostUSD is set only where the provider reports it.
+	// CachedTokens is the part of InputTokens that the provider read from its cache, and
+	// ReasoningTokens the part of OutputTokens that the model spent on thinking.
+	CachedTokens    int `json:"cachedTokens,omitempty"`
+	ReasoningTokens int `json:"reasoningTokens,omitempty"`
+	// CostUSD is set only where the provider reports it, or the model has a price.
 	CostUSD float64 `json:"costUsd,omitempty"`
+}
+
+// Plus returns the sum of two usages.
+func (u Usage) Plus(other Usage) Usage {
+	return Usage{
+		Calls: u.Calls + other.Calls, Reused: u.Reused + other.Reused, CostUSD: u.CostUSD + other.CostUSD,
+		InputTokens: u.InputTokens + other.InputTokens, OutputTokens: u.OutputTokens + other.OutputTokens,
+		CachedTokens: u.CachedTokens + other.CachedTokens, ReasoningTokens: u.ReasoningTokens + other.ReasoningTokens,
+	}
 }
 
 func (r *Run) id() string { return r.ID }

@@ -22,6 +22,8 @@ const (
 	Reports ShelfName = "reports"
 	// Results holds what each run found, from which a report is rendered.
 	Results ShelfName = "results"
+	// UsageNotes holds what each run had cost when its last call began, until its record says.
+	UsageNotes ShelfName = "usage"
 	// Settings has one entry, config.json, at the top of the store.
 	Settings ShelfName = "settings"
 )
@@ -93,6 +95,15 @@ func (s Shelf) Update(ctx context.Context, name string, change func(old []byte) 
 		}
 		return next, checkSize(k, data)
 	}}})
+}
+
+// CheckWritable tries a write to a shelf that is kept in files, and leaves no entry. It does not ask a database.
+func (s Shelf) CheckWritable(ctx context.Context) error {
+	of, err := s.kind()
+	if files, ok := s.backend().(*fileBackend); ok && err == nil {
+		return files.checkWritable(ctx, of.folder)
+	}
+	return err
 }
 
 // Delete removes an entry. It is no error if there is none.

@@ -8,8 +8,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/clawrun/clawrun/internal/answer"
-	"github.com/clawrun/clawrun/internal/ask"
 	"github.com/clawrun/clawrun/internal/checks"
 	"github.com/clawrun/clawrun/internal/fix"
 	"github.com/clawrun/clawrun/internal/provider"
@@ -19,7 +17,8 @@ import (
 
 // DoctorOptions tunes [Workspace.Doctor].
 type DoctorOptions struct {
-	// Live makes one tiny call, so that a bad key fails here and not in a run.
+	// Live puts one tiny question, so that a bad key fails here and not in a run. For an
+	// endpoint it also shows whether streaming, tools and structured output work.
 	Live bool
 	// Repair sets unreadable records aside and rebuilds those that the checkout can give.
 	Repair bool
@@ -188,11 +187,6 @@ func repair(ctx context.Context, s *session.Session, d *Diagnosis) error {
 	return nil
 }
 
-// pong is the answer to the live check.
-type pong struct {
-	OK bool `json:"ok"`
-}
-
 func checkProvider(ctx context.Context, s *session.Session, d *Diagnosis, live bool) error {
 	settings := s.Settings.Provider
 	name, reason := provider.Choose(settings, s.Settings.Environ)
@@ -222,16 +216,39 @@ func checkProvider(ctx context.Context, s *session.Session, d *Diagnosis, live b
 	if !live {
 		return nil
 	}
-	question := &ask.Question[pong]{Asker: ask.New(s, ask.Options{}), Client: client, Request: provider.Request{
-		Prompt: `This is a connection test. Read no file. Answer with the JSON object {"ok":true}.`, SchemaName: "ping",
-		Schema: answer.SchemaFor[pong](),
-		// Any complete reply shows that the key and the model work.
-		Accept: func([]byte) error { return nil },
-	}}
-	if _, err = question.Ask(ctx); err != nil {
+	found, err := client.Probe(ctx)
+	if err != nil {
 		d.note("live", CheckFail, "%v", err)
 		return err
 	}
 	d.note("live", CheckOK, "the provider answered")
+	if client.CanUseTools() {
+		noteAbilities(d, found)
+	}
 	return nil
+}
+
+// noteAbilities only warns, since a review works without any of them.
+func noteAbilities(d *Diagnosis, found provider.Abilities) {
+	if found.Streams {
+		d.note("streaming", CheckOK, "the reply was streamed")
+	} else {
+		d.note("streaming", CheckWarn, "the reply came whole, so a long one may be taken for silence, here or by a proxy")
+	}
+	switch {
+	case found.CallsTools:
+		d.note("tools", CheckOK, "the model called a tool and took its result")
+	case found.TakesTools:
+		d.note("tools", CheckWarn, "tools were accepted but not used; if the server enforces the format, try CLAWPATCH_GATEWAY_NO_SCHEMA=1")
+	default:
+		d.note("tools", CheckWarn, "tools were refused, so the model cannot look anything up")
+	}
+	switch {
+	case !found.TakesSchema:
+		d.note("structured-output", CheckWarn, "no JSON Schema is enforced, so it goes into the prompt")
+	case found.KeepsSchema:
+		d.note("structured-output", CheckOK, "the schema was accepted, and the reply fits it")
+	default:
+		d.note("structured-output", CheckWarn, "the schema was accepted, but the reply does not fit it")
+	}
 }

@@ -41,6 +41,9 @@ type Estimate struct {
 	// MostCalls and MostTokens bound Calls and Tokens if the model makes every look-up that it may, each in a call of its own.
 	MostCalls  int `json:"mostCalls"`
 	MostTokens int `json:"mostTokens"`
+	// CostUSD and MostCostUSD price Tokens and MostTokens, for the models that have a price. Replies cost more on top.
+	CostUSD     float64 `json:"estimatedCostUsd,omitempty"`
+	MostCostUSD float64 `json:"mostCostUsd,omitempty"`
 }
 
 // Plan shows what [Workspace.Review] would do. It asks nothing and writes nothing.

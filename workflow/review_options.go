@@ -50,8 +50,9 @@ type ReviewOptions struct {
 
 	// Jobs is the most calls in flight. The default is 4.
 	Jobs int
-	// MaxCalls, MaxTokens and Deadline end the run early, as incomplete.
+	// MaxCalls, MaxTokens, MaxCost and Deadline end the run early, as incomplete. MaxCost is in US dollars.
 	MaxCalls, MaxTokens int
+	MaxCost             float64
 	Deadline            time.Duration
 	// FailOn is the least severity that fails the verdict. The default is high.
 	FailOn state.Severity
@@ -75,7 +76,7 @@ func (o ReviewOptions) internal(command string) review.Options {
 		Change: session.Scope{Since: o.Since, IncludeDirty: o.IncludeDirty}, WithDependents: o.WithDependents,
 		WholeFeatures: o.WholeFeatures, Intent: o.Intent, Lookups: o.Lookups,
 		Lanes: o.Lanes, Verify: o.Verify, Guidance: o.Guidance, Fresh: o.Fresh, SkipRegistryVerify: o.SkipRegistryVerify,
-		Jobs: o.Jobs, MaxCalls: o.MaxCalls, MaxTokens: o.MaxTokens, Deadline: o.Deadline,
+		Jobs: o.Jobs, MaxCalls: o.MaxCalls, MaxTokens: o.MaxTokens, MaxCost: o.MaxCost, Deadline: o.Deadline,
 		FailOn: o.FailOn, PublishGitHub: o.PublishGitHub, Args: o.Args, Drain: o.Drain, Admit: o.Admit,
 	}
 	if o.Progress != nil {

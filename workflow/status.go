@@ -89,6 +89,7 @@ func countFeatures(ctx context.Context, s *session.Session, out *Status) error {
 }
 
 // Runs returns the newest runs, newest first. A limit of zero returns all.
+// The usage of a run that is under way, or was killed, counts its last calls at their estimates.
 func (w *Workspace) Runs(ctx context.Context, limit int) ([]state.Run, error) {
 	s, err := w.beginReading(ctx)
 	if err != nil {
@@ -106,6 +107,9 @@ func (w *Workspace) Runs(ctx context.Context, limit int) ([]state.Run, error) {
 		}
 		record, err := s.Store.Runs().Get(ctx, id)
 		if err == nil {
+			if record.Usage == nil {
+				record.Usage = s.NotedUsage(ctx, id)
+			}
 			runs = append(runs, record)
 		} else if s.TolerateUnreadable(err) != nil {
 			return nil, fmt.Errorf("read run %s: %w", id, err)

@@ -28,7 +28,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		}
 		return cmp.Or(err, printErr)
 	}, "doctor", "doctor --provider gateway --live", "doctor --repair")
-	command.Flags().BoolVar(&options.Live, "live", false, "make one tiny call, to test the key")
+	command.Flags().BoolVar(&options.Live, "live", false, "put one tiny question, to test the key, streaming, tools and structured output")
 	command.Flags().BoolVar(&options.Repair, "repair", false, "set unreadable records aside, and rebuild what can be")
 	a.providerFlags(command)
 	return command

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/workflow"
 )
 
@@ -30,6 +31,15 @@ func countFlag(command *cobra.Command, target *int, name, usage string) {
 			return errors.New("it takes a whole number from 1 to 2147483647")
 		}
 		*target = int(number)
+		return nil
+	}}, name, usage)
+}
+
+func dollarsFlag(command *cobra.Command, target *float64, name, usage string) {
+	command.Flags().Var(parsed{"dollars", func(value string) (err error) {
+		if *target, err = config.ParseDollars(value); err != nil {
+			return fmt.Errorf("it %w", err)
+		}
 		return nil
 	}}, name, usage)
 }

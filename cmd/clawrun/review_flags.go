@@ -62,6 +62,7 @@ func (a *app) addReviewFlags(command *cobra.Command) *reviewFlags {
 	countFlag(command, &a.options.CallsPerMinute, "rate-limit-per-minute", "start at most this many calls a minute")
 	countFlag(command, &o.MaxCalls, "max-calls", "end the run after this many calls")
 	countFlag(command, &o.MaxTokens, "max-tokens", "end the run before it passes this many tokens")
+	dollarsFlag(command, &o.MaxCost, "max-cost", "end the run before it passes this many US dollars")
 	durationFlag(command, &o.Deadline, "deadline", "end the run after this time, such as 10m")
 
 	enumFlag(command, &o.FailOn, "fail-on", o.FailOn.Values(), "exit 9 on a finding this severe, and 10 if incomplete")

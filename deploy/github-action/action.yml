@@ -23,6 +23,9 @@ inputs:
   max-tokens:
     description: The most tokens to spend.
     default: ""
+  max-cost:
+    description: The most US dollars to spend.
+    default: ""
   deadline:
     description: When to stop and report. Keep it below the job's timeout.
     default: 20m
@@ -111,6 +114,7 @@ runs:
         VERIFY: ${{ inputs.verify }}
         MAX_CALLS: ${{ inputs.max-calls }}
         MAX_TOKENS: ${{ inputs.max-tokens }}
+        MAX_COST: ${{ inputs.max-cost }}
         DEADLINE: ${{ inputs.deadline }}
         FORMAT: ${{ inputs.format }}
         PUBLISH: ${{ inputs.publish }}

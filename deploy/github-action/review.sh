@@ -26,6 +26,7 @@ add_value --fail-on "$FAIL_ON"
 add_value --lanes "$LANES"
 add_value --max-calls "$MAX_CALLS"
 add_value --max-tokens "$MAX_TOKENS"
+add_value --max-cost "$MAX_COST"
 add_value --deadline "$DEADLINE"
 add_switch verify "$VERIFY" --verify
 add_switch publish "$PUBLISH" --publish=github

@@ -6,10 +6,11 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/clawrun/clawrun/internal/provider"
 	"github.com/clawrun/clawrun/internal/session"
-	"github.com/clawrun/clawrun/state"
 )
 
 // ErrStopped is the error of a question that was not asked because its run is stopping.
@@ -17,7 +18,10 @@ var ErrStopped = errors.New("the run has stopped")
 
 // Options tunes an [Asker]. Every field may be left out.
 type Options struct {
-	Budget Budget
+	// RunID names the run whose usage is noted in the store as it goes.
+	RunID string
+	// Budget defaults to the limit on cost in the settings.
+	Budget *RunBudget
 	// Parallel is the most calls in flight. The default is one.
 	Parallel int
 	// Drain, once closed, lets no further call start.
@@ -34,30 +38,20 @@ type Asker struct {
 	// inFlight holds a token for each question that is being asked.
 	inFlight chan struct{}
 
-	mu    sync.Mutex
-	usage state.Usage
+	tally tally
+
+	diskCheck sync.Once
+	diskErr   error
+	// diskDownSince is nil unless a write waits for the disk.
+	diskDownSince atomic.Pointer[time.Time]
 }
 
 // New returns the asker of one run.
 func New(s *session.Session, options Options) *Asker {
 	if options.Budget == nil {
-		options.Budget = &RunBudget{}
+		options.Budget = &RunBudget{MaxCost: s.Settings.MaxCost}
 	}
 	return &Asker{session: s, options: options, inFlight: make(chan struct{}, max(1, options.Parallel))}
-}
-
-// Usage returns what the questions have cost so far.
-func (a *Asker) Usage() state.Usage {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.usage
-}
-
-// CountReuse counts a question that the store answered.
-func (a *Asker) CountReuse() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.usage.Reused++
 }
 
 // waitForTurn waits until fewer than Parallel questions are being asked.
@@ -70,40 +64,62 @@ func (a *Asker) waitForTurn(ctx context.Context) (done func(), err error) {
 	}
 }
 
-// call makes one call, for which the budget has reserved estimated tokens, and counts it.
-func (a *Asker) call(ctx context.Context, client *provider.Client, request provider.Request, estimated int) error {
-	var usage provider.Usage
-	var err error
-	select {
-	case <-a.options.Drain:
-		err = provider.ErrDrained
-	default:
-		request.Drain = a.options.Drain
-		usage, err = client.Ask(ctx, request)
+// call makes one call that the budget has reserved, and counts it.
+func (a *Asker) call(ctx context.Context, client *provider.Client, request provider.Request, estimate Estimate) error {
+	budget := a.options.Budget
+	if err := a.mayCall(ctx); err != nil {
+		budget.release(estimate)
+		return err
 	}
-	a.settle(ctx, estimated, usage)
+	if err := budget.start(estimate); err != nil {
+		return err
+	}
+	var used provider.Usage
+	defer func() { budget.settle(estimate, used) }()
+	settle, err := charge(ctx, estimate)
+	if errors.Is(err, ErrBudget) {
+		budget.stop(err)
+		return err
+	}
+	if err != nil {
+		return a.stopUnlessCancelled(ctx, err)
+	}
+	if err = a.stopUnlessCancelled(ctx, a.countStart(ctx, estimate)); err == nil {
+		request.Drain = a.options.Drain
+		used, err = client.Ask(ctx, request)
+	}
+	a.countEnd(estimate, used)
 	if failed, ok := errors.AsType[*provider.Error](err); ok && failed.StopsRun() && a.options.Stop != nil {
 		a.options.Stop(err)
 	}
+	closing, cancel := a.session.Closing(ctx)
+	defer cancel()
+	settle(closing, used)
 	if errors.Is(err, provider.ErrDrained) {
 		return ErrStopped
 	}
 	return err
 }
 
-func (a *Asker) settle(ctx context.Context, estimated int, usage provider.Usage) {
-	ctx, cancel := a.session.Closing(ctx)
-	defer cancel()
-	a.options.Budget.Settle(ctx, estimated, usage)
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.usage.Calls += min(1, usage.Attempts)
-	a.usage.InputTokens += usage.InputTokens
-	a.usage.OutputTokens += usage.OutputTokens
-	a.usage.CostUSD += usage.CostUSD
+func (a *Asker) mayCall(ctx context.Context) error {
+	select {
+	case <-a.options.Drain:
+		return ErrStopped
+	default:
+		return a.stopUnlessCancelled(ctx, a.checkDisk(ctx))
+	}
 }
 
-// Keep stores an answer even if ctx has ended, since it is paid for.
+// stopUnlessCancelled stops the run for a failure of the store, which every later question would meet too.
+func (a *Asker) stopUnlessCancelled(ctx context.Context, err error) error {
+	if err == nil || ctx.Err() != nil || a.options.Stop == nil {
+		return err
+	}
+	a.options.Stop(err)
+	return ErrStopped
+}
+
+// Keep stores an answer even if ctx has ended, since it is paid for. It waits for a store that cannot be written.
 func Keep[T any](ctx context.Context, a *Asker, slot Slot[T], answer T) error {
 	return a.store(ctx, func(ctx context.Context) error { return slot.Keep(ctx, answer) })
 }
@@ -111,7 +127,7 @@ func Keep[T any](ctx context.Context, a *Asker, slot Slot[T], answer T) error {
 func (a *Asker) store(ctx context.Context, write func(context.Context) error) error {
 	ctx, cancel := a.session.Closing(ctx)
 	defer cancel()
-	err := write(ctx)
+	err := a.waitForDisk(ctx, write)
 	if err != nil && a.options.Stop != nil {
 		a.options.Stop(err) // Every further answer would be lost too.
 		return nil

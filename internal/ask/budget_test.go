@@ -7,36 +7,78 @@ import (
 	"github.com/clawrun/clawrun/internal/provider"
 )
 
+type plannedCall struct {
+	estimate Estimate
+	used     provider.Usage
+}
+
+func counted(estimated, tokens int) plannedCall {
+	return plannedCall{Estimate{Tokens: estimated}, provider.Usage{Attempts: 1, Replies: 1, InputTokens: tokens}}
+}
+
+// reported has no price, and its provider names the cost.
+func reported(usd float64) plannedCall {
+	return plannedCall{Estimate{Tokens: 100}, provider.Usage{Attempts: 1, Replies: 1, InputTokens: 100, CostUSD: usd}}
+}
+
+func priced(estimated, usd float64) plannedCall {
+	return plannedCall{Estimate{Tokens: 100, USD: estimated, Priced: true}, reported(usd).used}
+}
+
 func TestRunBudget(t *testing.T) {
-	type call struct {
-		estimated int
-		used      provider.Usage
-	}
-	made := func(estimated, counted int) call {
-		return call{estimated, provider.Usage{Attempts: 1, InputTokens: counted}}
-	}
+	turnedAway := plannedCall{Estimate{Tokens: 90, USD: 0.9, Priced: true}, provider.Usage{Attempts: 3, TurnedAway: 3}}
+	failed := plannedCall{Estimate{Tokens: 100}, provider.Usage{Attempts: 1}}
 	for name, test := range map[string]struct {
-		maxCalls, maxTokens int
-		calls               []call
-		allowed             int
+		budget  *RunBudget
+		calls   []plannedCall
+		allowed int
 	}{
-		"no limit":                        {0, 0, []call{made(1e6, 0), made(1e6, 0)}, 2},
-		"calls":                           {1, 0, []call{made(1, 0), made(1, 0)}, 1},
-		"a small call does not overtake":  {0, 100, []call{made(60, 0), made(60, 0), made(1, 0)}, 1},
-		"the count replaces the estimate": {0, 100, []call{made(60, 10), made(60, 95), made(1, 0)}, 2},
-		"a call never made is given back": {1, 100, []call{{estimated: 90}, made(90, 0), made(1, 0)}, 2},
+		"no limit":                         {&RunBudget{}, []plannedCall{counted(1e6, 0), counted(1e6, 0)}, 2},
+		"calls":                            {&RunBudget{MaxCalls: 1}, []plannedCall{counted(1, 0), counted(1, 0)}, 1},
+		"a small call does not overtake":   {&RunBudget{MaxTokens: 100}, []plannedCall{counted(60, 0), counted(60, 0), counted(1, 0)}, 1},
+		"the count replaces the estimate":  {&RunBudget{MaxTokens: 100}, []plannedCall{counted(60, 10), counted(60, 95), counted(1, 0)}, 2},
+		"a call never made is given back":  {&RunBudget{MaxCalls: 1, MaxTokens: 100}, []plannedCall{{estimate: Estimate{Tokens: 90}}, counted(90, 0), counted(1, 0)}, 2},
+		"a call turned away is free":       {&RunBudget{MaxCost: 1}, []plannedCall{turnedAway, turnedAway, turnedAway}, 3},
+		"prices, up to the very limit":     {&RunBudget{MaxCost: 0.3}, []plannedCall{priced(0.1, 0.1), priced(0.1, 0.1), priced(0.1, 0.1), priced(0.1, 0.1)}, 3},
+		"a reported cost prices the next":  {&RunBudget{MaxCost: 1}, []plannedCall{reported(0.4), reported(0.4), reported(0.4)}, 2},
+		"an unknown cost ends the run":     {&RunBudget{MaxCost: 1}, []plannedCall{reported(0), reported(0)}, 1},
+		"a price of zero is known":         {&RunBudget{MaxCost: 1}, []plannedCall{priced(0, 0), priced(0, 0)}, 2},
+		"a failure says nothing of a cost": {&RunBudget{MaxCost: 1}, []plannedCall{failed, reported(0.1)}, 2},
 	} {
-		budget, allowed := &RunBudget{MaxCalls: test.maxCalls, MaxTokens: test.maxTokens}, 0
+		allowed := 0
 		for _, next := range test.calls {
-			if err := budget.Reserve(t.Context(), next.estimated); err == nil {
+			err := test.budget.reserve(next.estimate)
+			if err == nil {
+				err = test.budget.start(next.estimate)
+			}
+			if err == nil {
 				allowed++
-				budget.Settle(t.Context(), next.estimated, next.used)
+				test.budget.settle(next.estimate, next.used)
 			} else if !errors.Is(err, ErrBudget) {
 				t.Errorf("%s: %v", name, err)
 			}
 		}
 		if allowed != test.allowed {
 			t.Errorf("%s: %d calls were allowed, want %d", name, allowed, test.allowed)
+		}
+	}
+}
+
+// A change reserves all its questions before the first reply is known.
+func TestAReservedCallDoesNotStartOnceRepliesHaveUsedTheBudget(t *testing.T) {
+	call := plannedCall{Estimate{Tokens: 10, USD: 0.1, Priced: true}, provider.Usage{Attempts: 1, InputTokens: 10, OutputTokens: 40, CostUSD: 0.5}}
+	for _, budget := range []*RunBudget{{MaxTokens: 100}, {MaxCost: 1}} {
+		for range 10 {
+			if err := budget.reserve(call.estimate); err != nil {
+				t.Fatal(err)
+			}
+		}
+		started := 0
+		for ; started < 10 && budget.start(call.estimate) == nil; started++ {
+			budget.settle(call.estimate, call.used)
+		}
+		if started != 2 || budget.Exhausted() == nil {
+			t.Errorf("%d calls started, want 2", started)
 		}
 	}
 }

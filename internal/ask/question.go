@@ -57,7 +57,7 @@ func (q *Question[T]) Reserve(ctx context.Context) error {
 	case q.Answer != nil:
 		q.Asker.CountReuse()
 	default:
-		if err := q.Asker.options.Budget.Reserve(ctx, q.Tokens()); err != nil {
+		if err := q.Asker.options.Budget.reserve(q.Estimate()); err != nil {
 			return err
 		}
 	}
@@ -65,13 +65,13 @@ func (q *Question[T]) Reserve(ctx context.Context) error {
 	return nil
 }
 
-// Tokens estimates the input of the next call.
-func (q *Question[T]) Tokens() int {
+// Estimate prices the input of the next call.
+func (q *Question[T]) Estimate() Estimate {
 	size := len(q.Request.Prompt)
 	if q.Conversation != nil {
 		size += q.Conversation.bytes
 	}
-	return ApproxTokens(size)
+	return EstimateFor(q.Client, ApproxTokens(size))
 }
 
 // Ask returns the stored answer, or pays for a new one. That is stored before another
@@ -80,13 +80,13 @@ func (q *Question[T]) Ask(ctx context.Context) (*T, error) {
 	if err := q.Reserve(ctx); err != nil || q.Answer != nil {
 		return q.Answer, err
 	}
-	reserved := q.Tokens()
+	reserved := q.Estimate()
 	done, err := q.waitForTurn(ctx)
 	if err == nil {
 		defer done()
 	}
 	if err != nil || q.Answer != nil {
-		q.Asker.settle(ctx, reserved, provider.Usage{})
+		q.Asker.options.Budget.release(reserved)
 		if err == nil {
 			q.Asker.CountReuse()
 		}
@@ -98,8 +98,8 @@ func (q *Question[T]) Ask(ctx context.Context) (*T, error) {
 	return q.keepResult(ctx)
 }
 
-// converse calls until the reviewer answers. The budget has reserved tokens for the first call.
-func (q *Question[T]) converse(ctx context.Context, reserved int) error {
+// converse calls until the reviewer answers. The budget has reserved the first call.
+func (q *Question[T]) converse(ctx context.Context, reserved Estimate) error {
 	talk := q.Conversation
 	if talk != nil {
 		talk.resume(ctx)
@@ -116,8 +116,8 @@ func (q *Question[T]) converse(ctx context.Context, reserved int) error {
 				return err
 			}
 		}
-		reserved = q.Tokens()
-		if err := q.Asker.options.Budget.Reserve(ctx, reserved); err != nil {
+		reserved = q.Estimate()
+		if err := q.Asker.options.Budget.reserve(reserved); err != nil {
 			return err
 		}
 	}

@@ -10,7 +10,7 @@
 //	min, max    bounds of a number or of milliseconds; min is 1 unless given
 //	oneOf       the allowed words, comma-separated
 //	format      url, address (a URL that is not checked), token (one word, fit for a header), model,
-//	            names (of variables), variable (one name), headers or prices
+//	            names (of variables), variable (one name), headers, prices or limit (dollars above zero)
 //	agent       "true" for a Secret that agents read from their own environment
 package config
 
@@ -24,7 +24,11 @@ type Settings struct {
 	CacheDir   string `env:"CLAWPATCH_CACHE_DIR"`
 
 	// Deadline is a run's time budget, or zero for none.
-	Deadline      time.Duration `env:"CLAWPATCH_DEADLINE_MS"`
+	Deadline time.Duration `env:"CLAWPATCH_DEADLINE_MS"`
+	// MaxCost is what a command may spend in US dollars, or zero for no limit.
+	MaxCost float64 `env:"CLAWPATCH_MAX_COST" format:"limit"`
+	// DiskWait is how long an answer waits for a disk that cannot be written.
+	DiskWait      time.Duration `env:"CLAWPATCH_DISK_WAIT_MS" envDefault:"5m" min:"0"`
 	ShutdownGrace time.Duration `env:"CLAWPATCH_SHUTDOWN_GRACE_MS" envDefault:"8s"`
 	StepSummary   string        `env:"GITHUB_STEP_SUMMARY"`
 

@@ -73,7 +73,7 @@ func (r rule) normalize(setting, value string) (string, error) {
 	case reflect.TypeFor[int](), reflect.TypeFor[*int]():
 		return r.number(setting, value, "a whole number", math.MaxInt32)
 	case reflect.TypeFor[float64]():
-		return dollars(setting, value)
+		return r.dollars(setting, value)
 	case reflect.TypeFor[bool]():
 		return boolean(setting, value)
 	}
@@ -155,13 +155,31 @@ func (r rule) bound(key string, fallback int64) int64 {
 	return fallback
 }
 
-func dollars(setting, value string) (string, error) {
+var errNoAmount = errors.New("takes an amount in US dollars above zero, such as 2.50")
+
+// ParseDollars reads a limit, with or without its dollar sign. Zero is refused, since it would lift the limit.
+func ParseDollars(value string) (float64, error) {
+	if amount, ok := parseAmount(value); ok && amount > 0 {
+		return amount, nil
+	}
+	return 0, errNoAmount
+}
+
+func parseAmount(value string) (float64, bool) {
 	const most = 1e9
-	number := strings.TrimSpace(strings.TrimPrefix(value, "$"))
-	if amount, err := strconv.ParseFloat(number, 64); err != nil || !(amount >= 0 && amount <= most) {
+	amount, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimPrefix(value, "$")), 64)
+	return amount, err == nil && amount >= 0 && amount <= most
+}
+
+func (r rule) dollars(setting, value string) (string, error) {
+	amount, ok := parseAmount(value)
+	switch {
+	case r.tag.Get("format") == "limit" && (!ok || amount == 0):
+		return "", Invalid("%s is %s, but %w", setting, quote(value), errNoAmount)
+	case !ok:
 		return "", Invalid("%s is %s, but takes an amount in US dollars, such as 2.50", setting, quote(value))
 	}
-	return number, nil
+	return strconv.FormatFloat(amount, 'f', -1, 64), nil
 }
 
 func boolean(setting, value string) (string, error) {

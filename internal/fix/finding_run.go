@@ -38,7 +38,7 @@ type findingRun struct {
 // recordRun stores a run's record around work, whose context a drain ends.
 func recordRun(ctx context.Context, s *session.Session, command string, control Control, work func(context.Context, *findingRun) error) error {
 	r := &findingRun{session: s, control: control, id: state.NewRunID()}
-	r.asker = ask.New(s, ask.Options{Drain: control.Drain})
+	r.asker = ask.New(s, ask.Options{RunID: r.id, Drain: control.Drain})
 	var err error
 	if r.client, err = s.NewClient(s.Settings.Provider, nil); err != nil {
 		return err
@@ -73,6 +73,8 @@ func recordRun(ctx context.Context, s *session.Session, command string, control 
 	})
 	if finishErr != nil {
 		s.Warn(fmt.Sprintf("record the end of the run: %v", finishErr))
+	} else {
+		r.asker.DropNote(s.Wanted)
 	}
 	return err
 }

@@ -49,7 +49,7 @@ func (c *collector) runs(ctx context.Context) error {
 
 func (c *collector) runFiles(ctx context.Context) (map[string][]runFile, error) {
 	files := map[string][]runFile{}
-	for shelf, suffix := range map[state.ShelfName]string{state.Plans: ".json", state.Results: report.PackedSuffix, state.Reports: ".md"} {
+	for shelf, suffix := range map[state.ShelfName]string{state.Plans: ".json", state.Results: report.PackedSuffix, state.Reports: ".md", state.UsageNotes: ".json"} {
 		entries, err := c.Store.Shelf(shelf).List(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("list the %s: %w", shelf, err)

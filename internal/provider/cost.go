@@ -14,3 +14,9 @@ func (c *Client) priced(used Usage) Usage {
 	}
 	return used
 }
+
+// InputCost returns what this many tokens of fresh input cost, if the model has a price.
+func (c *Client) InputCost(tokens int) (usd float64, priced bool) {
+	price, priced := c.Price()
+	return float64(tokens) * price.Input / config.TokensPerPrice, priced
+}

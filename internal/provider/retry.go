@@ -175,6 +175,12 @@ func (q *question) callOnce(ctx context.Context, started time.Time) *Error {
 	expiry := context.Cause(bounded)
 	var anyAnswered bool
 	q.deadline, anyAnswered = watch.stop(failed == nil)
+	if failed == nil {
+		q.usage.Replies++
+	} else if expiry != nil && got.Usage.InputTokens == 0 {
+		// We hung up, so no count came. The prompt was sent all the same.
+		got.Usage.InputTokens = attempt.ApproxTokens(q.request.Bytes())
+	}
 	q.usage.Add(client.priced(got.Usage))
 	q.form = got.Form
 	switch {

@@ -109,12 +109,19 @@ func (r *Report) usage() string {
 	}
 	usage := count(u.Calls, "call") + ", " + count(u.Reused, "stored answer") + " reused"
 	if u.InputTokens+u.OutputTokens > 0 {
-		usage += fmt.Sprintf(", %d tokens in, %d out", u.InputTokens, u.OutputTokens)
+		usage += fmt.Sprintf(", %d tokens in%s, %d out%s", u.InputTokens, ofWhich(u.CachedTokens, "cached"), u.OutputTokens, ofWhich(u.ReasoningTokens, "of reasoning"))
 	}
 	if u.CostUSD > 0 {
 		usage += fmt.Sprintf(", %.4f USD", u.CostUSD)
 	}
 	return usage
+}
+
+func ofWhich(tokens int, kind string) string {
+	if tokens == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (%d %s)", tokens, kind)
 }
 
 // Unfinished reports whether the run was cut short or left something in scope unread.

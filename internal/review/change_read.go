@@ -128,6 +128,9 @@ func (c *changeReader) question(l *lane, group *change.Group, owners map[string]
 	hints, ids := c.earlier.hints(l, group)
 	hints.Intent, hints.Lookups = c.intent(), q.call.Conversation.Limit()
 	q.call.Request.Prompt, q.reminded = group.Prompt(guidance, hints), ids[:group.EarlierShown(guidance, hints)]
+	if c.reader.lanes.sharesClient(l) {
+		q.call.Request.SharedBytes = len(group.Shared(guidance))
+	}
 	q.call.Lease = c.monitor.questionLease(q.key, first)
 	q.changedLines = group.ChangedLines()
 	q.halves = func() (questions []*question) {

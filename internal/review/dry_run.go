@@ -3,6 +3,7 @@ package review
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/clawrun/clawrun/internal/ask"
@@ -29,13 +30,18 @@ type PlannedFeature struct {
 // Estimate counts review questions. workflow.Estimate documents the fields.
 type Estimate struct {
 	Calls, Answered, Tokens, SourceBytes, PromptBytes, MostCalls, MostTokens int
+	CostUSD, MostCostUSD                                                     float64
 }
 
 func (e *Estimate) add(other Estimate) {
 	e.Calls, e.Answered, e.Tokens = e.Calls+other.Calls, e.Answered+other.Answered, e.Tokens+other.Tokens
 	e.SourceBytes, e.PromptBytes = e.SourceBytes+other.SourceBytes, e.PromptBytes+other.PromptBytes
 	e.MostCalls, e.MostTokens = e.MostCalls+other.MostCalls, e.MostTokens+other.MostTokens
+	e.CostUSD, e.MostCostUSD = sumUSD(e.CostUSD, other.CostUSD), sumUSD(e.MostCostUSD, other.MostCostUSD)
 }
+
+// sumUSD rounds to a billionth, so that a sum prints without a tail of nines.
+func sumUSD(a, b float64) float64 { return math.Round((a+b)*1e9) / 1e9 }
 
 // DryRun shows what [Run] would do. It asks nothing and writes nothing.
 func DryRun(ctx context.Context, workspace *session.Workspace, options Options) (*Plan, error) {
@@ -91,12 +97,13 @@ func estimateOf(questions []*question) Estimate {
 		if q.call.Answer != nil {
 			estimate.Answered++
 		} else {
-			estimate.Calls++
-			estimate.Tokens += q.call.Tokens()
+			first := q.call.Estimate()
+			estimate.add(Estimate{Calls: 1, Tokens: first.Tokens, CostUSD: first.USD})
 			// Each call repeats the prompt and the results so far.
 			for made := range q.call.Conversation.Limit() + 1 {
-				estimate.MostCalls++
-				estimate.MostTokens += q.call.Tokens() + ask.ApproxTokens(min(made*lookup.MaxResultBytes, ask.MaxLookupBytes+lookup.MaxResultBytes))
+				results := ask.ApproxTokens(min(made*lookup.MaxResultBytes, ask.MaxLookupBytes+lookup.MaxResultBytes))
+				call := ask.EstimateFor(q.call.Client, first.Tokens+results)
+				estimate.add(Estimate{MostCalls: 1, MostTokens: call.Tokens, MostCostUSD: call.USD})
 			}
 		}
 	}

@@ -59,6 +59,8 @@ func (r *run) finish(ctx context.Context, lease *state.Lease, result *Result) er
 	})
 	if err != nil {
 		errs = append(errs, fmt.Errorf("record the end of the run: %w", err))
+	} else {
+		r.asker.DropNote(ctx)
 	}
 	switch len(errs) {
 	case 0:

@@ -56,6 +56,11 @@ func (set *laneSet) readsCheckout() bool {
 	return slices.ContainsFunc(set.all, func(l *lane) bool { return l.client != nil && l.client.ReadsCheckout() })
 }
 
+// sharesClient reports whether another lane asks the same model. Only then is a prefix worth the price of caching it.
+func (set *laneSet) sharesClient(l *lane) bool {
+	return slices.ContainsFunc(set.all, func(other *lane) bool { return other != l && other.client == l.client })
+}
+
 func (set *laneSet) hasLinter() bool {
 	return slices.ContainsFunc(set.all, func(l *lane) bool { return l.linter != nil })
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/clawrun/clawrun/internal/ask"
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
@@ -32,6 +33,7 @@ type Options struct {
 
 	Jobs                int
 	MaxCalls, MaxTokens int
+	MaxCost             float64
 	Deadline            time.Duration
 
 	FailOn        state.Severity
@@ -60,8 +62,8 @@ func (o *Options) complete() error {
 	switch {
 	case o.Jobs < 0 || o.Jobs > maxJobs:
 		return config.Invalid("--jobs takes a number from 1 to %d, not %d", maxJobs, o.Jobs)
-	case min(o.Limit, o.MaxCalls, o.MaxTokens) < 0 || o.Deadline < 0:
-		return config.Invalid("--limit, --max-calls, --max-tokens and --deadline take values above zero")
+	case min(o.Limit, o.MaxCalls, o.MaxTokens) < 0 || o.Deadline < 0 || !(o.MaxCost >= 0):
+		return config.Invalid("--limit, --max-calls, --max-tokens, --max-cost and --deadline take values above zero")
 	case o.Lookups != nil && (*o.Lookups < 0 || *o.Lookups > maxLookups):
 		return config.Invalid("--lookups takes a number from 0 to %d, not %d", maxLookups, *o.Lookups)
 	case o.WithDependents && !o.Change.IsDiff():
@@ -74,6 +76,10 @@ func (o *Options) complete() error {
 	var err error
 	o.FailOn, err = config.ParseEnum("--fail-on", string(cmp.Or(o.FailOn, state.SeverityHigh)), o.FailOn.Values())
 	return err
+}
+
+func (o *Options) budget(settings *config.Settings) *ask.RunBudget {
+	return &ask.RunBudget{MaxCalls: o.MaxCalls, MaxTokens: o.MaxTokens, MaxCost: cmp.Or(o.MaxCost, settings.MaxCost)}
 }
 
 // readsChange reports whether a model is shown the change, and not the whole features that it touches.

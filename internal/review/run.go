@@ -153,8 +153,8 @@ func (r *run) load(ctx context.Context) (err error) {
 func (r *run) connectSteps(ctx context.Context) {
 	s, options := r.session, &r.options
 	r.monitor = newMonitor(r.id, options.Progress, func() state.Usage { return r.asker.Usage() })
-	r.budget = &ask.RunBudget{MaxCalls: options.MaxCalls, MaxTokens: options.MaxTokens}
-	r.asker = ask.New(s, ask.Options{Budget: r.budget, Parallel: options.Jobs, Drain: r.monitor.halted, Stop: r.monitor.halt})
+	r.budget = options.budget(s.Settings)
+	r.asker = ask.New(s, ask.Options{RunID: r.id, Budget: r.budget, Parallel: options.Jobs, Drain: r.monitor.halted, Stop: r.monitor.halt})
 	answers := ask.NewAnswers(s, r.checkoutMap.Snapshot, options.Fresh)
 	r.reader = &reader{session: s, checkoutMap: r.checkoutMap, lanes: r.lanes, asker: r.asker, answers: answers, options: options}
 	r.judge = &judge{session: s, known: r.known, failOn: options.FailOn, rules: findings.WholeTree{Known: r.known, RunID: r.id}}

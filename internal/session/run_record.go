@@ -1,6 +1,10 @@
 package session
 
 import (
+	"context"
+	"encoding/json"
+	"fmt"
+
 	"github.com/clawrun/clawrun/internal/failure"
 	"github.com/clawrun/clawrun/state"
 )
@@ -27,4 +31,31 @@ func (s *Session) RunErrors(errs []error) []state.RunError {
 		out = append(out, state.RunError{Message: s.Redact(err.Error()), Code: failure.Code(err)})
 	}
 	return out
+}
+
+// NoteUsage stores what a run has cost so far. Its record says so only at its end, which a kill prevents.
+func (s *Session) NoteUsage(ctx context.Context, runID string, usage state.Usage) error {
+	data, err := json.Marshal(usage)
+	if err == nil {
+		err = s.Store.Shelf(state.UsageNotes).Put(ctx, runID+".json", data)
+	}
+	if err != nil {
+		return fmt.Errorf("note the run's usage: %w", err)
+	}
+	return nil
+}
+
+// DropUsageNote removes what NoteUsage stored.
+func (s *Session) DropUsageNote(ctx context.Context, runID string) {
+	_ = s.Store.Shelf(state.UsageNotes).Delete(ctx, runID+".json") // Otherwise gc removes it with its run.
+}
+
+// NotedUsage returns what NoteUsage last stored, or nil if there is nothing readable.
+func (s *Session) NotedUsage(ctx context.Context, runID string) *state.Usage {
+	var usage state.Usage
+	data, err := s.Store.Shelf(state.UsageNotes).Get(ctx, runID+".json")
+	if err != nil || json.Unmarshal(data, &usage) != nil {
+		return nil
+	}
+	return &usage
 }

@@ -133,7 +133,7 @@ func TestTheActionReportsForAForkWithEveryInputSet(t *testing.T) {
 	api.ReadOnly()
 	job := newActionJob(t, repo, slices.Concat(model.Env(), api.Env(api.OpenPull("feature", "main"))), map[string]string{
 		"since": "", "root": "cart", "fail-on": "critical", "lanes": "general,security", "verify": "true",
-		"max-calls": "50", "max-tokens": "5000000", "deadline": "5m", "format": "sarif",
+		"max-calls": "50", "max-tokens": "5000000", "max-cost": "2.50", "deadline": "5m", "format": "sarif",
 	})
 	job.start("review").Wait().WantExit(0).WantStderr("read-only", "fork")
 	if sarif := harness.ReadFile(t, job.output("report")); !strings.Contains(sarif, `"uri": "cart/cart.go"`) || !strings.Contains(sarif, "confirmed") {

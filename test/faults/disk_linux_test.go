@@ -82,12 +82,56 @@ func TestUnwritableStateIsNamedBeforeAnyCall(t *testing.T) {
 	}
 }
 
-func TestStateThatTurnsUnwritableStopsTheRunAndLosesOnlyTheCallInFlight(t *testing.T) {
+func TestAnUnwritableCacheIsNamedBeforeAnyCall(t *testing.T) {
 	t.Parallel()
 	for cause, fault := range map[syscall.Errno]diskFault{syscall.ENOSPC: fullDisk, syscall.EROFS: readOnlyDisk, syscall.EACCES: forbiddenDisk} {
 		t.Run(cause.Error(), func(t *testing.T) {
 			t.Parallel()
 			r, breakDisk := fault(t)
+			// The rig's state directory serves as the cache of other ones.
+			cache := harness.JSON[struct{ StateDir string }](r.Run("doctor", "--json")).StateDir
+			withCache := func() *harness.CLI {
+				return r.WithEnv("CLAWPATCH_CACHE_DIR="+cache, "CLAWPATCH_STATE_DIR="+harness.TempDir(t))
+			}
+			mend := breakDisk()
+			withCache().Run("ci", "--all").WantExit(1).WantStderr("no answer could be stored", cache, cause.Error())
+			withCache().Run("doctor").WantExit(1).WantStdout(cause.Error())
+			r.model.WantCount(0)
+
+			mend()
+			withCache().Run("ci", "--all").WantExit(0)
+			defer breakDisk()()
+			withCache().Run("ci", "--all").WantExit(0) // Reading needs no write.
+			r.model.WantCount(3)
+		})
+	}
+}
+
+func TestAnAnswerWaitsForTheDisk(t *testing.T) {
+	t.Parallel()
+	for cause, fault := range map[syscall.Errno]diskFault{syscall.ENOSPC: fullDisk, syscall.EROFS: readOnlyDisk, syscall.EACCES: forbiddenDisk} {
+		t.Run(cause.Error(), func(t *testing.T) {
+			t.Parallel()
+			r, breakDisk := fault(t)
+			process, gate := r.startHeld(1, "review", "--all", "--jobs", "1")
+			mend := breakDisk()
+			gate.Release()
+			process.WaitStderr("for the disk")
+			r.model.WantCount(1)
+			mend()
+			process.Wait().WantExit(0).WantStderr(cause.Error())
+			r.model.WantCount(3)
+		})
+	}
+}
+
+func TestStateThatStaysUnwritableStopsTheRunAndLosesOnlyTheCallInFlight(t *testing.T) {
+	t.Parallel()
+	for cause, fault := range map[syscall.Errno]diskFault{syscall.ENOSPC: fullDisk, syscall.EROFS: readOnlyDisk, syscall.EACCES: forbiddenDisk} {
+		t.Run(cause.Error(), func(t *testing.T) {
+			t.Parallel()
+			r, breakDisk := fault(t)
+			r.CLI = r.WithEnv("CLAWPATCH_DISK_WAIT_MS=300")
 			process, gate := r.startHeld(1, "review", "--all", "--jobs", "1")
 			mend := breakDisk()
 			gate.Release()

@@ -28,7 +28,7 @@ func TestAKilledRunResumesUnderItsID(t *testing.T) {
 		gate := r.model.HoldIf(readsLast)
 		id := r.submit(server)
 		gate.WaitFor(1)
-		server.WaitUntil(id, "to have two features done", func(run servetest.Run) bool { return run.Progress.Done == 2 })
+		server.WaitUntil(id, "to have two features done", func(run servetest.Run) bool { return run.Progress.Done == 2 && run.Usage.Calls == 3 })
 		server.Kill()
 		gate.Release()
 
@@ -37,7 +37,7 @@ func TestAKilledRunResumesUnderItsID(t *testing.T) {
 		equal(t, "attempts", run.Attempts, 2)
 		equal(t, "findings", len(run.Findings), 3)
 		equal(t, "progress", run.Progress, queue.Progress{Done: 3, Total: 3})
-		equal(t, "answered calls of both attempts", run.Usage.Calls, 3)
+		equal(t, "calls of both attempts, with the one that was cut off", run.Usage.Calls, 4)
 		r.model.WantCount(4)
 		starts := ofKind(server.Events(id), queue.AttemptStart)
 		if len(starts) != 2 || starts[1].Lock == nil || starts[1].Lock.Verdict != "stale" {

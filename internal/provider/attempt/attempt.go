@@ -100,6 +100,8 @@ type Usage struct {
 	CostUSD                                         float64
 	// TurnedAway counts the attempts that the service refused or could not take, which cost nothing.
 	TurnedAway int
+	// Replies counts the attempts that got a whole reply.
+	Replies int
 }
 
 // Add adds the tokens and the cost of other, but not its attempts.

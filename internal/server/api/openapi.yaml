@@ -394,6 +394,8 @@ components:
             reused: {type: integer}
             inputTokens: {type: integer}
             outputTokens: {type: integer}
+            cachedTokens: {type: integer, description: The part of inputTokens that the provider read from its cache.}
+            reasoningTokens: {type: integer, description: The part of outputTokens that the model spent on thinking.}
             costUsd: {type: number}
         reviewId: {type: string, description: The id of the review in the repository's own state.}
         partialReviewId: {type: string, description: "An attempt's unfinished review, which is the report of a run that ends with no other."}

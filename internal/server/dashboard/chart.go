@@ -5,6 +5,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/server/service"
 	"github.com/clawrun/clawrun/internal/server/spend"
+	"github.com/clawrun/clawrun/internal/text"
 )
 
 const chartDays = 30
@@ -29,7 +30,7 @@ func drawChart(repo service.Repo) chart {
 	days, limit := repo.Days[max(0, len(repo.Days)-chartDays):], repo.Budget.Day
 	value, spell := func(a spend.Amount) float64 { return float64(a.Tokens) }, func(v float64) string { return thousands(int(v)) + " tokens" }
 	if limit.USD > 0 || limit.Tokens == 0 && slices.ContainsFunc(days, func(day service.Day) bool { return day.USD > 0 }) {
-		value, spell = func(a spend.Amount) float64 { return a.USD }, spend.Dollars
+		value, spell = func(a spend.Amount) float64 { return a.USD }, text.Dollars
 	}
 	top := value(limit)
 	for _, day := range days {

@@ -26,7 +26,7 @@ func templateFuncs() template.FuncMap {
 		"branch":     branch,
 		"commit":     commit,
 		"thousands":  thousands,
-		"dollars":    spend.Dollars,
+		"dollars":    text.Dollars,
 		"cost":       cost,
 		"gauge":      gaugeOf,
 		"rule":       ruleInWords,
@@ -111,9 +111,9 @@ func amount(a spend.Amount) string {
 	case a.USD == 0:
 		return tokens
 	case a.Tokens == 0:
-		return spend.Dollars(a.USD)
+		return text.Dollars(a.USD)
 	default:
-		return spend.Dollars(a.USD) + ", " + tokens
+		return text.Dollars(a.USD) + ", " + tokens
 	}
 }
 
@@ -121,7 +121,7 @@ func amount(a spend.Amount) string {
 func cost(usage state.Usage) string {
 	switch tokens := usage.InputTokens + usage.OutputTokens; {
 	case usage.CostUSD > 0:
-		return spend.Dollars(usage.CostUSD)
+		return text.Dollars(usage.CostUSD)
 	case tokens > 0:
 		return thousands(tokens) + " tokens"
 	case usage.Calls == 1:

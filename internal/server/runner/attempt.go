@@ -31,6 +31,8 @@ type attempt struct {
 	journal *journal
 	// stopping ends when the process drains or the run is told to stop.
 	stopping context.Context
+	// unread says why the review is incomplete, if it is.
+	unread string
 	// releaseCrashSlot lets the next crash-looping run start. It does nothing for any other run.
 	releaseCrashSlot func()
 }
@@ -143,6 +145,9 @@ func (a *attempt) advance(ctx context.Context, checkout *repos.Checkout) error {
 	if errors.Is(err, queue.ErrNoReport) {
 		result, err = a.reviewAndRecord(ctx, checkout)
 	}
+	if err == nil && result.Unfinished() {
+		a.unread = a.explain(errors.New(result.WhyUnfinished()))
+	}
 	if err == nil && a.run.Pull != nil {
 		err = a.publish(ctx, checkout, result)
 	}
@@ -217,7 +222,7 @@ func (a *attempt) end(ctx context.Context, failure error) (time.Duration, error)
 	err := a.update(ctx, func(run *queue.Run) {
 		switch again = 0; {
 		case failure == nil:
-			run.Finish(queue.Completed, "")
+			run.Finish(queue.Completed, a.unread)
 		case run.Stopping != "":
 			run.Finish(run.Stopping, run.Reason)
 		case isInterruption(failure):

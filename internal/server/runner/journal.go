@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"math"
 	"sync"
 	"time"
 
@@ -36,6 +37,8 @@ type journal struct {
 	mu     sync.Mutex
 	events []queue.Event
 	tally  tally
+	// heard is the usage in the review's last event, which leaves out the calls in flight.
+	heard state.Usage
 }
 
 // tally is where one review stands.
@@ -82,6 +85,18 @@ func (j *journal) note(event queue.Event) {
 	j.mu.Lock()
 	j.events = append(j.events, event)
 	j.mu.Unlock()
+	j.wakeWriter()
+}
+
+// count adds to the run's usage, or corrects it.
+func (j *journal) count(used state.Usage) {
+	j.mu.Lock()
+	j.tally.usage = j.tally.usage.Plus(used)
+	j.mu.Unlock()
+	j.wakeWriter()
+}
+
+func (j *journal) wakeWriter() {
 	select {
 	case j.wake <- struct{}{}:
 	default:
@@ -91,12 +106,12 @@ func (j *journal) note(event queue.Event) {
 // observe hears the review's progress.
 func (j *journal) observe(heard workflow.Event) {
 	j.mu.Lock()
-	used := minus(heard.Usage, j.tally.usage)
+	used := minus(heard.Usage, j.heard)
 	j.Metrics.Used(used)
 	if used.OutputTokens > 0 || heard.Kind == workflow.EventFeatureDone && used.Calls > 0 && used.Reused == 0 {
 		j.outages.noteAnswer(j.reviewer)
 	}
-	j.tally.total, j.tally.usage = heard.Total, heard.Usage
+	j.tally.total, j.tally.usage.Reused, j.heard = heard.Total, heard.Usage.Reused, heard.Usage
 	if heard.Kind == workflow.EventFeatureDone {
 		j.tally.done++
 	}
@@ -158,7 +173,8 @@ func (j *journal) writeTally(ctx context.Context, now tally) error {
 	}
 	var progressed bool
 	_, err := j.Queue.Update(ctx, j.id, func(run *queue.Run) error {
-		run.Usage = plus(run.Usage, minus(now.usage, j.recorded.usage))
+		run.Usage = run.Usage.Plus(minus(now.usage, j.recorded.usage))
+		run.Usage.CostUSD = math.Round(run.Usage.CostUSD*1e9) / 1e9 // An estimate and its correction must cancel out.
 		if !j.owns || run.Attempts != j.attempt {
 			return nil
 		}
@@ -186,15 +202,9 @@ func (j *journal) close(last queue.Event) {
 	j.flush()
 }
 
-func plus(a, b state.Usage) state.Usage {
-	return state.Usage{
-		Calls: a.Calls + b.Calls, Reused: a.Reused + b.Reused, CostUSD: a.CostUSD + b.CostUSD,
-		InputTokens: a.InputTokens + b.InputTokens, OutputTokens: a.OutputTokens + b.OutputTokens,
-	}
-}
-
 func minus(a, b state.Usage) state.Usage {
-	return plus(a, state.Usage{
+	return a.Plus(state.Usage{
 		Calls: -b.Calls, Reused: -b.Reused, CostUSD: -b.CostUSD, InputTokens: -b.InputTokens, OutputTokens: -b.OutputTokens,
+		CachedTokens: -b.CachedTokens, ReasoningTokens: -b.ReasoningTokens,
 	})
 }

@@ -23,7 +23,7 @@ func (a *attempt) review(ctx context.Context, checkout *repos.Checkout, settings
 		return nil, err
 	}
 	server, policy := a.Settings.Current().Server, checkout.Policy
-	return workspace.CI(ctx, workflow.ReviewOptions{
+	return workspace.CI(a.withAccount(ctx, policy.Budget), workflow.ReviewOptions{
 		All: true, Since: checkout.Base, Lanes: policy.Lanes, Verify: policy.Verify, FailOn: policy.FailOn, Guidance: policy.Guidance(),
 		Jobs: min(server.RunJobs, server.MaxInFlight), Args: []string{queue.ReviewCommand, a.run.ID},
 		Progress: a.journal.observe, Drain: a.stopping.Done(), Admit: a.admit,

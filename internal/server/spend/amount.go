@@ -8,8 +8,8 @@ package spend
 import (
 	"fmt"
 	"math"
-	"strconv"
-	"strings"
+
+	"github.com/clawrun/clawrun/internal/text"
 )
 
 // Amount is tokens and US dollars. In a limit, zero means none.
@@ -30,26 +30,13 @@ func (a Amount) plus(b Amount) Amount {
 	return Amount{Tokens: max(0, a.Tokens+b.Tokens), USD: max(0, math.Round((a.USD+b.USD)*1e9)/1e9)}
 }
 
-// Dollars writes an amount in cents, or with two significant digits if it is small.
-func Dollars(usd float64) string {
-	decimals := 2
-	if usd > 0 && usd < 0.1 {
-		decimals = 1 - int(math.Floor(math.Log10(usd)))
-	}
-	text := strconv.FormatFloat(usd, 'f', decimals, 64)
-	for ; decimals > 2 && strings.HasSuffix(text, "0"); decimals-- {
-		text = text[:len(text)-1]
-	}
-	return "$" + text
-}
-
 // lacks says how a limit falls short of a call, or returns "" if the call fits.
 func (a Amount) lacks(spent, call Amount) string {
 	switch {
 	case a.Tokens > 0 && spent.Tokens+call.Tokens > a.Tokens:
 		return fmt.Sprintf("%d of %d tokens are used, and the next call needs about %d", spent.Tokens, a.Tokens, call.Tokens)
 	case a.USD > 0 && (spent.USD >= a.USD || spent.plus(call).USD > a.USD):
-		return fmt.Sprintf("%s of %s is used, and the next call needs about %s", Dollars(spent.USD), Dollars(a.USD), Dollars(call.USD))
+		return fmt.Sprintf("%s of %s is used, and the next call needs about %s", text.Dollars(spent.USD), text.Dollars(a.USD), text.Dollars(call.USD))
 	default:
 		return ""
 	}

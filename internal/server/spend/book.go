@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clawrun/clawrun/internal/ask"
 	"github.com/clawrun/clawrun/internal/server/mirror"
 	"github.com/clawrun/clawrun/state"
 )
@@ -54,6 +55,13 @@ func (a Account) Month(t time.Time) (total Amount) {
 		}
 	}
 	return total
+}
+
+func (a Account) amountOf(call ask.Estimate) Amount {
+	if call.Priced {
+		return Amount{Tokens: call.Tokens, USD: call.USD}
+	}
+	return Amount{Tokens: call.Tokens, USD: float64(call.Tokens) * a.pricePerToken()}
 }
 
 // pricePerToken is that of the latest day with a cost, or zero if there is none.

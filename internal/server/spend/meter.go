@@ -5,27 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/clawrun/clawrun/internal/ask"
 	"github.com/clawrun/clawrun/internal/provider"
 )
 
-// Meter is the [ask.Budget] of one worker's attempt at one run.
+// Meter is the [ask.Account] of one worker's attempt at one run.
 type Meter struct {
 	book      Book
 	repo, run string
 	budget    Budget
 	log       *slog.Logger
-
-	mu sync.Mutex
-	// open holds the charges that are not settled yet.
-	open []charge
-	// uncosted is set once a call has ended with no cost.
-	uncosted bool
-	refusal  error
+	// costUnknown is set once a reply has come with neither a price nor a cost.
+	costUnknown atomic.Bool
 }
 
 // charge is an estimate, and the day that it was booked on.
@@ -39,36 +33,24 @@ func (b Book) Meter(repo, run string, budget Budget, log *slog.Logger) *Meter {
 	return &Meter{book: b, repo: repo, run: run, budget: budget, log: log}
 }
 
-// Refusal returns why a call was refused, or nil if none was.
-func (m *Meter) Refusal() error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.refusal
-}
-
-// Reserve implements [ask.Budget].
-func (m *Meter) Reserve(ctx context.Context, tokens int) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
+// Charge implements [ask.Account]. A call without a price is estimated at what the repository last paid for a token.
+func (m *Meter) Charge(ctx context.Context, estimate ask.Estimate) (settle func(context.Context, provider.Usage), err error) {
 	var booked charge
-	err := m.book.update(ctx, m.repo, func(account Account) error {
+	err = m.book.update(ctx, m.repo, func(account Account) error {
 		now := time.Now()
-		booked = charge{Amount{Tokens: tokens, USD: float64(tokens) * account.pricePerToken()}, dayOf(now)}
+		booked = charge{account.amountOf(estimate), dayOf(now)}
 		if err := m.check(account, booked.Amount, now); err != nil {
 			return err
 		}
 		m.add(account, booked)
 		return nil
 	})
-	switch {
-	case errors.Is(err, ask.ErrBudget):
-		m.refusal = err
-	case err != nil:
-		return fmt.Errorf("charge a call to the budget: %w", err)
-	default:
-		m.open = append(m.open, booked)
+	if err != nil && !errors.Is(err, ask.ErrBudget) {
+		err = fmt.Errorf("charge a call to the budget: %w", err)
 	}
-	return err
+	return func(ctx context.Context, used provider.Usage) {
+		m.settle(ctx, booked, estimate.Bill(used), used.Replies > 0)
+	}, err
 }
 
 func (m *Meter) check(account Account, call Amount, now time.Time) error {
@@ -86,8 +68,8 @@ func (m *Meter) check(account Account, call Amount, now time.Time) error {
 		}
 		all = all.plus(period.limit)
 	}
-	if all.USD > 0 && all.Tokens == 0 && m.uncosted && account.pricePerToken() == 0 {
-		return fmt.Errorf("%w: the repository's budget is in dollars, but the cost of this reviewer's calls is not known; give it a budget in tokens", ask.ErrBudget)
+	if all.USD > 0 && all.Tokens == 0 && m.costUnknown.Load() && account.pricePerToken() == 0 {
+		return fmt.Errorf("%w: the repository's budget is in dollars, but the cost of this reviewer's calls is not known; set CLAWPATCH_PRICES, or give it a budget in tokens", ask.ErrBudget)
 	}
 	return nil
 }
@@ -99,36 +81,16 @@ func (m *Meter) add(account Account, c charge) {
 	}
 }
 
-// Settle implements [ask.Budget]. What the provider did not count stays at its estimate, unless no call got through.
-func (m *Meter) Settle(ctx context.Context, estimated int, used provider.Usage) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	booked := charge{day: dayOf(time.Now())}
-	if i := slices.IndexFunc(m.open, func(c charge) bool { return c.Tokens == estimated }); i >= 0 {
-		booked = m.open[i]
-		m.open = slices.Delete(m.open, i, i+1)
+func (m *Meter) settle(ctx context.Context, booked charge, bill ask.Estimate, replied bool) {
+	if replied && !bill.Priced {
+		m.costUnknown.Store(true)
 	}
-	actual := Amount{Tokens: max(0, used.InputTokens) + max(0, used.OutputTokens), USD: max(0, used.CostUSD)}
-	if used.Attempts > used.TurnedAway {
-		if actual.Tokens == 0 {
-			actual.Tokens = estimated
-		}
-		if actual.USD == 0 {
-			actual.USD, m.uncosted = booked.USD, true
-		}
-	}
-	correction := charge{Amount{Tokens: actual.Tokens - booked.Tokens, USD: actual.USD - booked.USD}, booked.day}
-	if err := m.book.update(ctx, m.repo, func(account Account) error { m.add(account, correction); return nil }); err != nil {
+	err := m.book.update(ctx, m.repo, func(account Account) error {
+		actual := account.amountOf(bill)
+		m.add(account, charge{Amount{Tokens: actual.Tokens - booked.Tokens, USD: actual.USD - booked.USD}, booked.day})
+		return nil
+	})
+	if err != nil {
 		m.log.Warn("a call stays charged at its estimate", "error", err)
-	}
-}
-
-// Close refunds the calls that were reserved and never made.
-func (m *Meter) Close(ctx context.Context) {
-	m.mu.Lock()
-	open := slices.Clone(m.open)
-	m.mu.Unlock()
-	for _, c := range open {
-		m.Settle(ctx, c.Tokens, provider.Usage{})
 	}
 }

@@ -17,6 +17,8 @@ import (
 
 var quiet = slog.New(slog.DiscardHandler)
 
+var hundred = ask.Estimate{Tokens: 100}
+
 func openBook(t *testing.T, dir string) Book {
 	store, err := state.Open(t.Context(), state.Options{Dir: dir})
 	harness.Must(t, err)
@@ -47,10 +49,9 @@ func TestWhatACallIsCharged(t *testing.T) {
 			account.Days[dayOf(time.Now().AddDate(0, 0, -2))] = Amount{1000, 10}
 			return nil
 		}))
-		meter := book.Meter("shop", "run", Budget{}, quiet)
-		if harness.Must(t, meter.Reserve(t.Context(), 100)); c.used != nil {
-			meter.Settle(t.Context(), 100, *c.used)
-			meter.Close(t.Context())
+		settle, err := book.Meter("shop", "run", Budget{}, quiet).Charge(t.Context(), hundred)
+		if harness.Must(t, err); c.used != nil {
+			settle(t.Context(), *c.used)
 		}
 		if got := today(t, book); got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
@@ -81,11 +82,14 @@ func TestWhichLimitRefusesACall(t *testing.T) {
 }
 
 func TestABudgetInDollarsStopsAReviewerWhoseCostIsUnknown(t *testing.T) {
-	meter := openBook(t, t.TempDir()).Meter("shop", "run", Budget{Day: Amount{USD: 5}}, quiet)
-	harness.Must(t, meter.Reserve(t.Context(), 100))
-	meter.Settle(t.Context(), 100, provider.Usage{Attempts: 1, InputTokens: 100})
-	if err := meter.Reserve(t.Context(), 100); !errors.Is(err, ask.ErrBudget) || !errors.Is(meter.Refusal(), err) {
-		t.Errorf("got %v", err)
+	for _, call := range []ask.Estimate{hundred, {Tokens: 100, Priced: true}} {
+		meter := openBook(t, t.TempDir()).Meter("shop", "run", Budget{Day: Amount{USD: 5}}, quiet)
+		settle, err := meter.Charge(t.Context(), call)
+		harness.Must(t, err)
+		settle(t.Context(), provider.Usage{Attempts: 1, Replies: 1, InputTokens: 100})
+		if _, err := meter.Charge(t.Context(), call); errors.Is(err, ask.ErrBudget) == call.Priced {
+			t.Errorf("%+v: got %v", call, err)
+		}
 	}
 }
 
@@ -96,19 +100,14 @@ func TestServersThatShareAStoreShareOneBudget(t *testing.T) {
 	for range 4 {
 		meter := openBook(t, dir).Meter("shop", "run", Budget{Day: Amount{Tokens: 1000}}, quiet)
 		servers.Go(func() {
-			for meter.Reserve(t.Context(), 100) == nil && granted.Add(1) < 50 {
+			for {
+				if _, err := meter.Charge(t.Context(), hundred); err != nil || granted.Add(1) >= 50 {
+					return
+				}
 			}
 		})
 	}
 	if servers.Wait(); granted.Load() != 10 {
 		t.Errorf("%d calls were granted, want 10", granted.Load())
-	}
-}
-
-func TestSmallAmountsKeepTheirDigits(t *testing.T) {
-	for usd, want := range map[float64]string{0: "$0.00", 0.004: "$0.004", 0.0000123: "$0.000012", 0.05: "$0.05", 0.0149: "$0.015", 0.5: "$0.50", 12.345678: "$12.35"} {
-		if got := Dollars(usd); got != want {
-			t.Errorf("%v: got %s, want %s", usd, got, want)
-		}
 	}
 }

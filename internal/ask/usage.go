@@ -1,0 +1,89 @@
+package ask
+
+import (
+	"context"
+	"sync"
+
+	"github.com/clawrun/clawrun/internal/provider"
+	"github.com/clawrun/clawrun/state"
+)
+
+// tally counts what a run's calls cost.
+type tally struct {
+	mu    sync.Mutex
+	ended state.Usage
+	// inFlight holds the estimates of the calls under way, and begun counts every call that was ever among them.
+	inFlight total
+	begun    int
+
+	// noting lets one write of the note carry every call that began before it. noted is begun as of the last.
+	noting sync.Mutex
+	noted  int
+}
+
+// Usage returns what the questions have cost so far.
+func (a *Asker) Usage() state.Usage {
+	a.tally.mu.Lock()
+	defer a.tally.mu.Unlock()
+	return a.tally.ended
+}
+
+// CountReuse counts a question that the store answered.
+func (a *Asker) CountReuse() {
+	a.tally.mu.Lock()
+	defer a.tally.mu.Unlock()
+	a.tally.ended.Reused++
+}
+
+// UsageOf returns one call's usage as a run counts it.
+func UsageOf(used provider.Usage) state.Usage {
+	return state.Usage{
+		Calls: min(1, used.Attempts), InputTokens: used.InputTokens, OutputTokens: used.OutputTokens,
+		CachedTokens: used.CachedTokens, ReasoningTokens: used.ReasoningTokens, CostUSD: used.CostUSD,
+	}
+}
+
+// countStart notes a call in the store before it is made, so that it counts even if a kill cuts it off.
+// countEnd must follow, whatever the error.
+func (a *Asker) countStart(ctx context.Context, call Estimate) error {
+	t := &a.tally
+	t.mu.Lock()
+	t.inFlight.add(1, call)
+	t.begun++
+	own := t.begun
+	t.mu.Unlock()
+	if a.options.RunID == "" {
+		return nil
+	}
+	t.noting.Lock()
+	defer t.noting.Unlock()
+	if t.noted >= own {
+		return nil
+	}
+	return a.waitForDisk(ctx, func(ctx context.Context) error {
+		t.mu.Lock()
+		usage, begun := t.ended.Plus(state.Usage{Calls: t.inFlight.calls, InputTokens: t.inFlight.tokens, CostUSD: max(0, t.inFlight.usd)}), t.begun
+		t.mu.Unlock()
+		err := a.session.NoteUsage(ctx, a.options.RunID, usage)
+		if err == nil {
+			t.noted = begun
+		}
+		return err
+	})
+}
+
+func (a *Asker) countEnd(call Estimate, used provider.Usage) {
+	a.tally.mu.Lock()
+	defer a.tally.mu.Unlock()
+	a.tally.inFlight.add(-1, call)
+	a.tally.ended = a.tally.ended.Plus(UsageOf(used))
+}
+
+// DropNote removes the note of the usage, once the run's record holds the final one.
+func (a *Asker) DropNote(ctx context.Context) {
+	a.tally.noting.Lock()
+	defer a.tally.noting.Unlock()
+	if a.tally.noted > 0 {
+		a.session.DropUsageNote(ctx, a.options.RunID)
+	}
+}

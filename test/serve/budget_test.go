@@ -1,0 +1,126 @@
+package serve
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/clawrun/clawrun/internal/forge/github/githubtest"
+	"github.com/clawrun/clawrun/internal/server/queue"
+	"github.com/clawrun/clawrun/internal/server/spend"
+	"github.com/clawrun/clawrun/test/harness"
+	"github.com/clawrun/clawrun/test/serve/servetest"
+)
+
+// dollarAReply makes each answer of the scripted model cost $1.00, and nothing before it comes.
+const dollarAReply = "CLAWPATCH_PRICES=*=0/100000"
+
+func spentToday(server *servetest.Server) spend.Amount {
+	return servetest.JSON[struct {
+		Repos []struct{ Today spend.Amount }
+	}](server.Get("/v1/repos")).Repos[0].Today
+}
+
+func wantOverBudget(t *testing.T, run servetest.Run, period string) {
+	t.Helper()
+	if !run.Incomplete || run.Verdict == "pass" || !strings.Contains(run.Reason, "budget "+period) {
+		t.Errorf("want a run over its budget %s, got %s, incomplete %t: %s", period, run.Verdict, run.Incomplete, run.Reason)
+	}
+}
+
+func TestASpentBudgetIsAnIncompleteReviewAndOutlastsARestart(t *testing.T) {
+	onBothBackEnds(t, 2, func(t *testing.T, r *rig) {
+		api := githubtest.New(t, r.repo.Dir)
+		env := append(githubEnv(api), dollarAReply, "CLAWPATCH_RUN_JOBS=1", configFile(t, `{"match": "**", "budget": {"day": {"usd": 2}}}`))
+		server := r.start(env...)
+		equal(t, "a run within the budget is incomplete", server.Await(r.submit(server), queue.Completed).Incomplete, false)
+		equal(t, "the spend", spentToday(server), spend.Amount{Tokens: 220, USD: 2})
+		server.Get("/metrics").Want(http.StatusOK, fmt.Sprintf(`clawrun_repo_spent_usd{period="day",repo=%q} 2`, r.repo.Dir))
+		server.Kill()
+
+		server = r.start(env...)
+		equal(t, "a run on stored answers is incomplete", server.Await(r.submit(server), queue.Completed).Incomplete, false)
+		wantOverBudget(t, server.Await(accepted(server.Deliver(openPull(r.repo, api, "a", 1))), queue.Completed), "for today")
+		r.model.WantCount(2)
+		statuses := api.Statuses()
+		if last := fmt.Sprintf("%+v", statuses[len(statuses)-1]); !strings.Contains(last, "error") || !strings.Contains(last, "over budget") {
+			t.Errorf("the commit's status is %s", last)
+		}
+	})
+}
+
+func TestKillsDoNotRenewARunsBudget(t *testing.T) {
+	onBothBackEnds(t, 1, func(t *testing.T, r *rig) {
+		tokens := harness.JSON[struct{ EstimatedTokens int }](r.cli.WithDir(r.repo.Dir).WithEnv("CLAWPATCH_DATABASE_URL=", "CLAWPATCH_STATE_DIR="+harness.TempDir(t)).
+			Run("ci", "--all", "--dry-run", "--json").WantExit(0)).EstimatedTokens
+		settings := configFile(t, `{"match": "**", "budget": {"run": {"tokens": %d}}}`, tokens*5/2)
+		gate, server := r.model.Hold(), r.start(settings)
+		id := r.submit(server)
+		for calls := 1; calls <= 2; calls++ {
+			gate.WaitFor(calls)
+			server.WaitUntil(id, "to count its call", func(run servetest.Run) bool { return run.Usage.Calls == calls })
+			server.Kill()
+			server = r.start(settings)
+		}
+		run := server.Await(id, queue.Completed)
+		wantOverBudget(t, run, "for one run")
+		r.model.WantCount(2)
+		equal(t, "the tokens of the calls that were cut off", spentToday(server).Tokens, run.Usage.InputTokens)
+
+		gate.Release()
+		equal(t, "a new run is incomplete", server.Await(r.submit(server), queue.Completed).Incomplete, false)
+	})
+}
+
+func TestAKillIsChargedOnlyForTheCallsInFlight(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1, "CLAWPATCH_RUN_JOBS=1")
+	settings := configFile(t, `{"match": "**", "lanes": ["general", "security", "tests", "correctness"]}`)
+	gate, server := r.model.Hold(), r.start(settings)
+	id := server.Submit(r.repo.Dir, branch(r.repo, "a", 1), "main")
+	cutOff := (len(gate.WaitFor(1)[0].Prompt) + 3) / 4
+	server.Kill()
+	gate.Release()
+	server = r.start(settings)
+	server.Await(id, queue.Completed)
+	equal(t, "tokens", spentToday(server).Tokens, cutOff+4*110)
+}
+
+func TestAnOutageCostsNothingOfTheBudget(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1, "CLAWPATCH_PRICES=*=1000/0")
+	r.model.Fail(4, http.StatusServiceUnavailable, "busy")
+	server := r.start(configFile(t, `{"match": "**", "budget": {"run": {"usd": 2}}}`))
+	run := server.Await(r.submit(server), queue.Completed)
+	equal(t, "incomplete", run.Incomplete, false)
+	equal(t, "the run's cost", run.Usage.CostUSD, 0.1)
+	equal(t, "the spend", spentToday(server), spend.Amount{Tokens: 110, USD: 0.1})
+}
+
+func TestTwoReplicasShareOneBudget(t *testing.T) {
+	onBothBackEnds(t, 1, func(t *testing.T, r *rig) {
+		const budget, replicas, runs = 3, 2, 8
+		env := []string{dollarAReply, "CLAWPATCH_WORKERS=1", "CLAWPATCH_RUN_JOBS=1", configFile(t, `{"match": "**", "budget": {"month": {"usd": %d}}}`, budget)}
+		servers := [replicas]*servetest.Server{r.start(env...), r.start(env...)}
+		gate := r.model.Hold()
+		var ids []string
+		for i := range runs {
+			ids = append(ids, servers[i%replicas].Submit(r.repo.Dir, branch(r.repo, fmt.Sprintf("b%d", i), 1), "main"))
+		}
+		gate.WaitFor(replicas)
+		gate.Release()
+		reviewed := 0
+		for _, id := range ids {
+			if run := servers[0].Await(id, queue.Completed); run.Incomplete {
+				wantOverBudget(t, run, "for this month")
+			} else {
+				reviewed++
+			}
+		}
+		if r.model.WantCount(reviewed); reviewed < budget || reviewed >= budget+replicas {
+			t.Errorf("%d calls under a budget for %d", reviewed, budget)
+		}
+		equal(t, "the spend", spentToday(servers[1]).USD, float64(reviewed))
+	})
+}
