@@ -28,6 +28,7 @@ func TestARepositorysPageGathersItsRuns(t *testing.T) {
 
 	b.open(server.URL)
 	b.click(`nav a[href="/repos"]`)
+	b.sees("td", "$1.00")
 	b.sees("td", "of $40.00")
 	b.shoot("repos")
 	b.click(`td a[href^="/repos/"]`)
