@@ -68,7 +68,7 @@ func TestGatewayRequest(t *testing.T) {
 	options.Settings.Gateway.BaseURL += "/?api-version=1"
 	options.Settings.Gateway.OpenAIKey, options.Settings.Effort = "the-other-key", config.EffortLow
 	reply, usage, err := ask(t, options, Request{Prompt: "é?"})
-	if want := (Usage{Attempts: 1, InputTokens: 11, OutputTokens: 3, CostUSD: 0.25}); err != nil || reply != "answer" || usage != want {
+	if want := (Usage{Attempts: 1, Replies: 1, InputTokens: 11, OutputTokens: 3, CostUSD: 0.25}); err != nil || reply != "answer" || usage != want {
 		t.Errorf("got %q, %+v, %v", reply, usage, err)
 	}
 }
