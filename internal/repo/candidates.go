@@ -20,11 +20,8 @@ func (s *Snapshot) Candidates(ctx context.Context, literal string) ([]string, er
 		"grep", "--files-with-matches", "-z", "--fixed-strings", "--text", "--no-textconv", "--no-color",
 		"--no-full-name", "--no-recurse-submodules", "-e", literal,
 	}
-	var prefix string
-	if s.committed {
-		args, prefix = append(args, s.commit), s.commit+":"
-	}
-	out, err := checkout.Git(ctx, append(args, "--")...)
+	source, prefix := s.grepSource()
+	out, err := checkout.Git(ctx, slices.Concat(args, source, []string{"--"})...)
 	if err != nil && git.ExitCode(err) != 1 {
 		return nil, err
 	}
@@ -35,4 +32,16 @@ func (s *Snapshot) Candidates(ctx context.Context, literal string) ([]string, er
 	return slices.DeleteFunc(slices.Clone(s.paths), func(path string) bool {
 		return !found[path] && s.files[path].object != "" && !s.files[path].sparse
 	}), nil
+}
+
+// grepSource returns the arguments that have git search this snapshot's content, and what it then puts before a path.
+func (s *Snapshot) grepSource() (args []string, prefix string) {
+	switch {
+	case s.staged:
+		return []string{"--cached"}, ""
+	case s.committed:
+		return []string{s.commit}, s.commit + ":"
+	default:
+		return nil, ""
+	}
 }

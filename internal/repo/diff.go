@@ -77,6 +77,10 @@ type DiffOptions struct {
 	Head string
 	// IncludeDirty compares the base with the working tree, untracked files included.
 	IncludeDirty bool
+	// Staged compares the base with the index.
+	Staged bool
+	// FromNothing compares Head with an empty tree, as for a root commit.
+	FromNothing bool
 	// IgnoreDirs are folders to leave out, such as the state directory.
 	IgnoreDirs []string
 }
@@ -89,7 +93,7 @@ var patchFlags = []string{
 
 // Diff lists the changed files with their hunks.
 func (c *Checkout) Diff(ctx context.Context, options DiffOptions) (*Diff, error) {
-	if err := c.needGit("--since or --include-dirty"); err != nil {
+	if err := c.needGit("reviewing a change"); err != nil {
 		return nil, err
 	}
 	base, head, err := c.ends(ctx, options)
@@ -98,15 +102,26 @@ func (c *Checkout) Diff(ctx context.Context, options DiffOptions) (*Diff, error)
 	}
 	var changes []Change
 	ignored := c.folders(options.IgnoreDirs)
-	if options.IncludeDirty {
+	switch {
+	case options.IncludeDirty:
 		changes, err = c.workTreeChanges(ctx, base, ignored)
-	} else if base != head {
-		changes, err = readPatch(ctx, c.git, slices.Concat([]string{"diff-tree", "-r"}, patchFlags, []string{base, head}, allBut(ignored)))
+	case options.Staged:
+		changes, err = c.stagedChanges(ctx, base, ignored)
+	case base != head:
+		changes, err = c.committedChanges(ctx, base, head, ignored)
 	}
 	if err != nil {
 		return nil, explainPartialClone(err, base, head)
 	}
 	return &Diff{Base: base, Changes: tidy(changes)}, nil
+}
+
+func (c *Checkout) committedChanges(ctx context.Context, base, head string, ignored folders) ([]Change, error) {
+	base, err := c.orEmptyTree(ctx, base)
+	if err != nil {
+		return nil, err
+	}
+	return readPatch(ctx, c.git, slices.Concat([]string{"diff-tree", "-r"}, patchFlags, []string{base, head}, allBut(ignored)))
 }
 
 // allBut hides folders from git itself, so that a file moved into one is deleted and not renamed.
@@ -127,6 +142,8 @@ func (c *Checkout) ends(ctx context.Context, options DiffOptions) (base, head st
 		head = current.Commit
 	}
 	switch {
+	case options.FromNothing:
+		return "", head, err
 	case err != nil || options.Since == "":
 		return head, head, err
 	case head == "":

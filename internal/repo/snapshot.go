@@ -47,6 +47,8 @@ type SnapshotOptions struct {
 	Commit string
 	// Committed reads Commit's tree and not the working tree.
 	Committed bool
+	// Staged reads the index and not the working tree.
+	Staged bool
 	// IgnoreDirs are folders to leave out, such as the state directory.
 	IgnoreDirs []string
 	// MaxFileBytes defaults to DefaultMaxFileBytes.
@@ -57,14 +59,15 @@ type SnapshotOptions struct {
 // digests, not content, so its memory does not grow with the size of the files.
 // It is safe for concurrent use.
 type Snapshot struct {
-	root      *os.File
-	committed bool
-	commit    string
-	limit     int
-	paths     []string
-	files     map[string]*file
-	specials  []Special
-	blobs     blobReader
+	root *os.File
+	// committed is set if the content is git's: that of commit, or with staged that of the index.
+	committed, staged bool
+	commit            string
+	limit             int
+	paths             []string
+	files             map[string]*file
+	specials          []Special
+	blobs             blobReader
 }
 
 type file struct {
@@ -92,7 +95,8 @@ func (c *Checkout) Snapshot(ctx context.Context, options SnapshotOptions) (*Snap
 	}
 	s := &Snapshot{
 		root:      root,
-		committed: options.Committed,
+		committed: options.Committed || options.Staged,
+		staged:    options.Staged,
 		commit:    options.Commit,
 		limit:     cmp.Or(options.MaxFileBytes, DefaultMaxFileBytes),
 		files:     make(map[string]*file, len(entries)),
@@ -116,6 +120,8 @@ func (c *Checkout) list(ctx context.Context, options SnapshotOptions, ignored fo
 	switch {
 	case options.Committed:
 		return c.listTree(ctx, options.Commit)
+	case options.Staged:
+		return c.listIndex(ctx)
 	case c.IsGit():
 		return c.listWorkTree(ctx)
 	default:

@@ -33,13 +33,11 @@ func (s *Snapshot) SearchWords(ctx context.Context, words, extensions []string, 
 		"grep", "-z", "--extended-regexp", "--word-regexp", "--text", "--no-textconv", "--no-color", "--no-line-number",
 		"--no-column", "--no-full-name", "--no-recurse-submodules", "-e", "(" + strings.Join(quoted, "|") + ")",
 	}
-	prefix := ""
-	if s.committed {
-		args, prefix = append(args, s.commit), s.commit+":"
-	} else {
-		args = append(args, "--untracked")
+	source, prefix := s.grepSource()
+	if !s.committed {
+		source = []string{"--untracked"}
 	}
-	args = append(args, "--")
+	args = append(append(args, source...), "--")
 	for _, extension := range extensions {
 		args = append(args, "*."+extension)
 	}
