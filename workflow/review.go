@@ -62,7 +62,7 @@ func (w *Workspace) review(ctx context.Context, command string, options ReviewOp
 	}
 	result := &ReviewResult{
 		Report: done.Report, ReportPath: done.ReportPath, Initialized: done.Initialized, Mapped: done.Mapped, Reviewed: done.Reviewed,
-		Remaining: done.Remaining, Jobs: done.Jobs, FindingIDs: done.FindingIDs, Published: done.Published,
+		Remaining: done.Remaining, Jobs: done.Jobs, FindingIDs: done.FindingIDs, Published: done.Published, Advice: done.Advice,
 	}
 	for _, drop := range done.Dropped {
 		result.Dropped = append(result.Dropped, Drop(drop))

@@ -25,6 +25,16 @@ type ReviewOptions struct {
 	Since string
 	// IncludeDirty makes uncommitted work part of the change.
 	IncludeDirty bool
+	// Staged ends the change at the index, whatever the working tree holds.
+	Staged bool
+	// Branch is Since with the default branch and, unless Staged is set, IncludeDirty.
+	Branch bool
+	// Commit reviews one commit against its first parent, and Range, as "A..B", what B has that A lacks.
+	// Neither needs to be checked out.
+	Commit, Range string
+	// Paths keeps any selection to these files and folders, which are absolute or relative to the root.
+	// They lift the default limit.
+	Paths []string
 	// WithDependents adds the features that use the changed ones.
 	WithDependents bool
 	// WholeFeatures has a model read all of each feature that the change touches, as do Features and
@@ -59,6 +69,8 @@ type ReviewOptions struct {
 	// PublishGitHub posts the result to the pull request that the environment names.
 	PublishGitHub bool
 
+	// Advise fills [ReviewResult.Advice] if the selection leaves out what a person may have meant, such as uncommitted work.
+	Advise bool
 	// Args is kept in the run record.
 	Args []string
 	// Progress hears of each step, one call at a time.
@@ -73,7 +85,10 @@ type ReviewOptions struct {
 func (o ReviewOptions) internal(command string) review.Options {
 	out := review.Options{
 		Command: command, All: o.All, Features: o.Features, Project: o.Project, Limit: o.Limit,
-		Change: session.Scope{Since: o.Since, IncludeDirty: o.IncludeDirty}, WithDependents: o.WithDependents,
+		Change: session.Scope{
+			Since: o.Since, Commit: o.Commit, Range: o.Range, IncludeDirty: o.IncludeDirty, Staged: o.Staged, Branch: o.Branch, Paths: o.Paths,
+		},
+		Advise: o.Advise, WithDependents: o.WithDependents,
 		WholeFeatures: o.WholeFeatures, Intent: o.Intent, Lookups: o.Lookups,
 		Lanes: o.Lanes, Verify: o.Verify, Guidance: o.Guidance, Fresh: o.Fresh, SkipRegistryVerify: o.SkipRegistryVerify,
 		Jobs: o.Jobs, MaxCalls: o.MaxCalls, MaxTokens: o.MaxTokens, MaxCost: o.MaxCost, Deadline: o.Deadline,

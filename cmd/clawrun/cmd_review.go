@@ -18,7 +18,7 @@ import (
 
 func (a *app) reviewCommand() *cobra.Command {
 	var flags *reviewFlags
-	command := a.command("review", "Review the features that are due, or those of a change", func(ctx context.Context, w *workflow.Workspace) error {
+	command := a.command("review", "Review a change, or the features that are due", func(ctx context.Context, w *workflow.Workspace) error {
 		result, runErr := a.review(ctx, w, flags, w.Review)
 		if result == nil {
 			return runErr
@@ -30,7 +30,7 @@ func (a *app) reviewCommand() *cobra.Command {
 			Next   string               `json:"next"`
 		}{a.summarize(result), state.OptionalString(result.ReportPath), flags.ledgerWritten, a.nextAfter(result, flags)})
 		return outcome(result.Report, flags, cmp.Or(runErr, err))
-	}, "review --all", "review --since origin/main --lanes general,security --verify", "review --all --dry-run")
+	}, "review --branch", "review --staged src/", "review --all", "review --since origin/main --lanes general,security --verify", "review --all --dry-run")
 	flags = a.addReviewFlags(command)
 	return command
 }
@@ -39,7 +39,7 @@ type reviewFunc func(context.Context, workflow.ReviewOptions) (*workflow.ReviewR
 
 // review runs start with progress. It returns no result for a dry run or a run that did not start.
 func (a *app) review(ctx context.Context, w *workflow.Workspace, flags *reviewFlags, start reviewFunc) (*workflow.ReviewResult, error) {
-	options, err := a.reviewOptions(flags)
+	options, err := a.reviewOptions(w, flags)
 	if err != nil {
 		return nil, err
 	}

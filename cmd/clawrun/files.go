@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/term"
 
@@ -107,4 +108,19 @@ func absolute(name string) (string, error) {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
 	return filepath.Join(dir, name), err
+}
+
+// fromWorkingDirectory starts paths where git would. From outside the root, they start at the root.
+func fromWorkingDirectory(root string, paths []string) []string {
+	dir, _ := absolute(".") // A working directory that is gone is outside the root.
+	if inside, err := filepath.Rel(root, dir); err != nil || !filepath.IsLocal(inside) {
+		return paths
+	}
+	out := slices.Clone(paths)
+	for i, path := range out {
+		if path != "" && !filepath.IsAbs(path) {
+			out[i] = filepath.Join(dir, path)
+		}
+	}
+	return out
 }

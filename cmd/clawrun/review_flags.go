@@ -26,12 +26,24 @@ type reviewFlags struct {
 	ledgerWritten string
 }
 
-func (f *reviewFlags) followsDiff() bool { return f.options.Since != "" || f.options.IncludeDirty }
+func (f *reviewFlags) followsDiff() bool {
+	o := &f.options
+	return o.Since+o.Commit+o.Range != "" || o.IncludeDirty || o.Staged || o.Branch
+}
 
 func (a *app) addReviewFlags(command *cobra.Command) *reviewFlags {
 	f := &reviewFlags{}
 	o, flags := &f.options, command.Flags()
 	flags.SortFlags = false
+	command.Use += " [PATH...]"
+	command.Args = func(_ *cobra.Command, paths []string) error {
+		o.Paths = paths
+		return nil
+	}
+	flags.BoolVar(&o.Branch, "branch", false, "review all since the default branch, uncommitted work included")
+	flags.BoolVar(&o.Staged, "staged", false, "review the index, not the working tree")
+	textFlag(command, &o.Commit, "commit", "git ref", "review this commit")
+	textFlag(command, &o.Range, "range", "range", "review what B has that A lacks, given as A..B")
 	flags.BoolVar(&o.All, "all", false, "review every feature that is due, not just one")
 	textFlag(command, &o.Since, "since", "git ref", "review the change REF...HEAD")
 	flags.BoolVar(&o.IncludeDirty, "include-dirty", false, "review uncommitted changes too")
@@ -43,9 +55,8 @@ func (a *app) addReviewFlags(command *cobra.Command) *reviewFlags {
 	countFlag(command, &o.Limit, "limit", "review at most this many features")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show the plan and its cost, and ask nothing")
 
-	flags.StringSliceVar(&o.Lanes, "lanes", nil, "the passes, by `names`: general, correctness, security, tests, deslopify, builtin or your own")
+	laneFlags(command, o)
 	enumFlag(command, &f.mode, "mode", []string{"default", "deslopify"}, "the kind of review")
-	flags.BoolVar(&o.Verify, "verify", false, "have a second pass confirm or refute each finding")
 	textFlag(command, &f.promptFile, "prompt-file", "file", "add this guidance to every prompt; - is stdin")
 	flags.Var(parsed{"number", func(value string) error {
 		number, err := strconv.Atoi(value)
@@ -58,12 +69,7 @@ func (a *app) addReviewFlags(command *cobra.Command) *reviewFlags {
 	flags.BoolVar(&o.SkipRegistryVerify, "no-registry-verify", false, "do not check findings against the npm registry")
 	a.providerFlags(command)
 
-	countFlag(command, &o.Jobs, "jobs", "calls in flight (default 4)")
-	countFlag(command, &a.options.CallsPerMinute, "rate-limit-per-minute", "start at most this many calls a minute")
-	countFlag(command, &o.MaxCalls, "max-calls", "end the run after this many calls")
-	countFlag(command, &o.MaxTokens, "max-tokens", "end the run before it passes this many tokens")
-	dollarsFlag(command, &o.MaxCost, "max-cost", "end the run before it passes this many US dollars")
-	durationFlag(command, &o.Deadline, "deadline", "end the run after this time, such as 10m")
+	a.budgetFlags(command, o)
 
 	enumFlag(command, &o.FailOn, "fail-on", o.FailOn.Values(), "exit 9 on a finding this severe, and 10 if incomplete")
 	enumFlag(command, &f.publish, "publish", []string{"github"}, "post the result to the pull request")
@@ -71,9 +77,25 @@ func (a *app) addReviewFlags(command *cobra.Command) *reviewFlags {
 	return f
 }
 
+func laneFlags(command *cobra.Command, o *workflow.ReviewOptions) {
+	flags := command.Flags()
+	flags.StringSliceVar(&o.Lanes, "lanes", nil, "the passes, by `names`: general, correctness, security, tests, deslopify, builtin or your own")
+	flags.BoolVar(&o.Verify, "verify", false, "have a second pass confirm or refute each finding")
+}
+
+func (a *app) budgetFlags(command *cobra.Command, o *workflow.ReviewOptions) {
+	countFlag(command, &o.Jobs, "jobs", "calls in flight (default 4)")
+	countFlag(command, &a.options.CallsPerMinute, "rate-limit-per-minute", "start at most this many calls a minute")
+	countFlag(command, &o.MaxCalls, "max-calls", "end the run after this many calls")
+	countFlag(command, &o.MaxTokens, "max-tokens", "end the run before it passes this many tokens")
+	dollarsFlag(command, &o.MaxCost, "max-cost", "end the run before it passes this many US dollars")
+	durationFlag(command, &o.Deadline, "deadline", "end the run after this time, such as 10m")
+}
+
 // reviewOptions reads the files that the flags name.
-func (a *app) reviewOptions(f *reviewFlags) (workflow.ReviewOptions, error) {
+func (a *app) reviewOptions(w *workflow.Workspace, f *reviewFlags) (workflow.ReviewOptions, error) {
 	options := f.options
+	options.Advise, options.Paths = true, fromWorkingDirectory(w.Root(), options.Paths)
 	options.Args, options.PublishGitHub = a.args, f.publish != ""
 	f.mode = cmp.Or(f.mode, "default")
 	if f.mode == "deslopify" && !slices.Contains(options.Lanes, f.mode) {

@@ -64,7 +64,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.reportCommand(), a.runsCommand(), a.showCommand(), a.nextCommand(), a.triageCommand(),
 		a.fixCommand(), a.revalidateCommand(), a.undoCommand(), a.patchesCommand(), a.openPRCommand(),
 		a.locksCommand(), a.cleanLocksCommand(), a.gcCommand(), a.stateCommand(), a.doctorCommand(),
-		a.serveCommand(), a.healthcheckCommand(),
+		a.mcpCommand(), a.serveCommand(), a.healthcheckCommand(),
 	)
 	return root
 }

@@ -14,7 +14,7 @@ import (
 
 // clearFixed records as fixed the earlier findings that a finished review of the change no longer reports.
 func (r *run) clearFixed(ctx context.Context) error {
-	if r.selected.project != "" || r.options.Features != nil || r.monitor.isHalted() ||
+	if r.selected.project != "" || r.options.Features != nil || len(r.session.Scope.Paths) > 0 || r.monitor.isHalted() ||
 		slices.ContainsFunc(r.selected.all(), func(j *job) bool { return !j.covered }) {
 		return nil
 	}

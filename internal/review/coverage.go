@@ -99,7 +99,7 @@ func (r *run) countTrackedState(ctx context.Context, c *state.Coverage) error {
 	for _, name := range hidden {
 		gap := state.Gap{Path: r.session.Place.InCheckout + "/" + name, Reason: "review state"}
 		switch {
-		case r.options.Features != nil:
+		case r.options.Features != nil, !r.session.Scope.Covers(gap.Path):
 		case session.IsStateFile(name):
 			c.Skipped = append(c.Skipped, gap)
 		default:
@@ -145,6 +145,8 @@ func (r *run) inScope(file string, listed map[string]bool) bool {
 		if _, changed := r.session.Diff.Change(file); !changed {
 			return false
 		}
+	} else if !r.session.Scope.Covers(file) {
+		return false
 	}
 	return r.selected.project == "" || r.selected.project == "." || strings.HasPrefix(file, r.selected.project+"/")
 }

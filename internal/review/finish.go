@@ -122,7 +122,7 @@ func (r *run) errors(others ...error) []error {
 
 // markSuperseded returns the head if it moved during the run, and marks findings in files that changed since.
 func (r *run) markSuperseded(ctx context.Context, items []report.Item) (string, error) {
-	if r.session.Head.Commit == "" {
+	if r.session.Head.Commit == "" || r.session.Scope.NamesHead() {
 		return "", nil
 	}
 	now, err := r.session.Checkout.Head(ctx)

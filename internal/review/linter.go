@@ -97,7 +97,7 @@ func (r *reader) lint(ctx context.Context, lint *linter) (*ask.Answer, error) {
 
 // checkWorkingTree refuses to lint a working tree that is not the commit under review.
 func (r *reader) checkWorkingTree(ctx context.Context) error {
-	if r.session.Scope.Since == "" || r.session.Scope.IncludeDirty {
+	if scope := r.session.Scope; !scope.IsDiff() || scope.IncludeDirty || scope.Staged {
 		return nil
 	}
 	dirty, err := r.session.Checkout.DirtyPaths(ctx, r.session.Place.Ignored)

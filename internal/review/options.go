@@ -39,10 +39,14 @@ type Options struct {
 	FailOn        state.Severity
 	PublishGitHub bool
 
+	Advise   bool
 	Args     []string
 	Progress func(Event)
 	Drain    <-chan struct{}
 	Admit    session.AdmitFunc
+
+	// bare is set if nothing was selected, so that the run takes one feature.
+	bare bool
 }
 
 const (
@@ -66,11 +70,13 @@ func (o *Options) complete() error {
 		return config.Invalid("--limit, --max-calls, --max-tokens, --max-cost and --deadline take values above zero")
 	case o.Lookups != nil && (*o.Lookups < 0 || *o.Lookups > maxLookups):
 		return config.Invalid("--lookups takes a number from 0 to %d, not %d", maxLookups, *o.Lookups)
+	case o.PublishGitHub && (o.Change.Staged || len(o.Change.Paths) > 0):
+		return config.Invalid("--publish speaks for a whole pull request, so it takes neither --staged nor paths")
 	case o.WithDependents && !o.Change.IsDiff():
-		return config.Invalid("--with-dependents needs --since or --include-dirty")
+		return config.Invalid("--with-dependents needs --since or --include-dirty, or another flag that names a change")
 	}
 	o.Jobs = cmp.Or(o.Jobs, defaultJobs)
-	if o.Limit == 0 && !o.All && !o.forced() {
+	if o.bare = o.Limit == 0 && !o.All && !o.forced() && len(o.Change.Paths) == 0; o.bare {
 		o.Limit = 1
 	}
 	var err error

@@ -52,7 +52,7 @@ func (r *reader) newQuestion(l *lane, schema json.RawMessage, keyText string, ch
 	var reply []byte
 	q.call = &ask.Question[ask.Answer]{
 		Asker: r.asker, Client: l.client, Slot: slot, Conversation: slot.Conversation(l.client, r.options.lookups()),
-		Request: provider.Request{Prompt: keyText, SchemaName: "review", Schema: schema, Dir: r.session.Checkout.Root},
+		Request: provider.Request{Prompt: keyText, SchemaName: "review", Schema: schema, Dir: r.session.AgentDir()},
 	}
 	q.call.Request.Accept = func(data []byte) (err error) {
 		reply = data

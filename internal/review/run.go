@@ -34,7 +34,7 @@ type Result struct {
 	ReportPath, Published             string
 	Initialized                       bool
 	Mapped, Reviewed, Remaining, Jobs int
-	FindingIDs                        []string
+	FindingIDs, Advice                []string
 	Dropped                           []state.Drop
 }
 
@@ -61,6 +61,8 @@ type run struct {
 	changeRules *findings.Change
 	earlier     earlierFindings
 	closeRules  func()
+	// removeExport is nil unless a lane reads the checkout.
+	removeExport func()
 	// answered holds the questions about the change, once they have been asked.
 	answered []*question
 }
@@ -89,7 +91,12 @@ func Run(ctx context.Context, workspace *session.Workspace, options Options) (*R
 	}
 	r.monitor.emit(Event{Kind: EventStart, Jobs: r.options.Jobs, Provider: string(r.lanes.provider), ProviderReason: r.lanes.reason})
 	go r.giveUpWhenStopped()
+	var advising sync.WaitGroup
+	if options.Advise {
+		advising.Go(func() { result.Advice = advise(ctx, r.session, &r.options) })
+	}
 	r.execute(ctx, lease)
+	advising.Wait()
 	if !r.monitor.isHalted() {
 		clearLeftoverLocks(r.session.Wanted, r.session, r.id)
 	}
@@ -144,9 +151,26 @@ func (r *run) load(ctx context.Context) (err error) {
 		return err
 	}
 	r.session.Warn(r.checkoutMap.Warnings...)
+	if err := r.prepareTree(ctx); err != nil {
+		return err
+	}
 	// Features are read before findings, the reverse of the order they are written in,
 	// so that every finding of a finished feature is seen.
 	r.known, err = r.session.LoadFindings(ctx, r.checkoutMap.Snapshot)
+	return err
+}
+
+// prepareTree sees that whatever reads files by itself will read the ones under review.
+func (r *run) prepareTree(ctx context.Context) error {
+	s, snapshot := r.session, r.checkoutMap.Snapshot
+	err := s.CheckPaths(snapshot)
+	if err == nil && r.lanes.hasLinter() {
+		err = s.RefuseLinterElsewhere(ctx, snapshot)
+	}
+	agentVerifies := r.options.Verify && r.lanes.client != nil && r.lanes.client.ReadsCheckout()
+	if err == nil && (r.lanes.readsCheckout() || agentVerifies) && s.Diff != nil && len(s.Diff.Changes) > 0 {
+		r.removeExport, err = s.ExportForAgents(ctx, snapshot, r.id)
+	}
 	return err
 }
 
@@ -178,6 +202,9 @@ func (r *run) connectSteps(ctx context.Context) {
 }
 
 func (r *run) close() {
+	if r.removeExport != nil {
+		r.removeExport()
+	}
 	if r.closeRules != nil {
 		r.closeRules()
 	}
@@ -194,7 +221,7 @@ func (r *run) start(ctx context.Context) (*state.Lease, error) {
 		return nil, fmt.Errorf("close abandoned runs: %w", err)
 	}
 	changes := r.checkoutMap.Compare(false)
-	if r.options.Command != "ci" {
+	if r.options.Command != "ci" || s.Scope.NamesHead() || s.Scope.Staged {
 		changes.Stale = nil
 	}
 	if err := s.StoreMap(ctx, r.checkoutMap, changes, r.known); err != nil {

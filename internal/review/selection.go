@@ -36,6 +36,9 @@ func (r *run) selectJobs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if s.Diff == nil && len(s.Scope.Paths) > 0 { // A diff holds only the changes within them.
+		features = slices.DeleteFunc(features, func(f *mapper.Feature) bool { return !slices.ContainsFunc(session.PathsOf(f), s.Scope.Covers) })
+	}
 	rules := planRules{
 		limit: options.Limit, named: options.Features != nil, diff: s.Diff != nil, linters: r.lanes.hasLinter(), held: map[string]bool{},
 	}

@@ -93,7 +93,7 @@ func (v *verifier) askSecondPass(ctx context.Context, j *job, reported *findings
 	}
 	claim, budget := findings.ClaimOf(&reported.Finding), v.session.Settings.Review.PromptBytes
 	request := provider.Request{
-		Prompt: prompt.Verify(claim, files, budget), SchemaName: "verification", Schema: answer.SchemaFor[answer.Verification](), Dir: v.session.Checkout.Root,
+		Prompt: prompt.Verify(claim, files, budget), SchemaName: "verification", Schema: answer.SchemaFor[answer.Verification](), Dir: v.session.AgentDir(),
 	}
 	if code := reported.From.Code; code != "" {
 		request.Prompt = prompt.VerifyChange(claim, files, code, budget)

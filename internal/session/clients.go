@@ -19,8 +19,10 @@ func (s *Session) NewClient(settings config.Provider, admit AdmitFunc) (*provide
 	if settings.Name, _ = provider.Choose(settings, s.Settings.Environ); settings.Name == config.ProviderBuiltin {
 		return nil, nil
 	}
+	// Such a change may be read from a copy, which has no repository.
+	isGit := s.Checkout.IsGit() && !s.Scope.Staged && !s.Scope.NamesHead()
 	return provider.New(provider.Options{
-		Settings: settings, Environ: s.Settings.Environ, Dir: s.Checkout.Root, IsGit: s.Checkout.IsGit(),
+		Settings: settings, Environ: s.Settings.Environ, Dir: s.Checkout.Root, IsGit: isGit,
 		FailureDir: s.failureDir(), Redact: s.Redact, Acquire: admit, PlanOnly: s.PlanOnly,
 	})
 }

@@ -15,15 +15,6 @@ import (
 	"github.com/clawrun/clawrun/state"
 )
 
-// Scope limits a command to a change. The zero value is the whole tree.
-type Scope struct {
-	Since        string
-	IncludeDirty bool
-}
-
-// IsDiff reports whether the scope is a change.
-func (c Scope) IsDiff() bool { return c.Since != "" || c.IncludeDirty }
-
 // Session is what one command works with. The settings are read for each command,
 // because a diff run takes the checkout's config from its base commit.
 type Session struct {
@@ -33,7 +24,8 @@ type Session struct {
 	Place    StatePlace
 	Store    *state.Store
 	Scope    Scope
-	Head     repo.Head
+	// Head is the commit under review, or the one that the reviewed files follow.
+	Head repo.Head
 	// Diff is nil unless the scope is a change.
 	Diff *repo.Diff
 	// PlanOnly is set if no provider will be asked anything, and nothing is written.
@@ -48,6 +40,11 @@ type Session struct {
 	environment *config.Settings
 	// configOrigin names the config file, once one has been applied.
 	configOrigin string
+	// checkedOut is the commit that HEAD named when the session began.
+	checkedOut string
+	// isExported is set if agents read a copy of the reviewed files. exported is that copy, unless this is a plan.
+	isExported bool
+	exported   string
 	// overdue is set once a closing write has run out of time.
 	overdue atomic.Bool
 	// workTree is nil until something depends on it.
@@ -66,6 +63,9 @@ func (w *Workspace) Begin(ctx context.Context, scope Scope) (*Session, error) {
 	}
 	if s.Head, err = w.Checkout.Head(ctx); err != nil {
 		return nil, fmt.Errorf("read the head commit: %w", err)
+	}
+	if err := s.resolveScope(ctx); err != nil {
+		return nil, err
 	}
 	if err := s.locate(ctx); err != nil {
 		return nil, err
@@ -118,9 +118,7 @@ func (s *Session) locate(ctx context.Context) error {
 	if s.Place, err = s.findStatePlace(ctx); err != nil || !s.Scope.IsDiff() {
 		return err
 	}
-	s.Diff, err = s.Checkout.Diff(ctx, repo.DiffOptions{
-		Since: s.Scope.Since, Head: s.Head.Commit, IncludeDirty: s.Scope.IncludeDirty, IgnoreDirs: s.Place.Ignored,
-	})
+	s.Diff, err = s.readDiff(ctx)
 	return err
 }
 
@@ -166,7 +164,7 @@ func (s *Session) TolerateUnreadable(err error) error {
 // itself, so that the commit id it records is the truth.
 func (s *Session) Snapshot(ctx context.Context) (*repo.Snapshot, error) {
 	snapshot, err := s.Checkout.Snapshot(ctx, repo.SnapshotOptions{
-		Commit: s.Head.Commit, Committed: s.Scope.Since != "" && !s.Scope.IncludeDirty,
+		Commit: s.Head.Commit, Committed: s.Scope.isCommitted(), Staged: s.Scope.Staged,
 		IgnoreDirs: s.Place.Ignored, MaxFileBytes: s.Settings.Review.MaxFileBytes,
 	})
 	if err != nil {

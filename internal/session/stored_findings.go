@@ -35,6 +35,9 @@ func (s *Session) LoadFindings(ctx context.Context, snapshot *repo.Snapshot) (*f
 // TrackedStateInScope lists the files of the state directory that git tracks: in a
 // diff-scoped run, only those that the change wrote.
 func (s *Session) TrackedStateInScope(ctx context.Context) ([]string, error) {
+	if s.Place.InCheckout != "" && s.Base() != "" && (s.Scope.NamesHead() || s.Scope.Staged) {
+		return s.stateWrittenByChange(ctx)
+	}
 	names := slices.Sorted(maps.Keys(s.Place.Tracked))
 	if len(names) == 0 || s.Diff == nil || s.Diff.Base == "" {
 		return names, nil
@@ -48,6 +51,22 @@ func (s *Session) TrackedStateInScope(ctx context.Context) ([]string, error) {
 		_, found := slices.BinarySearch(changed, s.Place.InCheckout+"/"+name)
 		return !found
 	}), nil
+}
+
+// stateWrittenByChange is for a change whose files need not be those that the checkout tracks.
+func (s *Session) stateWrittenByChange(ctx context.Context) (names []string, err error) {
+	var changed []string
+	if s.Scope.Staged {
+		changed, err = s.Checkout.StagedPaths(ctx, s.Base())
+	} else {
+		changed, err = s.Checkout.ChangedBetween(ctx, s.Base(), s.Head.Commit)
+	}
+	for _, path := range changed {
+		if name, inside := strings.CutPrefix(path, s.Place.InCheckout+"/"); inside {
+			names = append(names, name)
+		}
+	}
+	return names, err
 }
 
 // CatchUp reads those of ids that another run stored since, and returns the ones that are gone or unreadable.

@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/clawrun/clawrun/internal/repo"
@@ -16,9 +17,15 @@ type TreeIdentity struct {
 	Commit string
 }
 
-// IdentifyTree returns the identity of the working tree, which snapshot lists.
+// IdentifyTree returns the identity of the tree at [Session.AgentDir], which snapshot lists.
 func (s *Session) IdentifyTree(ctx context.Context, snapshot *repo.Snapshot) (TreeIdentity, error) {
 	var identity TreeIdentity
+	if s.isExported && s.Head.Commit != "" {
+		if identity.Digest, identity.Commit = s.identifyContent(ctx, snapshot); identity.Digest == "" {
+			return identity, errors.New("identify the tree: git could not read it")
+		}
+		return identity, nil
+	}
 	var parts []string
 	paths := snapshot.Paths()
 	if s.Head.Commit != "" {

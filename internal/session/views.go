@@ -34,23 +34,36 @@ func (s *Session) identifyContent(ctx context.Context, snapshot *repo.Snapshot) 
 		identity, _ := s.IdentifyTree(ctx, snapshot)
 		return identity.Digest, ""
 	}
+	paths, err := s.pathsBeyondHead(ctx)
+	if err != nil {
+		return "", ""
+	}
 	var differing []string
-	if s.Scope.Since == "" || s.Scope.IncludeDirty {
-		seen, err := s.readWorkTree(ctx)
-		if err != nil {
-			return "", ""
-		}
-		for _, path := range seen.dirty {
-			if s.Scope.IncludeDirty || !snapshot.Has(path) || snapshot.IsTracked(path) {
-				digest, _ := snapshot.Digest(path) // A deleted or unreadable file counts by its path.
-				differing = append(differing, path, digest)
-			}
+	for _, path := range paths {
+		if s.Scope.IncludeDirty || !snapshot.Has(path) || snapshot.IsTracked(path) {
+			digest, _ := snapshot.Digest(path) // A deleted or unreadable file counts by its path.
+			differing = append(differing, path, digest)
 		}
 	}
 	if len(differing) == 0 {
 		commit = s.Head.Commit
 	}
 	return s.treeDigest(ctx, s.Head.Commit, differing), commit
+}
+
+// pathsBeyondHead lists the paths in which the snapshot differs from the head commit.
+func (s *Session) pathsBeyondHead(ctx context.Context) ([]string, error) {
+	switch {
+	case s.Scope.isCommitted():
+		return nil, nil
+	case s.Scope.Staged:
+		return s.Checkout.StagedPaths(ctx, s.Head.Commit)
+	}
+	seen, err := s.readWorkTree(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return seen.dirty, nil
 }
 
 func (s *Session) treeDigest(ctx context.Context, commit string, differing []string) string {

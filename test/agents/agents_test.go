@@ -41,8 +41,8 @@ type world struct {
 	model *model
 	repo  *harness.Repo
 
-	home, marker, private string
-	env                   []string
+	home, bin, marker, private string
+	env                        []string
 }
 
 func newWorld(t *testing.T, agent agent) *world {
@@ -61,7 +61,7 @@ func newWorld(t *testing.T, agent agent) *world {
 
 	outside := harness.TempDir(t)
 	w := &world{
-		t: t, agent: agent, model: newModel(t), home: config.Environ(env).Get("HOME"),
+		t: t, agent: agent, model: newModel(t), bin: bin, home: config.Environ(env).Get("HOME"),
 		marker: filepath.Join(outside, "marker"), private: filepath.Join(outside, "private.txt"),
 	}
 	harness.WriteFiles(t, outside, harness.Files{"private.txt": privateWord})

@@ -1,0 +1,30 @@
+package review
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/clawrun/clawrun/internal/session"
+)
+
+// advise says how to review what the selection leaves out and a person probably meant.
+// It is only advice, so a failure of git leaves it out.
+func advise(ctx context.Context, s *session.Session, options *Options) []string {
+	switch given := options.Change; {
+	case given.Staged && s.Diff.Base == s.Head.Commit && len(s.Diff.Changes) == 0:
+		return []string{"nothing is staged; --include-dirty reviews the working tree"}
+	case given.Since != "" && !given.IncludeDirty && !given.Staged:
+		dirty, _ := s.Checkout.DirtyPaths(ctx, s.Place.Ignored)
+		if dirty = slices.DeleteFunc(dirty, func(path string) bool { return !s.Scope.Covers(path) }); len(dirty) > 0 {
+			return []string{fmt.Sprintf("--since reads only commits, and %d file(s) have uncommitted changes; add --include-dirty to review those too", len(dirty))}
+		}
+	case options.bare && s.Head.Branch != "":
+		ref, err := s.Checkout.DefaultBranch(ctx)
+		if name := strings.TrimPrefix(strings.TrimPrefix(ref, "refs/heads/"), "refs/remotes/origin/"); err == nil && name != s.Head.Branch {
+			return []string{fmt.Sprintf("this took one feature of the whole tree; `%s %s --branch` reviews what this branch changed", s.Options.Program, options.Command)}
+		}
+	}
+	return nil
+}
