@@ -16,7 +16,22 @@ type Plan struct {
 	Features []PlannedFeature `json:"features"`
 	// Remaining counts the features that need a review and are beyond the limit.
 	Remaining int `json:"remaining"`
+	// Rules are the team's rules that the questions carry.
+	Rules []PlannedRule `json:"rules"`
 	Estimate
+}
+
+// PlannedRule is one rule of a [Plan].
+type PlannedRule struct {
+	// Source is a rule file, or a place in a list of rules.
+	Source string `json:"source"`
+	// Paths is the folder or the patterns that the rule is for. None means every file.
+	Paths []string `json:"paths"`
+	// Questions counts the prompts that carry it, and Bytes is its size there.
+	Questions int `json:"questions"`
+	Bytes     int `json:"bytes"`
+	// Cut is set if a prompt has no room for all of it.
+	Cut bool `json:"cut"`
 }
 
 // PlannedFeature is one feature of a [Plan].
@@ -54,10 +69,13 @@ func (w *Workspace) Plan(ctx context.Context, options ReviewOptions) (*Plan, err
 	}
 	plan := &Plan{
 		Commit: made.Commit, Base: made.Base, Provider: made.Provider, Lanes: made.Lanes, Jobs: made.Jobs,
-		Features: []PlannedFeature{}, Remaining: made.Remaining, Estimate: Estimate(made.Total),
+		Features: []PlannedFeature{}, Rules: []PlannedRule{}, Remaining: made.Remaining, Estimate: Estimate(made.Total),
 	}
 	for _, f := range made.Features {
 		plan.Features = append(plan.Features, PlannedFeature{ID: f.ID, Title: f.Title, Files: f.Files, Lines: f.Lines, Estimate: Estimate(f.Estimate)})
+	}
+	for _, rule := range made.Rules {
+		plan.Rules = append(plan.Rules, PlannedRule(rule))
 	}
 	return plan, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/review"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
@@ -47,6 +48,8 @@ type ReviewOptions struct {
 	Verify bool
 	// Guidance is added to every review prompt.
 	Guidance string
+	// Rules add to those of the config file and of the rule files, and get room before them.
+	Rules []Rule
 	// Intent is what the change is meant to do, such as a pull request's title and description. The default
 	// is its commit messages. It is only a hint, so rewording it asks nothing again.
 	Intent string
@@ -82,6 +85,13 @@ type ReviewOptions struct {
 	Admit func(ctx context.Context) (release func(), err error)
 }
 
+// Rule is guidance that reaches only the prompts about some files.
+type Rule struct {
+	// Paths are patterns like those of the config's include. None means every file.
+	Paths    []string
+	Guidance string
+}
+
 func (o ReviewOptions) internal(command string) review.Options {
 	out := review.Options{
 		Command: command, All: o.All, Features: o.Features, Project: o.Project, Limit: o.Limit,
@@ -93,6 +103,9 @@ func (o ReviewOptions) internal(command string) review.Options {
 		Lanes: o.Lanes, Verify: o.Verify, Guidance: o.Guidance, Fresh: o.Fresh, SkipRegistryVerify: o.SkipRegistryVerify,
 		Jobs: o.Jobs, MaxCalls: o.MaxCalls, MaxTokens: o.MaxTokens, MaxCost: o.MaxCost, Deadline: o.Deadline,
 		FailOn: o.FailOn, PublishGitHub: o.PublishGitHub, Args: o.Args, Drain: o.Drain, Admit: o.Admit,
+	}
+	for _, rule := range o.Rules {
+		out.Rules = append(out.Rules, config.Rule(rule))
 	}
 	if o.Progress != nil {
 		out.Progress = func(e review.Event) {

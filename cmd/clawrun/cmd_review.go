@@ -186,5 +186,20 @@ func (a *app) showPlan(ctx context.Context, w *workflow.Workspace, options workf
 	if err != nil || a.json || len(ids) == 0 {
 		return err
 	}
+	return cmp.Or(a.printText("\n"), a.printTable(rows), a.showRules(plan.Rules))
+}
+
+func (a *app) showRules(rules []workflow.PlannedRule) error {
+	if len(rules) == 0 {
+		return nil
+	}
+	rows := [][]string{{"RULE", "QUESTIONS", "BYTES", "FOR"}}
+	for _, rule := range rules {
+		size := strconv.Itoa(rule.Bytes)
+		if rule.Cut {
+			size += " (cut)"
+		}
+		rows = append(rows, []string{rule.Source, strconv.Itoa(rule.Questions), size, cmp.Or(strings.Join(rule.Paths, ", "), "all files")})
+	}
 	return cmp.Or(a.printText("\n"), a.printTable(rows))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/prompt"
 	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/internal/rules"
 	"github.com/clawrun/clawrun/internal/text"
 )
 
@@ -17,6 +18,8 @@ const maxShownBytes = repo.DefaultMaxFileBytes
 
 // edit is what happened to one file. Its source has no lines if the file is gone.
 type edit struct {
+	// rules are the team's rules for the file.
+	rules rules.Choice
 	*source
 	change repo.Change
 	// notes say in the header what the lines cannot.

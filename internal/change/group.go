@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/clawrun/clawrun/internal/prompt"
+	"github.com/clawrun/clawrun/internal/rules"
 )
 
 // Group is the part of a change that one prompt shows. It is safe for concurrent use.
@@ -21,7 +22,7 @@ type Group struct {
 
 // newGroup shows the pieces with at most contextLimit bytes of unchanged lines.
 func newGroup(shared *frame, pieces []*piece, excerpts []excerpt, contextLimit int) *Group {
-	room := shared.room
+	room := shared.room - sizeOfRules(shared.rulesOf(pieces))
 	for _, p := range pieces {
 		room -= p.size()
 	}
@@ -52,6 +53,9 @@ func (g *Group) ChangedLines() map[string]int {
 	}
 	return counts
 }
+
+// Rules returns the team's rules for Paths. The group has left room for them as Guidance.Rules.
+func (g *Group) Rules() rules.Choice { return g.frame.rulesOf(g.pieces) }
 
 // Shows returns every path that the question shows, sorted. The caller must not change the list.
 func (g *Group) Shows() []string { return g.shows }

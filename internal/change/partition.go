@@ -17,12 +17,12 @@ type placed struct {
 	address string
 }
 
-// partition returns groups of pieces that each fit capacity.
+// partition returns groups of pieces that each fit.
 //
 // A piece hangs below the one whose declarations it uses most, and otherwise in its folder. That tree
 // is cut from the top until each part fits. Nothing is packed, so a piece that grows, appears or
 // moves alters its own group and leaves the other cuts where they were.
-func partition(pieces []*piece, capacity int) [][]*piece {
+func partition(pieces []*piece, fits func([]placed) bool) [][]*piece {
 	if len(pieces) == 0 {
 		return nil
 	}
@@ -30,7 +30,7 @@ func partition(pieces []*piece, capacity int) [][]*piece {
 	for i, p := range pieces {
 		all[i] = placed{piece: p, weight: p.weight()}
 	}
-	if fits(all, capacity) {
+	if fits(all) {
 		return [][]*piece{pieces}
 	}
 	parents := parentsOf(pieces)
@@ -39,7 +39,7 @@ func partition(pieces []*piece, capacity int) [][]*piece {
 		all[i].address = lineOf(pieces, parents, i) + addressOf(pieces[i])
 	}
 	slices.SortFunc(all, func(a, b placed) int { return cmp.Compare(a.address, b.address) })
-	groups := divide(all, capacity)
+	groups := divide(all, fits)
 	for _, group := range groups {
 		slices.SortFunc(group, byPlace)
 	}
@@ -48,18 +48,6 @@ func partition(pieces []*piece, capacity int) [][]*piece {
 }
 
 func byPlace(a, b *piece) int { return cmp.Or(cmp.Compare(a.path, b.path), a.index-b.index) }
-
-// fits is false for two pieces of one file, which would need one header.
-func fits(all []placed, capacity int) bool {
-	seen := map[*edit]bool{}
-	for _, p := range all {
-		if capacity -= p.weight; capacity < 0 || seen[p.edit] {
-			return false
-		}
-		seen[p.edit] = true
-	}
-	return true
-}
 
 // addressOf returns the digests of a piece's folders, name and index, so that of a folder is a prefix of its files'.
 func addressOf(p *piece) string {
@@ -92,8 +80,8 @@ func lineOf(pieces []*piece, parents []int, i int) string {
 }
 
 // divide cuts sorted pieces at the first bit in which their addresses differ, until each side fits.
-func divide(all []placed, capacity int) [][]*piece {
-	if len(all) == 1 || fits(all, capacity) {
+func divide(all []placed, fits func([]placed) bool) [][]*piece {
+	if len(all) == 1 || fits(all) {
 		group := make([]*piece, len(all))
 		for i, p := range all {
 			group[i] = p.piece
@@ -105,7 +93,7 @@ func divide(all []placed, capacity int) [][]*piece {
 		bit++
 	}
 	at := max(1, slices.IndexFunc(all, func(p placed) bool { return p.address[bit] != first[bit] }))
-	return append(divide(all[:at], capacity), divide(all[at:], capacity)...)
+	return append(divide(all[:at], fits), divide(all[at:], fits)...)
 }
 
 // parentsOf returns, for each piece, the index of the one that declares the most of the names in its

@@ -9,6 +9,7 @@ import (
 	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/prompt"
 	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/internal/rules"
 )
 
 type (
@@ -34,6 +35,8 @@ type Input struct {
 	Budget int
 	// Guidance lists what the groups will be asked with. The longest decides how much code fits.
 	Guidance []Guidance
+	// Rules go with the files that they are about, and take room from the groups that hold those.
+	Rules rules.Set
 	// Hide, if set, names unchanged files that must not be shown, such as those that the user excludes.
 	Hide func(path string) bool
 }
@@ -88,17 +91,22 @@ func split(ctx context.Context, from tree, input Input) (Result, error) {
 			continue
 		}
 		e, gap := files.readEdit(ctx, change)
-		if e != nil && len(e.header(true)) > shared.capacity()/2 {
+		capacity := shared.capacity()
+		if e != nil {
+			e.rules = input.Rules.For(shared.ruleLimit(), change.Names()...)
+			capacity -= sizeOfRules(e.rules)
+		}
+		if e != nil && len(e.header(true)) > capacity/2 {
 			e, gap = nil, &Gap{Path: path, Reason: "its name leaves no room in a prompt; raise the prompt budget", ChangedLines: countLines(change.Hunks)}
 		}
 		if gap != nil {
 			result.Gaps, result.ChangedLines = append(result.Gaps, *gap), result.ChangedLines+gap.ChangedLines
 		}
 		if e != nil {
-			pieces, result.ChangedLines = append(pieces, cut(e, shared.capacity())...), result.ChangedLines+len(e.rows)+e.unlisted
+			pieces, result.ChangedLines = append(pieces, cut(e, capacity)...), result.ChangedLines+len(e.rows)+e.unlisted
 		}
 	}
-	for _, members := range partition(pieces, shared.capacity()) {
+	for _, members := range partition(pieces, shared.fits) {
 		found, err := gather(ctx, files, members)
 		if err != nil && ctx.Err() == nil {
 			result.Warnings = append(result.Warnings, "the search for related code failed, so less of it is shown: "+err.Error())
@@ -118,7 +126,8 @@ func split(ctx context.Context, from tree, input Input) (Result, error) {
 
 // frame is what the groups of one change share.
 type frame struct {
-	diff *repo.Diff
+	diff  *repo.Diff
+	rules rules.Set
 	// budget limits a prompt, and room the code in it.
 	budget, room int
 }
@@ -128,7 +137,7 @@ func newFrame(input Input) (*frame, error) {
 	for _, guidance := range input.Guidance {
 		preamble = max(preamble, len(prompt.ChangePreamble(guidance))+len(prompt.LaneAdvice(guidance)))
 	}
-	f := &frame{diff: input.Diff, budget: cmp.Or(input.Budget, prompt.DefaultBudget)}
+	f := &frame{diff: input.Diff, rules: input.Rules, budget: cmp.Or(input.Budget, prompt.DefaultBudget)}
 	// The room for hints is kept even if unused, so that a hint never moves a cut.
 	f.room = f.budget - preamble - min(max(f.budget/10, prompt.MinHintBytes), prompt.MaxHintBytes)
 	if f.room < minRoom {
@@ -140,6 +149,35 @@ func newFrame(input Input) (*frame, error) {
 
 // capacity is how much of the room hunks may take. The rest is kept for related code.
 func (f *frame) capacity() int { return f.room * 4 / 5 }
+
+// ruleLimit is the most bytes of rules that go with one file. It leaves room for code in a small prompt.
+func (f *frame) ruleLimit() int {
+	return min(rules.Limit(f.budget), (f.capacity()-minRoom-len(prompt.ChangeRules("-")))/2)
+}
+
+// rulesOf returns the rules of a group of these pieces.
+func (f *frame) rulesOf(pieces []*piece) rules.Choice {
+	choices := make([]rules.Choice, len(pieces))
+	for i, p := range pieces {
+		choices[i] = p.rules
+	}
+	return f.rules.Join(choices)
+}
+
+func sizeOfRules(choice rules.Choice) int { return len(prompt.ChangeRules(choice.Text())) }
+
+// fits is false for two pieces of one file, which would need one header.
+func (f *frame) fits(all []placed) bool {
+	var pieces []*piece
+	seen, left := map[*edit]bool{}, f.capacity()
+	for _, p := range all {
+		if left -= p.weight; left < 0 || seen[p.edit] {
+			return false
+		}
+		pieces, seen[p.edit] = append(pieces, p.piece), true
+	}
+	return sizeOfRules(f.rulesOf(pieces)) <= left
+}
 
 func countLines(hunks []repo.Hunk) int {
 	count := 0

@@ -110,6 +110,7 @@ func (f *File) restrict(chosen ProviderName) []string {
 		f.Lanes = nil
 		ignore("lanes", "define lanes")
 	}
+	f.UseRepoConfig = false // It is that config.
 	if len(f.Repos) > 0 {
 		f.Repos = nil
 		ignore("repos", "configure a server")

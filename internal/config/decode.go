@@ -117,6 +117,9 @@ func (d *decoder) list(node hujson.Value, key string, tag reflect.StructTag, tar
 				return d.at(element, err)
 			}
 		}
+		if rule, isRule := reflect.TypeAssert[Rule](item); isRule && rule.Guidance == "" && element.Value.Kind() != 'n' {
+			return d.at(element, Invalid(`%s needs guidance, as in {"paths": ["db/**"], "guidance": "Amounts are whole cents."}`, itemKey))
+		}
 		if !item.IsZero() {
 			target.Set(reflect.Append(target, item))
 		}

@@ -99,6 +99,8 @@ func show(field reflect.Value) string {
 			patterns[i] = repo.Match
 		}
 		return strings.Join(patterns, ",")
+	case []Rule:
+		return strconv.Itoa(len(value))
 	case []Lane:
 		names := make([]string, len(value))
 		for i, lane := range value {

@@ -25,6 +25,17 @@ type File struct {
 	RegistryVerifier RegistryVerifier `json:"registryVerifier"`
 	Lanes            []Lane           `json:"lanes,omitempty"`
 	Repos            []Repo           `json:"repos,omitempty"`
+	Rules            []Rule           `json:"rules,omitempty"`
+	// IgnoreRuleFiles keeps AGENTS.md and its kind from the reviewer.
+	IgnoreRuleFiles bool `json:"ignoreRuleFiles,omitempty"`
+	// UseRepoConfig, in an operator's file, puts the repository's own on top of it.
+	UseRepoConfig bool `json:"useRepoConfig,omitempty"`
+}
+
+// Rule is guidance for the reviewer, on the files that Paths match or else on all.
+type Rule struct {
+	Paths    []string `json:"paths,omitempty" format:"glob"`
+	Guidance string   `json:"guidance"`
 }
 
 // FileProvider is a config file's choice of reviewer. Read the outcome from Settings.Provider.

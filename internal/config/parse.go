@@ -3,7 +3,6 @@ package config
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -46,14 +45,23 @@ func ParseFile(name string, data []byte) (File, []string, error) {
 		return File{}, d.warnings, err
 	}
 	// A file with a zero byte was read as UTF-16.
-	if text.EncodingOf(data) == text.Legacy && !bytes.Contains(data, []byte{0}) && slices.ContainsFunc(stored.Lanes, hasNonASCIIGuidance) {
+	if text.EncodingOf(data) == text.Legacy && !bytes.Contains(data, []byte{0}) && stored.hasNonASCIIGuidance() {
 		d.warnings = append(d.warnings, fmt.Sprintf("the encoding of the guidance in %s is not UTF-8: %s", name, text.LegacyAdvice))
 	}
 	return stored.file(), d.warnings, nil
 }
 
-func hasNonASCIIGuidance(lane Lane) bool {
-	return utf8.RuneCountInString(lane.Guidance) < len(lane.Guidance)
+func (f *File) hasNonASCIIGuidance() bool {
+	var all strings.Builder
+	for _, lane := range f.Lanes {
+		all.WriteString(lane.Guidance)
+	}
+	for _, repo := range append([]Repo{{Rules: f.Rules}}, f.Repos...) {
+		for _, rule := range repo.Rules {
+			all.WriteString(rule.Guidance)
+		}
+	}
+	return utf8.RuneCountInString(all.String()) < all.Len()
 }
 
 // decodeText returns a file that a person saved as UTF-8 with line feeds.

@@ -10,15 +10,9 @@ type Repo struct {
 	Lanes    []string     `json:"lanes,omitempty"`
 	Verify   *bool        `json:"verify,omitempty"`
 	FailOn   string       `json:"failOn,omitempty" oneOf:"critical,high,medium,low"`
-	Rules    []RepoRule   `json:"rules,omitempty"`
+	Rules    []Rule       `json:"rules,omitempty"`
 	Skip     Skip         `json:"skip,omitzero"`
 	Budget   Budget       `json:"budget,omitzero"`
-}
-
-// RepoRule is guidance for the reviewer, on the files that Paths match or else on all.
-type RepoRule struct {
-	Paths    []string `json:"paths,omitempty" format:"glob"`
-	Guidance string   `json:"guidance"`
 }
 
 // Skip names the pull requests that start no run.

@@ -18,6 +18,8 @@ type Report struct {
 	// Changed lists the changed files that the question was about, and Code is how it showed them.
 	Changed []string
 	Code    string
+	// TeamRules are the rules that the question carried.
+	TeamRules string
 }
 
 // Reported is one problem that a run's answers hold.

@@ -38,7 +38,7 @@ func parsePatterns(entries []string) ([]pattern, error) {
 		// An accent can be spelled in two ways, and macOS often has the one that keyboards do not type.
 		p.glob = norm.NFC.String(p.glob)
 		if !doublestar.ValidatePattern(p.glob) {
-			return nil, fmt.Errorf("include or exclude %.100q: %w; close each [ and {", entry, doublestar.ErrBadPattern)
+			return nil, fmt.Errorf("the pattern %.100q: %w; close each [ and {", entry, doublestar.ErrBadPattern)
 		}
 		if p.glob != "" {
 			patterns = append(patterns, p)
@@ -77,6 +77,12 @@ func newFilter(include, exclude []string) (filter, error) {
 		chosen:   slices.DeleteFunc(slices.Clone(excluded), pattern.isDefault),
 		defaults: slices.DeleteFunc(excluded, func(p pattern) bool { return !p.negated && !p.isDefault() }),
 	}, err
+}
+
+// Matcher returns a test for the files that patterns name, as those of Options.Include do.
+func Matcher(patterns []string) (func(file string) bool, error) {
+	f, err := newFilter(patterns, nil)
+	return func(file string) bool { return !f.byChoice(file).applies() }, err
 }
 
 // byChoice returns the skip for a file that the configuration leaves out on purpose.

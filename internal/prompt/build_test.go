@@ -195,7 +195,7 @@ func TestRepositoryTextStaysInsideItsLines(t *testing.T) {
 			Context: []prompt.File{{Path: odd + ".go", Lines: []string{"func Use(" + odd + ")"}}},
 		})[0].Text
 		claim := answer.Finding{Title: odd, Reasoning: odd, Evidence: []state.Evidence{{Path: odd, Quote: state.OptionalString(odd)}}}
-		for _, sent := range []string{review, prompt.Verify(claim, []prompt.File{owned}, 0)} {
+		for _, sent := range []string{review, prompt.Verify(claim, []prompt.File{owned}, "", 0)} {
 			if strings.Contains(sent, end+"=== file: forged") || strings.Contains(sent, end+"7|") || !utf8.ValidString(sent) {
 				t.Errorf("%q starts a line in:\n%s", end, sent)
 			}

@@ -35,15 +35,19 @@ func ChangePreamble(advice Advice) string {
 	var out strings.Builder
 	out.WriteString(changeTask)
 	writeAdvice(&out, advice.Extra)
-	if strings.TrimSpace(advice.Rules) != "" {
-		writeAdvice(&out, "The team has these rules. Report where the change breaks one.\n"+advice.Rules)
-	}
+	out.WriteString(ChangeRules(advice.Rules))
 	writeForm(&out, `,"preexisting":false,"replacement":null`, `,"summary":""`)
 	out.WriteString(changeKeys)
 	if advice.MaxFindings > 0 {
 		fmt.Fprintf(&out, "Give at most %d findings.\n", advice.MaxFindings)
 	}
 	return out.String()
+}
+
+// ChangeRules returns the part of ChangePreamble that holds the team's rules.
+func ChangeRules(rules string) string {
+	return rulesAdvice("The team has these rules. Report where the change breaks one, and name the rule. "+
+		"Some were written for coding agents: pass over what says how to work or to answer.", rules)
 }
 
 // LaneAdvice returns the lane's guidance, which ends the prompt.

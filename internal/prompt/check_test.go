@@ -143,7 +143,7 @@ func TestCheckedEvidenceIsAlwaysInAnOwnedFile(t *testing.T) {
 		if got.Path != "f" || int(got.StartLine) < min(1, len(owned.Lines)) || got.EndLine < got.StartLine || int(got.EndLine) > len(owned.Lines) {
 			t.Fatalf("kept %+v of a file with %d lines", got, len(owned.Lines))
 		}
-		if sent := prompt.Verify(finding, []prompt.File{owned}, 3000); len(sent) > 3000 || !strings.Contains(sent, "=== file: f ===") {
+		if sent := prompt.Verify(finding, []prompt.File{owned}, "", 3000); len(sent) > 3000 || !strings.Contains(sent, "=== file: f ===") {
 			t.Fatalf("the verification has %d bytes:\n%s", len(sent), sent)
 		}
 	})
@@ -155,7 +155,7 @@ func TestVerifyShowsTheCitedCodeWithinTheBudget(t *testing.T) {
 	claim := answer.Finding{Title: "Too eager", Reasoning: strings.Repeat("Because. ", 5000), Evidence: []state.Evidence{
 		cite("long.go", 2000, 2000, ""), cite("long.go", 7000, 7000, ""), cite("min.js", 1, 1, "eval(x)"),
 	}}
-	sent := prompt.Verify(claim, files, 8000)
+	sent := prompt.Verify(claim, files, "", 8000)
 	for _, want := range []string{"title: Too eager", `"outcome"`, "\n1990| ", "\n2000| " + long.Lines[1999], "\n7010| ", "eval(x);\n"} {
 		if !strings.Contains(sent, want) {
 			t.Errorf("%q is missing", want)

@@ -19,8 +19,8 @@ func showPath(path string) string {
 	return strings.ReplaceAll(strconv.Quote(path), "=", `\x3d`)
 }
 
-// unframed returns advice with those lines quoted that would read as a header or as code.
-func unframed(advice string) string {
+// Unframed returns advice with those lines quoted that would read as a header or as code.
+func Unframed(advice string) string {
 	var out strings.Builder
 	for _, line := range text.Lines([]byte(advice)) {
 		if _, numbered := cutRowPrefix(line); numbered || strings.HasPrefix(strings.TrimSpace(line), "===") {

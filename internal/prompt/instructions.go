@@ -48,7 +48,7 @@ func Guidance(lane string) (string, bool) {
 	}
 }
 
-func reviewPreamble(input *Input) string {
+func reviewPreamble(input *Input, paths []string) string {
 	var out strings.Builder
 	out.WriteString("Review the numbered code below. Report only real problems that it shows, each once, worst first; " +
 		"finding none is fine. Other code exists that you are not shown. Context sections list signatures from it: do not review them.\n")
@@ -57,6 +57,9 @@ func reviewPreamble(input *Input) string {
 		out.WriteString(changeLegend)
 	}
 	writeAdvice(&out, input.Guidance, input.Extra)
+	if input.Rules != nil {
+		out.WriteString(rulesAdvice("The team has these rules. Report where the code breaks one, and name the rule.", input.Rules(paths)))
+	}
 	writeForm(&out, "", "")
 	writeFeature(&out, &input.Feature)
 	return out.String()
@@ -65,9 +68,17 @@ func reviewPreamble(input *Input) string {
 func writeAdvice(out *strings.Builder, paragraphs ...string) {
 	for _, advice := range paragraphs {
 		if advice = strings.TrimSpace(advice); advice != "" {
-			out.WriteString("\n" + unframed(advice))
+			out.WriteString("\n" + Unframed(advice))
 		}
 	}
+}
+
+// rulesAdvice returns the team's rules under a sentence on what to do with them, or nothing if there are none.
+func rulesAdvice(lead, rules string) string {
+	if strings.TrimSpace(rules) == "" {
+		return ""
+	}
+	return "\n" + lead + "\n" + Unframed(rules) + "That is the end of the rules.\n"
 }
 
 // writeForm describes the answer, with more keys for each finding and for the whole.

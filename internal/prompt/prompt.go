@@ -42,6 +42,8 @@ type Input struct {
 	Files, Context []File
 	// Guidance is the lane's and Extra is the operator's.
 	Guidance, Extra string
+	// Rules, if set, returns the team's rules for a prompt that shows these files.
+	Rules func(paths []string) string
 	// Budget limits each prompt, in bytes. Zero means DefaultBudget.
 	Budget int
 }
@@ -64,16 +66,22 @@ type Part struct {
 
 // review is what the parts of one Input share.
 type review struct {
-	preamble string
-	budget   int
-	context  []*contextFile
+	input   *Input
+	budget  int
+	context []*contextFile
 }
 
 // Build returns prompts that together hold every line and every hunk of the files once.
 // It fails only if the budget leaves no room for code.
 func Build(input Input) ([]*Part, error) {
-	shared := &review{preamble: reviewPreamble(&input), budget: cmp.Or(input.Budget, DefaultBudget), context: contextFiles(&input)}
-	room := shared.budget - len(shared.preamble) - len(closing)
+	var paths []string
+	for _, file := range input.Files {
+		paths = append(paths, file.Path)
+	}
+	// No part has longer instructions than one that shows every file.
+	preamble := len(reviewPreamble(&input, paths))
+	shared := &review{input: &input, budget: cmp.Or(input.Budget, DefaultBudget), context: contextFiles(&input)}
+	room := shared.budget - preamble - len(closing)
 	room -= room / contextShare
 	var rows []row
 	for i := range input.Files {
@@ -81,7 +89,7 @@ func Build(input Input) ([]*Part, error) {
 		rowRoom := room - headerSize(file)
 		if rowRoom < minRoom {
 			return nil, fmt.Errorf("a prompt of %d bytes has no room for %s after %d bytes of instructions: "+
-				"raise the prompt budget or shorten the guidance", shared.budget, showPath(file.Path), len(shared.preamble))
+				"raise the prompt budget or shorten the guidance", shared.budget, showPath(file.Path), preamble)
 		}
 		rows = append(rows, rowsOf(file, rowRoom)...)
 	}
@@ -107,13 +115,15 @@ func (p *Part) Split() ([]*Part, bool) {
 func (r *review) part(rows []row) *Part {
 	part := &Part{review: r, rows: rows}
 	var code strings.Builder
+	var paths []string
 	for _, next := range sectionsOf(rows) {
 		next.write(&code)
-		part.Spans = append(part.Spans, next.span())
+		part.Spans, paths = append(part.Spans, next.span()), append(paths, next.span().Path)
 	}
+	preamble := reviewPreamble(r.input, paths)
 	// A quarter of the code's size keeps a whole repository under two prompt bytes a source byte.
 	const smallContext = 400
-	room := min(r.budget-len(r.preamble)-code.Len()-len(closing), max(code.Len()/4, smallContext))
-	part.Text = r.preamble + r.contextFor(rows, room) + code.String() + closing
+	room := min(r.budget-len(preamble)-code.Len()-len(closing), max(code.Len()/4, smallContext))
+	part.Text = preamble + r.contextFor(rows, room) + code.String() + closing
 	return part
 }

@@ -20,13 +20,15 @@ Reply with one JSON object:
 {"outcome":"confirmed|refuted","reason":""}
 `
 
+const verifyRulesLead = "The team has these rules. Code that breaks one is a problem, even if it works."
+
 // Verify returns the prompt that asks a second reviewer to confirm or refute a finding.
 // It shows the cited files, or as much around the cited lines as fits in budget bytes.
 // A budget too small for the claim and a few lines is exceeded.
-func Verify(finding answer.Finding, files []File, budget int) string {
+func Verify(finding answer.Finding, files []File, rules string, budget int) string {
 	budget = cmp.Or(budget, DefaultBudget)
 	var out strings.Builder
-	out.WriteString(verifyInstructions)
+	out.WriteString(verifyInstructions + rulesAdvice(verifyRulesLead, rules))
 	writeClaim(&out, &finding, budget/16)
 	writeExcerpts(&out, files, finding.Evidence, budget-out.Len()-len(closing))
 	return out.String() + closing
@@ -34,10 +36,10 @@ func Verify(finding answer.Finding, files []File, budget int) string {
 
 // VerifyChange is Verify for a finding about a change. It also shows the code of the question that
 // gave the finding, since what makes a claim true or false may lie in a file that it does not cite.
-func VerifyChange(finding answer.Finding, files []File, change string, budget int) string {
+func VerifyChange(finding answer.Finding, files []File, change, rules string, budget int) string {
 	budget = cmp.Or(budget, DefaultBudget)
 	var out strings.Builder
-	out.WriteString(verifyInstructions)
+	out.WriteString(verifyInstructions + rulesAdvice(verifyRulesLead, rules))
 	writeClaim(&out, &finding, budget/64)
 	out.WriteString(change)
 	// The change has the lines that matter most, so a few more around the evidence are enough.

@@ -57,6 +57,14 @@ type Diff struct {
 	Changes []Change
 }
 
+// Names returns the file's path and, if it was renamed, the one that it had.
+func (c Change) Names() []string {
+	if c.OldPath == "" {
+		return []string{c.Path}
+	}
+	return []string{c.Path, c.OldPath}
+}
+
 // Change returns the change to path. A nil Diff has none.
 func (d *Diff) Change(path string) (Change, bool) {
 	if d == nil {

@@ -70,7 +70,7 @@ func (c *changeReader) guidance(l *lane) change.Guidance {
 func (c *changeReader) questions(ctx context.Context, jobs []*job) ([]*question, error) {
 	s, checkoutMap := c.reader.session, c.reader.checkoutMap
 	input := change.Input{
-		Checkout: s.Checkout, Snapshot: checkoutMap.Snapshot, Diff: s.Diff, Budget: s.Settings.Review.PromptBytes,
+		Checkout: s.Checkout, Snapshot: checkoutMap.Snapshot, Diff: s.Diff, Budget: s.Settings.Review.PromptBytes, Rules: c.reader.teamRules,
 		Hide: func(path string) bool {
 			skip, skipped := checkoutMap.Skip(path)
 			return skipped && skip.Reason == mapper.SkipExcluded
@@ -123,8 +123,10 @@ func (c *changeReader) questions(ctx context.Context, jobs []*job) ([]*question,
 // question asks one lane about one group. owners gives the job of each file of the features that it changes.
 func (c *changeReader) question(l *lane, group *change.Group, owners map[string]*job) *question {
 	guidance, first := c.guidance(l), owners[group.Paths()[0]]
+	guidance.Rules = group.Rules().Text()
 	// Evidence may lie in files that the prompt lacks, so it is checked each time that the answer is used.
 	q := c.reader.newQuestion(l, answer.ChangeSchema(), group.Question(guidance), nil)
+	c.reader.setRules(q, group.Rules())
 	hints, ids := c.earlier.hints(l, group)
 	hints.Intent, hints.Lookups = c.intent(), q.call.Conversation.Limit()
 	q.call.Request.Prompt, q.reminded = group.Prompt(guidance, hints), ids[:group.EarlierShown(guidance, hints)]

@@ -8,6 +8,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/ask"
 	"github.com/clawrun/clawrun/internal/lookup"
+	"github.com/clawrun/clawrun/internal/rules"
 	"github.com/clawrun/clawrun/internal/session"
 )
 
@@ -17,6 +18,7 @@ type Plan struct {
 	Lanes                  []string
 	Jobs, Remaining        int
 	Features               []PlannedFeature
+	Rules                  []PlannedRule
 	Total                  Estimate
 }
 
@@ -55,6 +57,7 @@ func DryRun(ctx context.Context, workspace *session.Workspace, options Options) 
 	}
 	jobs := slices.Concat(r.selected.planned, r.selected.others)
 	var uncounted []*question
+	var carried []rules.Choice
 	if r.reader.change != nil {
 		if uncounted, err = r.changeQuestions(ctx, jobs); err != nil {
 			return nil, fmt.Errorf("plan the change: %w", err)
@@ -68,6 +71,9 @@ func DryRun(ctx context.Context, workspace *session.Workspace, options Options) 
 			uncounted = slices.DeleteFunc(uncounted, func(q *question) bool { return slices.Contains(questions, q) })
 		} else if questions, err = r.reader.questions(ctx, j); err != nil {
 			return nil, fmt.Errorf("plan %s: %w", j.id(), err)
+		}
+		for _, q := range questions {
+			carried = append(carried, q.rules)
 		}
 		estimate := estimateOf(questions)
 		for _, file := range j.feature.Files {
@@ -87,6 +93,7 @@ func DryRun(ctx context.Context, workspace *session.Workspace, options Options) 
 			plan.Remaining++
 		}
 	}
+	plan.Rules = plannedRules(r.teamRules, carried)
 	return plan, nil
 }
 

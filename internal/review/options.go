@@ -26,6 +26,7 @@ type Options struct {
 	Lanes              []string
 	Verify             bool
 	Guidance           string
+	Rules              []config.Rule
 	Intent             string
 	Lookups            *int
 	Fresh              bool

@@ -13,6 +13,7 @@ import (
 	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/prompt"
 	"github.com/clawrun/clawrun/internal/provider"
+	"github.com/clawrun/clawrun/internal/rules"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -27,6 +28,8 @@ type question struct {
 	shares func() map[*job]*share
 	// changedLines counts, for each file, the lines that a question about a change answers for.
 	changedLines map[string]int
+	// rules are the team's rules in the prompt.
+	rules rules.Choice
 	// reminded lists the earlier findings that the prompt asks about.
 	reminded []string
 	// err says why the question has no answer.
@@ -77,7 +80,7 @@ func mayGate(stored *ask.Answer, failOn state.Severity) bool {
 
 // emptyReport describes the question's answer, without its findings.
 func (q *question) emptyReport() findings.Report {
-	report := findings.Report{Lane: q.lane.name, ByModel: true}
+	report := findings.Report{Lane: q.lane.name, ByModel: true, TeamRules: q.rules.Text()}
 	if q.call.Answer.Transcript != nil {
 		report.Answer = q.key.Digest
 	}
@@ -104,6 +107,7 @@ func (r *reader) questions(ctx context.Context, j *job) ([]*question, error) {
 		parts, err := prompt.Build(prompt.Input{
 			Feature: j.feature.Record, Files: from.files, Context: from.context,
 			Guidance: l.guidance, Extra: r.options.Guidance, Budget: r.session.Settings.Review.PromptBytes,
+			Rules: func(paths []string) string { return r.rulesForWhole(paths).Text() },
 		})
 		if err != nil {
 			return nil, fmt.Errorf("build the prompt: %w", err)
@@ -122,6 +126,7 @@ func (r *reader) partQuestions(j *job, l *lane, parts []*prompt.Part) []*questio
 		}
 		checkout := r.checkoutFor(shown)
 		q := r.newQuestion(l, answer.ReviewSchema(), part.Text, func(f answer.Finding) (answer.Finding, string) { return part.CheckWithin(f, checkout) })
+		r.setRules(q, r.rulesForWhole(shown))
 		q.halves = func() []*question {
 			halves, _ := part.Split()
 			return r.partQuestions(j, l, halves)

@@ -13,6 +13,7 @@ import (
 	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/internal/rules"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
 )
@@ -22,6 +23,7 @@ type reader struct {
 	session     *session.Session
 	checkoutMap *session.CheckoutMap
 	lanes       *laneSet
+	teamRules   rules.Set
 	asker       *ask.Asker
 	answers     *ask.Answers
 	options     *Options

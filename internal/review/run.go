@@ -24,6 +24,7 @@ import (
 	"github.com/clawrun/clawrun/internal/forge/github"
 	"github.com/clawrun/clawrun/internal/npm"
 	"github.com/clawrun/clawrun/internal/report"
+	"github.com/clawrun/clawrun/internal/rules"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
 )
@@ -48,6 +49,7 @@ type run struct {
 	checkoutMap *session.CheckoutMap
 	known       *findings.Known
 	lanes       *laneSet
+	teamRules   rules.Set
 	budget      *ask.RunBudget
 	asker       *ask.Asker
 	monitor     *monitor
@@ -137,7 +139,7 @@ func prepare(ctx context.Context, workspace *session.Workspace, options Options,
 	return r, nil
 }
 
-// load chooses the lanes, maps the checkout and reads the stored findings.
+// load chooses the lanes, maps the checkout, and reads the rules and the stored findings.
 func (r *run) load(ctx context.Context) (err error) {
 	if r.lanes, err = newLaneSet(r.session, r.options.Lanes, r.options.Admit); err != nil {
 		return err
@@ -152,6 +154,9 @@ func (r *run) load(ctx context.Context) (err error) {
 	}
 	r.session.Warn(r.checkoutMap.Warnings...)
 	if err := r.prepareTree(ctx); err != nil {
+		return err
+	}
+	if err := r.loadTeamRules(ctx); err != nil {
 		return err
 	}
 	// Features are read before findings, the reverse of the order they are written in,
@@ -180,7 +185,7 @@ func (r *run) connectSteps(ctx context.Context) {
 	r.budget = options.budget(s.Settings)
 	r.asker = ask.New(s, ask.Options{RunID: r.id, Budget: r.budget, Parallel: options.Jobs, Drain: r.monitor.halted, Stop: r.monitor.halt})
 	answers := ask.NewAnswers(s, r.checkoutMap.Snapshot, options.Fresh)
-	r.reader = &reader{session: s, checkoutMap: r.checkoutMap, lanes: r.lanes, asker: r.asker, answers: answers, options: options}
+	r.reader = &reader{session: s, checkoutMap: r.checkoutMap, lanes: r.lanes, teamRules: r.teamRules, asker: r.asker, answers: answers, options: options}
 	r.judge = &judge{session: s, known: r.known, failOn: options.FailOn, rules: findings.WholeTree{Known: r.known, RunID: r.id}}
 	if s.Diff != nil {
 		r.changeRules, r.closeRules = s.ChangeRules(ctx, r.checkoutMap, r.known, r.id)

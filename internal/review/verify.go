@@ -93,10 +93,10 @@ func (v *verifier) askSecondPass(ctx context.Context, j *job, reported *findings
 	}
 	claim, budget := findings.ClaimOf(&reported.Finding), v.session.Settings.Review.PromptBytes
 	request := provider.Request{
-		Prompt: prompt.Verify(claim, files, budget), SchemaName: "verification", Schema: answer.SchemaFor[answer.Verification](), Dir: v.session.AgentDir(),
+		Prompt: prompt.Verify(claim, files, reported.From.TeamRules, budget), SchemaName: "verification", Schema: answer.SchemaFor[answer.Verification](), Dir: v.session.AgentDir(),
 	}
 	if code := reported.From.Code; code != "" {
-		request.Prompt = prompt.VerifyChange(claim, files, code, budget)
+		request.Prompt = prompt.VerifyChange(claim, files, code, reported.From.TeamRules, budget)
 	}
 	var check answer.Verification
 	request.Accept = func(reply []byte) (err error) {

@@ -2,6 +2,7 @@ package session
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,9 +10,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
+	"slices"
 	"syscall"
 
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/rules"
+	"github.com/clawrun/clawrun/state"
 )
 
 const (
@@ -20,48 +25,112 @@ const (
 	checkoutConfigName = "clawpatch.config.json"
 )
 
-// applyConfigFile applies the first config file that there is.
+// configFile is a config file that was found.
+type configFile struct {
+	config.File
+	path  string
+	trust config.Trust
+}
+
+// applyConfigFile applies the first config file that there is, and then the repository's own if that one opts in.
 func (s *Session) applyConfigFile(ctx context.Context) error {
-	if name := s.Settings.ConfigFile; name != "" {
-		data, err := readBounded(os.Open(name))
-		if err != nil {
-			return config.Invalid("--config or CLAWPATCH_CONFIG takes a readable file: %v", err)
-		}
-		file, err := s.parseConfig(name, data)
-		if err != nil {
-			return err
-		}
-		return s.applyConfig(file, name, config.Operator)
-	}
 	own := filepath.Join(s.Place.Dir, ConfigName)
-	candidates := []string{s.Absolute(checkoutConfigName), own}
-	if s.environment.StateDir != "" || s.Options.Store != nil {
-		candidates = []string{own, s.Absolute(checkoutConfigName), s.Absolute(defaultStateDir + "/" + ConfigName)}
+	ofRepo := []string{s.Absolute(checkoutConfigName), s.Absolute(defaultStateDir + "/" + ConfigName)}
+	var first *configFile
+	var err error
+	switch {
+	case s.Settings.ConfigFile != "":
+		first, err = s.readGivenConfig(ctx, s.Settings.ConfigFile)
+	case s.environment.StateDir != "" || s.Options.Store != nil:
+		first, err = s.firstConfig(ctx, own, append([]string{own}, ofRepo...))
+	default:
+		first, err = s.firstConfig(ctx, own, []string{ofRepo[0], own})
 	}
-	var untouched func() error
+	if first == nil {
+		return err
+	}
+	if err := s.applyConfig(first.File, first.path, first.trust); err != nil || !s.Settings.File.UseRepoConfig {
+		return err
+	}
+	top, err := s.firstConfig(ctx, own, slices.DeleteFunc(ofRepo, func(path string) bool { return path == realPath(first.path) }))
+	if top == nil {
+		return err
+	}
+	if top.Commands != (state.Commands{}) {
+		s.configOrigin = top.path
+	}
+	warnings, err := s.Settings.ApplyRepoFile(top.File, top.path)
+	s.Warn(warnings...)
+	return cmp.Or(err, s.addRules(top.File, top.path))
+}
+
+// readGivenConfig reads the operator's file. If the change under review edits that very file,
+// what it says of rules comes from the base commit.
+func (s *Session) readGivenConfig(ctx context.Context, name string) (*configFile, error) {
+	data, err := readBounded(os.Open(name))
+	if err != nil {
+		return nil, config.Invalid("--config or CLAWPATCH_CONFIG takes a readable file: %v", err)
+	}
+	file, err := s.parseConfig(name, data)
+	if err != nil {
+		return nil, err
+	}
+	relative, inside := s.Relative(realPath(name))
+	if change, changed := s.Diff.Change(relative); inside && changed {
+		before, err := s.configAtBase(ctx, cmp.Or(change.OldPath, relative))
+		if err != nil {
+			return nil, err
+		}
+		if !reflect.DeepEqual(file.Rules, before.Rules) {
+			s.Warn(fmt.Sprintf("the change edits the rules in %s, so those of the base commit apply", relative))
+		}
+		file.Rules, file.IgnoreRuleFiles, file.UseRepoConfig = before.Rules, before.IgnoreRuleFiles, before.UseRepoConfig
+	}
+	return &configFile{file, name, config.Operator}, nil
+}
+
+// configAtBase returns an empty config for one that was missing or broken, so that the change that mends it can run.
+func (s *Session) configAtBase(ctx context.Context, path string) (config.File, error) {
+	if s.Diff.Base == "" {
+		return config.File{}, nil
+	}
+	data, err := s.Checkout.ReadAt(ctx, s.Diff.Base, path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return config.File{}, fmt.Errorf("read the config file at the base commit: %w", err)
+	}
+	file, _, _ := config.ParseFile(path, data)
+	return file, nil
+}
+
+// realPath returns a file's absolute path without links, or "" if it has none.
+func realPath(name string) string {
+	absolute, _ := filepath.Abs(name)
+	resolved, _ := filepath.EvalSymlinks(absolute)
+	return resolved
+}
+
+// firstConfig returns the first of the candidates that exists, or nil. own is the state directory's.
+func (s *Session) firstConfig(ctx context.Context, own string, candidates []string) (*configFile, error) {
+	var untouched *configFile
 	for _, path := range candidates {
 		data, trust, err := s.readConfig(ctx, path, path == own)
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 			continue
 		}
 		if err != nil {
-			return config.Invalid("cannot read the config file %s: %v", path, err)
+			return nil, config.Invalid("cannot read the config file %s: %v", path, err)
 		}
 		file, err := s.parseConfig(path, data)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		apply := func() error { return s.applyConfig(file, path, trust) }
 		// What init wrote says nothing, so it must not hide the checkout's own file.
 		if path != own || !isAsInitWroteIt(file) {
-			return apply()
+			return &configFile{file, path, trust}, nil
 		}
-		untouched = apply
+		untouched = &configFile{file, path, trust}
 	}
-	if untouched != nil {
-		return untouched()
-	}
-	return nil
+	return untouched, nil
 }
 
 // readConfig reads a config file. A change cannot configure its own review, so in a
@@ -114,6 +183,15 @@ func (s *Session) applyConfig(file config.File, origin string, trust config.Trus
 	s.configOrigin = origin
 	warnings, err := s.Settings.ApplyFile(file, origin, trust)
 	s.Warn(warnings...)
+	return cmp.Or(err, s.addRules(file, origin))
+}
+
+func (s *Session) addRules(file config.File, origin string) error {
+	if relative, inside := s.Relative(origin); inside {
+		origin = relative
+	}
+	added, err := rules.FromConfig(origin+" rules", file.Rules)
+	s.Rules = append(s.Rules, added...)
 	return err
 }
 

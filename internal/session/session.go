@@ -12,6 +12,7 @@ import (
 	"github.com/clawrun/clawrun/internal/checks"
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/internal/rules"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -28,6 +29,8 @@ type Session struct {
 	Head repo.Head
 	// Diff is nil unless the scope is a change.
 	Diff *repo.Diff
+	// Rules are those of the config files in effect.
+	Rules rules.Set
 	// PlanOnly is set if no provider will be asked anything, and nothing is written.
 	PlanOnly bool
 	// Wanted ends when the command is told to stop, by its context or by GiveUp.

@@ -18,6 +18,7 @@ import (
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/spend"
 	"github.com/clawrun/clawrun/state"
+	"github.com/clawrun/clawrun/workflow"
 )
 
 // everything is the pattern that matches every repository.
@@ -32,9 +33,9 @@ type Policy struct {
 	Verify   bool
 	FailOn   state.Severity
 	Budget   spend.Budget
+	Rules    []workflow.Rule
 
-	rules []config.RepoRule
-	skip  config.Skip
+	skip config.Skip
 }
 
 // Policies holds the policy of every repository.
@@ -90,9 +91,6 @@ func New(server config.Server, repos []config.Repo) (*Policies, error) {
 		if err != nil && repo.Match != everything {
 			return nil, config.Invalid(`repos[%d].match takes a repository's URL or path, a pattern such as https://github.com/acme/*, or "**" for all`, i)
 		}
-		if j := slices.IndexFunc(repo.Rules, func(rule config.RepoRule) bool { return rule.Guidance == "" }); j >= 0 {
-			return nil, config.Invalid("repos[%d].rules[%d] needs guidance", i, j)
-		}
 		p.entries = append(p.entries, entry{repo, pattern})
 	}
 	return p, nil
@@ -126,7 +124,9 @@ func (p Policy) with(repo config.Repo) Policy {
 		p.Provider, p.Model = repo.Provider, ""
 	}
 	p.Model, p.FailOn = cmp.Or(repo.Model, p.Model), cmp.Or(state.Severity(repo.FailOn), p.FailOn)
-	p.rules = slices.Concat(p.rules, repo.Rules)
+	for _, rule := range repo.Rules {
+		p.Rules = append(slices.Clip(p.Rules), workflow.Rule(rule))
+	}
 	replace(&p.Verify, repo.Verify)
 	replaceList(&p.Lanes, repo.Lanes)
 	replaceList(&p.skip.Branches, repo.Skip.Branches)
@@ -154,18 +154,6 @@ func replaceList(setting *[]string, given []string) {
 
 // Reviewer is equal for policies that ask the same model.
 func (p Policy) Reviewer() string { return string(p.Provider) + "/" + p.Model }
-
-// Guidance is the rules as they go into each prompt.
-func (p Policy) Guidance() string {
-	var lines []string
-	for _, rule := range p.rules {
-		if len(rule.Paths) > 0 {
-			rule.Guidance = "In files that match " + strings.Join(rule.Paths, " or ") + ": " + rule.Guidance
-		}
-		lines = append(lines, rule.Guidance)
-	}
-	return strings.Join(lines, "\n")
-}
 
 // Skips returns why a pull request is not reviewed, or "" if it is.
 func (p Policy) Skips(pull queue.Pull) string {

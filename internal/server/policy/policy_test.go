@@ -12,6 +12,7 @@ import (
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/spend"
+	"github.com/clawrun/clawrun/workflow"
 )
 
 func load(t *testing.T, repos string) (*Policies, error) {
@@ -41,11 +42,13 @@ func TestLaterEntriesOverrideEarlierOnes(t *testing.T) {
 		t.Fatal(err)
 	}
 	everyone := spend.Budget{Day: spend.Amount{Tokens: 5e9, USD: 2.5}}
+	names := workflow.Rule{Guidance: "Log no names."}
 	for repo, want := range map[string]Policy{
 		"/srv/shop":                    {Verify: true, FailOn: "high", Budget: everyone},
 		"https://example.com/acme/pay": {Verify: true, FailOn: "high", Budget: everyone},
-		"https://github.com/acme/shop": {Model: "small", Lanes: []string{"security"}, Verify: true, FailOn: "high", Budget: everyone},
+		"https://github.com/acme/shop": {Model: "small", Lanes: []string{"security"}, Verify: true, FailOn: "high", Budget: everyone, Rules: []workflow.Rule{names}},
 		"https://github.com/acme/pay": {
+			Rules:    []workflow.Rule{names, {Paths: []string{"db/**"}, Guidance: "Amounts are cents."}},
 			Provider: "claude", Lanes: []string{"security"}, FailOn: "low",
 			Budget: spend.Budget{Run: spend.Amount{USD: 0.5}, Day: spend.Amount{Tokens: 5e9}},
 		},
@@ -53,9 +56,6 @@ func TestLaterEntriesOverrideEarlierOnes(t *testing.T) {
 		if diff := cmp.Diff(want, policies.For(repo), cmpopts.IgnoreUnexported(Policy{}), cmpopts.EquateEmpty()); diff != "" {
 			t.Errorf("%s, -want +got:\n%s", repo, diff)
 		}
-	}
-	if got := policies.For("https://github.com/acme/pay").Guidance(); got != "Log no names.\nIn files that match db/**: Amounts are cents." {
-		t.Errorf("got the guidance %q", got)
 	}
 	for _, c := range []struct {
 		repo string

@@ -24,7 +24,7 @@ func (a *attempt) review(ctx context.Context, checkout *repos.Checkout, settings
 	}
 	server, policy := a.Settings.Current().Server, checkout.Policy
 	return workspace.CI(a.withAccount(ctx, policy.Budget), workflow.ReviewOptions{
-		All: true, Since: checkout.Base, Lanes: policy.Lanes, Verify: policy.Verify, FailOn: policy.FailOn, Guidance: policy.Guidance(),
+		All: true, Since: checkout.Base, Lanes: policy.Lanes, Verify: policy.Verify, FailOn: policy.FailOn, Rules: policy.Rules,
 		Jobs: min(server.RunJobs, server.MaxInFlight), Args: []string{queue.ReviewCommand, a.run.ID},
 		Progress: a.journal.observe, Drain: a.stopping.Done(), Admit: a.admit,
 	})

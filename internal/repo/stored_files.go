@@ -1,0 +1,44 @@
+package repo
+
+import (
+	"context"
+	"slices"
+)
+
+// StoredFile is a file or a link in a commit.
+type StoredFile struct {
+	// Content is a link's target.
+	Content []byte
+	IsLink  bool
+	// Err says why there is no content, such as that the file is too large.
+	Err error
+}
+
+// ReadFromTop returns those of the names that a commit has. They start at the top of the repository, not at the root.
+func (c *Checkout) ReadFromTop(ctx context.Context, commit string, names []string) (map[string]StoredFile, error) {
+	const namesPerCommand = 200
+	commit, err := c.pinned(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
+	blobs := blobReader{checkout: c, ctx: ctx}
+	defer blobs.close()
+	files := map[string]StoredFile{}
+	for some := range slices.Chunk(names, namesPerCommand) {
+		args := []string{"--full-tree", "--"}
+		for _, name := range some {
+			args = append(args, ":(literal)"+name)
+		}
+		entries, err := c.listTree(ctx, commit, args...)
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range entries {
+			if e.kind != Submodule && slices.Contains(some, e.path) {
+				content, err := blobs.read(e.object, DefaultMaxFileBytes)
+				files[e.path] = StoredFile{Content: content, IsLink: e.kind == Symlink, Err: err}
+			}
+		}
+	}
+	return files, context.Cause(ctx)
+}
