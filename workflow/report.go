@@ -26,6 +26,8 @@ import (
 //	RunID          string
 //	Status         state.RunStatus
 //	Verdict        state.Verdict
+//	FailOn         state.Severity   the least severity that fails the verdict
+//	Summary        string           what the change does, in the reviewer's words
 //	Reasons        []string         why the verdict is not a pass
 //	Errors         []string
 //	Provider       string           with Model, and ProviderReason for why it was chosen
@@ -44,6 +46,8 @@ type Report = report.Report
 //	Existing           bool           the finding is older than the change, so it does not gate
 //	PossiblyAddressed  bool           its file changed after the reviewed commit
 //	Excerpt            nil, or the code around it: Start is the number of the first of Lines
+//	Replacement        string         the reviewer's text for the lines of the first evidence
+//	Cause              nil, or the changed line that causes a finding outside the diff
 //
 // Its method Active reports whether it can fail a gate, and Refuted whether a second pass rejected it.
 type Item = report.Item

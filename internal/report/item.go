@@ -13,7 +13,7 @@ import (
 type Item struct {
 	Finding      state.Finding `json:"finding"`
 	FeatureTitle string        `json:"featureTitle"`
-	// Existing means that the finding is away from the changed lines.
+	// Existing means that the finding is older than the change.
 	Existing bool `json:"existing,omitempty"`
 	// PossiblyAddressed means that its file changed after the reviewed commit.
 	PossiblyAddressed bool     `json:"possiblyAddressed,omitempty"`

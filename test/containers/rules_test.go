@@ -93,3 +93,25 @@ func TestL1EmptyLockIsHeldWhileFreshAndReclaimedWhenOld(t *testing.T) {
 	r.review().WantExit(0).WantStderr("lock-reclaimed", "rule=L1")
 	harness.WantReviewed(t, r.State.Snapshot(), 1)
 }
+
+func TestAConversationGoesOnInARecreatedContainer(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 0)
+	r.Repo.Commit("Add a package", harness.Packages(1))
+	r.model.Handle("", harness.LookUp(harness.Search("prices"), harness.ReadLines("pkg000/pkg000.go")))
+	args := []string{"ci", "--since", "HEAD~1", "--fail-on", "high"}
+	gate := r.model.HoldIf(func(call harness.Call) bool { return len(call.Results) == 2 })
+	container := r.Start(t, args...)
+	gate.WaitFor(1)
+	gate.Bypass()
+	container.Kill().WantExit(137)
+
+	r.Run(t, args...).WantExit(9).WantStderr("lock-reclaimed", "rule=L2").WantAbsent("lock-wait")
+	r.model.WantCount(4)
+	if resumed := r.model.Calls()[3]; len(resumed.Results) != 2 {
+		t.Errorf("the new container's first call had %d results, want those of both stored turns", len(resumed.Results))
+	}
+	snapshot := r.State.Snapshot()
+	harness.WantReviewed(t, snapshot, 1)
+	harness.WantRuns(t, snapshot, state.RunCancelled, state.RunCompleted)
+}

@@ -121,3 +121,25 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 		t.Errorf("%s: got %v, want %v", what, got, want)
 	}
 }
+
+func TestReleasedFindingsKeepTheirIDsAndTriageInADiffRun(t *testing.T) {
+	const fixture = "testdata/v1"
+	repo, model := checkOut(t, fixture), harness.NewModel(t)
+	restore(t, filepath.Join(fixture, "state"), repo.StateDir())
+	cli := newCLI(t, repo, model)
+	quiet(cli.Run("undo"))
+	before := findings(cli)
+
+	moved := harness.Files{}
+	for _, path := range []string{"pkg000/pkg000.go", "pkg001/pkg001.go"} {
+		moved[path] = strings.Replace(repo.Read(path), "\treturn", "\t// Any price will do.\n\treturn", 1)
+	}
+	repo.Commit("Move two findings down", moved)
+	// Both are reported again. One was known at the base and the other dismissed, so neither gates.
+	cli.Run("ci", "--since", "HEAD~1", "--fail-on", "high").WantExit(0).WantStdout("1 existing finding")
+	equal(t, "findings that were reported again", len(model.Calls()[0].Findings()), 2)
+	after := findings(cli, "--all")
+	equal(t, "findings", len(after), 3)
+	equal(t, "the open finding", after["pkg000"], before["pkg000"])
+	equal(t, "the dismissed finding", after["pkg001"], before["pkg001"])
+}
