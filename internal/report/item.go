@@ -83,7 +83,7 @@ type labelled struct{ Label, Text string }
 func (i Item) marks() []labelled {
 	var marks []labelled
 	if i.Existing {
-		marks = append(marks, labelled{"existing", "away from the changed lines; does not fail the gate"})
+		marks = append(marks, labelled{"existing", "older than the change; does not fail the gate"})
 	}
 	if i.PossiblyAddressed {
 		marks = append(marks, labelled{"possibly addressed", "the file changed after the reviewed commit"})

@@ -134,7 +134,8 @@ func TestReleasedFindingsKeepTheirIDsAndTriageInADiffRun(t *testing.T) {
 	for _, path := range []string{"pkg000/pkg000.go", "pkg001/pkg001.go"} {
 		moved[path] = strings.Replace(repo.Read(path), "\treturn", "\t// Any price will do.\n\treturn", 1)
 	}
-	repo.Commit("Move two findings down", moved)
+	repo.Write(moved)
+	repo.Git("commit", "--quiet", "--all", "--message", "Move two findings down")
 	// Both are reported again. One was known at the base and the other dismissed, so neither gates.
 	cli.Run("ci", "--since", "HEAD~1", "--fail-on", "high").WantExit(0).WantStdout("1 existing finding")
 	equal(t, "findings that were reported again", len(model.Calls()[0].Findings()), 2)

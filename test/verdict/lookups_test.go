@@ -135,7 +135,7 @@ func TestATranscriptShowsTheWholeExchangeRedacted(t *testing.T) {
 		r.cli.Run("show", "--finding", id, "--transcript", "--json").WantExit(0).WantStdout(`"tool": "read_file"`).WantAbsent(secret)
 
 		r.branch("other", harness.Files{"bad.json": "{"})
-		r.gate(9, "--provider", "builtin")
+		r.gate(9, "--provider", "builtin", "--fail-on", "low")
 		r.cli.Run("show", "--finding", r.report()[0].ID, "--transcript").WantExit(2).WantStderr("has no transcript")
 	})
 }

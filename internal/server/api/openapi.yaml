@@ -480,7 +480,7 @@ components:
         status: {$ref: "#/components/schemas/FindingStatus"}
         reasoning: {type: string}
         recommendation: {type: string}
-        existing: {type: boolean, description: Away from the changed lines.}
+        existing: {type: boolean, description: Older than the change.}
         evidence:
           type: array
           items:
