@@ -10,7 +10,7 @@ import (
 )
 
 func TestMerge(t *testing.T) {
-	at := func(line state.LineNumber, severity state.Severity, preexisting bool) answer.Finding {
+	at := func(line state.Line, severity state.Severity, preexisting bool) answer.Finding {
 		return answer.Finding{
 			Title: "Division by zero", Category: state.CategoryBug, Severity: severity, Confidence: state.ConfidenceHigh,
 			Evidence: []state.Evidence{{Path: "f", StartLine: line, EndLine: line}}, Preexisting: preexisting,
