@@ -49,11 +49,11 @@ linters:
           deny:
             - {pkg: github.com/clawrun/clawrun/internal/fix, desc: only review and workflow use fix}
         ask-is-below-fix:
-          files: ["${config-path}/internal/**", "!${config-path}/internal/review/**", "!${config-path}/internal/fix/**", "!${config-path}/internal/server/**", "!$test"]
+          files: ["${config-path}/internal/**", "!${config-path}/internal/review/**", "!${config-path}/internal/fix/**", "!${config-path}/internal/pullrequest/**", "!${config-path}/internal/server/**", "!$test"]
           deny:
             - {pkg: github.com/clawrun/clawrun/internal/ask, desc: only the steps of a command pay}
         session-is-below-ask:
-          files: ["${config-path}/internal/**", "!${config-path}/internal/review/**", "!${config-path}/internal/fix/**", "!${config-path}/internal/ask/**", "!$test"]
+          files: ["${config-path}/internal/**", "!${config-path}/internal/review/**", "!${config-path}/internal/fix/**", "!${config-path}/internal/ask/**", "!${config-path}/internal/pullrequest/**", "!${config-path}/internal/server/repos/**", "!$test"]
           deny:
             - {pkg: github.com/clawrun/clawrun/internal/session, desc: lower packages take narrow inputs}
         findings-is-pure:

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/forge"
 	"github.com/clawrun/clawrun/internal/review"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
@@ -69,8 +70,13 @@ type ReviewOptions struct {
 	Deadline            time.Duration
 	// FailOn is the least severity that fails the verdict. The default is high.
 	FailOn state.Severity
-	// PublishGitHub posts the result to the pull request that the environment names.
+	// Publish posts the result to the pull request that the environment names: "github", "gitlab" or "gitea".
+	// The run then honours the dismissals on that pull request.
+	Publish string
+	// PublishGitHub is Publish: "github".
 	PublishGitHub bool
+	// PullRequest reviews the change of that pull request, whose head must be checked out. It takes the place of Since.
+	PullRequest bool
 
 	// Advise fills [ReviewResult.Advice] if the selection leaves out what a person may have meant, such as uncommitted work.
 	Advise bool
@@ -102,7 +108,10 @@ func (o ReviewOptions) internal(command string) review.Options {
 		WholeFeatures: o.WholeFeatures, Intent: o.Intent, Lookups: o.Lookups,
 		Lanes: o.Lanes, Verify: o.Verify, Guidance: o.Guidance, Fresh: o.Fresh, SkipRegistryVerify: o.SkipRegistryVerify,
 		Jobs: o.Jobs, MaxCalls: o.MaxCalls, MaxTokens: o.MaxTokens, MaxCost: o.MaxCost, Deadline: o.Deadline,
-		FailOn: o.FailOn, PublishGitHub: o.PublishGitHub, Args: o.Args, Drain: o.Drain, Admit: o.Admit,
+		FailOn: o.FailOn, Publish: forge.Kind(o.Publish), PullRequest: o.PullRequest, Args: o.Args, Drain: o.Drain, Admit: o.Admit,
+	}
+	if o.PublishGitHub && o.Publish == "" {
+		out.Publish = forge.GitHub
 	}
 	for _, rule := range o.Rules {
 		out.Rules = append(out.Rules, config.Rule(rule))

@@ -72,7 +72,8 @@ func (a *app) addReviewFlags(command *cobra.Command) *reviewFlags {
 	a.budgetFlags(command, o)
 
 	enumFlag(command, &o.FailOn, "fail-on", o.FailOn.Values(), "exit 9 on a finding this severe, and 10 if incomplete")
-	enumFlag(command, &f.publish, "publish", []string{"github"}, "post the result to the pull request")
+	enumFlag(command, &f.publish, "publish", []string{"github", "gitlab", "gitea"}, "post the result to the pull request")
+	flags.BoolVar(&o.PullRequest, "pull-request", false, "review the change of the pull request that --publish finds")
 	textFlag(command, &f.ledger, "export-tribunal-ledger", "file", "write the findings to this file as JSON lines")
 	return f
 }
@@ -96,7 +97,7 @@ func (a *app) budgetFlags(command *cobra.Command, o *workflow.ReviewOptions) {
 func (a *app) reviewOptions(w *workflow.Workspace, f *reviewFlags) (workflow.ReviewOptions, error) {
 	options := f.options
 	options.Advise, options.Paths = true, fromWorkingDirectory(w.Root(), options.Paths)
-	options.Args, options.PublishGitHub = a.args, f.publish != ""
+	options.Args, options.Publish = a.args, f.publish
 	f.mode = cmp.Or(f.mode, "default")
 	if f.mode == "deslopify" && !slices.Contains(options.Lanes, f.mode) {
 		options.Lanes = append(options.Lanes, f.mode)

@@ -38,9 +38,12 @@ type Settings struct {
 	Review   Review
 	Fix      Fix
 	GitHub   GitHub
+	GitLab   GitLab
+	Gitea    Gitea
 	Server   Server
 
-	Retention Retention
+	PullRequests PullRequests
+	Retention    Retention
 
 	// File is the config file in effect, less what its origin may not set.
 	File File `env:"-"`

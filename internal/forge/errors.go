@@ -16,6 +16,8 @@ var (
 	ErrNotFound  = errors.New("not found")
 	// ErrRejected means that the content is not acceptable, such as a comment on a line outside the diff.
 	ErrRejected = errors.New("the content is not accepted")
+	// ErrPendingReview means that the token's account has begun a review, and so can post no inline comment.
+	ErrPendingReview = errors.New("the account has a pending review")
 	// ErrUnavailable is a failure of the forge's own, which may pass.
 	ErrUnavailable = errors.New("the forge is unavailable")
 )

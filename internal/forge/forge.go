@@ -1,19 +1,39 @@
-// Package forge decides what a report puts on a pull request, whichever service hosts it.
-// A subpackage for each service, such as forge/github, talks to its API.
+// Package forge decides what a report puts on a pull request, whichever service hosts it, and
+// reads what people answer. A subpackage for each service, such as forge/github, talks to its API.
 //
 // It keeps no state. Every step reads what the forge holds and writes only the
 // difference, so any step may be repeated after a crash or a lost reply.
 package forge
 
-import "context"
+import (
+	"context"
+	"time"
+)
+
+// Kind names a forge's software. Gitea stands for Forgejo too.
+type Kind string
+
+// The kinds.
+const (
+	GitHub Kind = "github"
+	GitLab Kind = "gitlab"
+	Gitea  Kind = "gitea"
+)
+
+// Values lists every kind.
+func (Kind) Values() []Kind { return []Kind{GitHub, GitLab, Gitea} }
 
 // Target is where a report goes.
 type Target struct {
+	// Owner holds slashes for a project in a subgroup of GitLab.
 	Owner, Repo string
 	// PullRequest is 0 outside a pull request, where only a commit status is set.
 	PullRequest int
 	// HeadSHA is the pull request's head when the job was triggered, if known.
 	HeadSHA string
+	// MergeQueue is set for a commit that a merge queue made of the pull request. That gets
+	// only a status, and the pull request is only read for its dismissals.
+	MergeQueue bool
 }
 
 // API is one forge's API, bound to one [Target]. Its methods do not retry, and
@@ -22,14 +42,17 @@ type API interface {
 	Info() Info
 	// Login returns the name that our comments appear under.
 	Login(ctx context.Context) (string, error)
-	// Head returns the commit at the head of the pull request.
-	Head(ctx context.Context) (string, error)
+	Pull(ctx context.Context) (Pull, error)
 	Parents(ctx context.Context, commit string) ([]string, error)
+	// MayWrite reports whether the author of a comment may push to the repository.
+	MayWrite(ctx context.Context, comment Comment) (bool, error)
 
 	// Comments returns everyone's comments of one kind, oldest first.
 	Comments(ctx context.Context, kind CommentKind) ([]Comment, error)
 	// AddComment adds to the conversation.
 	AddComment(ctx context.Context, body string) (Comment, error)
+	// Reply adds to the thread of a comment that has one.
+	Reply(ctx context.Context, to Comment, body string) error
 	EditComment(ctx context.Context, kind CommentKind, id int64, body string) (Comment, error)
 	// DeleteComment removes a comment from the conversation.
 	DeleteComment(ctx context.Context, id int64) error
@@ -48,6 +71,43 @@ type Info struct {
 	Name string
 	// MaxBodyBytes is its limit on a comment.
 	MaxBodyBytes int
+	// FilePath stands between a repository's address and a commit in the address of a
+	// file, and RangeMark between the two line numbers that follow #L.
+	FilePath, RangeMark string
+	Suggestions         SuggestionStyle
+	// NoErrorState is set if a status of [StatusError] is read back as [StatusFailure].
+	NoErrorState bool
+}
+
+// SuggestionStyle is how a forge learns which lines a suggestion replaces.
+type SuggestionStyle int
+
+// A forge has no suggestions, or replaces the comment's lines, or reads the lines from the fence.
+const (
+	NoSuggestions SuggestionStyle = iota
+	SuggestByRange
+	SuggestByOffsets
+)
+
+// Pull is a pull request as it stands.
+type Pull struct {
+	// Head and Base are commits.
+	Head, Base         string
+	Branch, BaseBranch string
+	// Title and Description are untrusted text.
+	Title, Description, Author string
+	// RepoURL is the page of the repository that it is to be merged into.
+	RepoURL    string
+	Open, Fork bool
+	UpdatedAt  time.Time
+}
+
+// Intent is what the author says that the change is for.
+func (p Pull) Intent() string {
+	if p.Description == "" {
+		return p.Title
+	}
+	return p.Title + "\n\n" + p.Description
 }
 
 // CommentKind says where on a pull request a comment stands.
@@ -62,15 +122,22 @@ const (
 // Comment is a comment that the forge holds.
 type Comment struct {
 	ID                int64
+	Kind              CommentKind
 	Author, Body, URL string
+	AuthorID          int64
+	// Thread is shared by the comments of one thread. It is empty for one that takes no reply.
+	Thread    string
+	CreatedAt time.Time
 }
 
 // InlineComment is a comment to post on lines of the new side of the diff.
 type InlineComment struct {
-	// Path is relative to the repository's root.
-	Path                string
+	// Path is relative to the repository's root, and OldPath is the file's name at the base.
+	Path, OldPath       string
 	FirstLine, LastLine int
-	Body                string
+	// OldLine is the number that LastLine had at the base, or 0 if the change added it.
+	OldLine int
+	Body    string
 }
 
 // StatusState is the outcome that a commit status shows.
@@ -78,6 +145,7 @@ type StatusState string
 
 // StatusFailure is a failing verdict, and StatusError a review that did not finish.
 const (
+	StatusPending StatusState = "pending"
 	StatusSuccess StatusState = "success"
 	StatusFailure StatusState = "failure"
 	StatusError   StatusState = "error"

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/clawrun/clawrun/internal/anchor"
 	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/state"
 )
 
 // maxInline is how many findings, worst first, get an inline comment. The summary has the rest.
@@ -17,24 +19,25 @@ const maxInline = 50
 type thread struct {
 	id     int64
 	marker marker
-	// body is what follows the marker.
+	// body is what people see of it.
 	body string
+	// subject is that of the finding that it stands for now, which a new wording may have given another id.
+	subject string
 }
 
 // subjectOf does not depend on lines or commits, so a rebase leaves it alone.
 func subjectOf(item report.Item) string { return text.DigestOf(item.Finding.ID) }
 
-func (p *publication) findingBody(item report.Item) string {
-	return marker{kind: findingMarker, scope: p.scope, subject: subjectOf(item)}.on(report.View{}.Comment(item, report.Placement{}))
+func (p *publication) findingBody(item report.Item, memory threadMemory) string {
+	m := marker{kind: findingMarker, scope: p.scope(), subject: subjectOf(item), data: pack(memory)}
+	return m.on(p.view().Comment(item, report.Placement{Away: memory.Away, Suggestion: memory.Suggestion}))
 }
 
 func (p *publication) syncInline(ctx context.Context) error {
 	var threads []thread
 	wanted, refused := p.drafts(), map[string]bool{}
 	missing := func() []draft {
-		return slices.DeleteFunc(slices.Clone(wanted), func(d draft) bool {
-			return refused[d.subject] || slices.ContainsFunc(threads, func(t thread) bool { return t.marker.subject == d.subject })
-		})
+		return slices.DeleteFunc(slices.Clone(wanted), func(d draft) bool { return refused[d.subject] || hasThread(threads, d.subject) })
 	}
 	// sent holds the comments whose request went out, whether or not its reply came back.
 	sent := map[string]bool{}
@@ -48,25 +51,67 @@ func (p *publication) syncInline(ctx context.Context) error {
 		}
 		return p.post(ctx, drafts, refused)
 	})
-	if err != nil {
+	switch {
+	case errors.Is(err, ErrPendingReview):
+		p.notes = append(p.notes, "There are no new inline comments, because "+report.Inline(p.login)+
+			" has a pending review on this pull request. Submit or discard it, and review again.")
+	case err != nil:
 		return err
+	default:
+		p.result.Posted = len(sent) - len(refused)
 	}
-	p.result.Posted = len(sent) - len(refused)
 	if len(refused) > 0 {
-		p.notes = append(p.notes, fmt.Sprintf("Inline comments that %s refused: %d. Their findings are below.", p.info.Name, len(refused)))
+		p.notes = append(p.notes, fmt.Sprintf("Inline comments that %s refused: %d. Their findings are above.", p.info.Name, len(refused)))
 	}
 	return p.revise(ctx, threads)
+}
+
+func hasThread(threads []thread, subject string) bool {
+	return slices.ContainsFunc(threads, func(t thread) bool { return t.subject == subject })
 }
 
 func (p *publication) threads(ctx context.Context) ([]thread, error) {
 	comments, err := p.api.Comments(ctx, Inline)
 	var threads []thread
 	for _, comment := range comments {
-		if m, body, ok := p.ownMarker(comment); ok && m.kind != summaryMarker {
-			threads = append(threads, thread{id: comment.ID, marker: m, body: body})
+		if m, body, ok := p.ownMarker(comment); ok && (m.kind == findingMarker || m.kind == resolvedMarker) {
+			threads = append(threads, thread{id: comment.ID, marker: m, body: body, subject: m.subject})
 		}
 	}
+	p.matchReworded(threads)
 	return threads, err
+}
+
+// matchReworded gives a comment whose finding is absent to a finding on the same code that has no comment.
+// Without the state, other words or other lines give a finding another id. A wrong match loses
+// only a notification, since the comment is rewritten.
+func (p *publication) matchReworded(threads []thread) {
+	if p.change.Tree == nil {
+		return
+	}
+	reported := map[string]bool{}
+	for _, item := range p.report.Items {
+		reported[subjectOf(item)] = true
+	}
+	index := anchor.NewIndex(p.change.Tree, nil)
+	for i := range threads {
+		t := &threads[i]
+		memory := unpack[threadMemory](t.marker.data)
+		if reported[t.subject] || memory == nil || memory.Anchor == nil {
+			continue
+		}
+		there, holds := index.Locate(state.Finding{Evidence: []state.Evidence{memory.Evidence}, Anchor: memory.Anchor})
+		for _, item := range p.report.Items {
+			here := memoryOf(item, report.Placement{}).Evidence
+			start, end := lineRange(here)
+			sameCode := holds && here.Path == there.Path && start <= there.End && there.Start <= end
+			// A comment that was resolved is taken up again only by the same kind of problem.
+			if sameCode && !item.Existing && !hasThread(threads, subjectOf(item)) && (t.marker.kind == findingMarker || memory.Category == item.Finding.Category) {
+				t.subject = subjectOf(item)
+				break
+			}
+		}
+	}
 }
 
 // post sends the comments as one review, which notifies people once. A forge refuses a whole review
@@ -79,7 +124,8 @@ func (p *publication) post(ctx context.Context, drafts []draft, refused map[stri
 	for i, d := range drafts {
 		comments[i] = d.comment
 	}
-	if err := p.api.AddReview(ctx, p.commit, "Findings of clawrun on the changed lines.", comments); !errors.Is(err, ErrRejected) {
+	err := p.api.AddReview(ctx, p.commit, "Findings of clawrun on the changed lines.", comments)
+	if !errors.Is(err, ErrRejected) && !errors.Is(err, errors.ErrUnsupported) {
 		return err
 	}
 	for _, d := range drafts {
@@ -99,7 +145,7 @@ func (p *publication) revise(ctx context.Context, threads []thread) error {
 		items[subjectOf(item)] = item
 	}
 	for _, t := range threads {
-		item, known := items[t.marker.subject]
+		item, known := items[t.subject]
 		body, resolves := p.revision(t, item, known)
 		if body == t.marker.on(t.body) {
 			continue
@@ -122,9 +168,16 @@ func (p *publication) revise(ctx context.Context, threads []thread) error {
 // revision returns the body that a comment should have, and whether that newly marks it resolved.
 func (p *publication) revision(t thread, item report.Item, known bool) (body string, resolves bool) {
 	var why string
-	switch {
-	case known && item.Finding.Status.Unresolved() && !item.Refuted():
-		return p.findingBody(item), false
+	switch stands := known && item.Finding.Status.Unresolved() && !item.Refuted(); {
+	// A report that comes with no diff was published before, and may have lost text since.
+	case stands && p.change.Diff == nil && t.marker.kind == findingMarker:
+		return t.marker.on(t.body), false
+	case stands:
+		memory := unpack[threadMemory](t.marker.data)
+		if memory == nil || !memory.citesSameCode(item) {
+			memory = new(memoryOf(item, report.Placement{Away: true}))
+		}
+		return p.findingBody(item, *memory), false
 	// A run that did not read everything proves nothing by not having a finding.
 	case t.marker.kind == resolvedMarker, !known && p.report.Unfinished():
 		return t.marker.on(t.body), false
@@ -135,7 +188,7 @@ func (p *publication) revision(t thread, item report.Item, known bool) (body str
 	default:
 		why = "marked " + report.Inline(string(item.Finding.Status))
 	}
-	t.marker.kind = resolvedMarker
+	t.marker.kind, t.marker.subject = resolvedMarker, t.subject
 	notice := "**Resolved:** " + why + "."
 	body = t.marker.on(notice + "\n\n<details><summary>The finding</summary>\n\n" + t.body + "\n\n</details>")
 	if len(body) > p.info.MaxBodyBytes {

@@ -1,12 +1,15 @@
 package forge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/clawrun/clawrun/internal/anchor"
+	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/internal/text"
@@ -14,19 +17,56 @@ import (
 
 // Publisher publishes reports to one target. It is not for concurrent use.
 type Publisher struct {
-	api    API
-	info   Info
-	target Target
-	sleep  SleepFunc
+	api     API
+	info    Info
+	target  Target
+	sleep   SleepFunc
+	options Options
+	// login is the name that our comments appear under, once it is known.
+	login string
+}
+
+// Options are the settings of a [Publisher].
+type Options struct {
+	config.PullRequests
+	// Prefix is the reviewed folder within the repository.
+	Prefix string
+	// Pause may be left out.
+	Pause *Pause
 }
 
 // NewPublisher returns a publisher that waits between attempts with sleep. It sends nothing.
 func NewPublisher(api API, target Target, sleep SleepFunc) *Publisher {
-	return &Publisher{api: api, info: api.Info(), target: target, sleep: sleep}
+	return &Publisher{api: api, info: api.Info(), target: target, sleep: sleep, options: Options{Pause: &Pause{}}}
+}
+
+// With sets the options, and returns pub.
+func (pub *Publisher) With(options Options) *Publisher {
+	options.Prefix, options.Pause = strings.Trim(options.Prefix, "/"), cmp.Or(options.Pause, pub.options.Pause)
+	pub.options = options
+	return pub
+}
+
+// Name is how messages refer to the forge.
+func (pub *Publisher) Name() string { return pub.info.Name }
+
+// Target is where the publisher writes.
+func (pub *Publisher) Target() Target { return pub.target }
+
+func (pub *Publisher) scope() string { return text.DigestOf(pub.options.Prefix)[:12] }
+
+// takesComments is false where only a status is set.
+func (pub *Publisher) takesComments() bool {
+	return pub.target.PullRequest != 0 && !pub.target.MergeQueue
 }
 
 func (pub *Publisher) retry(ctx context.Context, action string, step func() error) error {
-	return Retry(ctx, pub.sleep, action, step)
+	if err := pub.options.Pause.check(); err != nil {
+		return fmt.Errorf("%s: %w", action, err)
+	}
+	err := Retry(ctx, pub.sleep, action, step)
+	pub.options.Pause.note(err)
+	return err
 }
 
 // Published says what a publication changed.
@@ -37,42 +77,52 @@ type Published struct {
 	Posted, Resolved int
 }
 
+// Change is the reviewed change. The zero value is for a report that is published again
+// after a decision: it gets no new inline comments.
+type Change struct {
+	Diff *repo.Diff
+	// Tree is the reviewed files. With it, a finding is known by its code even under a new id.
+	Tree anchor.Tree
+	// Differing lists the files that differ between two commits. With it, the review
+	// of a test merge gets inline comments in the files that the merge left alone.
+	Differing func(ctx context.Context, from, to string) ([]string, error)
+}
+
 // publication is one report on its way to one target.
 type publication struct {
 	*Publisher
 	report *report.Report
-	diff   *repo.Diff
-	prefix string
-	scope  string
-	login  string
-	// commit is the commit that the verdict is for, and head is the pull request's head right now.
-	commit, head string
+	change Change
+	pull   Pull
+	// commit is the commit that the verdict is for.
+	commit string
+	// merged lists the files whose lines in the reviewed test merge are not those of the head.
+	merged []string
 	// notes are Markdown for the summary, about the publication itself.
 	notes  []string
 	result Published
 }
 
+func (p *publication) view() report.View {
+	return report.View{Link: p.link, Notes: p.notes, Commands: p.options.CommandsPerHour > 0}
+}
+
 // Publish sets a status on the reviewed commit and, on a pull request, brings the summary
-// and the inline comments up to date. diff places the comments and may be nil. prefix is the
-// reviewed folder within the repository. When one part fails, the others are still published.
+// and the inline comments up to date. When one part fails, the others are still published.
 // The error of a token that may not write matches [ErrReadOnly].
-func (pub *Publisher) Publish(ctx context.Context, r *report.Report, diff *repo.Diff, prefix string) (Published, error) {
-	if r.Commit == "" || strings.Trim(r.Commit, "0123456789abcdef") != "" {
-		return Published{}, errors.New("the report names no commit: publish from a git checkout that has one")
+func (pub *Publisher) Publish(ctx context.Context, r *report.Report, change Change) (Published, error) {
+	if err := checkCommit(r.Commit); err != nil {
+		return Published{}, err
 	}
-	prefix = strings.Trim(prefix, "/")
-	p := &publication{
-		Publisher: pub, report: r, diff: diff, commit: r.Commit,
-		prefix: prefix, scope: text.DigestOf(prefix)[:12],
-	}
+	p := &publication{Publisher: pub, report: r, change: change, commit: r.Commit}
 	var commentErr error
-	if p.target.PullRequest != 0 {
+	if p.takesComments() {
 		commentErr = p.publishComments(ctx)
 	}
 	if mustStop(commentErr) {
 		return p.result, commentErr
 	}
-	statusErr := p.retry(ctx, "set the commit status", func() error { return p.syncStatus(ctx) })
+	statusErr := p.syncStatus(ctx, p.commit, Status{State: statusState(r), Description: statusText(r), URL: p.result.Summary}, always)
 	if errors.Is(commentErr, ErrReadOnly) && errors.Is(statusErr, ErrReadOnly) {
 		// Both parts have the same cause, so it is said once.
 		refusal, _ := errors.AsType[*Error](statusErr)
@@ -81,16 +131,29 @@ func (pub *Publisher) Publish(ctx context.Context, r *report.Report, diff *repo.
 	return p.result, errors.Join(commentErr, statusErr)
 }
 
-func (p *publication) publishComments(ctx context.Context) error {
-	action := fmt.Sprintf("read pull request %d of %s/%s", p.target.PullRequest, p.target.Owner, p.target.Repo)
-	if err := p.retry(ctx, action, func() error { return p.locate(ctx) }); err != nil {
+func checkCommit(commit string) error {
+	if commit == "" || strings.Trim(commit, "0123456789abcdef") != "" {
+		return errors.New("the report names no commit: publish from a git checkout that has one")
+	}
+	return nil
+}
+
+func (p *publication) publishComments(ctx context.Context) (err error) {
+	if p.pull, err = p.Pull(ctx); err != nil {
+		return err
+	}
+	if err = p.identify(ctx); err != nil {
+		return err
+	}
+	own, err := p.OwnCommit(ctx, p.pull, p.report.Commit)
+	if err != nil {
 		return err
 	}
 	var inlineErr error
-	switch {
-	case p.commit != p.head:
+	switch p.commit = own; {
+	case p.commit != p.pull.Head:
 		p.notes = append(p.notes, fmt.Sprintf("This review is of %s, which is not the head of this pull request.", p.commit))
-	case p.commit != p.report.Commit:
+	case p.commit != p.report.Commit && p.change.Diff != nil && !p.compareWithHead(ctx):
 		p.notes = append(p.notes, "There are no inline comments, because the job reviewed "+p.info.Name+"'s test merge, "+
 			"whose lines may differ. Check out the pull request's head to get them.")
 	default:
@@ -103,24 +166,52 @@ func (p *publication) publishComments(ctx context.Context) error {
 	return errors.Join(summaryErr, inlineErr)
 }
 
-// locate finds out who we are and how the reviewed commit relates to the pull request.
-func (p *publication) locate(ctx context.Context) (err error) {
-	if p.head, err = p.api.Head(ctx); err != nil {
-		return err
+// compareWithHead sets p.merged, and reports whether it could: a shallow clone lacks the head.
+func (p *publication) compareWithHead(ctx context.Context) bool {
+	if p.change.Differing == nil {
+		return false
 	}
-	if p.login, err = p.api.Login(ctx); err != nil || p.commit == p.head {
+	var err error
+	p.merged, err = p.change.Differing(ctx, p.commit, p.report.Commit)
+	return err == nil
+}
+
+// Pull reads the target's pull request.
+func (pub *Publisher) Pull(ctx context.Context) (pull Pull, err error) {
+	action := fmt.Sprintf("read pull request %d of %s/%s", pub.target.PullRequest, pub.target.Owner, pub.target.Repo)
+	err = pub.retry(ctx, action, func() (err error) {
+		pull, err = pub.api.Pull(ctx)
 		return err
-	}
-	// By default a workflow checks out a test merge, on which no status would be seen.
-	parents, err := p.api.Parents(ctx, p.report.Commit)
-	if errors.Is(err, ErrNotFound) {
+	})
+	return pull, err
+}
+
+// identify finds out who we are.
+func (pub *Publisher) identify(ctx context.Context) error {
+	if pub.login != "" {
 		return nil
 	}
-	if err != nil {
+	return pub.retry(ctx, "find out whose token this is", func() (err error) {
+		pub.login, err = pub.api.Login(ctx)
 		return err
+	})
+}
+
+// OwnCommit returns the pull request's commit that a test merge was made of, and any other commit
+// as it is. By default a job checks out a test merge, on which no status would be seen.
+func (pub *Publisher) OwnCommit(ctx context.Context, pull Pull, commit string) (string, error) {
+	if commit == pull.Head || !pub.takesComments() {
+		return commit, nil
 	}
-	if len(parents) == 2 && slices.Contains([]string{p.head, p.target.HeadSHA}, parents[1]) {
-		p.commit = parents[1]
+	var parents []string
+	err := pub.retry(ctx, "read the reviewed commit", func() (err error) {
+		if parents, err = pub.api.Parents(ctx, commit); errors.Is(err, ErrNotFound) {
+			return nil
+		}
+		return err
+	})
+	if len(parents) == 2 && slices.Contains([]string{pull.Head, pub.target.HeadSHA}, parents[1]) {
+		return parents[1], err
 	}
-	return nil
+	return commit, err
 }

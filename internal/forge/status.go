@@ -8,17 +8,56 @@ import (
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/report"
+	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 )
 
-// syncStatus sets the commit status unless it is set already: GitHub takes only 1,000 for a commit under one name.
-func (p *publication) syncStatus(ctx context.Context) error {
-	want := Status{Name: path.Join("clawrun", p.prefix), State: statusState(p.report), Description: statusText(p.report), URL: p.result.Summary}
-	latest, err := p.api.Statuses(ctx, p.commit)
-	if err != nil || slices.Contains(latest, want) {
+// maxDescriptionBytes is GitHub's limit, which is the lowest.
+const maxDescriptionBytes = 140
+
+// SetPending says that a review of the commit has been accepted.
+func (pub *Publisher) SetPending(ctx context.Context, commit string) error {
+	return pub.syncStatus(ctx, commit, Status{State: StatusPending, Description: "review in progress"}, always)
+}
+
+// SetError says why a review of the commit ended with no report. A verdict that the commit has stays.
+func (pub *Publisher) SetError(ctx context.Context, commit, cause string) error {
+	const opening = "not reviewed: "
+	return pub.syncStatus(ctx, commit, Status{State: StatusError, Description: opening + cause}, func(current Status) bool {
+		return current.State == StatusPending || strings.HasPrefix(current.Description, opening)
+	})
+}
+
+func always(Status) bool { return true }
+
+// syncStatus sets the commit status unless it is set already: GitHub takes only 1,000 for a commit
+// under one name. replaces decides whether another status of ours gives way.
+func (pub *Publisher) syncStatus(ctx context.Context, commit string, want Status, replaces func(Status) bool) error {
+	if err := checkCommit(commit); err != nil {
 		return err
 	}
-	return p.api.SetStatus(ctx, p.commit, want)
+	want.Name, want.Description = path.Join("clawrun", pub.options.Prefix), describe(want.Description)
+	if want.State == StatusError && pub.info.NoErrorState {
+		want.State = StatusFailure
+	}
+	return pub.retry(ctx, "set the commit status", func() error {
+		latest, err := pub.api.Statuses(ctx, commit)
+		if err != nil || slices.ContainsFunc(latest, func(s Status) bool { return s.Name == want.Name && (s == want || !replaces(s)) }) {
+			return err
+		}
+		return pub.api.SetStatus(ctx, commit, want)
+	})
+}
+
+// describe fits a text to a status. GitHub refuses a character of four bytes there.
+func describe(s string) string {
+	const lastOfThreeBytes = 0xFFFF
+	return text.Clip(text.OneLine(strings.Map(func(r rune) rune {
+		if r > lastOfThreeBytes {
+			return -1
+		}
+		return r
+	}, s)), maxDescriptionBytes)
 }
 
 // statusState never lets a review that did not finish satisfy a required check.
@@ -33,7 +72,6 @@ func statusState(r *report.Report) StatusState {
 	}
 }
 
-// statusText holds only our own words, and so stays within GitHub's 140 characters.
 func statusText(r *report.Report) string {
 	counts := map[state.Severity]int{}
 	for _, item := range r.Items {
@@ -47,11 +85,11 @@ func statusText(r *report.Report) string {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[severity], severity))
 		}
 	}
-	if len(parts) == 0 {
+	switch {
+	case r.Unfinished():
+		parts = append(parts, "review incomplete: "+r.WhyUnfinished())
+	case len(parts) == 0:
 		parts = append(parts, "no new findings")
 	}
-	if r.Unfinished() {
-		parts = append(parts, "review incomplete")
-	}
-	return fmt.Sprintf("%.10s: %s", r.Verdict, strings.Join(parts, ", "))
+	return fmt.Sprintf("%s: %s", r.Verdict, strings.Join(parts, ", "))
 }

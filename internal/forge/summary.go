@@ -3,7 +3,6 @@ package forge
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/clawrun/clawrun/internal/report"
 )
@@ -21,7 +20,7 @@ func (p *publication) syncSummary(ctx context.Context) error {
 			continue
 		}
 		// A slow run of an old commit must not replace the verdict on the head.
-		if m.subject == p.head && p.commit != p.head {
+		if m.subject == p.pull.Head && p.commit != p.pull.Head {
 			p.result.Summary = comment.URL
 			return nil
 		}
@@ -53,13 +52,14 @@ func (p *publication) writeSummary(ctx context.Context, ours []Comment) (Comment
 }
 
 func (p *publication) summaryBody() string {
-	m := marker{kind: summaryMarker, scope: p.scope, subject: p.commit}
-	var notes strings.Builder
-	if p.prefix != "" {
-		notes.WriteString("> Folder: " + report.Inline(p.prefix) + "\n\n")
+	m := marker{kind: summaryMarker, scope: p.scope(), subject: p.commit}
+	view := p.view()
+	if view.Commands {
+		m.data = packReport(p.report)
 	}
-	for _, note := range p.notes {
-		notes.WriteString("> " + note + "\n\n")
+	var folder string
+	if p.options.Prefix != "" {
+		folder = "> Folder: " + report.Inline(p.options.Prefix) + "\n\n"
 	}
-	return m.on(notes.String() + report.View{}.Overview(p.report, p.info.MaxBodyBytes-len(m.on(""))-notes.Len()))
+	return m.on(folder + view.Overview(p.report, p.info.MaxBodyBytes-len(m.on(folder))))
 }

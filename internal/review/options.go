@@ -6,6 +6,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/ask"
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/forge"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
 )
@@ -37,8 +38,9 @@ type Options struct {
 	MaxCost             float64
 	Deadline            time.Duration
 
-	FailOn        state.Severity
-	PublishGitHub bool
+	FailOn      state.Severity
+	Publish     forge.Kind
+	PullRequest bool
 
 	Advise   bool
 	Args     []string
@@ -71,8 +73,8 @@ func (o *Options) complete() error {
 		return config.Invalid("--limit, --max-calls, --max-tokens, --max-cost and --deadline take values above zero")
 	case o.Lookups != nil && (*o.Lookups < 0 || *o.Lookups > maxLookups):
 		return config.Invalid("--lookups takes a number from 0 to %d, not %d", maxLookups, *o.Lookups)
-	case o.PublishGitHub && (o.Change.Staged || len(o.Change.Paths) > 0):
-		return config.Invalid("--publish speaks for a whole pull request, so it takes neither --staged nor paths")
+	case o.PullRequest && o.Publish == "":
+		return config.Invalid("--pull-request needs --publish, which says where to find it")
 	case o.WithDependents && !o.Change.IsDiff():
 		return config.Invalid("--with-dependents needs --since or --include-dirty, or another flag that names a change")
 	}

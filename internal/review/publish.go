@@ -1,24 +1,189 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
+	"github.com/clawrun/clawrun/internal/checks"
+	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/failure"
 	"github.com/clawrun/clawrun/internal/forge"
+	"github.com/clawrun/clawrun/internal/forge/connect"
+	"github.com/clawrun/clawrun/internal/pullrequest"
+	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/internal/session"
+	"github.com/clawrun/clawrun/state"
 )
 
-// publish posts a run's result to its pull request.
-func publish(ctx context.Context, s *session.Session, to *forge.Publisher, result *Result) error {
-	published, err := to.Publish(ctx, result.Report, s.Diff, s.Checkout.Prefix)
-	result.Published = published.Summary
+// lastStatusTime is how long a job that is ending may take to say so. GitHub kills one 7.5 seconds after it asked.
+const lastStatusTime = 2 * time.Second
+
+// forgeJob is a CI job's dealings with the pull request or commit that its variables name.
+type forgeJob struct {
+	workspace *session.Workspace
+	publisher *forge.Publisher
+	// head is the commit that is checked out, and commit the one that a status is for.
+	head, commit string
+	// discussion is nil outside a pull request, and while the pull request cannot be read.
+	discussion *forge.Discussion
+	// answering is set while the job carries out a command. The other commands are then not the run's to answer.
+	answering bool
+}
+
+// newForgeJob fails, before any call is paid for, if the settings would not let a result be posted.
+func newForgeJob(ctx context.Context, workspace *session.Workspace, kind forge.Kind) (*forgeJob, error) {
+	kind, err := config.ParseEnum("--publish", string(kind), kind.Values())
+	if err != nil {
+		return nil, err
+	}
+	head, err := workspace.Checkout.Head(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("read the head commit: %w", err)
+	}
+	publisher, err := connect.Job(ctx, kind, workspace.Environment, head.Commit)
+	if err != nil {
+		return nil, err
+	}
+	publisher.With(forge.Options{PullRequests: workspace.Environment.PullRequests, Prefix: workspace.Checkout.Prefix})
+	return &forgeJob{workspace: workspace, publisher: publisher, head: head.Commit, commit: head.Commit}, nil
+}
+
+// read reads the pull request, if there is one.
+func (j *forgeJob) read(ctx context.Context) error {
+	if j.publisher.Target().PullRequest == 0 {
+		return nil
+	}
+	discussion, err := j.publisher.Discussion(ctx)
+	if err != nil {
+		return err
+	}
+	commit, err := j.publisher.OwnCommit(ctx, discussion.Pull, j.head)
+	if err == nil {
+		j.discussion, j.commit = discussion, commit
+	}
+	return err
+}
+
+// base returns what the pull request is compared with, provided that its code is what is checked out.
+func (j *forgeJob) base() (string, error) {
+	switch {
+	case j.discussion == nil:
+		return "", config.Invalid("the job's variables name no pull request")
+	case j.commit != j.discussion.Pull.Head && j.commit != j.publisher.Target().HeadSHA:
+		return "", config.Invalid("the job has checked out %.12s; check out the pull request's head, %.12s", j.head, j.discussion.Pull.Head)
+	default:
+		return j.discussion.Pull.Base, nil
+	}
+}
+
+// runAndPublish is [Run] for options that name a forge.
+func runAndPublish(ctx context.Context, workspace *session.Workspace, options Options) (*Result, error) {
+	switch {
+	case options.Change.Staged || len(options.Change.Paths) > 0:
+		return nil, config.Invalid("--publish speaks for a whole pull request, so it takes neither --staged nor paths")
+	case options.PullRequest && options.Change.IsDiff():
+		return nil, config.Invalid("--pull-request says what to review, so leave out --since and the other flags that name a change")
+	}
+	j, err := newForgeJob(ctx, workspace, options.Publish)
+	if err != nil {
+		return nil, err
+	}
+	if err := j.read(ctx); err != nil {
+		if options.PullRequest || ctx.Err() != nil {
+			return nil, err
+		}
+		// The review is still worth having, and without the dismissals it can only be stricter.
+		workspace.Warn("the pull request's dismissals are not known: " + j.redact(err.Error()))
+	}
+	if options.PullRequest {
+		if options.Change.Since, err = j.base(); err != nil {
+			return nil, err
+		}
+	}
+	return j.review(ctx, options)
+}
+
+// review keeps the commit's status true from the start of a run to its end, however that comes.
+func (j *forgeJob) review(ctx context.Context, options Options) (result *Result, err error) {
+	defer func() {
+		if result == nil || result.Report.Status == state.RunCancelled {
+			closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastStatusTime)
+			defer cancel()
+			_ = j.publisher.SetError(closing, j.commit, j.redact(cmp.Or(err, failure.ErrInterrupted).Error())) // The run's own error matters more.
+		}
+	}()
+	if d := j.discussion; d != nil {
+		options.Intent = cmp.Or(options.Intent, d.Pull.Intent())
+		if len(d.Dismissed) > 0 || len(d.Open()) > 0 {
+			s, err := j.workspace.Begin(ctx, options.Change)
+			if err != nil {
+				return nil, err
+			}
+			err = j.takeDismissals(ctx, s)
+			if s.End(); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return carryOut(ctx, j.workspace, options, j)
+}
+
+// takeDismissals stores the pull request's dismissals, those too that no job has answered yet.
+func (j *forgeJob) takeDismissals(ctx context.Context, s *session.Session) error {
+	if err := pullrequest.Restore(ctx, s.Store, j.discussion.Dismissed); err != nil || j.answering {
+		return err
+	}
+	responder := pullrequest.Responder{
+		Discussion: j.discussion, Report: j.discussion.Report, Store: s.Store, Redact: s.Redact,
+		Republish: func(context.Context) (*report.Report, error) { return nil, nil }, // The run's own result follows.
+	}
+	if _, err := responder.Respond(ctx, forge.Dismiss); err != nil {
+		s.Warn(s.Redact(err.Error()))
+	}
+	return nil
+}
+
+// accept marks the commit as pending, unless a comment would start a linter on a fork's code. A linter
+// may run what it reads, and a comment's job has the secrets that a fork's own job is denied.
+func (j *forgeJob) accept(ctx context.Context, r *run) error {
+	for _, l := range r.lanes.all {
+		if j.answering && j.discussion.Pull.Fork && l.linter != nil {
+			return config.Invalid("a command does not run a linter on a fork's code; push again, or run the pull request's own job again")
+		}
+	}
+	if j.discussion != nil || j.publisher.Target().PullRequest == 0 {
+		// A failure here comes again when the result is published, and is reported then.
+		_ = j.publisher.SetPending(ctx, j.commit)
+	}
+	return nil
+}
+
+// publish posts a run's result, with the dismissals that came while it ran.
+func (j *forgeJob) publish(ctx context.Context, r *run, result *Result) error {
+	s := r.session
+	err := j.read(ctx)
+	if err == nil && j.discussion != nil {
+		if err = j.takeDismissals(ctx, s); err == nil {
+			err = pullrequest.Reconsider(ctx, s.Store, result.Report)
+		}
+	}
+	if !errors.Is(err, forge.ErrUnauthorized) {
+		published, publishErr := j.publisher.Publish(ctx, result.Report, forge.Change{Diff: s.Diff, Tree: r.checkoutMap.Snapshot, Differing: s.Checkout.ChangedBetween})
+		result.Published, err = published.Summary, cmp.Or(publishErr, err)
+	}
 	switch {
 	case errors.Is(err, forge.ErrReadOnly):
 		// A fork's token cannot write, and that is no fault of the change.
 		s.Warn(fmt.Sprintf("not published: %v", err))
 	case err != nil:
-		return fmt.Errorf("publish to GitHub: %w", err)
+		return fmt.Errorf("publish to %s: %w", j.publisher.Name(), err)
 	}
 	return nil
+}
+
+func (j *forgeJob) redact(message string) string {
+	return checks.Redact(j.workspace.Environment.Redact(message))
 }

@@ -20,8 +20,6 @@ import (
 	"github.com/clawrun/clawrun/internal/ask"
 	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/fix"
-	"github.com/clawrun/clawrun/internal/forge"
-	"github.com/clawrun/clawrun/internal/forge/github"
 	"github.com/clawrun/clawrun/internal/npm"
 	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/internal/rules"
@@ -71,15 +69,21 @@ type run struct {
 
 // Run reviews what the options select. A run that started and then failed returns its result beside the error.
 func Run(ctx context.Context, workspace *session.Workspace, options Options) (*Result, error) {
+	if options.Publish != "" {
+		return runAndPublish(ctx, workspace, options)
+	}
+	return carryOut(ctx, workspace, options, nil)
+}
+
+// carryOut takes a run through its steps. to is nil if the result is not published.
+func carryOut(ctx context.Context, workspace *session.Workspace, options Options, to *forgeJob) (*Result, error) {
 	r, err := prepare(ctx, workspace, options, false)
 	if err != nil {
 		return nil, err
 	}
 	defer r.close()
-	var publisher *forge.Publisher
-	if options.PublishGitHub {
-		// This fails before any call is paid for if the result could not be posted.
-		if publisher, err = github.NewPublisher(r.session.Settings.GitHub); err != nil {
+	if to != nil {
+		if err := to.accept(ctx, r); err != nil {
 			return nil, err
 		}
 	}
@@ -107,8 +111,8 @@ func Run(ctx context.Context, workspace *session.Workspace, options Options) (*R
 	defer cancel()
 	err = r.finish(closing, lease, result)
 	r.monitor.emit(Event{Kind: EventDone, Reviewed: result.Reviewed, Findings: len(result.FindingIDs), Elapsed: time.Since(r.started)})
-	if publisher != nil && result.Report.Status != state.RunCancelled {
-		err = errors.Join(err, publish(ctx, r.session, publisher, result))
+	if to != nil && result.Report.Status != state.RunCancelled {
+		err = errors.Join(err, to.publish(ctx, r, result))
 	}
 	return result, err
 }
@@ -117,6 +121,9 @@ func Run(ctx context.Context, workspace *session.Workspace, options Options) (*R
 func prepare(ctx context.Context, workspace *session.Workspace, options Options, planOnly bool) (*run, error) {
 	if err := options.complete(); err != nil {
 		return nil, err
+	}
+	if planOnly && options.PullRequest {
+		return nil, config.Invalid("--dry-run asks the forge nothing, so give it --since in place of --pull-request")
 	}
 	r := &run{id: state.NewRunID(), started: time.Now(), options: options}
 	var err error

@@ -21,6 +21,7 @@ import (
 	"github.com/clawrun/clawrun/internal/server/metrics"
 	"github.com/clawrun/clawrun/internal/server/mirror"
 	"github.com/clawrun/clawrun/internal/server/policy"
+	"github.com/clawrun/clawrun/internal/server/pulls"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/repos"
 	"github.com/clawrun/clawrun/internal/server/runner"
@@ -54,6 +55,7 @@ type parts struct {
 	runner       *runner.Runner
 	service      *service.Service
 	inbox        *intake.Inbox
+	pulls        *pulls.Pulls
 	catchUp      *catchup.CatchUp
 	// helps is set if other workers have their own machines, and so gain by sharing a run.
 	helps   bool
@@ -169,6 +171,7 @@ func (p *parts) connect(drain <-chan struct{}) {
 	}
 	counts.WatchSpend(p.spendByRepo)
 	p.catchUp = &catchup.CatchUp{Service: p.service, Shelf: p.shared.Shelf("catch-up"), Forge: catchup.GitHub{Settings: p.settings, Tokens: p.repos.Tokens}}
+	p.connectPulls()
 	p.inbox = &intake.Inbox{Dir: filepath.Join(p.dir, inboxFolder), Service: p.service}
 }
 

@@ -7,6 +7,7 @@
 //	queue                    accepted runs and their events, in files
 //	queue/postgres           the same in PostgreSQL and River, for replicas
 //	runner                   one attempt at one run, within the calls that limiter allows
+//	pulls                    results, statuses and commands on pull requests
 //	repos, mirror            a repository's store, token and checkouts
 //	policy, spend            its settings and budget, and what it has cost
 package server
@@ -132,6 +133,7 @@ func (p *parts) serve(ctx context.Context, web *http.Server, listener net.Listen
 	var tasks sync.WaitGroup
 	go func() { fail(web.Serve(listener)) }()
 	tasks.Go(func() { p.inbox.Watch(ctx, drain) })
+	tasks.Go(func() { p.pulls.Run(ctx, drain) })
 	tasks.Go(func() { p.collectRegularly(background) })
 	tasks.Go(func() { p.catchUp.Watch(background) })
 	if p.helps {

@@ -1,7 +1,9 @@
 package github
 
 import (
+	"cmp"
 	"context"
+	"strconv"
 
 	rest "github.com/google/go-github/v93/github"
 
@@ -14,10 +16,16 @@ type restComment interface {
 	GetUser() *rest.User
 	GetBody() string
 	GetHTMLURL() string
+	GetCreatedAt() rest.Timestamp
 }
 
 func toComment(c restComment, err error) (forge.Comment, error) {
-	return forge.Comment{ID: c.GetID(), Author: c.GetUser().GetLogin(), Body: c.GetBody(), URL: c.GetHTMLURL()}, err
+	comment := forge.Comment{ID: c.GetID(), Author: c.GetUser().GetLogin(), Body: c.GetBody(), URL: c.GetHTMLURL(), CreatedAt: c.GetCreatedAt().Time}
+	if inline, ok := c.(*rest.PullRequestComment); ok {
+		// Every reply names the first comment of its thread.
+		comment.Kind, comment.Thread = forge.Inline, strconv.FormatInt(cmp.Or(inline.GetInReplyTo(), inline.GetID()), 10)
+	}
+	return comment, err
 }
 
 func toComments[T restComment](list []T, err error) ([]forge.Comment, error) {
@@ -43,6 +51,14 @@ func (t targetAPI) AddComment(ctx context.Context, body string) (forge.Comment, 
 	return toComment(write(ctx, t.Client, func() (*rest.IssueComment, *rest.Response, error) {
 		return t.api.Issues.CreateComment(ctx, t.Owner, t.Repo, t.PullRequest, rest.IssueCommentRequest{Body: body})
 	}))
+}
+
+func (t targetAPI) Reply(ctx context.Context, to forge.Comment, body string) error {
+	first, _ := strconv.ParseInt(to.Thread, 10, 64) // toComment wrote it.
+	_, err := write(ctx, t.Client, func() (*rest.PullRequestComment, *rest.Response, error) {
+		return t.api.PullRequests.CreateCommentInReplyTo(ctx, t.Owner, t.Repo, t.PullRequest, body, first)
+	})
+	return err
 }
 
 func (t targetAPI) EditComment(ctx context.Context, kind forge.CommentKind, id int64, body string) (forge.Comment, error) {

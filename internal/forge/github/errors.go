@@ -108,6 +108,8 @@ func (c *Client) translate(err error) error {
 	case r.status == http.StatusNotFound:
 		failure.Kind = forge.ErrNotFound
 		failure.Message += ": check the repository, GITHUB_API_URL, and that the token has access to the repository"
+	case r.status == http.StatusUnprocessableEntity && strings.Contains(r.message, "one pending review"):
+		failure.Kind = forge.ErrPendingReview
 	case r.status == http.StatusUnprocessableEntity:
 		failure.Kind = forge.ErrRejected
 	case r.status >= http.StatusInternalServerError:

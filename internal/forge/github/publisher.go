@@ -4,35 +4,21 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/url"
 	"strings"
 
 	rest "github.com/google/go-github/v93/github"
 
-	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/forge"
 )
 
-// NewPublisher returns a publisher for the pull request or commit that the settings name. It
-// sends nothing, so call it before a review is paid for. Its errors are of type [*config.Error].
-func NewPublisher(settings config.GitHub) (*forge.Publisher, error) {
-	if settings.Token == "" {
-		return nil, config.Invalid("--publish github needs GITHUB_TOKEN or GH_TOKEN")
-	}
-	target, err := TargetFrom(settings.Repository, settings.Ref, settings.EventPath)
-	if err != nil {
-		return nil, config.Invalid("--publish github: %w", err)
-	}
-	client, err := New(Options{APIURL: settings.APIURL, Token: settings.Token.Reveal()})
-	if err != nil {
-		return nil, config.Invalid("--publish github: %w", err)
-	}
-	return client.Publisher(target), nil
-}
-
 // Publisher returns a publisher for the target.
 func (c *Client) Publisher(target forge.Target) *forge.Publisher {
-	return forge.NewPublisher(targetAPI{c, target}, target, c.sleep)
+	return forge.NewPublisher(c.API(target), target, c.sleep)
 }
+
+// API returns the API of a target.
+func (c *Client) API(target forge.Target) forge.API { return targetAPI{c, target} }
 
 // targetAPI implements [forge.API].
 type targetAPI struct {
@@ -40,7 +26,9 @@ type targetAPI struct {
 	forge.Target
 }
 
-func (targetAPI) Info() forge.Info { return forge.Info{Name: forgeName, MaxBodyBytes: maxBodyBytes} }
+func (targetAPI) Info() forge.Info {
+	return forge.Info{Name: forgeName, MaxBodyBytes: maxBodyBytes, FilePath: "/blob/", RangeMark: "-L", Suggestions: forge.SuggestByRange}
+}
 
 func (t targetAPI) Login(ctx context.Context) (string, error) {
 	user, _, err := t.api.Users.Get(ctx, "")
@@ -69,9 +57,23 @@ func (t targetAPI) Login(ctx context.Context) (string, error) {
 	return strings.TrimSuffix(reply.Data.Viewer.Login, "[bot]") + "[bot]", nil
 }
 
-func (t targetAPI) Head(ctx context.Context) (string, error) {
+func (t targetAPI) Pull(ctx context.Context) (forge.Pull, error) {
 	pull, _, err := t.api.PullRequests.Get(ctx, t.Owner, t.Repo, t.PullRequest)
-	return pull.GetHead().GetSHA(), t.translate(err)
+	head, base := pull.GetHead(), pull.GetBase()
+	return forge.Pull{
+		Head: head.GetSHA(), Base: base.GetSHA(), Branch: head.GetRef(), BaseBranch: base.GetRef(),
+		Title: pull.GetTitle(), Description: pull.GetBody(), Author: pull.GetUser().GetLogin(), RepoURL: base.GetRepo().GetHTMLURL(),
+		Open: pull.GetState() == "open", Fork: head.GetRepo().GetID() != base.GetRepo().GetID(), UpdatedAt: pull.GetUpdatedAt().Time,
+	}, t.translate(err)
+}
+
+// MayWrite goes by the base role, under which GitHub counts a maintainer as a writer and a triager as a reader.
+func (t targetAPI) MayWrite(ctx context.Context, comment forge.Comment) (bool, error) {
+	level, _, err := t.api.Repositories.GetPermissionLevel(ctx, t.Owner, t.Repo, url.PathEscape(comment.Author))
+	if err = t.translate(err); errors.Is(err, forge.ErrNotFound) {
+		return false, nil
+	}
+	return level.GetPermission() == "write" || level.GetPermission() == "admin", err
 }
 
 func (t targetAPI) Parents(ctx context.Context, commit string) ([]string, error) {

@@ -2,13 +2,17 @@ package github
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path"
 	"strconv"
 	"strings"
+
+	rest "github.com/google/go-github/v93/github"
 
 	"github.com/clawrun/clawrun/internal/forge"
 	"github.com/clawrun/clawrun/internal/git"
@@ -18,34 +22,70 @@ import (
 // maxEventBytes is GitHub's cap on an event's payload.
 const maxEventBytes = 25 << 20
 
-// TargetFrom reads the target from the values of GITHUB_REPOSITORY, GITHUB_REF and
-// GITHUB_EVENT_PATH. The last two may be empty.
-func TargetFrom(repository, ref, eventPath string) (forge.Target, error) {
+// Job is what the variables of a workflow's job say about where its result goes.
+type Job struct {
+	forge.Target
+	// PullBranch is owner:branch if the event is about a pull request that it does not name. See [Client.FindPull].
+	PullBranch string
+}
+
+// JobFrom reads the values of GITHUB_REPOSITORY, GITHUB_REF and GITHUB_EVENT_PATH. The last two may be empty.
+func JobFrom(repository, ref, eventPath string) (Job, error) {
 	owner, name, ok := splitRepository(strings.TrimSpace(repository))
 	if !ok {
-		return forge.Target{}, fmt.Errorf("GITHUB_REPOSITORY is %.80q: set it to owner/name", repository)
+		return Job{}, fmt.Errorf("GITHUB_REPOSITORY is %.80q: set it to owner/name", repository)
 	}
-	target := forge.Target{Owner: owner, Repo: name}
+	job := Job{Target: forge.Target{Owner: owner, Repo: name}}
 	if tail, found := strings.CutPrefix(strings.TrimSpace(ref), "refs/pull/"); found {
 		digits, _, _ := strings.Cut(tail, "/")
 		number, err := strconv.Atoi(digits)
 		if err != nil || number <= 0 {
-			return forge.Target{}, fmt.Errorf("GITHUB_REF is %.80q: a pull request's is refs/pull/NUMBER/head", ref)
+			return Job{}, fmt.Errorf("GITHUB_REF is %.80q: a pull request's is refs/pull/NUMBER/head", ref)
 		}
-		target.PullRequest = number
+		job.PullRequest = number
 	}
 	if eventPath == "" {
-		return target, nil
+		return job, nil
 	}
 	e, err := readEvent(eventPath)
 	if err != nil {
-		return forge.Target{}, fmt.Errorf("GITHUB_EVENT_PATH must name the event's JSON file: %w", err)
+		return Job{}, fmt.Errorf("GITHUB_EVENT_PATH must name the event's JSON file: %w", err)
 	}
-	target.PullRequest, target.HeadSHA = cmp.Or(e.PullRequest.Number, target.PullRequest), e.PullRequest.Head.SHA
-	if e.Issue.PullRequest != nil {
-		target.PullRequest = e.Issue.Number
+	job.PullRequest, job.HeadSHA = cmp.Or(e.PullRequest.Number, job.PullRequest), e.PullRequest.Head.SHA
+	switch run := e.WorkflowRun; {
+	case e.Issue.PullRequest != nil:
+		job.PullRequest = e.Issue.Number
+	case e.MergeGroup.HeadRef != "":
+		job.PullRequest, job.MergeQueue = QueuedPull(e.MergeGroup.HeadRef), true
+	case strings.HasPrefix(run.Event, "pull_request") && job.PullRequest == 0:
+		// The event's own list is empty for a fork, and may hold pull requests of other repositories.
+		job.HeadSHA, job.PullBranch = run.HeadSHA, run.HeadRepository.Owner.Login+":"+run.HeadBranch
 	}
-	return target, nil
+	return job, nil
+}
+
+// QueuedPull returns the number in the name of a merge queue's branch, gh-readonly-queue/BASE/pr-NUMBER-COMMIT, or 0.
+func QueuedPull(ref string) int {
+	digits, _, _ := strings.Cut(strings.TrimPrefix(path.Base(ref), "pr-"), "-")
+	number, _ := strconv.Atoi(digits)
+	return number
+}
+
+// FindPull returns the open pull request from the job's PullBranch, preferring one whose head is the job's commit.
+func (c *Client) FindPull(ctx context.Context, job Job) (number int, err error) {
+	err = forge.Retry(ctx, c.sleep, "find the pull request of the workflow run", func() error {
+		open, _, err := c.api.PullRequests.List(ctx, job.Owner, job.Repo, &rest.PullRequestListOptions{State: "open", Head: job.PullBranch})
+		for _, pull := range open {
+			if head := pull.GetHead(); head.GetSHA() == job.HeadSHA || number == 0 && strings.EqualFold(head.GetLabel(), job.PullBranch) {
+				number = pull.GetNumber()
+			}
+		}
+		if err == nil && number == 0 {
+			return fmt.Errorf("none is open from %.200q", job.PullBranch)
+		}
+		return c.translate(err)
+	})
+	return number, err
 }
 
 type event struct {
@@ -60,10 +100,21 @@ type event struct {
 		Number      int       `json:"number"`
 		PullRequest *struct{} `json:"pull_request"`
 	} `json:"issue"`
+	MergeGroup struct {
+		HeadRef string `json:"head_ref"`
+	} `json:"merge_group"`
+	WorkflowRun struct {
+		Event          string `json:"event"`
+		HeadSHA        string `json:"head_sha"`
+		HeadBranch     string `json:"head_branch"`
+		HeadRepository struct {
+			Owner struct{ Login string }
+		} `json:"head_repository"`
+	} `json:"workflow_run"`
 }
 
-func readEvent(path string) (event, error) {
-	file, err := os.Open(path)
+func readEvent(name string) (event, error) {
+	file, err := os.Open(name)
 	if err != nil {
 		return event{}, err
 	}
@@ -105,12 +156,5 @@ func ParseRemote(remote string) (host, owner, repo string, ok bool) {
 }
 
 func splitRepository(repository string) (owner, name string, ok bool) {
-	owner, name, _ = strings.Cut(repository, "/")
-	return owner, name, isName(owner) && isName(name)
-}
-
-// isName reports whether s can stand in a request's path as it is.
-func isName(s string) bool {
-	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
-	return s != "" && s != "." && s != ".." && strings.Trim(s, allowed) == ""
+	return forge.SplitRepository(repository, false)
 }

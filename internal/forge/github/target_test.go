@@ -10,7 +10,7 @@ import (
 	"github.com/clawrun/clawrun/test/harness"
 )
 
-func TestTargetFrom(t *testing.T) {
+func TestJobFrom(t *testing.T) {
 	for _, test := range []struct {
 		repository, ref, event string
 		pull                   int
@@ -32,12 +32,12 @@ func TestTargetFrom(t *testing.T) {
 			path = filepath.Join(t.TempDir(), "event.json")
 			harness.WriteFiles(t, filepath.Dir(path), harness.Files{"event.json": test.event})
 		}
-		got, err := github.TargetFrom(test.repository, test.ref, path)
+		got, err := github.JobFrom(test.repository, test.ref, path)
 		if test.problem != "" {
 			if err == nil || !strings.Contains(err.Error(), test.problem) {
 				t.Errorf("%+v: got %v", test, err)
 			}
-		} else if err != nil || got != (forge.Target{Owner: "acme", Repo: "shop", PullRequest: test.pull, HeadSHA: test.head}) {
+		} else if err != nil || got.Target != (forge.Target{Owner: "acme", Repo: "shop", PullRequest: test.pull, HeadSHA: test.head}) {
 			t.Errorf("%+v: got %+v, %v", test, got, err)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clawrun/clawrun/internal/forge"
 	"github.com/clawrun/clawrun/internal/server/auth"
 	"github.com/clawrun/clawrun/internal/server/service"
 )
@@ -44,7 +45,9 @@ func (a api) routes() []route {
 		{"GET /v1/repos", false, a.listRepos},
 		{"GET /v1/repos/{id}", false, a.showRepo},
 		{"GET /v1/locks", false, a.locks},
-		{"POST /v1/webhooks/github", true, a.webhook},
+		{"POST /v1/webhooks/github", true, a.webhook(forge.GitHub)},
+		{"POST /v1/webhooks/gitlab", true, a.webhook(forge.GitLab)},
+		{"POST /v1/webhooks/gitea", true, a.webhook(forge.Gitea)},
 		{"GET /v1/openapi.yaml", true, describe},
 		{"GET /metrics", false, a.metrics},
 		{"GET /healthz", true, alive},

@@ -247,6 +247,50 @@ paths:
         "413": {$ref: "#/components/responses/Problem"}
         "429": {$ref: "#/components/responses/Problem"}
         "503": {$ref: "#/components/responses/Problem"}
+  /v1/webhooks/gitlab:
+    post:
+      operationId: receiveGitLabWebhook
+      summary: Receive a delivery from GitLab
+      security: []
+      parameters:
+        - {name: X-Gitlab-Token, in: header, required: true, schema: {type: string}}
+        - {name: X-Gitlab-Event, in: header, required: true, schema: {type: string}}
+      requestBody:
+        required: true
+        content:
+          application/json: {}
+          application/x-www-form-urlencoded: {}
+      responses:
+        "200": {$ref: "#/components/responses/Receipt"}
+        "202": {$ref: "#/components/responses/Receipt"}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "413": {$ref: "#/components/responses/Problem"}
+        "429": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/Problem"}
+  /v1/webhooks/gitea:
+    post:
+      operationId: receiveGiteaWebhook
+      summary: Receive a delivery from Gitea or Forgejo
+      security: []
+      parameters:
+        - {name: X-Gitea-Signature, in: header, required: true, schema: {type: string}}
+        - {name: X-Gitea-Event, in: header, required: true, schema: {type: string}}
+      requestBody:
+        required: true
+        content:
+          application/json: {}
+          application/x-www-form-urlencoded: {}
+      responses:
+        "200": {$ref: "#/components/responses/Receipt"}
+        "202": {$ref: "#/components/responses/Receipt"}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "413": {$ref: "#/components/responses/Problem"}
+        "429": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/Problem"}
   /v1/openapi.yaml:
     get:
       operationId: getDescription
@@ -346,12 +390,15 @@ components:
         cloneUrl: {type: string}
         head: {type: string}
         base: {type: string}
-        source: {type: string, enum: [api, inbox, webhook], description: A pull request whose webhook was missed counts as `webhook`.}
+        source: {type: string, enum: [api, inbox, webhook, comment], description: A pull request whose webhook was missed counts as `webhook`.}
+        fresh: {type: boolean, description: A command asked for stored answers to be ignored.}
         pullRequest:
           type: object
           additionalProperties: false
           required: [owner, repo, number]
           properties:
+            forge: {type: string, enum: [gitlab, gitea], description: Left out for GitHub.}
+            mergeCommit: {type: string, description: The commit that a merge queue made of the pull request.}
             owner: {type: string}
             repo: {type: string}
             number: {type: integer}

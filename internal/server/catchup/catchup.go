@@ -98,7 +98,7 @@ func (c *CatchUp) watches(ctx context.Context, newestFirst []queue.Run) (map[str
 		}
 	}
 	for _, run := range slices.Backward(newestFirst) {
-		if run.Pull != nil {
+		if run.Pull != nil && run.Pull.Forge == "" {
 			watches[mirror.Key(run.Repo)] = watch{CloneURL: run.CloneURL, Repo: *run.Pull, Since: run.CreatedAt}
 		}
 	}

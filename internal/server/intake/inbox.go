@@ -1,4 +1,4 @@
-// Package intake turns files in the inbox and deliveries from GitHub into runs.
+// Package intake turns files in the inbox and deliveries from forges into runs and commands.
 package intake
 
 import (

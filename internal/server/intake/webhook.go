@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,12 +9,9 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
-
-	rest "github.com/google/go-github/v93/github"
 
 	"github.com/clawrun/clawrun/internal/config"
-	"github.com/clawrun/clawrun/internal/forge/github"
+	"github.com/clawrun/clawrun/internal/forge"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/service"
 	"github.com/clawrun/clawrun/internal/text"
@@ -22,79 +20,109 @@ import (
 // maxDeliveryBytes is well above a pull request's event with the longest description that GitHub takes.
 const maxDeliveryBytes = 1 << 20
 
-// ErrSignature means that a delivery is not shown to be GitHub's.
-var ErrSignature = errors.New("X-Hub-Signature-256 does not match; give GitHub and CLAWPATCH_WEBHOOK_SECRET the same secret")
+// ErrSignature means that a delivery is not shown to be the forge's.
+var ErrSignature = errors.New("does not match; give the forge and CLAWPATCH_WEBHOOK_SECRET the same secret")
 
 // Receipt is what became of a delivery.
 type Receipt struct {
+	// ID is the run's. A command has none.
 	ID string `json:"id,omitempty"`
-	// Ignored says why the delivery started no run.
+	// Ignored says why the delivery started nothing.
 	Ignored string `json:"ignored,omitempty"`
 }
 
-type pullEvent struct {
-	Action      string `json:"action"`
-	Number      int    `json:"number"`
-	PullRequest struct {
-		Number     int       `json:"number"`
-		State      string    `json:"state"`
-		Draft      bool      `json:"draft"`
-		UpdatedAt  time.Time `json:"updated_at"`
-		Title      string
-		User       struct{ Login string }
-		Head, Base struct{ SHA, Ref string }
-	} `json:"pull_request"`
-	Changes    struct{ Base *struct{} } `json:"changes"`
-	Repository struct {
-		FullName string `json:"full_name"`
-		CloneURL string `json:"clone_url"`
-	} `json:"repository"`
+// happening is what a delivery reports, whichever forge sent it.
+type happening int
+
+const (
+	// nothing changes no code and gives no command.
+	nothing happening = iota
+	// ready means that a pull request is new, is no longer a draft, or has another base.
+	ready
+	pushed
+	closed
+	commented
+)
+
+// event is a delivery in the server's terms.
+type event struct {
+	what happening
+	// repository is owner/name, and cloneURL where git finds it.
+	repository, cloneURL string
+	head, base           string
+	pull                 queue.Pull
+	// dormant is set for a draft or a closed pull request.
+	dormant bool
 }
 
-// Webhook acts on one delivery from GitHub.
-func Webhook(s *service.Service, r *http.Request) (Receipt, error) {
-	settings := s.Settings.Current().Server
-	payload, err := verifiedPayload(r, settings.WebhookSecret)
+// source is how one forge delivers events.
+type source struct {
+	// proof is the header that shows a delivery to be the forge's, and proves checks it.
+	proof  string
+	proves func(proof string, body []byte, secret config.Secret) bool
+	parse  func(header http.Header, payload []byte) (event, error)
+}
+
+func sourceOf(kind forge.Kind) source {
+	switch kind {
+	case forge.GitLab:
+		return source{"X-Gitlab-Token", isSecret, parseGitLab}
+	case forge.Gitea:
+		return source{"X-Gitea-Signature", isSignature, parseGitea}
+	default:
+		// The older SHA-1 signature is never accepted.
+		return source{"X-Hub-Signature-256", isGitHubSignature, parseGitHub}
+	}
+}
+
+// Webhook acts on one delivery from a forge.
+func Webhook(s *service.Service, kind forge.Kind, r *http.Request) (Receipt, error) {
+	from := sourceOf(kind)
+	payload, err := verifiedPayload(r, from, s.Settings.Current().Server.WebhookSecret)
 	if err != nil {
 		return Receipt{}, err
 	}
-	if rest.WebHookType(r) != "pull_request" {
-		return Receipt{Ignored: "only pull_request events start a run"}, nil
+	e, err := from.parse(r.Header, payload)
+	if err != nil {
+		return Receipt{}, err
 	}
-	var event pullEvent
-	if err := json.Unmarshal(payload, &event); err != nil {
-		return Receipt{}, config.Invalid("the payload is not a pull_request event: %w", err)
+	if e.what == nothing {
+		return Receipt{Ignored: "this event changes no code and gives no command"}, nil
 	}
-	number := max(event.Number, event.PullRequest.Number)
-	target, err := github.TargetFrom(event.Repository.FullName, "", "")
-	if err != nil || number <= 0 {
-		return Receipt{}, config.Invalid("the payload needs repository.full_name and the pull request's number")
+	var named bool
+	if e.pull.Owner, e.pull.Repo, named = forge.SplitRepository(e.repository, kind == forge.GitLab); !named || e.pull.Number <= 0 && e.pull.MergeCommit == "" {
+		return Receipt{}, config.Invalid("the payload needs the repository's full name and the pull request's number")
 	}
-	submission := service.Submission{
-		Ask: service.Ask{Repo: event.Repository.CloneURL, Head: event.PullRequest.Head.SHA, Base: event.PullRequest.Base.SHA},
-		Pull: &queue.Pull{
-			Owner: target.Owner, Repo: target.Repo, Number: number, UpdatedAt: event.PullRequest.UpdatedAt, Title: text.Clip(event.PullRequest.Title, queue.MaxTitleBytes),
-			Author: event.PullRequest.User.Login, Branch: event.PullRequest.Head.Ref, BaseBranch: event.PullRequest.Base.Ref,
-		},
-		Origin: queue.FromWebhook,
-		// The signature does not cover X-GitHub-Delivery, so the payload itself tells a repeat.
-		Key: text.Digest(payload),
+	if e.pull.Title = text.Clip(e.pull.Title, queue.MaxTitleBytes); kind != forge.GitHub {
+		e.pull.Forge = kind
 	}
-	switch action := event.Action; {
-	case action == "closed":
-		return Receipt{Ignored: "the pull request is closed"}, s.ClosePull(r.Context(), submission.Repo, *submission.Pull)
-	case event.PullRequest.Draft, event.PullRequest.State == "closed":
+	// No signature covers a delivery's id, so the payload itself tells a repeat.
+	return act(r.Context(), s, e, text.Digest(payload))
+}
+
+func act(ctx context.Context, s *service.Service, e event, key string) (Receipt, error) {
+	address, err := s.Allowed(e.cloneURL)
+	if err != nil {
+		return Receipt{}, err
+	}
+	// Without this, the token of a self-hosted server would go to gitlab.com.
+	if e.pull.Forge == forge.GitLab && s.Settings.Current().GitLab.APIURL == "" && !s.Repos.Tokens.OnGitLab(address) {
+		return Receipt{}, config.Invalid("the project is not on gitlab.com; set GITLAB_API_URL to its server's, as in https://gitlab.example.com/api/v4")
+	}
+	submission := service.Submission{Ask: service.Ask{Repo: e.cloneURL, Head: e.head, Base: e.base}, Pull: &e.pull, Origin: queue.FromWebhook, Key: key}
+	switch {
+	case e.what == commented:
+		return Receipt{}, s.Commented(ctx, queue.Request{Repo: address.String(), CloneURL: address.URL(), Pull: &e.pull})
+	case e.what == closed:
+		return Receipt{Ignored: "the pull request is closed"}, s.ClosePull(ctx, e.cloneURL, e.pull)
+	case e.dormant:
 		return Receipt{Ignored: "the pull request is a draft or is closed"}, nil
-	case action == "synchronize":
-		submission.Delay = settings.PushQuiet
-	case action == "opened", action == "reopened", action == "ready_for_review", action == "edited" && event.Changes.Base != nil:
-	default:
-		return Receipt{Ignored: "this action changes no code"}, nil
+	case e.base == "":
+		return Receipt{}, config.Invalid("the payload needs the pull request's base")
+	case e.what == pushed:
+		submission.Delay = s.Settings.Current().Server.PushQuiet
 	}
-	if submission.Base == "" {
-		return Receipt{}, config.Invalid("the payload needs pull_request.base.sha")
-	}
-	run, created, err := s.Submit(r.Context(), submission)
+	run, created, err := s.Submit(ctx, submission)
 	if errors.Is(err, service.ErrSkipped) {
 		return Receipt{Ignored: err.Error()}, nil
 	}
@@ -104,11 +132,11 @@ func Webhook(s *service.Service, r *http.Request) (Receipt, error) {
 	return Receipt{ID: run.ID}, err
 }
 
-// verifiedPayload accepts nothing while there is no secret, and never the older SHA-1 signature.
-func verifiedPayload(r *http.Request, secret config.Secret) ([]byte, error) {
-	signature := r.Header.Get(rest.SHA256SignatureHeader)
-	if secret == "" || !strings.HasPrefix(signature, "sha256=") {
-		return nil, ErrSignature
+// verifiedPayload accepts nothing while there is no secret.
+func verifiedPayload(r *http.Request, from source, secret config.Secret) ([]byte, error) {
+	proof, mismatch := r.Header.Get(from.proof), fmt.Errorf("%s %w", from.proof, ErrSignature)
+	if secret == "" || proof == "" {
+		return nil, mismatch
 	}
 	body, err := io.ReadAll(io.LimitReader(r.Body, maxDeliveryBytes+1))
 	switch {
@@ -116,16 +144,31 @@ func verifiedPayload(r *http.Request, secret config.Secret) ([]byte, error) {
 		return nil, config.Invalid("read the delivery: %w", err)
 	case len(body) > maxDeliveryBytes:
 		return nil, fmt.Errorf("%w: the limit for a delivery is %d MiB", service.ErrTooLarge, maxDeliveryBytes>>20)
-	case rest.ValidateSignature(signature, body, []byte(secret.Reveal())) != nil:
-		return nil, ErrSignature
 	}
-	// A form is GitHub's default content type.
+	payload := body
+	// A form is GitHub's default content type. GitHub signs the form, and Gitea the payload in it.
 	if encoded, isForm := strings.CutPrefix(string(body), "payload="); isForm {
-		payload, err := url.QueryUnescape(encoded)
-		if err != nil {
-			return nil, config.Invalid("the delivery's form is not understood: %w", err)
+		if decoded, err := url.QueryUnescape(encoded); err == nil {
+			payload = []byte(decoded)
 		}
-		return []byte(payload), nil
 	}
-	return body, nil
+	if !from.proves(proof, body, secret) && !from.proves(proof, payload, secret) {
+		return nil, mismatch
+	}
+	return payload, nil
+}
+
+func decode[T any](name string, payload []byte) (value T, _ error) {
+	if err := json.Unmarshal(payload, &value); err != nil {
+		return value, config.Invalid("the payload is not a %.80s event: %w", name, err)
+	}
+	return value, nil
+}
+
+// ifCommand spares the forge's API a look at every comment. The command itself is read from there.
+func ifCommand(body string) happening {
+	if _, _, ok := forge.ParseCommand(body); ok {
+		return commented
+	}
+	return nothing
 }

@@ -26,7 +26,7 @@ type Address struct {
 
 var (
 	errForm        = errors.New("it takes an https, http, ssh or git URL, user@host:path, or an absolute path")
-	errCredentials = errors.New("it holds credentials; give the server GITHUB_TOKEN or an App instead")
+	errCredentials = errors.New("it holds credentials; give the server the forge's token instead")
 )
 
 // ParseAddress normalises a URL or an absolute path. Its errors never repeat the input, which may hold a password.
@@ -113,6 +113,12 @@ func (a Address) Host() string {
 
 // Path is the part of the name after the host.
 func (a Address) Path() string { return a.path }
+
+// WithDotGit returns the address spelt with .git at its end.
+func (a Address) WithDotGit() Address {
+	a.dotGit = true
+	return a
+}
 
 // URL is what git fetches from. It parses to the same address.
 func (a Address) URL() string {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clawrun/clawrun/internal/forge"
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 )
@@ -41,6 +42,7 @@ const (
 	FromAPI     Origin = "api"
 	FromInbox   Origin = "inbox"
 	FromWebhook Origin = "webhook"
+	FromComment Origin = "comment"
 )
 
 // Request is what was asked for. It never changes.
@@ -55,10 +57,17 @@ type Request struct {
 	Origin    Origin    `json:"source"`
 	Pull      *Pull     `json:"pullRequest,omitempty"`
 	CreatedAt time.Time `json:"createdAt"`
+	// Fresh asks again where an answer is stored.
+	Fresh bool `json:"fresh,omitempty"`
 }
 
 // Pull is the pull request that a run's result goes to.
 type Pull struct {
+	// Forge is empty for GitHub.
+	Forge forge.Kind `json:"forge,omitempty"`
+	// MergeCommit is set for a commit that a merge queue made of the pull request.
+	MergeCommit string `json:"mergeCommit,omitempty"`
+
 	Owner  string `json:"owner"`
 	Repo   string `json:"repo"`
 	Number int    `json:"number"`
@@ -78,6 +87,9 @@ const MaxTitleBytes = 300
 func (r Request) Group() string {
 	if r.Pull == nil {
 		return ""
+	}
+	if r.Pull.MergeCommit != "" {
+		return r.Repo + "@" + r.Pull.MergeCommit
 	}
 	return fmt.Sprintf("%s#%d", r.Repo, r.Pull.Number)
 }

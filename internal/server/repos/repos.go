@@ -44,6 +44,9 @@ func (p *Repos) Checkout(ctx context.Context, run queue.Run, log *slog.Logger) (
 	if err != nil {
 		return nil, config.Invalid("repo: %w", err)
 	}
+	if p.Tokens.OnGitLab(address) {
+		address = address.WithDotGit() // GitLab answers an address without it by a redirect, which is not followed.
+	}
 	head, base := run.Head, run.Base
 	if run.Commit != "" {
 		head, base = run.Commit, run.BaseCommit

@@ -77,11 +77,11 @@ func appJWT(server config.Server) (string, error) {
 	}).SignedString(key)
 }
 
-// ForClone returns no token for a repository that is not on the GitHub server of GITHUB_API_URL.
+// ForClone returns no token for a repository that is on none of the servers that the settings name.
 func (t *Tokens) ForClone(ctx context.Context, address mirror.Address) (config.Secret, error) {
 	owner, repo, found := t.OnGitHub(address)
 	if !found {
-		return "", nil
+		return t.forOtherForge(address), nil
 	}
 	return t.For(ctx, owner, repo)
 }

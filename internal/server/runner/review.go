@@ -3,14 +3,11 @@ package runner
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"time"
 
-	"github.com/clawrun/clawrun/internal/config"
-	"github.com/clawrun/clawrun/internal/forge"
-	"github.com/clawrun/clawrun/internal/forge/github"
 	"github.com/clawrun/clawrun/internal/provider"
-	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/internal/server/pulls"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/repos"
 	"github.com/clawrun/clawrun/workflow"
@@ -26,6 +23,8 @@ func (a *attempt) review(ctx context.Context, checkout *repos.Checkout, settings
 	return workspace.CI(a.withAccount(ctx, policy.Budget), workflow.ReviewOptions{
 		All: true, Since: checkout.Base, Lanes: policy.Lanes, Verify: policy.Verify, FailOn: policy.FailOn, Rules: policy.Rules,
 		Jobs: min(server.RunJobs, server.MaxInFlight), Args: []string{queue.ReviewCommand, a.run.ID},
+		// An attempt that follows a kill must not pay again for what the one before it asked anew.
+		Intent: a.Pulls.Prepare(a.stopping, a.run.Request), Fresh: a.run.Fresh && a.run.Progress.Done == 0,
 		Progress: a.journal.observe, Drain: a.stopping.Done(), Admit: a.admit,
 	})
 }
@@ -64,38 +63,13 @@ func (a *attempt) publish(ctx context.Context, checkout *repos.Checkout, result 
 		time.AfterFunc(settings.ShutdownGrace, func() { cancel(workflow.ErrInterrupted) })
 	})()
 	a.journal.note(queue.Event{Kind: queue.Publishing})
-	published, err := a.send(ctx, settings, checkout, result)
+	published, err := a.Pulls.Publish(ctx, a.run.Request, checkout, *result, a.lease.Check)
+	if errors.Is(err, pulls.ErrNoToken) {
+		a.log.Warn("not published: " + err.Error())
+		return nil
+	}
 	if err != nil {
-		return fmt.Errorf("publish to GitHub: %w", err)
+		return err
 	}
 	return a.update(ctx, func(run *queue.Run) { run.Published = published.Summary })
-}
-
-func (a *attempt) send(ctx context.Context, settings *config.Settings, checkout *repos.Checkout, result *workflow.Report) (none forge.Published, _ error) {
-	pull := a.run.Pull
-	token, err := a.Repos.Tokens.For(ctx, pull.Owner, pull.Repo)
-	if err != nil {
-		return none, err
-	}
-	if token == "" {
-		a.log.Warn("not published: set GITHUB_TOKEN, or install the GitHub App on this repository")
-		return none, nil
-	}
-	client, err := github.New(github.Options{APIURL: settings.GitHub.APIURL, Token: token.Reveal()})
-	if err != nil {
-		return none, err
-	}
-	tree, err := repo.Open(ctx, checkout.Dir, settings.Environ)
-	if err != nil {
-		return none, err
-	}
-	diff, err := tree.Diff(ctx, repo.DiffOptions{Since: checkout.Base, Head: checkout.Commit})
-	if err == nil {
-		err = a.lease.Check(ctx)
-	}
-	if err != nil {
-		return none, err
-	}
-	target := forge.Target{Owner: pull.Owner, Repo: pull.Repo, PullRequest: pull.Number, HeadSHA: checkout.Commit}
-	return client.Publisher(target).Publish(ctx, result, diff, "")
 }

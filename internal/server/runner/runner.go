@@ -17,6 +17,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/server/metrics"
+	"github.com/clawrun/clawrun/internal/server/pulls"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/repos"
 	"github.com/clawrun/clawrun/internal/server/spend"
@@ -47,6 +48,7 @@ type Runner struct {
 	// Leases is the store that holds the leases on runs.
 	Leases  *state.Store
 	Repos   *repos.Repos
+	Pulls   *pulls.Pulls
 	Spend   spend.Book
 	Limiter Limiter
 	// Pace spaces out the calls of all runs, each of which would otherwise have the calls a minute to itself.

@@ -51,7 +51,7 @@ func (s *Service) Triage(ctx context.Context, id, findingID string, decision Dec
 	log.Info("finding triaged", "finding", findingID, "status", status)
 	item := detail.Report.Items[i]
 	adopt(&item.Finding, decided)
-	return item, nil
+	return item, s.Pulls.Decided(ctx, detail.Request)
 }
 
 // addDecisions brings in what was decided after a report was written.

@@ -17,6 +17,7 @@ import (
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/server/metrics"
 	"github.com/clawrun/clawrun/internal/server/mirror"
+	"github.com/clawrun/clawrun/internal/server/pulls"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/repos"
 	"github.com/clawrun/clawrun/internal/server/spend"
@@ -32,6 +33,7 @@ type Service struct {
 	// Leases is the store that holds the leases on runs.
 	Leases  *state.Store
 	Repos   *repos.Repos
+	Pulls   *pulls.Pulls
 	Spend   spend.Book
 	Metrics *metrics.Metrics
 	Log     *slog.Logger

@@ -29,6 +29,7 @@ type Submission struct {
 	Pull *queue.Pull
 	// Delay keeps the run waiting for this long.
 	Delay time.Duration
+	Fresh bool
 }
 
 const maxKeyBytes = 255
@@ -58,6 +59,11 @@ func (s *Service) Submit(ctx context.Context, submission Submission) (run queue.
 	if created {
 		s.Metrics.Accepted(run.Origin)
 		s.Log.Info("run accepted", "run", run.ID, "repo", run.Repo, "head", run.Head, "base", run.Base, "source", run.Origin)
+	}
+	if !run.Status.Final() {
+		if err := s.Pulls.Accepted(ctx, run.Request); err != nil {
+			s.Log.Warn("the commit gets no status until the run has a result", "run", run.ID, "error", err)
+		}
 	}
 	if _, err := queue.Supersede(ctx, s.Queue, run.Group()); err != nil {
 		s.Log.Warn("older runs are superseded when this one starts", "run", run.ID, "error", err)
@@ -98,7 +104,7 @@ func (s *Service) newRun(submission Submission) (none queue.Run, _ error) {
 	}
 	run := queue.Run{Status: queue.Queued, Request: queue.Request{
 		ID: queue.NewID(), Repo: address.String(), CloneURL: address.URL(), Head: head, Base: base,
-		Origin: submission.Origin, Pull: submission.Pull, CreatedAt: queue.Now(),
+		Origin: submission.Origin, Pull: submission.Pull, CreatedAt: queue.Now(), Fresh: submission.Fresh,
 	}}
 	if submission.Delay > 0 {
 		run.NotBefore = run.CreatedAt.Add(submission.Delay)

@@ -35,6 +35,9 @@ type Comment struct {
 	Commit, Path string
 	// StartLine is 0 for a comment on one line.
 	StartLine, Line int
+	// InReplyTo is the first comment of its thread, or 0.
+	InReplyTo int64
+	CreatedAt time.Time
 }
 
 // Status is a commit status.
@@ -57,6 +60,8 @@ type Pull struct {
 	// Author and UpdatedAt are set by [API.EditPull].
 	Author    string    `json:"-"`
 	UpdatedAt time.Time `json:"-"`
+	// Fork is the owner of the repository that the head is in, if that is another.
+	Fork string `json:"-"`
 }
 
 // API is the server. Its methods are safe for concurrent use.
@@ -66,14 +71,16 @@ type API struct {
 	routes *http.ServeMux
 	gitDir string
 
-	mu       sync.Mutex
-	comments []Comment
-	statuses []Status
-	pulls    []Pull
-	faults   []Fault
-	lastID   int64
-	writes   int
-	readOnly bool
+	mu            sync.Mutex
+	comments      []Comment
+	statuses      []Status
+	pulls         []Pull
+	faults        []Fault
+	lastID        int64
+	writes        int
+	readOnly      bool
+	permissions   map[string]string
+	pendingReview bool
 	// user is set when the token is a person's and not a workflow's.
 	user                  string
 	now                   func() time.Time
@@ -84,7 +91,7 @@ type API struct {
 // New starts an API whose commits and branches are those of the git repository in gitDir,
 // which may be bare. It stops when the test ends.
 func New(t testing.TB, gitDir string) *API {
-	a := &API{t: t, gitDir: gitDir, now: time.Now}
+	a := &API{t: t, gitDir: gitDir, now: time.Now, permissions: map[string]string{}}
 	a.routes = a.newRoutes()
 	a.server = httptest.NewServer(http.HandlerFunc(a.serve))
 	t.Cleanup(a.server.Close)

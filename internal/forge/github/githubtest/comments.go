@@ -6,16 +6,19 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 )
 
 const maxBodyCharacters = 65536
 
 type commentJSON struct {
-	ID      int64    `json:"id"`
-	User    userJSON `json:"user"`
-	Body    string   `json:"body"`
-	HTMLURL string   `json:"html_url"`
+	ID        int64     `json:"id"`
+	User      userJSON  `json:"user"`
+	Body      string    `json:"body"`
+	HTMLURL   string    `json:"html_url"`
+	InReplyTo int64     `json:"in_reply_to_id,omitempty"`
+	CreatedAt time.Time `json:"created_at"`
 }
 
 type commentRequest struct {
@@ -26,22 +29,25 @@ type commentRequest struct {
 	StartSide string `json:"start_side"`
 	Line      int    `json:"line"`
 	StartLine int    `json:"start_line"`
+	InReplyTo int64  `json:"in_reply_to"`
 }
 
 func (a *API) commentJSON(c Comment) commentJSON {
-	return commentJSON{c.ID, userJSON{c.Author}, c.Body, fmt.Sprintf("%s#comment-%d", a.PullURL(c.Pull), c.ID)}
+	return commentJSON{c.ID, userJSON{c.Author}, c.Body, fmt.Sprintf("%s#comment-%d", a.PullURL(c.Pull), c.ID), c.InReplyTo, c.CreatedAt.Truncate(time.Second)}
 }
 
 func (a *API) store(comment Comment) Comment {
 	a.lastID++
-	comment.ID = a.lastID
+	if comment.ID = a.lastID; comment.CreatedAt.IsZero() {
+		comment.CreatedAt = a.now()
+	}
 	a.comments = append(a.comments, comment)
 	return comment
 }
 
 func (a *API) accept(pull Pull, c commentRequest) commentJSON {
 	return a.commentJSON(a.store(Comment{
-		Pull: pull.Number, Author: a.login(), Body: c.Body, Commit: c.Commit, Path: c.Path, StartLine: c.StartLine, Line: c.Line,
+		Pull: pull.Number, Author: a.login(), Body: c.Body, Commit: c.Commit, Path: c.Path, StartLine: c.StartLine, Line: c.Line, InReplyTo: c.InReplyTo,
 	}))
 }
 
@@ -85,7 +91,9 @@ func (a *API) createComment(w http.ResponseWriter, r *http.Request, pull Pull) {
 }
 
 func (a *API) createInline(w http.ResponseWriter, r *http.Request, pull Pull) {
-	if request, ok := decode[commentRequest](w, r); ok && a.allowed(w, a.inlineProblem(pull, request)) {
+	if request, ok := decode[commentRequest](w, r); ok && request.InReplyTo != 0 {
+		a.createReply(w, pull, request)
+	} else if ok && a.allowed(w, a.inlineProblem(pull, request)) {
 		reply(w, http.StatusCreated, a.accept(pull, request))
 	}
 }
@@ -120,6 +128,9 @@ func (a *API) createReview(w http.ResponseWriter, r *http.Request, pull Pull) {
 }
 
 func (a *API) inlineProblem(pull Pull, c commentRequest) string {
+	if a.pendingReview {
+		return a.pendingProblem()
+	}
 	if !a.inPull(pull, c.Commit) {
 		return "commit_id is not part of the pull request"
 	}

@@ -1,6 +1,7 @@
 package githubtest
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -14,6 +15,8 @@ type pullJSON struct {
 	Number    int        `json:"number"`
 	HTMLURL   string     `json:"html_url"`
 	Title     string     `json:"title"`
+	Body      string     `json:"body"`
+	State     string     `json:"state"`
 	Draft     bool       `json:"draft"`
 	User      userJSON   `json:"user"`
 	UpdatedAt time.Time  `json:"updated_at"`
@@ -22,8 +25,20 @@ type pullJSON struct {
 }
 
 type branchJSON struct {
-	Ref string `json:"ref"`
-	SHA string `json:"sha"`
+	Ref   string `json:"ref"`
+	SHA   string `json:"sha"`
+	Label string `json:"label"`
+	Repo  struct {
+		ID      int    `json:"id"`
+		HTMLURL string `json:"html_url"`
+	} `json:"repo"`
+}
+
+func (a *API) branchJSON(fork, name string) branchJSON {
+	owner := cmp.Or(fork, Owner)
+	branch := branchJSON{Ref: name, SHA: a.branch(name), Label: owner + ":" + name}
+	branch.Repo.ID, branch.Repo.HTMLURL = 1+len(fork), a.server.URL+"/"+owner+"/"+Repo
+	return branch
 }
 
 // PullURL returns the address of a pull request's page.
@@ -34,7 +49,7 @@ func (a *API) PullURL(number int) string {
 func (a *API) pullJSON(pull Pull) pullJSON {
 	return pullJSON{
 		Number: pull.Number, HTMLURL: a.PullURL(pull.Number), Title: pull.Title, Draft: pull.Draft, User: userJSON{pull.Author},
-		UpdatedAt: pull.UpdatedAt, Head: branchJSON{pull.Head, a.branch(pull.Head)}, Base: branchJSON{pull.Base, a.branch(pull.Base)},
+		UpdatedAt: pull.UpdatedAt, Body: pull.Body, State: "open", Head: a.branchJSON(pull.Fork, pull.Head), Base: a.branchJSON("", pull.Base),
 	}
 }
 
@@ -55,11 +70,11 @@ func (a *API) getPull(w http.ResponseWriter, _ *http.Request, pull Pull) {
 
 func (a *API) listPulls(w http.ResponseWriter, r *http.Request) {
 	// Like GitHub, this ignores a head filter that names no owner.
-	head, filtered := strings.CutPrefix(r.URL.Query().Get("head"), Owner+":")
+	owner, head, filtered := strings.Cut(r.URL.Query().Get("head"), ":")
 	base := r.URL.Query().Get("base")
 	var all []pullJSON
 	for _, pull := range a.pulls {
-		if (!filtered || pull.Head == head) && (base == "" || pull.Base == base) {
+		if (!filtered || pull.Head == head && owner == cmp.Or(pull.Fork, Owner)) && (base == "" || pull.Base == base) {
 			all = append(all, a.pullJSON(pull))
 		}
 	}

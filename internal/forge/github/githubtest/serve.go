@@ -15,20 +15,21 @@ func (a *API) newRoutes() *http.ServeMux {
 	routes.HandleFunc("GET /api/v3/user", a.getUser)
 	routes.HandleFunc("POST /api/graphql", a.getViewer)
 	for route, handler := range map[string]http.HandlerFunc{
-		"GET pulls":                   a.listPulls,
-		"POST pulls":                  a.createPull,
-		"GET pulls/{pull}":            a.onPull(a.getPull),
-		"GET issues/{pull}/comments":  a.onPull(a.listComments),
-		"POST issues/{pull}/comments": a.onPull(a.createComment),
-		"PATCH issues/comments/{id}":  a.editComment,
-		"DELETE issues/comments/{id}": a.deleteComment,
-		"GET pulls/{pull}/comments":   a.onPull(a.listComments),
-		"POST pulls/{pull}/comments":  a.onPull(a.createInline),
-		"POST pulls/{pull}/reviews":   a.onPull(a.createReview),
-		"PATCH pulls/comments/{id}":   a.editComment,
-		"GET git/commits/{commit}":    a.getCommit,
-		"GET commits/{commit}/status": a.listStatuses,
-		"POST statuses/{commit}":      a.createStatus,
+		"GET pulls":                            a.listPulls,
+		"POST pulls":                           a.createPull,
+		"GET pulls/{pull}":                     a.onPull(a.getPull),
+		"GET issues/{pull}/comments":           a.onPull(a.listComments),
+		"POST issues/{pull}/comments":          a.onPull(a.createComment),
+		"PATCH issues/comments/{id}":           a.editComment,
+		"DELETE issues/comments/{id}":          a.deleteComment,
+		"GET pulls/{pull}/comments":            a.onPull(a.listComments),
+		"POST pulls/{pull}/comments":           a.onPull(a.createInline),
+		"POST pulls/{pull}/reviews":            a.onPull(a.createReview),
+		"PATCH pulls/comments/{id}":            a.editComment,
+		"GET git/commits/{commit}":             a.getCommit,
+		"GET commits/{commit}/status":          a.listStatuses,
+		"GET collaborators/{login}/permission": a.getPermission,
+		"POST statuses/{commit}":               a.createStatus,
 	} {
 		method, path, _ := strings.Cut(route, " ")
 		routes.HandleFunc(fmt.Sprintf("%s /api/v3/repos/%s/%s/%s", method, Owner, Repo, path), handler)

@@ -1,0 +1,223 @@
+// Package gitlab is the forge API of GitLab, hosted or not. A merge request is a pull request here.
+package gitlab
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	rest "gitlab.com/gitlab-org/api/client-go/v3"
+	"golang.org/x/time/rate"
+
+	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/forge"
+)
+
+const (
+	apiPath  = "/api/v4"
+	pageSize = 100
+	// maxBodyBytes is well under GitLab's million characters, at which a page would be of no use.
+	maxBodyBytes = 200_000
+)
+
+var service = forge.Service{
+	Name: "GitLab", TokenVariable: "GITLAB_TOKEN", URLVariable: "GITLAB_API_URL", Needs: "the scope api and the role Developer",
+}
+
+// WebURL returns the address under which the server has its projects.
+func WebURL(settings config.GitLab) string {
+	return strings.TrimSuffix(strings.TrimRight(cmp.Or(settings.APIURL, "https://gitlab.com"), "/"), apiPath)
+}
+
+// Pipeline is the pipeline that a job runs in, and Commit what it runs on.
+type Pipeline struct {
+	ID     int64
+	Commit string
+}
+
+// JobTarget reads the target from the variables of a CI job.
+func JobTarget(settings config.GitLab) (target forge.Target, pipeline int64, _ error) {
+	var ok bool
+	if target.Owner, target.Repo, ok = forge.SplitRepository(settings.Project, true); !ok {
+		return target, 0, fmt.Errorf("CI_PROJECT_PATH is %.80q: set it to the project's path, such as group/name", settings.Project)
+	}
+	var err error
+	if target.PullRequest, err = strconv.Atoi(cmp.Or(settings.MergeRequest, "0")); err != nil || target.PullRequest < 0 {
+		return target, 0, fmt.Errorf("CI_MERGE_REQUEST_IID is %.80q: set it to the merge request's number", settings.MergeRequest)
+	}
+	if pipeline, err = strconv.ParseInt(cmp.Or(settings.Pipeline, "0"), 10, 64); err != nil {
+		return target, 0, fmt.Errorf("CI_PIPELINE_ID is %.80q, but takes a number", settings.Pipeline)
+	}
+	return target, pipeline, nil
+}
+
+// api implements [forge.API].
+type api struct {
+	client   *rest.Client
+	token    string
+	project  string
+	number   int64
+	pipeline Pipeline
+	// request is the merge request as it was last read.
+	request *rest.MergeRequest
+}
+
+// New returns the API of a target. It sends nothing. Statuses go to the pipeline, unless that is the zero value.
+func New(settings config.GitLab, target forge.Target, pipeline Pipeline) (forge.API, error) {
+	if settings.Token == "" {
+		return nil, errors.New("set GITLAB_TOKEN to a token with the scope api; a job's own token may not write comments")
+	}
+	client, err := rest.NewClient(settings.Token.Reveal(), rest.WithBaseURL(WebURL(settings)+apiPath), rest.WithHTTPClient(forge.NewHTTPClient()),
+		rest.WithoutRetries(), rest.WithCustomLimiter(rate.NewLimiter(rate.Inf, 0)), rest.WithUserAgent("clawrun"))
+	if err != nil {
+		return nil, fmt.Errorf("set up the GitLab client: %w", err)
+	}
+	return &api{
+		client: client, token: settings.Token.Reveal(), project: target.Owner + "/" + target.Repo, number: int64(target.PullRequest), pipeline: pipeline,
+	}, nil
+}
+
+// translate turns the client's errors into forge's. That of a broken connection is returned as it is.
+func (a *api) translate(err error) error {
+	refused, ok := errors.AsType[*rest.ErrorResponse](err)
+	if !ok {
+		return err
+	}
+	var header http.Header
+	if refused.Response != nil {
+		header = refused.Response.Header
+	}
+	return service.Refusal(refused.StatusCode, header, strings.ReplaceAll(refused.Message, a.token, "[token]"))
+}
+
+func allPages[T any](a *api, fetch func(rest.ListOptions) ([]T, *rest.Response, error)) ([]T, error) {
+	return forge.AllPages(func(page int) ([]T, int, error) {
+		entries, response, err := fetch(rest.ListOptions{Page: int64(page), PerPage: pageSize})
+		if err != nil {
+			return nil, 0, a.translate(err)
+		}
+		return entries, int(response.NextPage), nil
+	})
+}
+
+func (*api) Info() forge.Info {
+	return forge.Info{
+		Name: service.Name, MaxBodyBytes: maxBodyBytes, FilePath: "/-/blob/", RangeMark: "-", Suggestions: forge.SuggestByOffsets, NoErrorState: true,
+	}
+}
+
+func (a *api) Login(ctx context.Context) (string, error) {
+	user, _, err := a.client.Users.CurrentUser(rest.WithContext(ctx))
+	if err != nil {
+		return "", a.translate(err)
+	}
+	return user.Username, nil
+}
+
+func (a *api) Pull(ctx context.Context) (forge.Pull, error) {
+	request, _, err := a.client.MergeRequests.GetMergeRequest(a.project, a.number, nil, rest.WithContext(ctx))
+	if err != nil {
+		return forge.Pull{}, a.translate(err)
+	}
+	a.request = request
+	pull := forge.Pull{
+		Head: request.SHA, Base: request.DiffRefs.StartSha, Branch: request.SourceBranch, BaseBranch: request.TargetBranch,
+		Title: request.Title, Description: request.Description,
+		Open: request.State == "opened", Fork: request.SourceProjectID != request.TargetProjectID,
+	}
+	if address, _, found := strings.Cut(request.WebURL, "/-/merge_requests/"); found {
+		pull.RepoURL = address
+	}
+	if request.Author != nil {
+		pull.Author = request.Author.Username
+	}
+	if request.UpdatedAt != nil {
+		pull.UpdatedAt = *request.UpdatedAt
+	}
+	return pull, nil
+}
+
+// mergeRequest reads the merge request unless it was read before.
+func (a *api) mergeRequest(ctx context.Context) (_ *rest.MergeRequest, err error) {
+	if a.request == nil {
+		_, err = a.Pull(ctx)
+	}
+	return a.request, err
+}
+
+func (a *api) Parents(ctx context.Context, commit string) ([]string, error) {
+	found, _, err := a.client.Commits.GetCommit(a.project, commit, nil, rest.WithContext(ctx))
+	if err != nil {
+		return nil, a.translate(err)
+	}
+	return found.ParentIDs, nil
+}
+
+// MayWrite counts membership through a group too.
+func (a *api) MayWrite(ctx context.Context, comment forge.Comment) (bool, error) {
+	member, _, err := a.client.ProjectMembers.GetInheritedProjectMember(a.project, comment.AuthorID, rest.WithContext(ctx))
+	switch err = a.translate(err); {
+	case errors.Is(err, forge.ErrNotFound):
+		return false, nil
+	case err != nil:
+		return false, err
+	default:
+		return member.AccessLevel >= rest.DeveloperPermissions && member.State == "active", nil
+	}
+}
+
+// statusPlace keeps a job's status in its own pipeline. In a merged-results pipeline, one on the source commit
+// would start a pipeline of its own, which GitLab may then take for the merge request's.
+func (a *api) statusPlace(commit string) (string, *int64) {
+	if a.pipeline.ID == 0 {
+		return commit, nil
+	}
+	return a.pipeline.Commit, &a.pipeline.ID
+}
+
+func (a *api) Statuses(ctx context.Context, commit string) ([]forge.Status, error) {
+	commit, pipeline := a.statusPlace(commit)
+	all, err := allPages(a, func(page rest.ListOptions) ([]*rest.CommitStatus, *rest.Response, error) {
+		return a.client.Commits.GetCommitStatuses(a.project, commit, &rest.GetCommitStatusesOptions{ListOptions: page, PipelineID: pipeline}, rest.WithContext(ctx))
+	})
+	// Each pipeline of the commit has a latest status of its own.
+	slices.SortFunc(all, func(a, b *rest.CommitStatus) int { return cmp.Compare(b.ID, a.ID) })
+	var latest []forge.Status
+	for _, s := range all {
+		status := forge.Status{Name: s.Name, State: forge.StatusState(s.Status), Description: s.Description, URL: s.TargetURL}
+		if s.Status == string(rest.Failed) {
+			status.State = forge.StatusFailure
+		}
+		if !slices.ContainsFunc(latest, func(other forge.Status) bool { return other.Name == s.Name }) {
+			latest = append(latest, status)
+		}
+	}
+	return latest, err
+}
+
+func (a *api) SetStatus(ctx context.Context, commit string, status forge.Status) error {
+	commit, pipeline := a.statusPlace(commit)
+	options := &rest.SetCommitStatusOptions{State: rest.BuildStateValue(status.State), Name: &status.Name, Description: &status.Description, PipelineID: pipeline}
+	if status.State == forge.StatusFailure {
+		options.State = rest.Failed
+	}
+	if status.URL != "" {
+		options.TargetURL = &status.URL
+	}
+	_, _, err := a.client.Commits.SetCommitStatus(a.project, commit, options, rest.WithContext(ctx))
+	if err = a.translate(err); errors.Is(err, forge.ErrNotFound) && a.number != 0 {
+		// A fork's commit is on no branch of this project, so its ref must be named.
+		options.Ref = new(fmt.Sprintf("refs/merge-requests/%d/head", a.number))
+		_, _, err = a.client.Commits.SetCommitStatus(a.project, commit, options, rest.WithContext(ctx))
+		err = a.translate(err)
+	}
+	if errors.Is(err, forge.ErrRejected) && status.State == forge.StatusPending && strings.Contains(err.Error(), "Cannot transition status") {
+		return nil // It is pending already.
+	}
+	return err
+}

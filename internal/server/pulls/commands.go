@@ -1,0 +1,93 @@
+package pulls
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/clawrun/clawrun/internal/ask"
+	"github.com/clawrun/clawrun/internal/forge"
+	"github.com/clawrun/clawrun/internal/pullrequest"
+	"github.com/clawrun/clawrun/internal/report"
+	"github.com/clawrun/clawrun/internal/server/queue"
+	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/state"
+)
+
+// lookups is how many look-ups the answer to a question may make.
+const lookups = 10
+
+// respond carries out a pull request's open commands: its questions if the role is asking, and else the others.
+func (p *Pulls) respond(ctx context.Context, as role, request queue.Request) error {
+	return p.holding(ctx, as, request, func(ctx context.Context, publisher *forge.Publisher) error {
+		discussion, err := publisher.Discussion(ctx)
+		if err != nil || len(discussion.Open()) == 0 {
+			return err
+		}
+		verbs := []forge.Verb{forge.Ask}
+		if as == commanding {
+			verbs = []forge.Verb{forge.Dismiss, forge.Review, forge.Help}
+			if slices.ContainsFunc(discussion.Open(), func(c forge.Command) bool { return c.Verb == forge.Ask }) {
+				err = p.add(ctx, answerQuestions, request)
+			}
+		}
+		request.Head, request.Base = discussion.Pull.Head, discussion.Pull.Base
+		responder := pullrequest.Responder{
+			Discussion: discussion, Report: discussion.Report, Redact: p.redact,
+			Republish: func(ctx context.Context) (*report.Report, error) { return p.republish(ctx, request) },
+			Review: func(ctx context.Context, command forge.Command, fresh bool) (string, error) {
+				return p.review(ctx, request, discussion.Pull, command, fresh)
+			},
+			Ask: func(ctx context.Context, question pullrequest.Question) (string, error) {
+				return p.answer(ctx, request, question)
+			},
+		}
+		if err == nil && responder.Report == nil {
+			responder.Report, err = p.reportOn(ctx, request, request.Head)
+		}
+		if err != nil {
+			return err
+		}
+		return p.withStore(ctx, request, func(store *state.Store) error {
+			if err := pullrequest.Restore(ctx, store, discussion.Dismissed); err != nil {
+				return err
+			}
+			responder.Store = store
+			outcomes, err := responder.Respond(ctx, verbs...)
+			for _, outcome := range outcomes {
+				p.Log.Info("command", "pull", request.Group(), "name", outcome.Verb, "author", outcome.Author, "done", outcome.Done)
+			}
+			return err
+		})
+	})
+}
+
+func (p *Pulls) review(ctx context.Context, request queue.Request, now forge.Pull, command forge.Command, fresh bool) (string, error) {
+	pull := *request.Pull
+	pull.Title, pull.Author, pull.Branch, pull.BaseBranch = text.Clip(now.Title, queue.MaxTitleBytes), now.Author, now.Branch, now.BaseBranch
+	pull.UpdatedAt, request.Pull, request.Fresh = now.UpdatedAt, &pull, fresh
+	// If the head has moved since an attempt that was cut off, that push has a review of its own.
+	if err := p.Submit(ctx, request, text.DigestOf(request.Group(), command.Key())); err != nil && !errors.Is(err, queue.ErrKeyReused) {
+		return "", err
+	}
+	if fresh {
+		return "reviewing " + request.Head + " afresh.", nil
+	}
+	return "reviewing " + request.Head + " again. Stored answers are reused; `/clawrun review --fresh` asks anew.", nil
+}
+
+func (p *Pulls) answer(ctx context.Context, request queue.Request, question pullrequest.Question) (string, error) {
+	checkout, err := p.Repos.Checkout(ctx, queue.Run{Request: request}, p.Log.With("pull", request.Group()))
+	if err != nil {
+		return "", err
+	}
+	defer checkout.Close()
+	workspace, err := checkout.Session(ctx)
+	if err != nil {
+		return "", err
+	}
+	return pullrequest.Answerer{
+		Workspace: workspace, Base: checkout.Base, Lookups: lookups,
+		Admit: func(ctx context.Context) (func(), error) { return p.Admit(ctx, request.Repo) },
+	}.Answer(ask.WithAccount(ctx, p.Account(request.Repo)), question)
+}

@@ -1,0 +1,145 @@
+package forges
+
+import (
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/clawrun/clawrun/test/harness"
+)
+
+// Every job here starts with no state.
+
+// reworded reports the first finding in other words, under another category, and on more lines.
+func reworded(severity string) func(harness.Call) harness.Reply {
+	return func(call harness.Call) harness.Reply {
+		findings := call.Findings()
+		f := &findings[0]
+		f.Title, f.Severity, f.Evidence[0].StartLine = "One price is skipped in the sum", severity, f.Evidence[0].StartLine-1
+		return harness.ReviewReply(findings...)
+	}
+}
+
+func TestJobsNeedNoStateToDismissOrToKnowAFindingAgain(t *testing.T) {
+	onEveryForge(t, func(t *testing.T, r *rig) {
+		r.open()
+		r.ci().WantExit(9)
+		r.wantStatus("failure", "1 high")
+		before := r.idOf("Total skips")
+
+		r.model.Handle("", reworded("high"))
+		r.repo.Commit("Add a heading", harness.Files{"cart/cart.go": "// Package cart adds up.\n" + cartAfter})
+		r.push()
+		r.ci().WantExit(9)
+		r.wantCounts(1, 2, 0)
+		if before == r.idOf("One price") {
+			t.Fatal("the finding kept its id, so this tests nothing")
+		}
+
+		r.reply(colleague, r.findingOn("One price is skipped"), "> One price\n\n/clawrun dismiss The first entry is a heading.")
+		for range 2 {
+			r.respond()
+			r.wantStatus("success", "1 medium, 1 low")
+			r.wantCounts(1, 2, 1)
+		}
+		r.model.WantCount(2)
+
+		r.model.Handle("", nil)
+		r.ci().WantExit(0)
+		r.wantCounts(1, 2, 1)
+		wantIn(t, r.model.Calls()[2].Prompt, "The first entry is a heading.")
+
+		// A dismissal does not cover a graver report on code that has changed since.
+		r.model.Handle("", reworded("critical"))
+		r.repo.Commit("Change the heading", harness.Files{"cart/cart.go": "// Package cart sums.\n" + cartAfter})
+		r.push()
+		r.ci().WantExit(9)
+		r.wantStatus("failure", "1 critical")
+	})
+}
+
+func TestARetriedJobTakesUpADismissalAndRespondReviewsAndAnswers(t *testing.T) {
+	onEveryForge(t, func(t *testing.T, r *rig) {
+		r.model.Handle("reply", answerAfterALookUp)
+		r.open()
+		r.ci().WantExit(9)
+		id := r.idOf("Total skips")
+		r.say(visitor, "/clawrun dismiss "+id+" I say so.")
+		r.ci().WantExit(9)
+		r.say(author, "/clawrun dismiss `"+id[:12]+"` It is meant.")
+		r.ci().WantExit(0)
+		r.wantCounts(1, 2, 2)
+
+		r.say(author, "/clawrun review")
+		r.say(author, "/clawrun ask Who calls Total?")
+		r.respond()
+		r.awaitReply(4, "again: [warn]")
+		r.awaitReply(4, "passes nil")
+		r.wantCounts(1, 2, 4)
+		r.wantStatus("success", "warn")
+	})
+}
+
+func TestCommentsSuggestAndStandOnTheCause(t *testing.T) {
+	onEveryForge(t, func(t *testing.T, r *rig) {
+		r.repo.Commit("Drop a line", harness.Files{"cart/cart.go": strings.Replace(cartAfter, "\treturn len(prices)\n", "", 1)})
+		r.model.Handle("", func(call harness.Call) harness.Reply {
+			total := call.Findings()[0]
+			total.Replacement, total.Evidence[0].Quote = new("\treturn sum(prices)"), new("\treturn sum(prices[1:]) // BUG(high): Total skips the first price")
+			caller := harness.NewFinding("high", "Show passes no prices", "web/page.go", 4)
+			caller.Evidence = append(caller.Evidence, harness.Evidence{Path: "cart/cart.go", StartLine: 6, EndLine: 6})
+			removal := harness.NewFinding("high", "Count returns nothing", "cart/cart.go", 3)
+			unsure := call.Findings()[1]
+			unsure.Confidence = "low"
+			return harness.JSONReply(map[string]any{
+				"findings": []harness.Finding{total, caller, removal, unsure}, "summary": "Adds a total. It also adds a mean.",
+				"inspected": map[string][]string{"files": {}, "symbols": {}, "notes": {}},
+			})
+		})
+		r.open()
+		r.ci().WantExit(9)
+		r.wantCounts(1, 3, 0)
+		wantIn(t, r.summary(), "3 findings block", "**The change:** Adds a total.")
+		fence := map[string]string{"github": "```suggestion\n", "gitlab": "```suggestion:-0+0\n", "gitea": "**with**\n\n```\n"}[r.kind]
+		wantIn(t, r.findingOn("Total skips").body, fence+"\treturn sum(prices)\n```")
+		if c := r.findingOn("Show passes"); c.path != "cart/cart.go" || c.line != 6 || !strings.Contains(c.body, "/web/page.go#L4)") {
+			t.Errorf("the finding outside the diff: %+v", c)
+		}
+		r.ci("CLAWPATCH_INLINE=all").WantExit(9)
+		r.wantCounts(1, 4, 0)
+		if g, isGitea := r.host.(gitea); isGitea {
+			g.lookInABrowser(t)
+		}
+	})
+}
+
+func TestAJobThatEndsEarlySaysWhy(t *testing.T) {
+	onEveryForge(t, func(t *testing.T, r *rig) {
+		r.open()
+		gate := r.model.Hold()
+		job := r.job("CLAWPATCH_SHUTDOWN_GRACE_MS=1").Start("ci", "--since", "main", "--publish", r.kind)
+		gate.WaitFor(1)
+		r.wantStatus("pending", "in progress")
+		job.Signal(os.Interrupt)
+		job.Wait().WantExit(130)
+		gate.Release()
+		r.wantStatus("error", "not reviewed")
+
+		r.job().Run("ci", "--since", "no-such-branch", "--publish", r.kind)
+		r.wantStatus("error", "no-such-branch")
+		r.model.Fail(5, http.StatusUnauthorized, "the key has expired")
+		r.ci().WantExit(4)
+		r.wantStatus("error", "the key has expired")
+	})
+}
+
+func TestABadTokenNamesItsVariableAndStaysSecret(t *testing.T) {
+	onEveryForge(t, func(t *testing.T, r *rig) {
+		r.open()
+		variable := strings.ToUpper(r.kind) + "_TOKEN"
+		r.ci(variable + "=").WantExit(2).WantStderr(variable)
+		r.ci(variable+"=an-expired-token").WantExit(1).WantStderr("401", variable).WantAbsent("an-expired-token")
+		r.model.WantCount(0)
+	})
+}
