@@ -1,7 +1,9 @@
 # Reviews each merge request. Include this file, and set these CI/CD variables:
 #   CLAWRUN_IMAGE    the image that you built from clawrun's Dockerfile and pushed
 #   OPENAI_BASE_URL, GATEWAY_API_KEY (masked) and CLAWPATCH_MODEL
-clawrun:
+#   GITLAB_TOKEN (masked), for comments and dismissals: a project access token with the scope api
+# GitLab refuses a commit status that has the name of a job, so do not call this one clawrun.
+clawrun-review:
   stage: test
   image:
     name: $CLAWRUN_IMAGE
@@ -29,12 +31,17 @@ clawrun:
     # Also after a failed gate and a cancelled job.
     when: always
   script:
+    # A merged-results pipeline has the target's newer commits too, and only there is its SHA set.
     - >-
-      clawrun ci --since "$CI_MERGE_REQUEST_DIFF_BASE_SHA"
+      clawrun ci --since "${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}"
       --fail-on "$REVIEW_FAIL_ON" --deadline "$REVIEW_DEADLINE"
-      --format html --output clawrun-report.html
+      --format html --output clawrun-report.html ${GITLAB_TOKEN:+--publish=gitlab}
+  after_script:
+    - clawrun report --format codequality --output clawrun-quality.json
   artifacts:
     when: always
     expose_as: clawrun report
     paths: [clawrun-report.html]
+    reports:
+      codequality: clawrun-quality.json
     expire_in: 30 days

@@ -29,6 +29,8 @@ type ReviewResult struct {
 	Dropped []Drop
 	// Published is the address of the summary comment, if one was posted.
 	Published string
+	// StatusSet is true if the result was published whole, so that the commit's status has the verdict.
+	StatusSet bool
 	// Advice holds what [ReviewOptions.Advise] asked for.
 	Advice []string
 }
@@ -62,7 +64,7 @@ func (w *Workspace) review(ctx context.Context, command string, options ReviewOp
 	}
 	result := &ReviewResult{
 		Report: done.Report, ReportPath: done.ReportPath, Initialized: done.Initialized, Mapped: done.Mapped, Reviewed: done.Reviewed,
-		Remaining: done.Remaining, Jobs: done.Jobs, FindingIDs: done.FindingIDs, Published: done.Published, Advice: done.Advice,
+		Remaining: done.Remaining, Jobs: done.Jobs, FindingIDs: done.FindingIDs, Published: done.Published, StatusSet: done.StatusSet, Advice: done.Advice,
 	}
 	for _, drop := range done.Dropped {
 		result.Dropped = append(result.Dropped, Drop(drop))

@@ -25,7 +25,7 @@ func (a *app) ciCommand() *cobra.Command {
 		if result == nil {
 			return runErr
 		}
-		return outcome(result.Report, flags, cmp.Or(runErr, a.finishCI(w, result, flags, to)))
+		return outcome(result, flags, cmp.Or(runErr, a.finishCI(w, result, flags, to)))
 	}, "ci --all", "ci --since origin/main --fail-on high --publish github", "ci --all --format sarif -o clawrun.sarif")
 	flags = a.addReviewFlags(command)
 	to.addFlags(command)

@@ -34,7 +34,9 @@ func (a *app) respondCommand() *cobra.Command {
 	flags = a.addReviewFlags(command)
 	require(command, "publish")
 	// The pull request says what is reviewed, and its comments are the output.
-	withoutFlags(command, "all", "since", "include-dirty", "feature", "feature-list", "project", "limit", "dry-run", "export-tribunal-ledger", "pull-request")
+	command.Use, command.Args = "respond", cobra.NoArgs
+	withoutFlags(command, "branch", "staged", "commit", "range", "all", "since", "include-dirty",
+		"feature", "feature-list", "project", "limit", "dry-run", "export-tribunal-ledger", "pull-request", "gate-by-status")
 	return command
 }
 

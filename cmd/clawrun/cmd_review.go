@@ -29,7 +29,7 @@ func (a *app) reviewCommand() *cobra.Command {
 			Ledger string               `json:"exportTribunalLedger,omitempty"`
 			Next   string               `json:"next"`
 		}{a.summarize(result), state.OptionalString(result.ReportPath), flags.ledgerWritten, a.nextAfter(result, flags)})
-		return outcome(result.Report, flags, cmp.Or(runErr, err))
+		return outcome(result, flags, cmp.Or(runErr, err))
 	}, "review --branch", "review --staged src/", "review --all", "review --since origin/main --lanes general,security --verify", "review --all --dry-run")
 	flags = a.addReviewFlags(command)
 	return command
@@ -144,9 +144,9 @@ func (a *app) nextAfter(result *workflow.ReviewResult, flags *reviewFlags) strin
 }
 
 // outcome is the run's error, or the gate's. A failed gate comes first, since no retry would clear it.
-func outcome(r *workflow.Report, flags *reviewFlags, runErr error) error {
-	switch {
-	case flags.options.FailOn == "":
+func outcome(result *workflow.ReviewResult, flags *reviewFlags, runErr error) error {
+	switch r := result.Report; {
+	case flags.options.FailOn == "", flags.gateByStatus && result.StatusSet:
 		return runErr
 	case r.Verdict == state.VerdictFail:
 		return fmt.Errorf("%w: %s", errGateFailed, strings.Join(r.Reasons, "; "))

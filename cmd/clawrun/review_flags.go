@@ -21,14 +21,14 @@ const maxGuidanceBytes = 64 << 10
 type reviewFlags struct {
 	options                                        workflow.ReviewOptions
 	featureList, promptFile, mode, publish, ledger string
-	dryRun                                         bool
+	dryRun, gateByStatus                           bool
 	// ledgerWritten is the absolute path of the ledger, once it is there.
 	ledgerWritten string
 }
 
 func (f *reviewFlags) followsDiff() bool {
 	o := &f.options
-	return o.Since+o.Commit+o.Range != "" || o.IncludeDirty || o.Staged || o.Branch
+	return o.Since+o.Commit+o.Range != "" || o.IncludeDirty || o.Staged || o.Branch || o.PullRequest
 }
 
 func (a *app) addReviewFlags(command *cobra.Command) *reviewFlags {
@@ -74,6 +74,7 @@ func (a *app) addReviewFlags(command *cobra.Command) *reviewFlags {
 	enumFlag(command, &o.FailOn, "fail-on", o.FailOn.Values(), "exit 9 on a finding this severe, and 10 if incomplete")
 	enumFlag(command, &f.publish, "publish", []string{"github", "gitlab", "gitea"}, "post the result to the pull request")
 	flags.BoolVar(&o.PullRequest, "pull-request", false, "review the change of the pull request that --publish finds")
+	flags.BoolVar(&f.gateByStatus, "gate-by-status", false, "leave the verdict out of the exit code once --publish has set the commit status")
 	textFlag(command, &f.ledger, "export-tribunal-ledger", "file", "write the findings to this file as JSON lines")
 	return f
 }

@@ -2,15 +2,21 @@ name: clawrun
 description: Review a pull request with clawrun, publish the verdict, and keep the state for the next job.
 
 inputs:
+  command:
+    description: One of review, respond (to the /clawrun commands in comments) and build (only put the binary in the cache).
+    default: review
   since:
     description: Review what changed since this ref. Empty reviews every feature that is due.
-    default: ${{ github.event.pull_request.base.sha }}
+    default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
   root:
     description: The folder to review.
     default: .
   fail-on:
     description: Fail on a finding of this severity or worse, or on an incomplete review. Empty fails on neither.
     default: high
+  gate-by-status:
+    description: Whether the step passes once the commit status has the verdict, true or false. A dismissal can then clear the gate.
+    default: "false"
   lanes:
     description: Review lanes, separated by commas.
     default: ""
@@ -44,7 +50,7 @@ inputs:
 
 outputs:
   report:
-    description: The path of the report file.
+    description: The path of the report file. Only the command review has one.
     value: ${{ steps.prepare.outputs.report }}
 
 runs:
@@ -54,14 +60,17 @@ runs:
       id: prepare
       shell: bash
       env:
+        COMMAND: ${{ inputs.command }}
         ROOT: ${{ inputs.root }}
         FORMAT: ${{ inputs.format }}
         STATE_KEY: ${{ inputs.state-key }}
       run: exec bash "$GITHUB_ACTION_PATH/prepare.sh"
 
+    # A pull request sees only its own caches and those of its base and the default branch.
+    # So it finds the binary only if a job there has saved it: see the command build.
     - name: Restore the binary
       id: binary
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: ${{ steps.prepare.outputs.binary }}
         key: clawrun-binary-${{ runner.os }}-${{ runner.arch }}-${{ steps.prepare.outputs.source-digest }}
@@ -85,7 +94,7 @@ runs:
 
     - name: Save the binary
       if: steps.binary.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: ${{ steps.prepare.outputs.binary }}
         key: ${{ steps.binary.outputs.cache-primary-key }}
@@ -93,7 +102,8 @@ runs:
     # A cache cannot be overwritten, so each attempt saves its own and the next restores the newest.
     - name: Restore the state
       id: state
-      uses: actions/cache/restore@v4
+      if: inputs.command != 'build'
+      uses: actions/cache/restore@v5
       with:
         path: ${{ steps.prepare.outputs.state }}
         key: clawrun-state-${{ steps.prepare.outputs.scope }}-${{ github.run_id }}-${{ github.run_attempt }}
@@ -102,14 +112,18 @@ runs:
     # A cancellation signals only the step's own process, hence exec.
     - name: Review
       id: review
+      if: inputs.command != 'build'
       shell: bash
       env:
+        COMMAND: ${{ inputs.command }}
+        UPSTREAM_EVENT: ${{ github.event.workflow_run.event }}
         BINARY: ${{ steps.prepare.outputs.binary }}
         STATE: ${{ steps.prepare.outputs.state }}
         REPORT: ${{ steps.prepare.outputs.report }}
         ROOT: ${{ inputs.root }}
         SINCE: ${{ inputs.since }}
         FAIL_ON: ${{ inputs.fail-on }}
+        GATE_BY_STATUS: ${{ inputs.gate-by-status }}
         LANES: ${{ inputs.lanes }}
         VERIFY: ${{ inputs.verify }}
         MAX_CALLS: ${{ inputs.max-calls }}
@@ -121,11 +135,12 @@ runs:
         GITHUB_TOKEN: ${{ inputs.token }}
       run: exec bash "$GITHUB_ACTION_PATH/review.sh"
 
-    # actions/cache on its own saves only after a job that succeeded.
+    # actions/cache on its own saves only after a job that succeeded. A job for a comment in the conversation
+    # runs on the default branch, from where one pull request's state would reach all others.
     - name: Save the state
       id: save
-      if: always() && steps.state.outputs.cache-primary-key != ''
-      uses: actions/cache/save@v4
+      if: always() && steps.state.outputs.cache-primary-key != '' && github.event_name != 'issue_comment'
+      uses: actions/cache/save@v5
       with:
         path: ${{ steps.prepare.outputs.state }}
         key: ${{ steps.state.outputs.cache-primary-key }}

@@ -1,35 +1,49 @@
 # Copy this to .github/workflows/review.yml in the repository to review.
+# To gate merges, require the commit status clawrun, and not this workflow's job.
 name: Review
 
-on: pull_request
+on:
+  pull_request:
+  merge_group:
+  issue_comment:
+    types: [created]
+  pull_request_review_comment:
+    types: [created]
+  push:
+    branches: [main] # The default branch.
 
 permissions:
   contents: read
   pull-requests: write
   statuses: write
 
-# A new push cancels the review of the old one. The answers that it had are kept.
-concurrency:
-  group: review-${{ github.event.pull_request.number }}
-  cancel-in-progress: true
-
 jobs:
   review:
+    if: >-
+      github.event_name == 'pull_request' || github.event_name == 'merge_group' ||
+      (github.event.pull_request || github.event.issue.pull_request) && contains(github.event.comment.body, '/clawrun')
     runs-on: ubuntu-latest
     timeout-minutes: 30
+    # A new push cancels the review of the old one, whose answers are kept. Comments take turns.
+    concurrency:
+      group: clawrun-${{ github.event.comment && 'comment' || 'review' }}-${{ github.event.pull_request.number || github.event.issue.number || github.sha }}
+      cancel-in-progress: ${{ !github.event.comment }}
     steps:
+      # A comment's job has your secrets even for a fork, so add no step that runs what is checked out.
       - uses: actions/checkout@v5
         with:
           # The head, not the test merge, so that comments land on the right lines.
-          ref: ${{ github.event.pull_request.head.sha }}
+          ref: ${{ github.event.issue && format('refs/pull/{0}/head', github.event.issue.number) || github.event.pull_request.head.sha }}
           fetch-depth: 0
           persist-credentials: false
 
-      # Name your own copy of the clawrun repository, and pin it to a commit.
+      # Name your own copy of the clawrun repository, here and below, and pin it to a commit.
       - id: clawrun
         uses: YOUR-ORG/clawrun/deploy/github-action@main
         with:
+          command: ${{ github.event.comment && 'respond' || 'review' }}
           fail-on: high
+          gate-by-status: true
           deadline: 20m
         env:
           CLAWPATCH_PROVIDER: gateway
@@ -38,7 +52,17 @@ jobs:
           GATEWAY_API_KEY: ${{ secrets.GATEWAY_API_KEY }}
 
       - if: always() && steps.clawrun.outputs.report != ''
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: clawrun-report-${{ github.run_attempt }}
           path: ${{ steps.clawrun.outputs.report }}
+
+  # Every pull request can use a binary that the default branch has cached, and builds none of its own.
+  build:
+    if: github.event_name == 'push'
+    runs-on: ubuntu-latest
+    permissions: {}
+    steps:
+      - uses: YOUR-ORG/clawrun/deploy/github-action@main
+        with:
+          command: build

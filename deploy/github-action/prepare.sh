@@ -2,6 +2,11 @@
 # Writes the paths and cache keys that the action's other steps use.
 set -euo pipefail
 
+if [[ $COMMAND != review && $COMMAND != respond && $COMMAND != build ]]; then
+  echo "error: the input command takes review, respond or build" >&2
+  exit 2
+fi
+
 case "$FORMAT" in
   markdown) extension=md ;;
   json | sarif | html) extension=$FORMAT ;;
@@ -23,5 +28,5 @@ source-digest=$source_digest
 scope=$scope
 binary=$folder/clawrun
 state=$folder/$scope/state
-report=$folder/$scope/report.$extension
 END
+if [[ $COMMAND == review ]]; then echo "report=$folder/$scope/report.$extension" >>"$GITHUB_OUTPUT"; fi

@@ -2,8 +2,6 @@
 # Turns the action's inputs into a command line, and becomes that command.
 set -euo pipefail
 
-args=(ci "--root=$ROOT" "--state-dir=$STATE" "--format=$FORMAT" "--output=$REPORT")
-
 # add_value FLAG VALUE adds the flag unless the value is empty.
 add_value() {
   if [[ -n $2 ]]; then args+=("$1=$2"); fi
@@ -21,7 +19,20 @@ add_switch() {
   esac
 }
 
-if [[ -n $SINCE ]]; then args+=("--since=$SINCE"); else args+=(--all); fi
+if [[ $COMMAND == respond ]]; then
+  args=(respond)
+else
+  args=(ci "--format=$FORMAT" "--output=$REPORT")
+  if [[ -n $SINCE ]]; then
+    args+=("--since=$SINCE")
+  elif [[ $UPSTREAM_EVENT == pull_request* && $PUBLISH == true ]]; then
+    args+=(--pull-request) # A workflow_run event names no base.
+  else
+    args+=(--all)
+  fi
+  add_switch gate-by-status "$GATE_BY_STATUS" --gate-by-status
+fi
+args+=("--root=$ROOT" "--state-dir=$STATE")
 add_value --fail-on "$FAIL_ON"
 add_value --lanes "$LANES"
 add_value --max-calls "$MAX_CALLS"

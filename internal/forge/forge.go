@@ -43,6 +43,8 @@ type API interface {
 	// Login returns the name that our comments appear under.
 	Login(ctx context.Context) (string, error)
 	Pull(ctx context.Context) (Pull, error)
+	// OpenPulls returns the repository's open pull requests that changed in any way at or after a time.
+	OpenPulls(ctx context.Context, since time.Time) ([]Pull, error)
 	Parents(ctx context.Context, commit string) ([]string, error)
 	// MayWrite reports whether the author of a comment may push to the repository.
 	MayWrite(ctx context.Context, comment Comment) (bool, error)
@@ -91,15 +93,16 @@ const (
 
 // Pull is a pull request as it stands.
 type Pull struct {
-	// Head and Base are commits.
+	Number int
+	// Head and Base are commits. GitLab gives no Base in a list.
 	Head, Base         string
 	Branch, BaseBranch string
 	// Title and Description are untrusted text.
 	Title, Description, Author string
 	// RepoURL is the page of the repository that it is to be merged into.
-	RepoURL    string
-	Open, Fork bool
-	UpdatedAt  time.Time
+	RepoURL           string
+	Open, Draft, Fork bool
+	UpdatedAt         time.Time
 }
 
 // Intent is what the author says that the change is for.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/clawrun/clawrun/internal/anchor"
 	"github.com/clawrun/clawrun/internal/config"
@@ -184,6 +185,11 @@ func (pub *Publisher) Pull(ctx context.Context) (pull Pull, err error) {
 		return err
 	})
 	return pull, err
+}
+
+// OpenPulls is [API.OpenPulls]. It tries once, since its caller looks regularly.
+func (pub *Publisher) OpenPulls(ctx context.Context, since time.Time) ([]Pull, error) {
+	return pub.api.OpenPulls(ctx, since)
 }
 
 // identify finds out who we are.

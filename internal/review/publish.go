@@ -18,8 +18,8 @@ import (
 	"github.com/clawrun/clawrun/state"
 )
 
-// lastStatusTime is how long a job that is ending may take to say so. GitHub kills one 7.5 seconds after it asked.
-const lastStatusTime = 2 * time.Second
+// lastStatusTime is how long a job that is ending may take to say so. A status that it fails to set stays pending.
+const lastStatusTime = 15 * time.Second
 
 // forgeJob is a CI job's dealings with the pull request or commit that its variables name.
 type forgeJob struct {
@@ -74,6 +74,9 @@ func (j *forgeJob) base() (string, error) {
 		return "", config.Invalid("the job's variables name no pull request")
 	case j.commit != j.discussion.Pull.Head && j.commit != j.publisher.Target().HeadSHA:
 		return "", config.Invalid("the job has checked out %.12s; check out the pull request's head, %.12s", j.head, j.discussion.Pull.Head)
+	case j.commit != j.head:
+		// A test merge holds the base branch as it was then, which may be newer than what the forge calls the base.
+		return j.head + "^1", nil
 	default:
 		return j.discussion.Pull.Base, nil
 	}
@@ -173,6 +176,7 @@ func (j *forgeJob) publish(ctx context.Context, r *run, result *Result) error {
 	if !errors.Is(err, forge.ErrUnauthorized) {
 		published, publishErr := j.publisher.Publish(ctx, result.Report, forge.Change{Diff: s.Diff, Tree: r.checkoutMap.Snapshot, Differing: s.Checkout.ChangedBetween})
 		result.Published, err = published.Summary, cmp.Or(publishErr, err)
+		result.StatusSet = err == nil
 	}
 	switch {
 	case errors.Is(err, forge.ErrReadOnly):

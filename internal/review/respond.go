@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/clawrun/clawrun/internal/ask"
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/failure"
 	"github.com/clawrun/clawrun/internal/forge"
@@ -68,7 +67,7 @@ func Respond(ctx context.Context, workspace *session.Workspace, options Options)
 	}
 	answerer := pullrequest.Answerer{
 		Workspace: workspace, Base: base, Lookups: options.lookups(), Admit: options.Admit, Drain: options.Drain,
-		Budget: &ask.RunBudget{MaxCalls: options.MaxCalls, MaxTokens: options.MaxTokens},
+		Budget: options.budget(s.Settings),
 	}
 	responder.Ask = func(ctx context.Context, question pullrequest.Question) (string, error) {
 		if baseErr != nil {

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/clawrun/clawrun/internal/ask"
+	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/fix"
 	"github.com/clawrun/clawrun/internal/npm"
@@ -31,7 +32,7 @@ import (
 type Result struct {
 	Report                            *report.Report
 	ReportPath, Published             string
-	Initialized                       bool
+	Initialized, StatusSet            bool
 	Mapped, Reviewed, Remaining, Jobs int
 	FindingIDs, Advice                []string
 	Dropped                           []state.Drop

@@ -170,7 +170,7 @@ func (p *parts) connect(drain <-chan struct{}) {
 		Metrics: counts, Log: p.log, Drain: drain, StateDir: p.dir, Spend: book,
 	}
 	counts.WatchSpend(p.spendByRepo)
-	p.catchUp = &catchup.CatchUp{Service: p.service, Shelf: p.shared.Shelf("catch-up"), Forge: catchup.GitHub{Settings: p.settings, Tokens: p.repos.Tokens}}
+	p.catchUp = &catchup.CatchUp{Service: p.service, Shelf: p.shared.Shelf("catch-up")}
 	p.connectPulls()
 	p.inbox = &intake.Inbox{Dir: filepath.Join(p.dir, inboxFolder), Service: p.service}
 }

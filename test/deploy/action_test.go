@@ -1,6 +1,8 @@
 package deploy
 
 import (
+	"cmp"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -34,6 +36,7 @@ type actionJob struct {
 }
 
 // newActionJob runs the prepare step in an empty temporary folder, and puts the binary where the build step would.
+// inputs may also hold values of the context github.
 func newActionJob(t *testing.T, repo *harness.Repo, env []string, inputs map[string]string) *actionJob {
 	cleared, bin := harness.Env(t)
 	for _, tool := range []string{"bash", "find", "xargs"} {
@@ -48,7 +51,13 @@ func newActionJob(t *testing.T, repo *harness.Repo, env []string, inputs map[str
 		}),
 		values: map[string]string{
 			"github.token": githubtest.Token, "github.event.pull_request.base.sha": repo.Git("rev-parse", "main"), "summary": temp + "/summary",
+			"github.event.merge_group.base_sha": "", "github.event.workflow_run.event": "", "steps.prepare.outputs.report": "",
 		},
+	}
+	for name, value := range inputs {
+		if strings.HasPrefix(name, "github.") {
+			job.values[name] = value
+		}
 	}
 	for name, input := range job.action.Inputs {
 		job.values["inputs."+name] = job.evaluate(input.Default)
@@ -69,11 +78,14 @@ func (j *actionJob) output(name string) string { return j.values["steps.prepare.
 
 func (j *actionJob) evaluate(template string) string {
 	return regexp.MustCompile(`\$\{\{.*?}}`).ReplaceAllStringFunc(template, func(expression string) string {
-		value, known := j.values[strings.Trim(expression, "${ }")]
-		if !known {
-			j.t.Fatalf("nothing sets %s", expression)
+		var first string
+		for name := range strings.SplitSeq(strings.Trim(expression, "${ }"), " || ") {
+			value, known := j.values[name]
+			if first = cmp.Or(first, value); !known {
+				j.t.Fatalf("nothing sets %s", name)
+			}
 		}
-		return value
+		return first
 	})
 }
 
@@ -136,6 +148,8 @@ func TestTheActionReportsForAForkWithEveryInputSet(t *testing.T) {
 		"max-calls": "50", "max-tokens": "5000000", "max-cost": "2.50", "deadline": "5m", "format": "sarif",
 	})
 	job.start("review").Wait().WantExit(0).WantStderr("read-only", "fork")
+	// With no status set, the exit code is the only gate.
+	newActionJob(t, repo, slices.Concat(model.Env(), api.Env(1)), map[string]string{"gate-by-status": "true"}).start("review").Wait().WantExit(9)
 	if sarif := harness.ReadFile(t, job.output("report")); !strings.Contains(sarif, `"uri": "cart/cart.go"`) || !strings.Contains(sarif, "confirmed") {
 		t.Errorf("the report lacks the verified finding:\n%s", sarif)
 	}
@@ -149,4 +163,55 @@ func TestTheActionRefusesABadInputBeforeAnyCall(t *testing.T) {
 		job.start("review").Wait().WantExit(2).WantStderr(input)
 	}
 	model.WantCount(0)
+}
+
+func TestTheActionTakesAPullRequestFromAWorkflowRunThroughADismissalToTheMergeQueue(t *testing.T) {
+	t.Parallel()
+	repo, model := branchWithTwoBugs(t), harness.NewModel(t)
+	api, base := githubtest.New(t, repo.Dir), repo.Git("rev-parse", "main")
+	env := slices.Concat(model.Env(), api.Env(api.OpenPull("feature", "main")))
+	run := func(event string, inputs map[string]string, wantStatus string) {
+		t.Helper()
+		dir := harness.TempDir(t)
+		harness.WriteFiles(t, dir, harness.Files{"event.json": event})
+		inputs["github.event.pull_request.base.sha"], inputs["gate-by-status"] = "", "true"
+		job := newActionJob(t, repo, slices.Concat(env, []string{"GITHUB_REF=refs/heads/main", "GITHUB_EVENT_PATH=" + dir + "/event.json"}), inputs)
+		job.start("review").Wait().WantExit(0)
+		statuses := api.Statuses()
+		if last := statuses[len(statuses)-1]; last.Commit != repo.Head() || last.State != wantStatus {
+			t.Fatalf("the status is %+v, want %s", last, wantStatus)
+		}
+	}
+
+	run(fmt.Sprintf(`{"workflow_run":{"event":"pull_request","head_sha":%q,"head_branch":"feature","head_repository":{"owner":{"login":%q}}}}`,
+		repo.Head(), githubtest.Owner), map[string]string{"github.event.workflow_run.event": "pull_request"}, "failure")
+
+	finding, calls := api.Inline()[0], len(model.Calls())
+	api.Grant("author", "write")
+	api.AddComment(githubtest.Comment{Pull: 1, Author: "author", Body: "/clawrun dismiss It is meant.", Path: finding.Path, Line: finding.Line, InReplyTo: finding.ID})
+	run(`{"pull_request":{"number":1}}`, map[string]string{"command": "respond"}, "success")
+	model.WantCount(calls)
+
+	repo.Git("checkout", "--quiet", "-b", "queue", "main")
+	repo.Git("merge", "--quiet", "--no-ff", "-m", "Queue", "feature")
+	run(`{"merge_group":{"head_ref":"refs/heads/gh-readonly-queue/main/pr-1-`+base+`"}}`, map[string]string{"github.event.merge_group.base_sha": base}, "success")
+	for _, call := range model.Calls() {
+		if strings.Contains(call.Prompt, "package old") {
+			t.Fatal("a job reviewed more than the change")
+		}
+	}
+}
+
+func TestEveryJobLooksForTheBinaryThatTheBuildCommandSaves(t *testing.T) {
+	t.Parallel()
+	repo := branchWithTwoBugs(t)
+	build := newActionJob(t, repo, nil, map[string]string{"command": "build"})
+	review := newActionJob(t, repo, nil, map[string]string{"root": "cart"})
+	for _, job := range []*actionJob{build, review} {
+		job.values["runner.os"], job.values["runner.arch"] = "Linux", "X64"
+	}
+	key := build.step("binary").With["key"]
+	if build.evaluate(key) != review.evaluate(key) || build.output("report") != "" {
+		t.Errorf("keys %s and %s, report %q", build.evaluate(key), review.evaluate(key), build.output("report"))
+	}
 }

@@ -27,7 +27,7 @@ func TestTheExampleWorkflowPassesActionlint(t *testing.T) {
 	actionlint(t, example).WantExit(0)
 
 	// actionlint knows the inputs and outputs only of a local action.
-	local := strings.Replace(example, "YOUR-ORG/clawrun/deploy/github-action@main", "./action", 1)
+	local := strings.ReplaceAll(example, "YOUR-ORG/clawrun/deploy/github-action@main", "./action")
 	actionlint(t, local).WantExit(0)
 	actionlint(t, strings.Replace(local, "fail-on:", "fails-on:", 1)).WantExit(1).WantStdout(`"fails-on" is not defined`)
 }

@@ -9,21 +9,26 @@ import (
 	"testing"
 	"time"
 
+	"github.com/clawrun/clawrun/internal/forge/gitlab/gitlabtest"
 	"github.com/clawrun/clawrun/test/harness"
 )
+
+const gitlabJobName = "clawrun-review"
 
 type gitlabJob struct {
 	Timeout          time.Duration
 	Variables        map[string]string
 	Script           []string
+	AfterScript      []string `yaml:"after_script"`
 	Cache, Artifacts struct {
-		When  string
-		Paths []string
+		When    string
+		Paths   []string
+		Reports map[string]string
 	}
 }
 
 func readGitLabJob(t *testing.T) gitlabJob {
-	return readRecipe[struct{ Clawrun gitlabJob }](t, "gitlab-ci.yml").Clawrun
+	return readRecipe[map[string]gitlabJob](t, "gitlab-ci.yml")[gitlabJobName]
 }
 
 // start runs the job's one script line in a checkout, as the image would.
@@ -84,5 +89,29 @@ func TestTheGitLabJobEndsInTimeToUploadItsCache(t *testing.T) {
 	harness.Must(t, err)
 	if deadline >= script || script >= job.Timeout || job.Cache.When != "always" || job.Artifacts.When != "always" {
 		t.Errorf("a job that fails or runs out of time would lose its state or its report: %+v", job)
+	}
+}
+
+func TestAMergedResultsPipelineReportsOnlyItsOwnChange(t *testing.T) {
+	t.Parallel()
+	job, repo, model := readGitLabJob(t), branchWithTwoBugs(t), harness.NewModel(t)
+	api, base := gitlabtest.New(t, repo.Dir), repo.Git("rev-parse", "main")
+	api.Open(gitlabtest.MergeRequest{Source: "feature", Target: "main", Title: "Add two packages"})
+	api.AddJob(gitlabJobName)
+	repo.Git("checkout", "--quiet", "main")
+	target := repo.Commit("Someone else's", harness.Files{"old/old.go": "package old\n\n// BUG(critical): not this author's\n"})
+	repo.Git("checkout", "--quiet", "--detach")
+	repo.Git("merge", "--quiet", "--no-ff", "-m", "Merged results", "feature")
+
+	env := slices.Concat(model.Env(), api.Env(), []string{"CI_MERGE_REQUEST_TARGET_BRANCH_SHA=" + target, "CI_PIPELINE_ID=12"})
+	job.start(t, repo, base, env...).Wait().WantExit(9).WantStdout("skips a price", "cart/cart.go:3").WantAbsent("not this author's", gitlabtest.Token)
+	statuses := api.Statuses()
+	if len(api.Notes()) != 2 || len(statuses) != 2 || statuses[1].Description != "fail: 1 high, 1 low" || statuses[1].PipelineID != 12 {
+		t.Errorf("notes %+v, statuses %+v", api.Notes(), statuses)
+	}
+	job.Script = job.AfterScript
+	job.start(t, repo, base, env...).Wait().WantExit(0)
+	if quality := repo.Read(job.Artifacts.Reports["codequality"]); !strings.Contains(quality, "skips a price") {
+		t.Errorf("the Code Quality report lacks a finding:\n%s", quality)
 	}
 }

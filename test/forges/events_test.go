@@ -101,3 +101,23 @@ func TestGiteaIsToldWhatItsAccountLacksAndIsRidOfAReviewThatWasCutOff(t *testing
 	r.wantCounts(1, 2, 1)
 	r.wantStatus("failure", "1 high")
 }
+
+func TestATestMergeIsComparedWithItsOwnParent(t *testing.T) {
+	t.Parallel()
+	for _, kind := range []string{"github", "gitlab"} {
+		t.Run(kind, func(t *testing.T) {
+			r := newRig(t, kind)
+			r.open()
+			head := r.repo.Head()
+			// The forge's idea of the base stays at main.
+			r.repo.Git("checkout", "--quiet", "-b", "merge", "main")
+			r.repo.Commit("Someone else's", harness.Files{"tax/tax.go": "package tax\n\n// BUG(critical): Tax is wrong\n"})
+			r.repo.Git("merge", "--quiet", "--no-ff", "-m", "Test merge", "feature")
+			r.ci().WantExit(9)
+			r.wantCounts(1, 2, 0)
+			if state, text := r.status(head); state != "failure" || text != "fail: 1 high, 1 medium, 1 low" {
+				t.Errorf("the head's status is %s (%s)", state, text)
+			}
+		})
+	}
+}

@@ -50,6 +50,7 @@ func (g gitHub) push() { g.changed("synchronize") }
 
 func (g gitHub) say(who, body string) {
 	g.api.AddComment(githubtest.Comment{Pull: 1, Author: who, Body: body})
+	g.api.EditPull(1, func(pull *githubtest.Pull) { pull.UpdatedAt = time.Now() })
 	g.deliver("issue_comment", fmt.Sprintf(`"action":"created","issue":{"number":1,"pull_request":{}},"comment":{"body":%q}`, body))
 }
 

@@ -34,13 +34,13 @@ func (g gitLab) deliver(kind, fields string) {
 }
 
 func (g gitLab) changed(fields string) {
+	g.api.Open(gitlabtest.MergeRequest{Source: "feature", Target: "main", Title: title, Description: description, Author: author})
 	g.deliver("Merge Request Hook", fmt.Sprintf(`"object_kind":"merge_request","object_attributes":{%s,"iid":%d,"state":"opened","author_id":9,`+
 		`"source_branch":"feature","target_branch":"main","updated_at":%q,"last_commit":{"id":%q}}`,
 		fields, gitlabtest.IID, time.Now().UTC().Format("2006-01-02 15:04:05.000 UTC"), g.r.repo.Head()))
 }
 
 func (g gitLab) open() {
-	g.api.Open(gitlabtest.MergeRequest{Source: "feature", Target: "main", Title: title, Description: description, Author: author})
 	g.changed(`"action":"open"`)
 }
 

@@ -26,6 +26,7 @@ func TestJobsNeedNoStateToDismissOrToKnowAFindingAgain(t *testing.T) {
 		r.open()
 		r.ci().WantExit(9)
 		r.wantStatus("failure", "1 high")
+		wantIn(t, r.model.Calls()[0].Prompt, title, description)
 		before := r.idOf("Total skips")
 
 		r.model.Handle("", reworded("high"))
@@ -105,6 +106,9 @@ func TestCommentsSuggestAndStandOnTheCause(t *testing.T) {
 		wantIn(t, r.findingOn("Total skips").body, fence+"\treturn sum(prices)\n```")
 		if c := r.findingOn("Show passes"); c.path != "cart/cart.go" || c.line != 6 || !strings.Contains(c.body, "/web/page.go#L4)") {
 			t.Errorf("the finding outside the diff: %+v", c)
+		}
+		if c := r.findingOn("Count returns"); c.line != 4 {
+			t.Errorf("the finding next to a removal is on line %d", c.line)
 		}
 		r.ci("CLAWPATCH_INLINE=all").WantExit(9)
 		r.wantCounts(1, 4, 0)

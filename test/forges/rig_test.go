@@ -140,15 +140,21 @@ func onEveryForge(t *testing.T, test func(*testing.T, *rig)) {
 	}
 }
 
-// serve starts a server on the rig's state, and sends it the deliveries from now on.
+// serve starts a server, and sends it the deliveries from now on.
 func (r *rig) serve(env ...string) *servetest.Server {
+	server := r.start(env...)
+	r.relay.mu.Lock()
+	defer r.relay.mu.Unlock()
+	r.relay.target = server
+	return server
+}
+
+// start starts a server on the rig's state.
+func (r *rig) start(env ...string) *servetest.Server {
 	server := servetest.Start(r.t, harness.NewCLI(r.t, r.state, slices.Concat(r.model.Env(), r.serverEnv(), []string{
 		"CLAWPATCH_STATE_DIR=" + r.state, "CLAWPATCH_WEBHOOK_SECRET=" + servetest.WebhookSecret,
 		"CLAWPATCH_PUSH_QUIET_MS=0", "CLAWPATCH_RETRY_DELAY_MS=50", "CLAWPATCH_REVIEW_RETRIES=0",
 	}, env)...))
-	r.relay.mu.Lock()
-	defer r.relay.mu.Unlock()
-	r.relay.target = server
 	r.t.Cleanup(func() {
 		if r.t.Failed() {
 			r.t.Logf("the server's log:\n%s\ncomments: %+v", server.Stderr(), r.comments())

@@ -219,3 +219,24 @@ func TestTheServerFetchesFromGitLabWithoutDotGit(t *testing.T) {
 	server := r.serve()
 	server.Await(server.Submit(r.host.(gitLab).api.WebURL(), "feature", "main"), queue.Completed)
 }
+
+func TestACommandAndAPushWhoseDeliveriesWereLostAreFound(t *testing.T) {
+	onEveryForge(t, func(t *testing.T, r *rig) {
+		server := r.serve()
+		r.open()
+		r.awaitStatus("failure")
+		r.settle(server)
+		server.Kill()
+
+		r.say(author, "/clawrun dismiss "+r.idOf("Total skips")+" It is meant.")
+		server = r.start("CLAWPATCH_CATCH_UP_MS=1000")
+		r.awaitReply(1, "Nothing blocks")
+		r.repo.Commit("Add more", harness.Files{"cart/more.go": "package cart\n\nvar more = 1 // BUG(high): More is one\n"})
+		r.push()
+		wantIn(t, r.awaitStatus("failure"), "1 high")
+		r.wantCounts(1, 3, 1)
+		if runs := server.Runs(""); len(runs) != 2 {
+			t.Errorf("runs: %+v", runs)
+		}
+	})
+}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	rest "code.gitea.io/sdk/gitea"
 
@@ -103,11 +104,33 @@ func (a *api) Pull(ctx context.Context) (forge.Pull, error) {
 	if err != nil {
 		return forge.Pull{}, a.translate(response, err)
 	}
-	if found.Head == nil || found.Base == nil || found.Base.Repository == nil {
+	return toPull(found)
+}
+
+func (a *api) OpenPulls(ctx context.Context, since time.Time) ([]forge.Pull, error) {
+	return forge.AllPages(func(page int) (changed []forge.Pull, next int, _ error) {
+		listed, response, err := a.with(ctx).ListRepoPullRequests(a.owner, a.repo,
+			rest.ListPullRequestsOptions{ListOptions: rest.ListOptions{Page: page, PageSize: pageSize}, State: rest.StateOpen, Sort: "recentupdate"})
+		for _, found := range listed {
+			pull, err := toPull(found)
+			if err != nil {
+				continue // It cannot be reviewed, and must not hide the others.
+			}
+			if pull.UpdatedAt.Before(since) {
+				return changed, 0, nil // The rest are older still.
+			}
+			changed, next = append(changed, pull), page+1
+		}
+		return changed, next, a.translate(response, err)
+	})
+}
+
+func toPull(found *rest.PullRequest) (forge.Pull, error) {
+	if found == nil || found.Head == nil || found.Base == nil || found.Base.Repository == nil {
 		return forge.Pull{}, errors.New("the pull request that Gitea gave has no head or no base")
 	}
 	pull := forge.Pull{
-		Head: found.Head.Sha, Base: found.Base.Sha, Branch: found.Head.Ref, BaseBranch: found.Base.Ref,
+		Number: int(found.Index), Draft: found.Draft, Head: found.Head.Sha, Base: found.Base.Sha, Branch: found.Head.Ref, BaseBranch: found.Base.Ref,
 		Title: found.Title, Description: found.Body, Author: nameOf(found.Poster), RepoURL: found.Base.Repository.HTMLURL,
 		// A pull request that was pushed to refs/for has no branch, and anyone who may read can make one.
 		Open: found.State == rest.StateOpen, Fork: found.Head.RepoID != found.Base.RepoID || strings.HasPrefix(found.Head.Ref, "refs/pull/"),

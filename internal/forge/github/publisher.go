@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	rest "github.com/google/go-github/v93/github"
 
@@ -59,12 +60,31 @@ func (t targetAPI) Login(ctx context.Context) (string, error) {
 
 func (t targetAPI) Pull(ctx context.Context) (forge.Pull, error) {
 	pull, _, err := t.api.PullRequests.Get(ctx, t.Owner, t.Repo, t.PullRequest)
+	return toPull(pull), t.translate(err)
+}
+
+func (t targetAPI) OpenPulls(ctx context.Context, since time.Time) ([]forge.Pull, error) {
+	return allPages(t.Client, func(options rest.ListOptions) (changed []forge.Pull, _ *rest.Response, _ error) {
+		page, response, err := t.api.PullRequests.List(ctx, t.Owner, t.Repo,
+			&rest.PullRequestListOptions{State: "open", Sort: "updated", Direction: "desc", ListOptions: options})
+		for _, pull := range page {
+			if pull.GetUpdatedAt().Before(since) {
+				response.NextPage = 0 // The rest are older still.
+				break
+			}
+			changed = append(changed, toPull(pull))
+		}
+		return changed, response, err
+	})
+}
+
+func toPull(pull *rest.PullRequest) forge.Pull {
 	head, base := pull.GetHead(), pull.GetBase()
 	return forge.Pull{
-		Head: head.GetSHA(), Base: base.GetSHA(), Branch: head.GetRef(), BaseBranch: base.GetRef(),
+		Number: pull.GetNumber(), Draft: pull.GetDraft(), Head: head.GetSHA(), Base: base.GetSHA(), Branch: head.GetRef(), BaseBranch: base.GetRef(),
 		Title: pull.GetTitle(), Description: pull.GetBody(), Author: pull.GetUser().GetLogin(), RepoURL: base.GetRepo().GetHTMLURL(),
 		Open: pull.GetState() == "open", Fork: head.GetRepo().GetID() != base.GetRepo().GetID(), UpdatedAt: pull.GetUpdatedAt().Time,
-	}, t.translate(err)
+	}
 }
 
 // MayWrite goes by the base role, under which GitHub counts a maintainer as a writer and a triager as a reader.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	rest "gitlab.com/gitlab-org/api/client-go/v3"
 	"golang.org/x/time/rate"
@@ -124,9 +125,25 @@ func (a *api) Pull(ctx context.Context) (forge.Pull, error) {
 	if err != nil {
 		return forge.Pull{}, a.translate(err)
 	}
-	a.request = request
+	pull := toPull(&request.BasicMergeRequest)
+	a.request, pull.Base = request, request.DiffRefs.StartSha
+	return pull, nil
+}
+
+func (a *api) OpenPulls(ctx context.Context, since time.Time) (pulls []forge.Pull, _ error) {
+	requests, err := allPages(a, func(page rest.ListOptions) ([]*rest.BasicMergeRequest, *rest.Response, error) {
+		return a.client.MergeRequests.ListProjectMergeRequests(a.project,
+			&rest.ListProjectMergeRequestsOptions{ListOptions: page, State: new("opened"), UpdatedAfter: new(since.UTC())}, rest.WithContext(ctx))
+	})
+	for _, request := range requests {
+		pulls = append(pulls, toPull(request))
+	}
+	return pulls, err
+}
+
+func toPull(request *rest.BasicMergeRequest) forge.Pull {
 	pull := forge.Pull{
-		Head: request.SHA, Base: request.DiffRefs.StartSha, Branch: request.SourceBranch, BaseBranch: request.TargetBranch,
+		Number: int(request.IID), Draft: request.Draft, Head: request.SHA, Branch: request.SourceBranch, BaseBranch: request.TargetBranch,
 		Title: request.Title, Description: request.Description,
 		Open: request.State == "opened", Fork: request.SourceProjectID != request.TargetProjectID,
 	}
@@ -139,7 +156,7 @@ func (a *api) Pull(ctx context.Context) (forge.Pull, error) {
 	if request.UpdatedAt != nil {
 		pull.UpdatedAt = *request.UpdatedAt
 	}
-	return pull, nil
+	return pull
 }
 
 // mergeRequest reads the merge request unless it was read before.

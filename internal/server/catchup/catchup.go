@@ -1,4 +1,4 @@
-// Package catchup finds the pull requests whose webhook came while the server was down.
+// Package catchup finds the pushes and commands whose webhook came while the server was down.
 // A forge does not send a delivery again, so the server asks it what changed.
 package catchup
 
@@ -12,6 +12,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/forge"
 	"github.com/clawrun/clawrun/internal/server/mirror"
+	"github.com/clawrun/clawrun/internal/server/pulls"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/service"
 	"github.com/clawrun/clawrun/internal/text"
@@ -21,25 +22,9 @@ import (
 // overlap is how far each look reaches back into the one before, since the forge has its own clock.
 const overlap = 5 * time.Minute
 
-// Forge is where pull requests are. It names a repository as a run of one of its pull requests does.
-type Forge interface {
-	// Locate reports whether the repository is on this forge.
-	Locate(address mirror.Address) (repo queue.Pull, found bool)
-	// Changed returns the pull requests that are open, ready for review, and changed since a time.
-	// It returns none for a repository of another forge.
-	Changed(ctx context.Context, repo queue.Pull, since time.Time) ([]Change, error)
-}
-
-// Change is a pull request as it stands.
-type Change struct {
-	queue.Pull
-	Head, Base string
-}
-
 // CatchUp looks at the repositories that have sent a webhook, and those that the allowlist names outright.
 type CatchUp struct {
 	Service *service.Service
-	Forge   Forge
 	// Shelf keeps a watch for each repository. All replicas share it.
 	Shelf state.Shelf
 }
@@ -93,12 +78,12 @@ func (c *CatchUp) look(ctx context.Context) error {
 func (c *CatchUp) watches(ctx context.Context, newestFirst []queue.Run) (map[string]watch, error) {
 	watches := map[string]watch{}
 	for _, address := range c.Service.Repos.Mirrors.Allowed.Named() {
-		if repo, found := c.Forge.Locate(address); found {
+		if repo, found := c.Service.Repos.Tokens.Locate(address); found {
 			watches[mirror.Key(address.String())] = watch{CloneURL: address.URL(), Repo: repo, Since: time.Now()}
 		}
 	}
 	for _, run := range slices.Backward(newestFirst) {
-		if run.Pull != nil && run.Pull.Forge == "" {
+		if run.Pull != nil {
 			watches[mirror.Key(run.Repo)] = watch{CloneURL: run.CloneURL, Repo: *run.Pull, Since: run.CreatedAt}
 		}
 	}
@@ -122,10 +107,15 @@ func (c *CatchUp) lookAt(ctx context.Context, key string, w watch, runs []queue.
 		return c.Shelf.Delete(ctx, key)
 	}
 	started := time.Now()
-	changes, err := c.Forge.Changed(ctx, w.Repo, w.Since)
-	for _, change := range changes {
-		if err == nil && !hasRun(address.String(), change, runs) {
-			err = c.submit(ctx, w.CloneURL, change)
+	changed, err := c.Service.Pulls.Changed(ctx, w.Repo, w.Since)
+	for _, change := range changed {
+		change.Repo, change.CloneURL = address.String(), w.CloneURL
+		switch {
+		case err != nil:
+		case change.Draft || hasRun(change, runs):
+			err = c.Service.Commented(ctx, change.Request) // What changed may be a new command.
+		default:
+			err = c.submit(ctx, change)
 		}
 	}
 	if next := started.Add(-overlap); err == nil && next.After(w.Since) {
@@ -137,25 +127,24 @@ func (c *CatchUp) lookAt(ctx context.Context, key string, w watch, runs []queue.
 
 // hasRun reports whether the pull request's latest push has a run. The run may have failed, or a
 // person may have cancelled it, and a comment on the pull request is no reason to pay again.
-func hasRun(repo string, change Change, runs []queue.Run) bool {
-	group := queue.Request{Repo: repo, Pull: &change.Pull}.Group()
+func hasRun(change pulls.Change, runs []queue.Run) bool {
 	return slices.ContainsFunc(runs, func(run queue.Run) bool {
-		if run.Group() != group || run.Head != change.Head {
+		if run.Group() != change.Group() || run.Head != change.Head {
 			return false
 		}
-		rebased := run.Pull.BaseBranch != "" && run.Pull.BaseBranch != change.BaseBranch
+		rebased := run.Pull.BaseBranch != "" && run.Pull.BaseBranch != change.Pull.BaseBranch
 		return !rebased && run.Status != queue.Superseded && run.Reason != service.PullClosed
 	})
 }
 
-func (c *CatchUp) submit(ctx context.Context, cloneURL string, change Change) error {
+func (c *CatchUp) submit(ctx context.Context, change pulls.Change) error {
 	run, created, err := c.Service.Submit(ctx, service.Submission{
-		Ask: service.Ask{Repo: cloneURL, Head: change.Head, Base: change.Base}, Pull: &change.Pull, Origin: queue.FromWebhook,
+		Ask: service.Ask{Repo: change.CloneURL, Head: change.Head, Base: change.Base}, Pull: change.Pull, Origin: queue.FromWebhook,
 		// Replicas that look at the same time make one run.
-		Key: text.DigestOf("missed", cloneURL, fmt.Sprint(change.Number), change.Head, change.Base, change.UpdatedAt.UTC().String()),
+		Key: text.DigestOf("missed", change.CloneURL, fmt.Sprint(change.Pull.Number), change.Head, change.Base, change.Pull.UpdatedAt.UTC().String()),
 	})
 	if created {
-		c.Service.Log.Info("found a pull request whose webhook was missed", "run", run.ID, "repo", run.Repo, "pull", change.Number)
+		c.Service.Log.Info("found a pull request whose webhook was missed", "run", run.ID, "repo", run.Repo, "pull", change.Pull.Number)
 	}
 	if errors.Is(err, service.ErrSkipped) {
 		return nil

@@ -5,30 +5,51 @@ import (
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/forge"
 	"github.com/clawrun/clawrun/internal/forge/gitea"
 	"github.com/clawrun/clawrun/internal/forge/gitlab"
 	"github.com/clawrun/clawrun/internal/server/mirror"
+	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/session"
 )
 
-// isUnder reports whether a repository is on the server at webURL, which may have a path.
-func isUnder(address mirror.Address, webURL string) bool {
+// pathUnder returns a repository's path on the server at webURL, which may have a path of its own.
+func pathUnder(address mirror.Address, webURL string) (path string, found bool) {
 	sample, err := mirror.ParseAddress(webURL + "/x")
-	return webURL != "" && err == nil && strings.HasPrefix(address.String(), strings.TrimSuffix(sample.String(), "x"))
+	path, found = strings.CutPrefix(address.String(), strings.TrimSuffix(sample.String(), "x"))
+	return path, found && webURL != "" && err == nil
+}
+
+// Locate says on which of the forges that the settings name a repository is, and under which name.
+func (t *Tokens) Locate(address mirror.Address) (repo queue.Pull, found bool) {
+	if repo.Owner, repo.Repo, found = t.OnGitHub(address); found {
+		return repo, true
+	}
+	settings := t.settings.Current()
+	path, found := pathUnder(address, gitlab.WebURL(settings.GitLab))
+	if repo.Forge = forge.GitLab; !found {
+		path, found = pathUnder(address, gitea.WebURL(settings.Gitea))
+		repo.Forge = forge.Gitea
+	}
+	if found {
+		repo.Owner, repo.Repo, found = forge.SplitRepository(path, repo.Forge == forge.GitLab)
+	}
+	return repo, found
 }
 
 // OnGitLab reports whether a repository is on the server of GITLAB_API_URL.
 func (t *Tokens) OnGitLab(address mirror.Address) bool {
-	return isUnder(address, gitlab.WebURL(t.settings.Current().GitLab))
+	repo, found := t.Locate(address)
+	return found && repo.Forge == forge.GitLab
 }
 
 // forOtherForge returns the token of the GitLab or Gitea server that a repository is on, or "".
 func (t *Tokens) forOtherForge(address mirror.Address) config.Secret {
-	switch settings := t.settings.Current(); {
-	case t.OnGitLab(address):
-		return settings.GitLab.Token
-	case isUnder(address, gitea.WebURL(settings.Gitea)):
-		return settings.Gitea.Token
+	switch repo, found := t.Locate(address); {
+	case found && repo.Forge == forge.GitLab:
+		return t.settings.Current().GitLab.Token
+	case found && repo.Forge == forge.Gitea:
+		return t.settings.Current().Gitea.Token
 	default:
 		return ""
 	}

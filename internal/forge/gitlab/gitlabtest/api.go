@@ -55,13 +55,15 @@ type API struct {
 	server *httptest.Server
 	gitDir string
 
-	mu       sync.Mutex
-	request  MergeRequest
-	users    []string
-	levels   map[string]int
-	notes    []Note
-	statuses []Status
-	lastID   int64
+	mu        sync.Mutex
+	request   MergeRequest
+	updatedAt time.Time
+	jobs      []string
+	users     []string
+	levels    map[string]int
+	notes     []Note
+	statuses  []Status
+	lastID    int64
 }
 
 // New starts a server for the git repository in gitDir. It stops when the test ends.
@@ -71,6 +73,7 @@ func New(t testing.TB, gitDir string) *API {
 	a.handle(mux, "GET /user", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, a.user(Login)) })
 	request := fmt.Sprintf("/projects/{project}/merge_requests/%d", IID)
 	for route, handler := range map[string]http.HandlerFunc{
+		"GET /projects/{project}/merge_requests":                   a.listRequests,
 		"GET " + request:                                           a.getRequest,
 		"GET " + request + "/discussions":                          a.listDiscussions,
 		"POST " + request + "/discussions":                         a.createNote,
@@ -135,11 +138,18 @@ func (a *API) Env() []string {
 	}
 }
 
-// Open opens the merge request.
+// Open opens the merge request, or notes that it has changed.
 func (a *API) Open(request MergeRequest) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.request = request
+	a.request, a.updatedAt = request, time.Now()
+}
+
+// AddJob gives every pipeline a job, whose name a status there may not have.
+func (a *API) AddJob(name string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.jobs = append(a.jobs, name)
 }
 
 // AddMember gives a user an access level through the project's group.
@@ -169,24 +179,40 @@ func (a *API) getMember(w http.ResponseWriter, r *http.Request) {
 	}{a.user(a.users[id-1]), "active", a.levels[a.users[id-1]]})
 }
 
-func (a *API) getRequest(w http.ResponseWriter, _ *http.Request) {
+type requestJSON struct {
+	IID         int       `json:"iid"`
+	State       string    `json:"state"`
+	Title       string    `json:"title"`
+	Description string    `json:"description"`
+	Author      User      `json:"author"`
+	Source      string    `json:"source_branch"`
+	Target      string    `json:"target_branch"`
+	SHA         string    `json:"sha"`
+	WebURL      string    `json:"web_url"`
+	UpdatedAt   time.Time `json:"updated_at"`
+	// Refs is left out of a list.
+	Refs diffRefs `json:"diff_refs,omitzero"`
+}
+
+func (a *API) describeRequest() requestJSON {
 	refs := a.diffRefs()
-	reply(w, http.StatusOK, struct {
-		IID         int       `json:"iid"`
-		State       string    `json:"state"`
-		Title       string    `json:"title"`
-		Description string    `json:"description"`
-		Author      User      `json:"author"`
-		Source      string    `json:"source_branch"`
-		Target      string    `json:"target_branch"`
-		SHA         string    `json:"sha"`
-		WebURL      string    `json:"web_url"`
-		UpdatedAt   time.Time `json:"updated_at"`
-		Refs        diffRefs  `json:"diff_refs"`
-	}{
+	return requestJSON{
 		IID, "opened", a.request.Title, a.request.Description, a.user(a.request.Author), a.request.Source, a.request.Target,
-		refs.Head, fmt.Sprintf("%s/-/merge_requests/%d", a.WebURL(), IID), time.Now(), refs,
-	})
+		refs.Head, fmt.Sprintf("%s/-/merge_requests/%d", a.WebURL(), IID), a.updatedAt, refs,
+	}
+}
+
+func (a *API) getRequest(w http.ResponseWriter, _ *http.Request) {
+	reply(w, http.StatusOK, a.describeRequest())
+}
+
+func (a *API) listRequests(w http.ResponseWriter, r *http.Request) {
+	listed := []requestJSON{}
+	if after, _ := time.Parse(time.RFC3339, r.URL.Query().Get("updated_after")); a.updatedAt.After(after) {
+		listed = append(listed, a.describeRequest())
+		listed[0].Refs = diffRefs{}
+	}
+	reply(w, http.StatusOK, listed)
 }
 
 func reply[T any](w http.ResponseWriter, status int, value T) {

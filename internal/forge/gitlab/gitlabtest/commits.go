@@ -137,6 +137,8 @@ func (a *API) createStatus(w http.ResponseWriter, r *http.Request) {
 		fail(w, http.StatusNotFound, "404 Commit Not Found")
 	case given.Ref == "" && status.PipelineID == 0 && a.git("for-each-ref", "--contains", status.SHA, "refs/heads") == "":
 		fail(w, http.StatusNotFound, "404 References for commit Not Found")
+	case status.PipelineID != 0 && slices.Contains(a.jobs, status.Name):
+		fail(w, http.StatusBadRequest, "name has already been taken")
 	case given.State == "pending" && slices.ContainsFunc(a.latest(status.SHA), isPending):
 		fail(w, http.StatusBadRequest, "Cannot transition status via :enqueue from :pending")
 	default:

@@ -64,7 +64,7 @@ func (a *API) store(note Note) Note {
 	} else if note.Discussion = fmt.Sprintf("%040x", note.ID); note.Position != nil {
 		note.Type = "DiffNote"
 	}
-	a.notes = append(a.notes, note)
+	a.notes, a.updatedAt = append(a.notes, note), note.CreatedAt
 	return note
 }
 
