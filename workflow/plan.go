@@ -19,6 +19,8 @@ type Plan struct {
 	// Rules are the team's rules that the questions carry.
 	Rules []PlannedRule `json:"rules"`
 	Estimate
+	// Advice holds what [ReviewOptions.Advise] asked for.
+	Advice []string `json:"advice,omitempty"`
 }
 
 // PlannedRule is one rule of a [Plan].
@@ -69,7 +71,7 @@ func (w *Workspace) Plan(ctx context.Context, options ReviewOptions) (*Plan, err
 	}
 	plan := &Plan{
 		Commit: made.Commit, Base: made.Base, Provider: made.Provider, Lanes: made.Lanes, Jobs: made.Jobs,
-		Features: []PlannedFeature{}, Rules: []PlannedRule{}, Remaining: made.Remaining, Estimate: Estimate(made.Total),
+		Features: []PlannedFeature{}, Rules: []PlannedRule{}, Remaining: made.Remaining, Estimate: Estimate(made.Total), Advice: made.Advice,
 	}
 	for _, f := range made.Features {
 		plan.Features = append(plan.Features, PlannedFeature{ID: f.ID, Title: f.Title, Files: f.Files, Lines: f.Lines, Estimate: Estimate(f.Estimate)})

@@ -17,7 +17,7 @@ import (
 
 func (a *app) fixCommand() *cobra.Command {
 	var options workflow.FixOptions
-	command := a.command("fix", "Fix a finding in a scratch tree, and apply the change if it validates", func(ctx context.Context, w *workflow.Workspace) error {
+	command := a.command("fix", "Fix a finding in a scratch tree, and apply it if it validates", func(ctx context.Context, w *workflow.Workspace) error {
 		options.Control = a.control("fix")
 		result, err := w.Fix(ctx, options)
 		if result == nil {
@@ -31,7 +31,7 @@ func (a *app) fixCommand() *cobra.Command {
 	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "show the plan and the validation commands, and do nothing")
 	command.Flags().BoolVar(&options.PatchOnly, "patch-only", false, "print the validated diff and leave the files alone")
 	a.providerFlags(command)
-	require(command, "finding")
+	requireID(command, workflow.FindingID)
 	return command
 }
 

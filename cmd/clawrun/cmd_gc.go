@@ -23,7 +23,7 @@ func (a *app) gcCommand() *cobra.Command {
 	var options workflow.GCOptions
 	var export string
 	var dryRun bool
-	command := a.command("gc", "Reclaim scratch trees, old runs and unused answers (a dry run until --yes)", func(ctx context.Context, w *workflow.Workspace) error {
+	command := a.command("gc", "Reclaim scratch trees, old runs and unused answers (with --yes)", func(ctx context.Context, w *workflow.Workspace) error {
 		if export != "" {
 			data, err := w.RescueFile(ctx, export)
 			if err != nil {

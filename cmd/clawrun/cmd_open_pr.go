@@ -13,7 +13,7 @@ import (
 
 func (a *app) openPRCommand() *cobra.Command {
 	var options workflow.OpenPROptions
-	command := a.command("open-pr", "Commit a fix on a branch of its own, push it and open a pull request", func(ctx context.Context, w *workflow.Workspace) error {
+	command := a.command("open-pr", "Commit a fix on a new branch, push it and open a pull request", func(ctx context.Context, w *workflow.Workspace) error {
 		pull, err := w.OpenPR(ctx, options)
 		if err != nil {
 			return err
@@ -36,7 +36,7 @@ func (a *app) openPRCommand() *cobra.Command {
 	command.Flags().BoolVar(&options.Draft, "draft", false, "open a draft")
 	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "show what would be done, and do nothing")
 	command.Flags().BoolVar(&options.Force, "force", false, "accept a patch that failed, was undone, or was made on uncommitted changes")
-	require(command, "patch")
+	requireID(command, workflow.PatchID)
 	return command
 }
 

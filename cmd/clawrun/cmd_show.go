@@ -46,7 +46,7 @@ func (a *app) showCommand() *cobra.Command {
 		})
 	}, "show fnd_3e6")
 	a.idArgument(command, &id, workflow.FindingID, "the finding to show")
-	require(command, "finding")
+	requireID(command, workflow.FindingID)
 	command.Flags().BoolVar(&transcript, "transcript", false, "show what the reviewer was sent, what it looked up and what it said")
 	return command
 }

@@ -45,6 +45,16 @@ func (a *app) idArgument(command *cobra.Command, target *string, kind workflow.I
 	}
 }
 
+// requireID is for a command with an [app.idArgument]. Cobra would offer a required flag among the ids.
+func requireID(command *cobra.Command, kind workflow.IDKind) {
+	command.PreRunE = func(command *cobra.Command, _ []string) error {
+		if flags := command.Flags(); flags.Changed(string(kind)) || flags.Changed("version") {
+			return nil
+		}
+		return fmt.Errorf("%s needs the id of a %s, as its argument or with --%[2]s", command.Name(), kind)
+	}
+}
+
 // completeID offers nothing on an error, which a shell would print into the line that is being typed.
 func (a *app) completeID(kind workflow.IDKind) cobra.CompletionFunc {
 	return func(command *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {

@@ -102,9 +102,14 @@ func (a *app) isTerminal(file *os.File) bool {
 func (a *app) forPerson() bool { return !a.json && a.isTerminal(os.Stdout) }
 
 func (a *app) screen(w *workflow.Workspace) terminal.Screen {
-	width, _, _ := term.GetSize(int(os.Stdout.Fd())) // Zero stands for a width that is not known.
-	dir, _ := absolute(".")                          // Without it, paths start at the root.
-	return terminal.Screen{Width: width, Colour: a.wantsColour(os.Stdout), Program: a.program, Root: w.Root(), Dir: dir}
+	dir, _ := absolute(".") // Without it, paths start at the root.
+	return terminal.Screen{Width: terminalWidth(), Colour: a.wantsColour(os.Stdout), Program: a.program, Root: w.Root(), Dir: dir}
+}
+
+// terminalWidth is zero if stdout has none.
+func terminalWidth() int {
+	width, _, _ := term.GetSize(int(os.Stdout.Fd()))
+	return max(width, 0)
 }
 
 // show prints what a screen laid out.

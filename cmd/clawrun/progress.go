@@ -41,13 +41,19 @@ func (p *progress) show(e workflow.Event) {
 			"findings", e.Findings, "elapsed", seconds(e.Elapsed))
 		p.advance()
 	case workflow.EventFeatureError:
-		p.log.Info(string(e.Kind), "index", e.Index, "total", e.Total, "feature", e.FeatureID,
+		if p.errors == 0 { // The first tells a person to stop waiting. The result groups the rest.
+			routine = p.log.Info
+		}
+		routine(string(e.Kind), "index", e.Index, "total", e.Total, "feature", e.FeatureID,
 			"elapsed", seconds(e.Elapsed), "error", p.app.safe(e.Err.Error()))
 		p.errors++
 		p.advance()
 	case workflow.EventLockWait, workflow.EventLockReclaimed:
 		p.log.Info(string(e.Kind), "feature", e.FeatureID, "rule", e.Lock.Rule, "reason", e.Lock.Reason)
 	case workflow.EventStopping:
+		if p.bar != nil {
+			fmt.Fprint(os.Stderr, "\r") // The echo of Ctrl-C moved the cursor, from which the bar erases itself.
+		}
 		p.log.Info(string(e.Kind), "run", e.RunID, "reason", "calls in flight may finish; a second signal stops now")
 	case workflow.EventDone:
 		p.closeBar()

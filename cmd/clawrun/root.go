@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -31,8 +33,8 @@ func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   a.program,
 		Short: "Review a repository feature by feature, and keep the findings",
-		Long: "Splits a repository into features, has a model, a coding agent or a linter review each\n" +
-			"under a lease, and keeps the findings. With no command, it shows the status.",
+		Long: "Splits a repository into features, has a model, a coding agent or a linter\n" +
+			"review each under a lease, and keeps the findings. With no command, it shows\nthe status.",
 		Example: a.examples("review --branch", "triage", "ci --since origin/main --fail-on high"),
 		Version: currentVersion(),
 		RunE:    a.with(a.status),
@@ -42,6 +44,8 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	root.SetArgs(a.args)
 	root.SetVersionTemplate("{{.Version}}\n")
+	// A pipe has no width, and its flags keep one line each.
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", fmt.Sprintf(".FlagUsagesWrapped %d ", terminalWidth())))
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.options.Root, "root", "", "review this `folder` (default: the top of the git work tree)")
 	flags.StringVar(&a.options.StateDir, "state-dir", "", "keep the state in this `folder` (default: .clawpatch)")

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -17,6 +18,9 @@ func (e *Error) Error() string { return e.err.Error() }
 
 // Unwrap returns the cause.
 func (e *Error) Unwrap() error { return e.err }
+
+// ErrNotInitialized is the cause of an *Error for a command that needs a state and finds none.
+var ErrNotInitialized = errors.New("not initialized")
 
 // Invalid returns an *Error, formatted as by fmt.Errorf.
 func Invalid(format string, args ...any) error {

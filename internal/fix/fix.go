@@ -98,6 +98,8 @@ func (f *fix) plan(ctx context.Context) (err error) {
 		return config.Invalid("%s; fix this finding by hand", unshowable)
 	case path != "" && !f.checkoutMap.Snapshot.Has(path):
 		return config.Invalid("finding %s cites %.200q, which is not in this checkout; `revalidate` can close it", finding.ID, path)
+	case !f.detail.Holds:
+		s.Warn("the code that this finding cites has changed, or is on another branch")
 	case slices.Index(levels, finding.Confidence) > slices.Index(levels, s.Settings.File.Review.MinConfidenceToFix):
 		s.Warn(fmt.Sprintf("the finding's confidence is %s, which is below review.minConfidenceToFix", finding.Confidence))
 	}

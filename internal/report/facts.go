@@ -49,6 +49,8 @@ func (r *Report) groupByReason(gaps []state.Gap) []gapGroup {
 	var groups []gapGroup
 	positions := map[string]int{}
 	for _, gap := range gaps {
+		// A failure names its feature, which would keep features that failed alike apart.
+		gap.Reason = strings.TrimPrefix(gap.Reason, "review "+gap.Feature+": ")
 		position, found := positions[gap.Reason]
 		if !found {
 			position, positions[gap.Reason] = len(groups), len(groups)

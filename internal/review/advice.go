@@ -20,10 +20,14 @@ func advise(ctx context.Context, s *session.Session, options *Options) []string 
 		if dirty = slices.DeleteFunc(dirty, func(path string) bool { return !s.Scope.Covers(path) }); len(dirty) > 0 {
 			return []string{fmt.Sprintf("--since reads only commits, and %d file(s) have uncommitted changes; add --include-dirty to review those too", len(dirty))}
 		}
+	case given.NamesHead():
+		if isElsewhere, err := s.HeadIsElsewhere(ctx); err == nil && isElsewhere {
+			return []string{fmt.Sprintf("%.12s is not on the branch that is checked out; switch to it before `triage` or `fix`", s.Head.Commit)}
+		}
 	case options.bare && s.Head.Branch != "":
 		ref, err := s.Checkout.DefaultBranch(ctx)
 		if name := strings.TrimPrefix(strings.TrimPrefix(ref, "refs/heads/"), "refs/remotes/origin/"); err == nil && name != s.Head.Branch {
-			return []string{fmt.Sprintf("this took one feature of the whole tree; `%s %s --branch` reviews what this branch changed", s.Options.Program, options.Command)}
+			return []string{fmt.Sprintf("this takes one feature of the whole tree; `%s %s --branch` reviews what this branch changed", s.Options.Program, options.Command)}
 		}
 	}
 	return nil

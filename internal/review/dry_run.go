@@ -14,6 +14,7 @@ import (
 
 // Plan is what a run would review and what it would cost. workflow.Plan documents the fields.
 type Plan struct {
+	Advice                 []string
 	Commit, Base, Provider string
 	Lanes                  []string
 	Jobs, Remaining        int
@@ -54,6 +55,9 @@ func DryRun(ctx context.Context, workspace *session.Workspace, options Options) 
 	defer r.close()
 	plan := &Plan{
 		Commit: r.session.Head.Commit, Base: r.session.Base(), Provider: string(r.lanes.provider), Lanes: r.lanes.names(r.options.Verify), Jobs: r.options.Jobs,
+	}
+	if options.Advise {
+		plan.Advice = advise(ctx, r.session, &r.options)
 	}
 	jobs := slices.Concat(r.selected.planned, r.selected.others)
 	var uncounted []*question

@@ -108,6 +108,15 @@ func (s *Session) moveHead(ctx context.Context, ref string) error {
 	return err
 }
 
+// HeadIsElsewhere reports whether the commit under review is no part of what is checked out.
+func (s *Session) HeadIsElsewhere(ctx context.Context) (bool, error) {
+	if s.Head.Commit == s.checkedOut {
+		return false, nil
+	}
+	within, err := s.Checkout.IsAncestor(ctx, s.Head.Commit, s.checkedOut)
+	return !within, err
+}
+
 // readDiff keeps only the changes within the scope's paths. A file that moved out of them is one.
 func (s *Session) readDiff(ctx context.Context) (*repo.Diff, error) {
 	scope := s.Scope

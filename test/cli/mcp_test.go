@@ -126,6 +126,7 @@ func TestMCPToolsChooseNoRootEndpointOrCommand(t *testing.T) {
 		"review_change": {"change", "paths", "revision"}, "list_findings": {"offset", "severity", "status"},
 		"show_finding": {"id"}, "triage_finding": {"id", "note", "status"},
 	})
+	same(t, r.text("list_findings", nil, true), "nothing has been reviewed here yet; call review_change first")
 	r.cli.Run("init").WantExit(0)
 	for _, c := range []struct {
 		tool, want string

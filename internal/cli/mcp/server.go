@@ -15,6 +15,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 	"github.com/clawrun/clawrun/workflow"
@@ -91,6 +92,9 @@ func addTool[In, Out any](s *server, served *sdk.Server, handle func(context.Con
 		}
 		if c.workspace, err = workflow.Open(ctx, options); err == nil {
 			out, err = handle(ctx, c, in)
+		}
+		if errors.Is(err, config.ErrNotInitialized) { // Its remedy would have an agent pay for the whole tree.
+			return nil, out, errors.New("nothing has been reviewed here yet; call review_change first")
 		}
 		if err != nil {
 			return nil, out, errors.New(text.Clip(s.Redact(err.Error()), maxProseBytes))

@@ -114,7 +114,8 @@ func (p *page) prose(label, body string) {
 
 func codeLine(line string) string { return strings.ReplaceAll(text.Visible(line), "\t", tab) }
 
-// wrap breaks s between words, and inside one only if it is wider than a line. It returns at least one line.
+// wrap breaks s between words, and inside one only if it is wider than a line. A path or an address
+// stays whole, so that it can be clicked. It returns at least one line.
 func wrap(s string, first, rest int) []string {
 	var lines []string
 	line, room := "", first
@@ -128,7 +129,7 @@ func wrap(s string, first, rest int) []string {
 		if line != "" || width > room && width <= rest {
 			endLine()
 		}
-		for width > room {
+		for width > room && !strings.Contains(word, "/") {
 			line = runewidth.Truncate(word, max(room, 0), "")
 			if line == "" && room == rest {
 				break

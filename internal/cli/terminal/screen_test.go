@@ -30,6 +30,21 @@ func TestWrapKeepsEveryCharacterWithinTheWidth(t *testing.T) {
 	})
 }
 
+func TestWrapKeepsAPathWhole(t *testing.T) {
+	if got, want := strings.Join(wrap("saved in /a/long/path.txt today", 10, 10), "|"), "saved in|/a/long/path.txt|today"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestFeaturesThatFailedAlikeShareALine(t *testing.T) {
+	r := &report.Report{RunID: "r", Verdict: state.VerdictWarn, Coverage: &state.Coverage{Gaps: []state.Gap{
+		{Feature: "a", Reason: "review a: the key is wrong"}, {Feature: "b", Reason: "review b: the key is wrong"},
+	}}}
+	if out := (Screen{}).Report(r); !strings.HasPrefix(out, "not reviewed: a, b (the key is wrong)\n") {
+		t.Errorf("got:\n%s", out)
+	}
+}
+
 func TestNoUntrustedTextControlsTheTerminal(t *testing.T) {
 	const hostile = "a\x1b]0;title\a\r\u009b2J\u202eb"
 	item := report.Item{

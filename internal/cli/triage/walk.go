@@ -56,8 +56,7 @@ func (w *Walk) Run(ctx context.Context) error {
 	}
 	items := slices.DeleteFunc(open.Items, workflow.Item.Refuted)
 	if len(items) == 0 {
-		w.say("No finding is open.\n")
-		return nil
+		return w.sayNoneOpen(ctx)
 	}
 	left := len(items)
 	for i, item := range items {
@@ -74,6 +73,20 @@ func (w *Walk) Run(ctx context.Context) error {
 		w.say("\n")
 	}
 	w.say("%d settled, %d still open.\n", len(items)-left, left)
+	return nil
+}
+
+// sayNoneOpen points to the findings of other code, which a review of another branch has just shown.
+func (w *Walk) sayNoneOpen(ctx context.Context) error {
+	all, err := w.Workspace.Report(ctx, workflow.ReportOptions{Filter: workflow.Filter{Status: state.FindingOpen}, All: true})
+	if err != nil {
+		return err
+	}
+	if len(slices.DeleteFunc(all.Items, workflow.Item.Refuted)) == 0 {
+		w.say("No finding is open.\n")
+	} else {
+		w.say("No finding is open in this checkout. `%s report --all` lists those in\nother code.\n", w.Screen.Program)
+	}
 	return nil
 }
 
