@@ -72,11 +72,6 @@ func (p *publication) place(item report.Item) (InlineComment, report.Placement, 
 			continue
 		}
 		at := report.Placement{Away: i > 0}
-		if own := places[0]; at.Away && own.Path == evidence.Path {
-			// A forge shows a comment under its last line, which in a long hunk is far from the finding.
-			first = min(max(first, int(own.StartLine)), last)
-			last = first
-		}
 		if start, end := lineRange(evidence); i == 0 && item.Replacement != "" {
 			switch p.info.Suggestions {
 			case SuggestByRange:

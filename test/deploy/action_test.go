@@ -125,7 +125,7 @@ func TestTheActionResumesACancelledJobAndPublishes(t *testing.T) {
 
 	model.WantCount(3)
 	statuses := api.Statuses()
-	if len(api.Comments()) != 1 || len(api.Inline()) != 2 || len(statuses) == 0 || statuses[len(statuses)-1].State != "failure" {
+	if len(api.Comments()) != 1 || len(api.Inline()) != 1 || len(statuses) == 0 || statuses[len(statuses)-1].State != "failure" {
 		t.Errorf("comments %v, inline %v, statuses %v", api.Comments(), api.Inline(), statuses)
 	}
 	for _, file := range []string{next.output("report"), next.values["summary"]} {
@@ -143,7 +143,7 @@ func TestTheActionReportsForAForkWithEveryInputSet(t *testing.T) {
 	repo, model := branchWithTwoBugs(t), harness.NewModel(t)
 	api := githubtest.New(t, repo.Dir)
 	api.ReadOnly()
-	job := newActionJob(t, repo, slices.Concat(model.Env(), api.Env(api.OpenPull("feature", "main"))), map[string]string{
+	job := newActionJob(t, repo, slices.Concat(model.Env(), api.Env(api.OpenPull("feature", "main")), []string{"CLAWPATCH_PRICES=scripted=1/1"}), map[string]string{
 		"since": "", "root": "cart", "fail-on": "critical", "lanes": "general,security", "verify": "true",
 		"max-calls": "50", "max-tokens": "5000000", "max-cost": "2.50", "deadline": "5m", "format": "sarif",
 	})

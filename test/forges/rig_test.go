@@ -153,7 +153,7 @@ func (r *rig) serve(env ...string) *servetest.Server {
 func (r *rig) start(env ...string) *servetest.Server {
 	server := servetest.Start(r.t, harness.NewCLI(r.t, r.state, slices.Concat(r.model.Env(), r.serverEnv(), []string{
 		"CLAWPATCH_STATE_DIR=" + r.state, "CLAWPATCH_WEBHOOK_SECRET=" + servetest.WebhookSecret,
-		"CLAWPATCH_PUSH_QUIET_MS=0", "CLAWPATCH_RETRY_DELAY_MS=50", "CLAWPATCH_REVIEW_RETRIES=0",
+		"CLAWPATCH_PUSH_QUIET_MS=0", "CLAWPATCH_CATCH_UP_MS=0", "CLAWPATCH_RETRY_DELAY_MS=50", "CLAWPATCH_REVIEW_RETRIES=0",
 	}, env)...))
 	r.t.Cleanup(func() {
 		if r.t.Failed() {
