@@ -44,7 +44,7 @@ func TestASpentBudgetIsAnIncompleteReviewAndOutlastsARestart(t *testing.T) {
 		wantOverBudget(t, server.Await(accepted(server.Deliver(openPull(r.repo, api, "a", 1))), queue.Completed), "for today")
 		r.model.WantCount(2)
 		statuses := api.Statuses()
-		if last := fmt.Sprintf("%+v", statuses[len(statuses)-1]); !strings.Contains(last, "State:error") {
+		if last := fmt.Sprintf("%+v", statuses[len(statuses)-1]); !strings.Contains(last, "State:error") || !strings.Contains(last, "over budget") {
 			t.Errorf("the commit's status is %s", last)
 		}
 	})
