@@ -15,6 +15,8 @@ type backend interface {
 	ids(ctx context.Context, of kind) ([]string, error)
 	// entries is ids with sizes and times.
 	entries(ctx context.Context, of kind) ([]Entry, error)
+	// versions is ids with what tells one content from another.
+	versions(ctx context.Context, of kind) ([]Version, error)
 	// folders lists the folders that hold anything, in no order.
 	folders(ctx context.Context) ([]string, error)
 	// each calls visit, perhaps concurrently, with the content of every id that is stored.

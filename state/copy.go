@@ -66,7 +66,7 @@ func (s *Store) CopyTo(ctx context.Context, to *Store, options CopyOptions) (Cop
 
 // staysBehind knows the folders that mean something only on their own host.
 func staysBehind(folder string) bool {
-	return slices.Contains([]string{kindFeatureLease.folder, kindNamedLease.folder, guardFolder, "scratch"}, folder)
+	return slices.Contains([]string{kindFeatureLease.folder, kindNamedLease.folder, guardFolder, "scratch", "derived"}, folder)
 }
 
 func (s *Store) checkIdle(ctx context.Context) error {

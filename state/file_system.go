@@ -38,6 +38,8 @@ type file interface {
 	touch() error
 	// backdate sets the modification time to long ago.
 	backdate() error
+	// control runs call on the descriptor.
+	control(op string, call func(fd int) error) error
 }
 
 // confinedFS cannot be led out of its directory.

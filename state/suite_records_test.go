@@ -3,8 +3,10 @@ package state
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -193,4 +195,24 @@ func onlyUntouchedEntriesExpire(t *testing.T, s site) {
 	equal(t, "content", string(got(answers.Get(ctx, "a"))(t)), "paid")
 	equal(t, "expired", got(answers.Expire(ctx, touched))(t), true)
 	equal(t, "entries", len(got(answers.List(ctx))(t)), 0)
+}
+
+func eachWriteGivesANewVersion(t *testing.T, s site) {
+	store, ctx := s.client(t), t.Context()
+	addFeatures(t, store, "b", "a-1", "a")
+	settled := func() []Version {
+		for {
+			versions := got(store.Features().Versions(ctx))(t)
+			if !slices.ContainsFunc(versions, func(v Version) bool { return v.Tag == "" }) {
+				return versions
+			}
+			time.Sleep(50 * time.Millisecond)
+		}
+	}
+	before := settled()
+	got(store.Features().Update(ctx, "b", func(f *Feature) error { f.Title += "!"; return nil }))(t)
+	after := settled()
+	equalList(t, "ids", []string{after[0].ID, after[1].ID, after[2].ID}, "a", "a-1", "b")
+	equal(t, "the others are the same", slices.Equal(before[:2], after[:2]), true)
+	equal(t, "the written one is the same", before[2] == after[2], false)
 }

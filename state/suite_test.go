@@ -57,7 +57,8 @@ func (s site) expire(t testing.TB, lease *Lease) {
 
 func TestBehaviour(t *testing.T) {
 	behaviours := []func(*testing.T, site){
-		emptyStoreReadsAsEmpty, aRepeatedChangeWouldChangeNothing, recordsRoundTrip, badChangesWriteNothing, invalidIDsAreRefused,
+		emptyStoreReadsAsEmpty, aRepeatedChangeWouldChangeNothing, recordsRoundTrip, eachWriteGivesANewVersion,
+		badChangesWriteNothing, invalidIDsAreRefused,
 		concurrentUpdatesAllCount, unreadableRecordsAreKept, newerRecordsAreLeftAlone, shelvesKeepBytes,
 		claimExcludesOthers, releaseRestoresTheStatus, commitStoresAndReleases, replayKeepsTriage,
 		staleLeaseIsTakenOver, replacedHolderIsFenced, clearedHolderIsFenced, renewalKeepsALease,

@@ -179,7 +179,7 @@ func repair(ctx context.Context, s *session.Session, d *Diagnosis) error {
 		return err
 	}
 	defer m.Close()
-	_, err = s.InitializeIfNeeded(ctx, m.Detected)
+	_, err = s.InitializeIfNeeded(ctx, m.Detect)
 	if err = errors.Join(err, s.StoreMap(ctx, m, session.MapChanges{Added: m.Compare(false).Added}, nil)); err != nil {
 		return err
 	}

@@ -33,20 +33,23 @@ type GCOptions struct {
 type GCReport = gc.Report
 
 // GC reclaims the scratch trees of dead owners, after rescuing what exists only there, and
-// temporary files, runs, answers and rescues. It may return a report beside an error.
+// temporary files, runs, answers, rescues and the findings of changes that never merged.
+// It may return a report beside an error.
 func (w *Workspace) GC(ctx context.Context, options GCOptions) (*GCReport, error) {
 	s, err := w.begin(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer s.End()
+	mainline := s.Mainline(ctx, false)
+	defer mainline.Close()
 	return options.collect(ctx, s.Settings.Retention, gc.Options{
 		Store: s.Store, Homes: scratch.Homes(s.Store.Location(), scratch.Top(s.Checkout), s.Settings.Environ),
-		Environ: s.Settings.Environ, Tracked: s.Place.Tracked, Program: w.shared.Options.Program,
+		Environ: s.Settings.Environ, Tracked: s.Place.Tracked, Program: w.shared.Options.Program, IsMerged: mainline.Has,
 	})
 }
 
-// GCStore is [Workspace.GC] for a store that belongs to no checkout. environ is as in [Options].
+// GCStore is [Workspace.GC] for a store that belongs to no checkout, so no finding expires. environ is as in [Options].
 func GCStore(ctx context.Context, store *state.Store, environ []string, options GCOptions) (*GCReport, error) {
 	settings, _, err := config.Load(environ, config.Flags{})
 	if err != nil {

@@ -81,7 +81,7 @@ func (w *Workspace) Map(ctx context.Context, options MapOptions) (*MapResult, er
 	if options.DryRun {
 		return result, nil
 	}
-	if _, err := s.InitializeIfNeeded(ctx, m.Detected); err != nil {
+	if _, err := s.InitializeIfNeeded(ctx, m.Detect); err != nil {
 		return nil, err
 	}
 	return result, s.StoreMap(ctx, m, changes, nil)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 
@@ -110,19 +109,16 @@ func (w *Workspace) Report(ctx context.Context, options ReportOptions) (*Report,
 }
 
 func runReport(ctx context.Context, s *session.Session, runID string) (*Report, error) {
-	data, err := s.Store.Shelf(state.Results).Get(ctx, runID+report.PackedSuffix)
-	if errors.Is(err, state.ErrNotFound) {
-		return reportFromRecord(ctx, s, runID)
-	}
-	if err != nil {
+	out, err := report.Load(ctx, s.Store, runID)
+	switch {
+	case err == nil:
+		return out, nil
+	case errors.Is(err, report.ErrDamaged):
+		s.Warn(err.Error())
+	case !errors.Is(err, state.ErrNotFound):
 		return nil, session.LookupError("run", runID, err)
 	}
-	out, err := report.Unpack(data)
-	if err != nil {
-		s.Warn(fmt.Sprintf("unreadable result results/%s%s: %v", runID, report.PackedSuffix, err))
-		return reportFromRecord(ctx, s, runID)
-	}
-	return out, nil
+	return reportFromRecord(ctx, s, runID)
 }
 
 // reportFromRecord serves a run that stored no result: clawpatch's, a killed one, or one that still runs.

@@ -40,7 +40,6 @@ func (x *Index) Identify(answers [][]answer.Finding) []Match {
 	}
 	slices.SortStableFunc(reports, byPosition)
 	problems := merge(reports)
-	x.placeAll()
 	x.recognise(problems)
 
 	matches := make([]Match, len(problems))
@@ -64,19 +63,24 @@ func (x *Index) Identify(answers [][]answer.Finding) []Match {
 	return matches
 }
 
-// placeAll files the entries added since the last call under the path where they stand.
-func (x *Index) placeAll() {
-	// In path order each changed file is parsed once, however small the cache.
-	slices.SortFunc(x.unplaced, func(a, b *entry) int { return cmp.Compare(a.cited.Path, b.cited.Path) })
-	for _, next := range x.unplaced {
-		if next.replaced {
-			continue
-		}
-		if seen := x.sight(next); seen.found || next.aboutDeletedFile() {
-			x.byPlace[seen.place.Path] = append(x.byPlace[seen.place.Path], next)
+// standingIn returns the entries that stand in a file. It looks for no entry whose code the file lacks.
+func (x *Index) standingIn(path string) []*entry {
+	file := x.files.get(path)
+	candidates := slices.DeleteFunc(slices.Clone(x.byPath[path]), func(e *entry) bool {
+		return file != nil && e.anchor != nil && e.anchor.File != file.digest && !file.has(e.anchor)
+	})
+	if file != nil {
+		for _, hash := range file.distinctHashes() {
+			for _, e := range x.byFirst[hash] {
+				if e.cited.Path != path && !e.replaced && (e.sighting != nil || file.has(e.anchor)) {
+					candidates = append(candidates, e)
+				}
+			}
 		}
 	}
-	x.unplaced = nil
+	return slices.DeleteFunc(candidates, func(e *entry) bool {
+		return e.replaced || !x.sight(e).found && !e.aboutDeletedFile() || e.sighting.place.Path != path
+	})
 }
 
 // recognise pairs problems with known findings, one to one, the closest pairs first.
@@ -87,11 +91,13 @@ func (x *Index) recognise(problems []*problem) {
 		score   float64
 	}
 	var pairs []pair
+	byPlace := map[string][]*entry{}
 	for _, next := range problems {
-		for _, known := range x.byPlace[next.reports[0].place.Path] {
-			if known.replaced {
-				continue
-			}
+		path := next.reports[0].place.Path
+		if _, found := byPlace[path]; !found {
+			byPlace[path] = x.standingIn(path)
+		}
+		for _, known := range byPlace[path] {
 			score := 0.0
 			for _, each := range next.reports {
 				score = max(score, affinity(each, known))
@@ -201,7 +207,8 @@ func (r *report) name(attempt int) string {
 
 func (x *Index) freeName(reported *report, minted map[string]bool) string {
 	for attempt := 0; ; attempt++ {
-		if name := reported.name(attempt); !minted[name] && x.known[idPrefix+name] == nil {
+		name := reported.name(attempt)
+		if id := idPrefix + name; !minted[name] && x.known[id] == nil && (x.isReserved == nil || !x.isReserved(id)) {
 			minted[name] = true
 			return name
 		}

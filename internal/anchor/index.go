@@ -29,16 +29,21 @@ type Place struct {
 
 // Index relates the known findings to one tree. It is safe for concurrent use.
 type Index struct {
-	mu     sync.Mutex
-	files  sources
-	search *treeSearch // built when cited code is first missing from its file
+	mu    sync.Mutex
+	files sources
+	// search is built when cited code is first missing from its file. Unless searchCovers is nil, it serves only those anchors.
+	search       *treeSearch
+	searchCovers map[state.Anchor]bool
+	sifts        int
+	// isReserved is nil, or knows the ids of stored findings that were not added.
+	isReserved func(id string) bool
 
 	known  map[string]*entry
 	byCode map[string][]*entry
 	byHome map[home][]*entry
-	// byPlace groups entries by the file they stand in. Those in unplaced are yet to join.
-	byPlace  map[string][]*entry
-	unplaced []*entry
+	// byPath groups entries by the file that they cite, and byFirst by the first line of their code.
+	byPath  map[string][]*entry
+	byFirst map[uint64][]*entry
 }
 
 // home is cited code in the file that it was last reported in.
@@ -65,7 +70,8 @@ func NewIndex(tree Tree, known []state.Finding) *Index {
 		known:   make(map[string]*entry, len(known)),
 		byCode:  map[string][]*entry{},
 		byHome:  map[home][]*entry{},
-		byPlace: map[string][]*entry{},
+		byPath:  map[string][]*entry{},
+		byFirst: map[uint64][]*entry{},
 	}
 	index.Add(known...)
 	return index
@@ -81,12 +87,39 @@ func (x *Index) Add(findings ...state.Finding) {
 			old.replaced = true
 		}
 		x.known[added.id] = added
-		x.unplaced = append(x.unplaced, added)
+		x.byPath[added.cited.Path] = append(x.byPath[added.cited.Path], added)
 		if added.anchor != nil {
 			at := home{added.cited.Path, added.anchor.Code}
 			x.byHome[at] = append(x.byHome[at], added)
 			x.byCode[at.code] = append(x.byCode[at.code], added)
+			first := firstHash(added.anchor)
+			x.byFirst[first] = append(x.byFirst[first], added)
 		}
+	}
+}
+
+// Reserve keeps new findings from taking the id of a stored one that was not added.
+func (x *Index) Reserve(isReserved func(id string) bool) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.isReserved = isReserved
+}
+
+// Holder returns a test of whether one of these files has an anchor's code. Only a finding whose code
+// a file has, or that cites it, can be matched with a report on it. The test needs First, Lines and Code.
+func (x *Index) Holder(paths []string) func(*state.Anchor) bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	byLine := map[string][]*source{}
+	for _, path := range paths {
+		if file := x.files.get(path); file != nil {
+			for _, hash := range file.distinctHashes() {
+				byLine[formatHash(hash)] = append(byLine[formatHash(hash)], file)
+			}
+		}
+	}
+	return func(anchor *state.Anchor) bool {
+		return slices.ContainsFunc(byLine[anchor.First], func(file *source) bool { return file.has(anchor) })
 	}
 }
 

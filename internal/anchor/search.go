@@ -3,11 +3,14 @@ package anchor
 import (
 	"bytes"
 	"cmp"
+	"maps"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/state"
 )
 
 const (
@@ -30,26 +33,77 @@ const fileBits = 1<<32 - 1
 
 func lineKey(scope, hash uint64) uint64 { return combine(scope, hash) &^ fileBits }
 
-func newTreeSearch(tree Tree) *treeSearch {
+// lineKeys returns the key of each line of a file.
+func lineKeys(content []byte) []uint64 {
+	if bytes.Contains(content[:min(len(content), 8000)], []byte{0, 0, 0, 0}) {
+		return nil // Binary. UTF-16 has zero bytes too, but not in such runs.
+	}
+	var keys []uint64
+	for _, l := range parseLines(content) {
+		keys = append(keys, lineKey(l.scope, l.hash))
+	}
+	return keys
+}
+
+func newTreeSearch(tree Tree, paths []string) *treeSearch {
 	search := &treeSearch{byDigest: map[string][]string{}}
-	for _, name := range tree.Paths() {
+	for _, name := range paths {
 		content, err := tree.Read(name)
 		if err != nil {
 			continue // Nothing can be shown to have moved into an unreadable file.
 		}
 		digest := text.Digest(content)
 		search.byDigest[digest] = append(search.byDigest[digest], name)
-		if bytes.Contains(content[:min(len(content), 8000)], []byte{0, 0, 0, 0}) {
-			continue // Binary. UTF-16 has zero bytes too, but not in such runs.
-		}
-		for _, l := range parseLines(content) {
-			search.keys = append(search.keys, lineKey(l.scope, l.hash)|uint64(len(search.paths)))
+		for _, key := range lineKeys(content) {
+			search.keys = append(search.keys, key|uint64(len(search.paths)))
 		}
 		search.paths = append(search.paths, name)
 	}
 	slices.Sort(search.keys)
 	search.keys = slices.Compact(search.keys)
 	return search
+}
+
+// siftingTree is a Tree that can rule files out without reading them, as a [repo.Snapshot] does.
+type siftingTree interface {
+	Sifts() bool
+	Sift(sieve repo.Sieve, eligible func(path string) bool, queries [][]uint64) ([]string, bool)
+}
+
+// searchFor returns a search that covers every file to which an entry's code may have gone.
+func (x *Index) searchFor(e *entry) *treeSearch {
+	// After this many searches, one is made for every entry that may yet need it.
+	const maxSingleSifts = 2
+	if x.search != nil && (x.searchCovers == nil || x.searchCovers[*e.anchor]) {
+		return x.search
+	}
+	tree, ok := x.files.tree.(siftingTree)
+	if !ok || !tree.Sifts() {
+		x.search = newTreeSearch(x.files.tree, x.files.tree.Paths())
+		return x.search
+	}
+	x.searchCovers = map[state.Anchor]bool{*e.anchor: true}
+	if x.sifts++; x.sifts > maxSingleSifts {
+		for _, path := range slices.Sorted(maps.Keys(x.byPath)) {
+			for _, other := range x.byPath[path] {
+				if other.sighting != nil || other.anchor == nil || other.anchor.Lines == 0 {
+					continue
+				}
+				if file := x.files.get(path); file == nil || !file.has(other.anchor) {
+					x.searchCovers[*other.anchor] = true
+				}
+			}
+		}
+	}
+	tokens := map[uint64]bool{}
+	for anchor := range x.searchCovers {
+		tokens[hashOf([]byte(anchor.File))], tokens[lineKey(decodeSurroundings(&anchor).scope, firstHash(&anchor))] = true, true
+	}
+	paths, _ := tree.Sift(repo.Sieve{Name: "lines-1", Tokens: func(content []byte) ([]uint64, bool) {
+		return append(lineKeys(content), hashOf([]byte(text.Digest(content)))), true
+	}}, func(string) bool { return true }, slices.Collect(slices.Chunk(slices.Collect(maps.Keys(tokens)), 1)))
+	x.search = newTreeSearch(x.files.tree, paths)
+	return x.search
 }
 
 // holding returns the files that may have this line in this scope.
@@ -71,17 +125,15 @@ func (x *Index) lookElsewhere(e *entry, stored Place) sighting {
 	if e.anchor == nil || e.anchor.Lines == 0 {
 		return sighting{}
 	}
-	if x.search == nil {
-		x.search = newTreeSearch(x.files.tree)
-	}
+	search := x.searchFor(e)
 	var seen []sighting
-	if twins := x.search.byDigest[e.anchor.File]; len(twins) <= maxCandidates {
+	if twins := search.byDigest[e.anchor.File]; len(twins) <= maxCandidates {
 		for _, name := range twins {
 			seen = append(seen, sighting{Place{name, stored.Start, stored.End, e.anchor.File}, true, inIdenticalFile})
 		}
 	}
 	if len(seen) == 0 {
-		seen = x.movedCopies(e)
+		seen = x.movedCopies(e, search)
 	}
 	rank := func(a, b sighting) int {
 		return cmp.Or(b.strength-a.strength, pathLikeness(b.place.Path, stored.Path)-pathLikeness(a.place.Path, stored.Path))
@@ -93,7 +145,7 @@ func (x *Index) lookElsewhere(e *entry, stored Place) sighting {
 	return seen[0]
 }
 
-func (x *Index) movedCopies(e *entry) []sighting {
+func (x *Index) movedCopies(e *entry, search *treeSearch) []sighting {
 	then := decodeSurroundings(e.anchor)
 	// Where the file is still there, the code was more likely deleted than moved.
 	quarters := 2
@@ -101,7 +153,7 @@ func (x *Index) movedCopies(e *entry) []sighting {
 		quarters = 3
 	}
 	var seen []sighting
-	for _, name := range x.search.holding(then.scope, firstHash(e.anchor)) {
+	for _, name := range search.holding(then.scope, firstHash(e.anchor)) {
 		file := x.files.get(name)
 		if file == nil {
 			continue

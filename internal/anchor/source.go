@@ -157,6 +157,19 @@ func (s *source) copies(first uint64, count int, code string) []extent {
 	return found
 }
 
+func (s *source) has(anchor *state.Anchor) bool {
+	return len(s.copies(firstHash(anchor), anchor.Lines, anchor.Code)) > 0
+}
+
+func (s *source) distinctHashes() []uint64 {
+	hashes := make([]uint64, len(s.lines))
+	for i, l := range s.lines {
+		hashes[i] = l.hash
+	}
+	slices.Sort(hashes)
+	return slices.Compact(hashes)
+}
+
 func (s *source) anchor(code extent) *state.Anchor {
 	first, digest := s.lines[code.at].hash, codeDigest(s.lines[code.at:code.at+code.count])
 	copies := s.copies(first, code.count, digest)

@@ -1,5 +1,5 @@
-// Package gc reclaims scratch trees, temporary files, and runs, answers and rescues
-// that are past their retention.
+// Package gc reclaims scratch trees, temporary files, and runs, answers, rescues and
+// findings of unmerged changes that are past their retention.
 //
 // It removes a tree only if the tree has an ownership record, its lease can be taken,
 // and all that exists only there is in a bundle that was restored once. The order is
@@ -31,6 +31,8 @@ type Options struct {
 	SharedCache bool
 	// Tracked holds the names within the store that git tracks.
 	Tracked map[string]bool
+	// IsMerged reports whether a change that brought a finding has merged. Without it, no finding expires.
+	IsMerged func(*state.Finding) (bool, error)
 	// Program names the tool in printed commands.
 	Program string
 }
@@ -44,16 +46,20 @@ type collector struct {
 	report *Report
 }
 
-// Collect reclaims what it can and says what it kept. A failure with one thing does not
-// stop the rest, so there is a report even with an error.
-func Collect(ctx context.Context, options Options) (*Report, error) {
-	c := &collector{
+func newCollector(options Options) *collector {
+	return &collector{
 		Options: options, git: newPlumbing(options.Environ), runID: state.NewRunID(), now: time.Now(),
 		report: &Report{DryRun: !options.Apply, Items: []Item{}, Rescues: []Rescue{}},
 	}
+}
+
+// Collect reclaims what it can and says what it kept. A failure with one thing does not
+// stop the rest, so there is a report even with an error.
+func Collect(ctx context.Context, options Options) (*Report, error) {
+	c := newCollector(options)
 	var errs []error
 	// Temporary files come first, because taking over a lease sweeps them without a word.
-	for _, step := range []func(context.Context) error{c.tempFiles, c.runs, c.answers, c.expireRescues, c.trees} {
+	for _, step := range []func(context.Context) error{c.tempFiles, c.runs, c.findings, c.answers, c.expireRescues, c.trees} {
 		if errs = append(errs, step(ctx)); ctx.Err() != nil {
 			return c.report, context.Cause(ctx)
 		}

@@ -7,12 +7,13 @@ type Kind string
 
 // The kinds. A run includes its plan, result and report.
 const (
-	KindTree    Kind = "tree"
-	KindTemp    Kind = "temp"
-	KindRun     Kind = "run"
-	KindAnswers Kind = "answers"
-	KindRescue  Kind = "rescue"
-	KindUnknown Kind = "unknown"
+	KindTree     Kind = "tree"
+	KindTemp     Kind = "temp"
+	KindRun      Kind = "run"
+	KindAnswers  Kind = "answers"
+	KindFindings Kind = "findings"
+	KindRescue   Kind = "rescue"
+	KindUnknown  Kind = "unknown"
 )
 
 // Action is what became of a thing, or would in a dry run.

@@ -31,11 +31,22 @@ func (c *collector) runs(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("list the runs: %w", err)
 	}
-	for i, id := range ids {
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
+	// Repeats go first, so that one which stays can keep the run whose report it has.
+	repeated := map[string]bool{}
+	for _, repeats := range []bool{true, false} {
+		for i, id := range ids {
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+			if repeats != slices.ContainsFunc(files[id], func(f runFile) bool { return f.Name == id+report.RepeatSuffix }) {
+				continue
+			}
+			if gone := c.expireRun(ctx, id, files[id], i == len(ids)-1, repeated[id]); repeats && !gone {
+				repeated[report.SameAs(ctx, c.Store, id)] = true
+			}
 		}
-		c.expireRun(ctx, id, files[id], i == len(ids)-1)
+	}
+	for _, id := range ids {
 		delete(files, id)
 	}
 	for _, id := range slices.Sorted(maps.Keys(files)) {
@@ -49,39 +60,41 @@ func (c *collector) runs(ctx context.Context) error {
 
 func (c *collector) runFiles(ctx context.Context) (map[string][]runFile, error) {
 	files := map[string][]runFile{}
-	for shelf, suffix := range map[state.ShelfName]string{state.Plans: ".json", state.Results: report.PackedSuffix, state.Reports: ".md", state.UsageNotes: ".json"} {
+	for shelf, suffixes := range map[state.ShelfName][]string{
+		state.Plans: {".json"}, state.Results: {report.PackedSuffix, report.RepeatSuffix}, state.Reports: {".md"}, state.UsageNotes: {".json"},
+	} {
 		entries, err := c.Store.Shelf(shelf).List(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("list the %s: %w", shelf, err)
 		}
 		for _, entry := range entries {
-			if id, ours := strings.CutSuffix(entry.Name, suffix); ours {
-				files[id] = append(files[id], runFile{shelf, entry})
+			for _, suffix := range suffixes {
+				if id, ours := strings.CutSuffix(entry.Name, suffix); ours {
+					files[id] = append(files[id], runFile{shelf, entry})
+				}
 			}
 		}
 	}
 	return files, nil
 }
 
-func (c *collector) expireRun(ctx context.Context, id string, files []runFile, newest bool) {
+func (c *collector) expireRun(ctx context.Context, id string, files []runFile, newest, repeated bool) (gone bool) {
 	item := newItem(KindRun, id, sizeOf(files))
 	run, err := c.Store.Runs().Get(ctx, id)
 	if err != nil {
 		if !errors.Is(err, state.ErrNotFound) {
 			c.report.add(item.kept(err.Error()))
 		}
-		return
+		return false
 	}
 	ended, dated := run.FinishedAt.Time()
 	if !dated {
 		ended, dated = run.StartedAt.Time()
 	}
 	if dated && c.now.Sub(ended) <= c.KeepRuns {
-		return
+		return false
 	}
-	if record, err := json.MarshalIndent(run, "", "  "); err == nil {
-		item.Bytes += int64(len(record))
-	}
+	item.Bytes += recordSize(&run)
 	switch {
 	case !dated:
 		item = item.kept("its record has no readable date")
@@ -89,6 +102,8 @@ func (c *collector) expireRun(ctx context.Context, id string, files []runFile, n
 		item = item.kept("its record says that it is running")
 	case newest:
 		item = item.kept("it is the newest run")
+	case repeated:
+		item = item.kept("its report is a later run's too")
 	case c.Tracked[path.Join("runs", id+".json")]:
 		item = item.kept("git tracks its record")
 	default:
@@ -96,6 +111,12 @@ func (c *collector) expireRun(ctx context.Context, id string, files []runFile, n
 		item = item.unless(c.removeRun(ctx, id, files))
 	}
 	c.report.add(item)
+	return item.Action == Removed
+}
+
+func recordSize[T any](record *T) int64 {
+	data, _ := json.MarshalIndent(record, "", "  ") // It was read from JSON.
+	return int64(len(data))
 }
 
 // removeRun takes the record last, so that the next collection finishes an interrupted one.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/clawrun/clawrun/internal/repo"
 )
@@ -17,16 +18,21 @@ const maxContestedBytes = 512 << 10
 
 // baseTree is the snapshot of a diff's base, which most runs never need.
 type baseTree struct {
-	options Options
-	snap    *repo.Snapshot
-	err     error
+	options    Options
+	head, snap *repo.Snapshot
+	err        error
+}
+
+// newReader returns the reader of the head.
+func (b *baseTree) newReader(ctx context.Context, filter filter, projects *projects) reader {
+	return reader{newClassifier(b.head), filter, projects, b.options.Diff, sync.OnceValues(func() (classifier, error) { return b.open(ctx) })}
 }
 
 func (b *baseTree) open(ctx context.Context) (classifier, error) {
 	if b.options.Checkout == nil || b.options.Diff.Base == "" {
 		return classifier{}, nil
 	}
-	snap, err := b.options.Checkout.Snapshot(ctx, repo.SnapshotOptions{Commit: b.options.Diff.Base, Committed: true})
+	snap, err := b.options.Checkout.Snapshot(ctx, repo.SnapshotOptions{Commit: b.options.Diff.Base, Committed: true, IgnoreDirs: b.head.IgnoredDirs(), Near: b.head})
 	if err != nil {
 		b.err = fmt.Errorf("list the base commit: %w", err)
 		return classifier{}, b.err

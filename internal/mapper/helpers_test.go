@@ -2,6 +2,7 @@ package mapper_test
 
 import (
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -64,6 +65,7 @@ func run(t testing.TB, snap *repo.Snapshot, options mapper.Options) *mapper.Resu
 			t.Errorf("%q is accounted for %d times", path, counts[path])
 		}
 	}
+	wantSameByFolder(t, snap, options, result, wanted)
 	return result
 }
 
@@ -83,6 +85,37 @@ func mapSince(t testing.TB, r *harness.Repo, base string, options mapper.Options
 	options.Diff, err = options.Checkout.Diff(t.Context(), repo.DiffOptions{Since: base})
 	harness.Must(t, err)
 	return run(t, snapshot(t, options.Checkout, repo.SnapshotOptions{Committed: true}), options)
+}
+
+// wantSameByFolder requires that the map of a change gives every file the owner or the skip of the whole map.
+func wantSameByFolder(t testing.TB, snap *repo.Snapshot, options mapper.Options, whole *mapper.Result, paths []string) {
+	t.Helper()
+	if options.Diff == nil {
+		options.Diff = &repo.Diff{}
+	}
+	part, err := mapper.MapChange(t.Context(), snap, options)
+	harness.Must(t, err)
+	local := func(feature *mapper.Feature, owned bool) (f mapper.Feature) {
+		if owned {
+			if f = *feature; !f.Kept {
+				f.Record.ContextFiles, f.Record.Tests = nil, nil
+			}
+		}
+		return f
+	}
+	for _, path := range paths {
+		if got, want := local(part.Owner(path)), local(whole.Owner(path)); !reflect.DeepEqual(got, want) {
+			t.Errorf("by folder, %q has the owner\n%+v\nwant\n%+v", path, got, want)
+		}
+		got, _ := part.Skip(path)
+		want, _ := whole.Skip(path)
+		if _, changed := options.Diff.Change(path); got.Reason != want.Reason || changed && got != want {
+			t.Errorf("by folder, %q has the skip %+v, want %+v", path, got, want)
+		}
+	}
+	if !reflect.DeepEqual(part.Detect(), whole.Detected) {
+		t.Errorf("by folder, %+v is detected, want %+v", part.Detect(), whole.Detected)
+	}
 }
 
 func owner(t testing.TB, result *mapper.Result, path string) *mapper.Feature {

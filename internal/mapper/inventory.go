@@ -54,37 +54,53 @@ type reader struct {
 }
 
 func takeInventory(ctx context.Context, snap *repo.Snapshot, filter filter, projects *projects, options Options) (inventory, error) {
-	base := baseTree{options: options}
+	base := baseTree{options: options, head: snap}
 	defer base.close()
-	r := reader{newClassifier(snap), filter, projects, options.Diff, sync.OnceValues(func() (classifier, error) { return base.open(ctx) })}
-
-	paths := snap.Paths()
-	present := make([]verdict, len(paths))
-	inParallel(ctx, len(paths), func(i int) { present[i] = r.judge(paths[i]) })
-	verdicts := slices.Concat(present, r.judgeDeletions())
+	r := base.newReader(ctx, filter, projects)
+	verdicts := r.judgeAll(ctx, snap.Paths())
 	if ctx.Err() != nil {
 		return inventory{}, fmt.Errorf("map: %w", context.Cause(ctx))
 	}
 	if base.err != nil {
 		return inventory{}, base.err
 	}
-	for _, special := range snap.Specials() {
+	taken := collect(verdicts)
+	taken.warnings = r.audit(taken, func() bool { return len(taken.sources) > 0 })
+	return taken, nil
+}
+
+// judgeAll judges the deleted and the special files, and paths, which must hold every other changed one.
+func (r reader) judgeAll(ctx context.Context, paths []string) []verdict {
+	present := make([]verdict, len(paths))
+	inParallel(ctx, len(paths), func(i int) { present[i] = r.judge(paths[i]) })
+	verdicts := slices.Concat(present, r.judgeDeletions())
+	for _, special := range r.snap.Specials() {
 		// A file that a link replaced has had its verdict as a deletion.
-		if change, _ := options.Diff.Change(special.Path); change.Kind != repo.Deleted {
+		if change, _ := r.diff.Change(special.Path); change.Kind != repo.Deleted {
 			verdicts = append(verdicts, verdict{skip: r.skipSpecial(special)})
 		}
 	}
 	for i, v := range verdicts {
-		// JSON would alter the name, and the file's findings would then hold nowhere.
-		if v.source != nil && !utf8.ValidString(v.source.Path) {
-			const detail = "its name is not UTF-8, so no record can hold it; rename or exclude it"
-			verdicts[i] = verdict{skip: Skip{Path: v.source.Path, Reason: SkipUnreadable, Detail: detail, Gap: true}}
-		}
+		verdicts[i] = v.withValidName()
 	}
 	admitContested(verdicts)
-	taken := collect(verdicts)
-	taken.warnings = r.audit(taken)
-	return taken, nil
+	return verdicts
+}
+
+// withValidName refuses a name that JSON would alter, since the file's findings would then hold nowhere.
+func (v verdict) withValidName() verdict {
+	if v.source != nil && !utf8.ValidString(v.source.Path) {
+		const detail = "its name is not UTF-8, so no record can hold it; rename or exclude it"
+		return verdict{skip: Skip{Path: v.source.Path, Reason: SkipUnreadable, Detail: detail, Gap: true}}
+	}
+	return v
+}
+
+func (v verdict) path() string {
+	if v.source != nil {
+		return v.source.Path
+	}
+	return v.skip.Path
 }
 
 func inParallel(ctx context.Context, count int, work func(i int)) {

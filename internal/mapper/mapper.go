@@ -53,23 +53,27 @@ func Map(ctx context.Context, snap *repo.Snapshot, options Options) (*Result, er
 		return nil, err
 	}
 	kept, rest := keep(options.Keep, taken.sources)
-	groups := append(kept, partition(rest, limits{
-		files: cmp.Or(max(options.MaxOwnedFiles, 0), defaultMaxOwnedFiles),
-		bytes: cmp.Or(max(options.MaxFeatureBytes, 0), defaultMaxFeatureBytes),
-	})...)
+	groups := append(kept, partition(rest, options.limits())...)
 	slices.SortFunc(groups, func(a, b *group) int { return cmp.Compare(a.id, b.id) })
 
-	describer := describer{
-		links:      link(taken.sources, projects),
-		projects:   projects,
-		maxContext: max(cmp.Or(options.MaxContextFiles, defaultMaxContextFiles), 0),
-	}
+	describer := options.describer(link(taken.sources, projects), projects)
 	result := &Result{Skipped: taken.skipped, Warnings: taken.warnings, Projects: projects.list(), Detected: detect(snap, projects, filter)}
 	for _, g := range groups {
 		result.Features = append(result.Features, describer.feature(g))
 	}
 	result.index(groups)
 	return result, nil
+}
+
+func (o Options) limits() limits {
+	return limits{
+		files: cmp.Or(max(o.MaxOwnedFiles, 0), defaultMaxOwnedFiles),
+		bytes: cmp.Or(max(o.MaxFeatureBytes, 0), defaultMaxFeatureBytes),
+	}
+}
+
+func (o Options) describer(links *links, projects *projects) describer {
+	return describer{links: links, projects: projects, maxContext: max(cmp.Or(o.MaxContextFiles, defaultMaxContextFiles), 0)}
 }
 
 // keep hands the given features their files, and returns the files that are left.

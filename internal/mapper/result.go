@@ -21,6 +21,8 @@ type Result struct {
 
 	owners     map[string]int
 	dependents map[string][]string
+	// rest is nil unless [MapChange] made this.
+	rest *folderMap
 }
 
 // Feature is a feature record with what is known of its files in this snapshot.
@@ -86,6 +88,9 @@ type Project struct {
 // Owner returns the feature that owns a file, or answers for its deletion.
 func (r *Result) Owner(file string) (*Feature, bool) {
 	i, ok := r.owners[file]
+	if !ok && r.rest != nil {
+		return r.rest.owner(file)
+	}
 	if !ok {
 		return nil, false
 	}
@@ -95,10 +100,30 @@ func (r *Result) Owner(file string) (*Feature, bool) {
 // Skip returns the reason why no feature owns a file.
 func (r *Result) Skip(file string) (Skip, bool) {
 	i, found := slices.BinarySearchFunc(r.Skipped, file, func(s Skip, file string) int { return cmp.Compare(s.Path, file) })
+	if !found && r.rest != nil {
+		return r.rest.skip(file)
+	}
 	if !found {
 		return Skip{}, false
 	}
 	return r.Skipped[i], true
+}
+
+// Excludes reports whether a file is skipped as [SkipExcluded]. It reads no file that the patterns let through.
+func (r *Result) Excludes(file string) bool {
+	if r.rest != nil && !r.rest.filter.excludes(file) {
+		return false
+	}
+	skip, _ := r.Skip(file)
+	return skip.Reason == SkipExcluded
+}
+
+// Detect returns Detected, which the map of a change works out only when it is asked.
+func (r *Result) Detect() state.Detected {
+	if m := r.rest; m != nil {
+		return detect(m.snap, m.projects, m.filter)
+	}
+	return r.Detected
 }
 
 // Dependents returns the sorted ids of the features that import a file of the given one.

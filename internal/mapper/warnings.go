@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/text"
 )
 
@@ -13,15 +14,17 @@ const maxNamed = 20
 
 // audit looks for what nobody is likely to have meant. It turns files that were left out
 // by mistake into gaps, and returns the warnings.
-func (r reader) audit(taken inventory) []string {
+func (r reader) audit(taken inventory, hasSources func() bool) []string {
 	unmatched := func(patterns []pattern) []pattern {
 		return slices.DeleteFunc(slices.Clone(patterns), func(p pattern) bool {
-			return p.glob == "**/*" || slices.ContainsFunc(taken.sources, func(s *source) bool { return p.matches(s.Path) }) ||
+			return p.glob == "**/*" || slices.ContainsFunc(r.snap.Paths(), p.matches) ||
+				slices.ContainsFunc(r.snap.Specials(), func(s repo.Special) bool { return p.matches(s.Path) }) ||
+				slices.ContainsFunc(taken.sources, func(s *source) bool { return p.matches(s.Path) }) ||
 				slices.ContainsFunc(taken.skipped, func(s Skip) bool { return p.matches(s.Path) })
 		})
 	}
 	includes, excludes := unmatched(r.filter.include), unmatched(r.filter.chosen)
-	r.markMistakes(taken, includes)
+	r.markMistakes(taken, includes, hasSources)
 
 	var warnings []string
 	warn := func(names []string, format string) {
@@ -40,9 +43,9 @@ func (r reader) audit(taken inventory) []string {
 
 // markMistakes makes a gap of each excluded file if nothing is left to review, and of each
 // that an include which matches nothing would match in any folder, as *.go would.
-func (r reader) markMistakes(taken inventory, unmatched []pattern) {
+func (r reader) markMistakes(taken inventory, unmatched []pattern, hasSources func() bool) {
 	for i, skip := range taken.skipped {
-		if skip.Reason != SkipExcluded || skip.Gap || len(unmatched) == 0 && len(taken.sources) > 0 ||
+		if skip.Reason != SkipExcluded || skip.Gap || len(unmatched) == 0 && hasSources() ||
 			r.filter.byDefault(skip.Path).applies() || r.byName(skip.Path).applies() {
 			continue
 		}
@@ -52,7 +55,7 @@ func (r reader) markMistakes(taken inventory, unmatched []pattern) {
 		switch {
 		case meant >= 0 && firstMatch(r.filter.chosen, skip.Path) == "":
 			taken.skipped[i] = asGap(skip, fmt.Sprintf("include %s matches nothing; write **/%[1]s to reach this file", unmatched[meant].glob))
-		case len(taken.sources) == 0:
+		case !hasSources():
 			taken.skipped[i] = asGap(skip, "include and exclude leave no file to review")
 		}
 	}

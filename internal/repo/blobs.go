@@ -5,6 +5,7 @@ import (
 	"crypto/sha1" //nolint:gosec // Git names its objects with SHA-1.
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -23,6 +24,7 @@ type blobReader struct {
 	mu      sync.Mutex
 	closed  bool
 	process *git.Process
+	failure error
 }
 
 func (b *blobReader) read(object string, limit int) ([]byte, error) {
@@ -34,7 +36,8 @@ func (b *blobReader) read(object string, limit int) ([]byte, error) {
 	if b.process == nil {
 		var err error
 		if b.process, err = b.checkout.git.Start(b.ctx, "cat-file", "--batch"); err != nil {
-			return nil, GitError(b.ctx, err)
+			b.failure = GitError(b.ctx, err)
+			return nil, b.failure
 		}
 	}
 	content, err := b.request(object, limit)
@@ -44,6 +47,9 @@ func (b *blobReader) read(object string, limit int) ([]byte, error) {
 		if b.ctx.Err() != nil {
 			return nil, fmt.Errorf("read from git: %w", context.Cause(b.ctx))
 		}
+		if b.failure == nil && !errors.Is(err, ErrTooLarge) {
+			b.failure = errorf("read from git: %w", err)
+		}
 	}
 	return content, err
 }
@@ -52,19 +58,53 @@ func (b *blobReader) request(object string, limit int) ([]byte, error) {
 	if _, err := io.WriteString(b.process.Requests, object+"\n"); err != nil {
 		return nil, errorf("ask git for object %.12s: %w", object, err)
 	}
-	header, _ := b.process.Replies.ReadString('\n')
+	return readReply(b.process, object, limit)
+}
+
+func readReply(process *git.Process, object string, limit int) ([]byte, error) {
+	header, _ := process.Replies.ReadString('\n')
 	size, err := strconv.ParseInt(strings.TrimSpace(strings.TrimPrefix(header, object+" blob ")), 10, 64)
 	if err != nil {
 		return nil, errorf("git does not have object %.12s; if this is a partial clone, clone without --filter", object)
 	}
-	content, err := readSized(b.process.Replies, size, limit)
+	content, err := readSized(process.Replies, size, limit)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := b.process.Replies.Discard(len("\n")); err != nil {
+	if _, err := process.Replies.Discard(len("\n")); err != nil {
 		return nil, errorf("read object %.12s: %w", object, err)
 	}
 	return content, nil
+}
+
+// readEach asks for all the files at once, so that neither side waits for the other. One beyond the limit has no content.
+func (c *Checkout) readEach(ctx context.Context, files []*file, limit int, visit func(f *file, content []byte, whole bool)) error {
+	process, err := c.git.Start(ctx, "cat-file", "--batch")
+	if err != nil {
+		return GitError(ctx, err)
+	}
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	defer process.Stop()
+	asking.Go(func() {
+		var requests []byte
+		for _, f := range files {
+			requests = append(append(requests, f.object...), '\n')
+		}
+		_, _ = process.Requests.Write(requests) // A reply will be missing.
+	})
+	for _, f := range files {
+		content, err := readReply(process, f.object, limit)
+		tooLarge, isTooLarge := errors.AsType[*TooLargeError](err)
+		if isTooLarge {
+			_, err = io.CopyN(io.Discard, process.Replies, tooLarge.Size-int64(len(tooLarge.Start)-len("\n")))
+		}
+		if err != nil {
+			return err
+		}
+		visit(f, content, !isTooLarge)
+	}
+	return nil
 }
 
 func (b *blobReader) stop() {

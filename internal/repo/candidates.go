@@ -30,7 +30,7 @@ func (s *Snapshot) Candidates(ctx context.Context, literal string) ([]string, er
 		found[strings.TrimPrefix(name, prefix)] = true
 	}
 	return slices.DeleteFunc(slices.Clone(s.paths), func(path string) bool {
-		return !found[path] && s.files[path].object != "" && !s.files[path].sparse
+		return !found[path] && s.file(path).object != "" && !s.file(path).sparse
 	}), nil
 }
 

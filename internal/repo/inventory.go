@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -86,17 +87,54 @@ func kindOfFileMode(mode fs.FileMode) SpecialKind {
 	}
 }
 
-func (c *Checkout) listTree(ctx context.Context, commit string, args ...string) ([]entry, error) {
-	out, err := c.read(ctx, append([]string{"ls-tree", "-r", "-z", commit}, args...)...)
+func (c *Checkout) listTree(ctx context.Context, commit string, args ...string) (entries []entry, err error) {
+	var listing strings.Builder
+	err = c.git.Stream(ctx, func(out io.Reader) error {
+		_, err := io.Copy(&listing, out)
+		return err
+	}, append([]string{"ls-tree", "-r", "-z", commit}, args...)...)
+	if err != nil {
+		return nil, GitError(ctx, err)
+	}
+	entries = make([]entry, 0, strings.Count(listing.String(), "\x00"))
+	for record := range strings.SplitSeq(listing.String(), "\x00") {
+		meta, name, found := strings.Cut(record, "\t")
+		// Git stores a tree with ".." in it, though it refuses to check one out.
+		if found && filepath.IsLocal(name) {
+			mode, _, _ := strings.Cut(meta, " ")
+			entries = append(entries, entry{path: name, kind: kindOfGitMode(mode), object: meta[strings.LastIndexByte(meta, ' ')+1:]})
+		}
+	}
+	return entries, nil
+}
+
+// canStandIn reports whether s lists a commit, with every file that a snapshot which ignores these folders needs.
+func (s *Snapshot) canStandIn(ignored folders) bool {
+	return s != nil && s.committed && !s.staged && !slices.ContainsFunc(s.ignored, func(dir string) bool { return !slices.Contains(ignored, dir) })
+}
+
+// listBeside lists a commit by how it differs from near's.
+func (c *Checkout) listBeside(ctx context.Context, near *Snapshot, commit string) ([]entry, error) {
+	out, err := c.read(ctx, "diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--relative", "--ignore-submodules=none", near.commit, commit, "--")
 	if err != nil {
 		return nil, err
 	}
-	var entries []entry
-	for _, record := range splitNUL(out) {
-		meta, name, _ := strings.Cut(record, "\t")
-		// Git stores a tree with ".." in it, though it refuses to check one out.
-		if fields := strings.Fields(meta); len(fields) == 3 && filepath.IsLocal(name) {
-			entries = append(entries, entry{path: name, kind: kindOfGitMode(fields[0]), object: fields[2]})
+	entries, differs := make([]entry, 0, len(near.files)+len(near.specials)), map[string]bool{}
+	for record := range slices.Chunk(splitNUL(out), 2) {
+		// The first part has two modes, two objects and a status.
+		fields, name := strings.Fields(record[0]), record[len(record)-1]
+		if differs[name] = true; len(fields) == 5 && fields[4] != "D" && filepath.IsLocal(name) {
+			entries = append(entries, entry{path: name, kind: kindOfGitMode(fields[1]), object: fields[3]})
+		}
+	}
+	for _, special := range near.specials {
+		if !differs[special.Path] {
+			entries = append(entries, entry{path: special.Path, kind: special.Kind})
+		}
+	}
+	for i := range near.files {
+		if e := &near.files[i].entry; !differs[e.path] {
+			entries = append(entries, *e)
 		}
 	}
 	return entries, nil

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/clawrun/clawrun/internal/derived"
 	"github.com/clawrun/clawrun/internal/text"
 )
 
@@ -53,6 +54,10 @@ type SnapshotOptions struct {
 	IgnoreDirs []string
 	// MaxFileBytes defaults to DefaultMaxFileBytes.
 	MaxFileBytes int
+	// Cache, if set, lets a search of a large commit pass over most of its files.
+	Cache *derived.Cache
+	// Near may be the snapshot of a similar commit, so that git lists only the difference.
+	Near *Snapshot
 }
 
 // Snapshot is a fixed list of files whose content cannot change unnoticed. It keeps
@@ -64,10 +69,14 @@ type Snapshot struct {
 	committed, staged bool
 	commit            string
 	limit             int
-	paths             []string
-	files             map[string]*file
-	specials          []Special
-	blobs             blobReader
+	// files is in the order of paths.
+	paths    []string
+	files    []file
+	cache    *derived.Cache
+	ignored  folders
+	sifting  sync.Mutex
+	specials []Special
+	blobs    blobReader
 }
 
 type file struct {
@@ -99,16 +108,21 @@ func (c *Checkout) Snapshot(ctx context.Context, options SnapshotOptions) (*Snap
 		staged:    options.Staged,
 		commit:    options.Commit,
 		limit:     cmp.Or(options.MaxFileBytes, DefaultMaxFileBytes),
-		files:     make(map[string]*file, len(entries)),
+		paths:     make([]string, 0, len(entries)),
+		files:     make([]file, 0, len(entries)),
+		cache:     options.Cache,
+		ignored:   ignored,
 		blobs:     blobReader{checkout: c, ctx: ctx},
 	}
-	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Compare(a.path, b.path) })
+	if byPath := func(a, b entry) int { return cmp.Compare(a.path, b.path) }; !slices.IsSortedFunc(entries, byPath) {
+		slices.SortStableFunc(entries, byPath)
+	}
 	// During a merge the index lists a path once for each side.
 	for _, e := range slices.CompactFunc(entries, func(a, b entry) bool { return a.path == b.path }) {
 		switch {
 		case ignored.contain(e.path):
 		case e.kind == regular:
-			s.paths, s.files[e.path] = append(s.paths, e.path), &file{entry: e}
+			s.paths, s.files = append(s.paths, e.path), append(s.files, file{entry: e})
 		default:
 			s.specials = append(s.specials, Special{e.path, e.kind})
 		}
@@ -118,6 +132,8 @@ func (c *Checkout) Snapshot(ctx context.Context, options SnapshotOptions) (*Snap
 
 func (c *Checkout) list(ctx context.Context, options SnapshotOptions, ignored folders) ([]entry, error) {
 	switch {
+	case options.Committed && options.Near.canStandIn(ignored):
+		return c.listBeside(ctx, options.Near, options.Commit)
 	case options.Committed:
 		return c.listTree(ctx, options.Commit)
 	case options.Staged:
@@ -132,19 +148,30 @@ func (c *Checkout) list(ctx context.Context, options SnapshotOptions, ignored fo
 // Paths lists the regular files, sorted. The caller must not change the list.
 func (s *Snapshot) Paths() []string { return s.paths }
 
+// IgnoredDirs lists the folders that were left out.
+func (s *Snapshot) IgnoredDirs() []string { return s.ignored }
+
 // Specials lists the entries that are not regular files, sorted.
 func (s *Snapshot) Specials() []Special { return s.specials }
 
+// file returns nil if path is not one of Paths.
+func (s *Snapshot) file(path string) *file {
+	if i, found := slices.BinarySearch(s.paths, path); found {
+		return &s.files[i]
+	}
+	return nil
+}
+
 // Has reports whether path is one of Paths.
-func (s *Snapshot) Has(path string) bool { return s.files[path] != nil }
+func (s *Snapshot) Has(path string) bool { return s.file(path) != nil }
 
 // IsTracked reports whether path is a file that git tracks.
-func (s *Snapshot) IsTracked(path string) bool { return s.Has(path) && s.files[path].object != "" }
+func (s *Snapshot) IsTracked(path string) bool { return s.Has(path) && s.file(path).object != "" }
 
 // Read returns a file's content. The first read pins its digest. A later one gives
 // the same bytes, from git if the file was edited meanwhile, or fails with ErrChanged.
 func (s *Snapshot) Read(path string) ([]byte, error) {
-	f := s.files[path]
+	f := s.file(path)
 	if f == nil {
 		return nil, &fs.PathError{Op: "read", Path: path, Err: fs.ErrNotExist}
 	}
@@ -199,13 +226,20 @@ func (s *Snapshot) Digest(path string) (string, error) {
 }
 
 func (s *Snapshot) pinnedDigest(path string) string {
-	f := s.files[path]
+	f := s.file(path)
 	if f == nil {
 		return ""
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.digest
+}
+
+// GitFailure returns the first failure to read a file from git, or nil.
+func (s *Snapshot) GitFailure() error {
+	s.blobs.mu.Lock()
+	defer s.blobs.mu.Unlock()
+	return s.blobs.failure
 }
 
 // Close ends the git process, if one was needed.

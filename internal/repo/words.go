@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/git"
@@ -24,6 +25,10 @@ func (s *Snapshot) SearchWords(ctx context.Context, words, extensions []string, 
 	if err != nil {
 		return err
 	}
+	pathspec, empty := s.wordPathspec(words, extensions)
+	if empty {
+		return nil
+	}
 	quoted := make([]string, len(words))
 	for i, word := range words {
 		quoted[i] = regexp.QuoteMeta(word)
@@ -37,10 +42,7 @@ func (s *Snapshot) SearchWords(ctx context.Context, words, extensions []string, 
 	if !s.committed {
 		source = []string{"--untracked"}
 	}
-	args = append(append(args, source...), "--")
-	for _, extension := range extensions {
-		args = append(args, "*."+extension)
-	}
+	args = slices.Concat(args, source, []string{"--"}, pathspec)
 	err = runner.Stream(ctx, func(out io.Reader) error {
 		limited := &io.LimitedReader{R: out, N: maxSearchBytes}
 		for reader := bufio.NewReader(limited); ; {

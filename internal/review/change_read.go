@@ -10,7 +10,6 @@ import (
 
 	"github.com/clawrun/clawrun/internal/answer"
 	"github.com/clawrun/clawrun/internal/change"
-	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/internal/text"
 )
@@ -71,10 +70,7 @@ func (c *changeReader) questions(ctx context.Context, jobs []*job) ([]*question,
 	s, checkoutMap := c.reader.session, c.reader.checkoutMap
 	input := change.Input{
 		Checkout: s.Checkout, Snapshot: checkoutMap.Snapshot, Diff: s.Diff, Budget: s.Settings.Review.PromptBytes, Rules: c.reader.teamRules,
-		Hide: func(path string) bool {
-			skip, skipped := checkoutMap.Skip(path)
-			return skipped && skip.Reason == mapper.SkipExcluded
-		},
+		Hide: checkoutMap.Excludes,
 	}
 	owners := map[string]*job{}
 	for _, j := range jobs {

@@ -124,6 +124,9 @@ func (r *run) judgeWithoutLease(ctx context.Context, j *job, read *featureResult
 	if j.kind != unownedFiles {
 		reading, done := r.session.Closing(ctx)
 		defer done()
+		if err := r.session.StoreIfMissing(reading, r.checkoutMap, j.feature); err != nil {
+			return err
+		}
 		if record, err = r.session.Store.Features().Get(reading, j.id()); err != nil {
 			return err
 		}

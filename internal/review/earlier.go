@@ -28,16 +28,7 @@ type earlierFinding struct {
 
 // findEarlier returns them worst first.
 func findEarlier(rules *findings.Change, m *session.CheckoutMap) earlierFindings {
-	near, seen := map[string]bool{}, map[string]bool{}
-	for _, changed := range rules.Diff.Changes {
-		near[changed.Path], near[cmp.Or(changed.OldPath, changed.Path)] = true, true
-		if owner, owned := m.Owner(changed.Path); owned && !seen[owner.Record.ID] {
-			seen[owner.Record.ID] = true
-			for _, path := range session.PathsOf(owner) {
-				near[path] = true
-			}
-		}
-	}
+	near, _ := m.Near(rules.Diff)
 	var all []earlierFinding
 	for _, stored := range rules.Known.All() {
 		if next, bears := relate(rules, stored, near); bears {

@@ -1,7 +1,6 @@
 package review
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -38,7 +37,7 @@ func (r *run) finish(ctx context.Context, lease *state.Lease, result *Result) er
 	r.session.AddExcerpts(out.Items, r.checkoutMap.Snapshot)
 	r.releaseFindings()
 	movedTo, headErr := r.markSuperseded(ctx, out.Items)
-	errs := r.errors(clearErr, coverageErr, itemsErr, headErr)
+	errs := r.errors(clearErr, coverageErr, itemsErr, headErr, r.unreadObject())
 	out.Status, out.Dropped = failure.RunStatus(errs), len(result.Dropped)
 	out.Verdict, out.Reasons = findings.Gate{
 		FailOn: r.options.FailOn, Items: weighed, Coverage: out.Coverage, Unfinished: len(errs) > 0,
@@ -137,22 +136,10 @@ func (r *run) markSuperseded(ctx context.Context, items []report.Item) (string, 
 }
 
 func (r *run) storeReport(ctx context.Context, result *Result) error {
-	out := result.Report
-	var markdown bytes.Buffer
-	data, err := report.Pack(out)
-	if err == nil {
-		err = report.Render(&markdown, report.Markdown, out)
-	}
-	if err == nil {
-		err = r.session.Store.Shelf(state.Results).Put(ctx, r.id+report.PackedSuffix, data)
-	}
-	reports := r.session.Store.Shelf(state.Reports)
-	if err == nil {
-		err = reports.Put(ctx, r.id+".md", markdown.Bytes())
-	}
+	path, err := report.Save(ctx, r.session.Store, result.Report, len(r.selected.planned) == 0)
 	if err != nil {
 		return fmt.Errorf("write the report: %w", err)
 	}
-	result.ReportPath = reports.Path(r.id + ".md")
+	result.ReportPath = path
 	return nil
 }

@@ -57,7 +57,8 @@ func (r *run) earlierItems(reported []report.Item) []report.Item {
 		finding, holds := r.known.Current(stored)
 		isFixed := finding.Status == state.FindingFixed
 		if !listed[finding.ID] && (isFixed || earlier.atBase && holds) {
-			items = append(items, report.Item{Finding: finding, FeatureTitle: r.checkoutMap.Stored[finding.FeatureID].Title, Existing: !isFixed})
+			title, _ := r.checkoutMap.Title(finding.FeatureID)
+			items = append(items, report.Item{Finding: finding, FeatureTitle: title, Existing: !isFixed})
 		}
 	}
 	return items

@@ -42,7 +42,11 @@ type judgement struct {
 // judge turns answers into findings. record is the feature as it is stored now. Only the second pass costs money.
 func (g *judge) judge(ctx context.Context, j *job, record state.Feature, read *featureResult) (*judgement, error) {
 	looking, done := g.session.Closing(ctx)
-	lost, err := g.session.CatchUp(looking, g.known, record.FindingIDs)
+	var lost []string
+	err := g.session.LoadFindingsIn(looking, citedPaths(read.reports))
+	if err == nil {
+		lost, err = g.session.CatchUp(looking, g.known, record.FindingIDs)
+	}
 	done()
 	if err != nil {
 		return nil, err
@@ -68,6 +72,17 @@ func (g *judge) judge(ctx context.Context, j *job, record state.Feature, read *f
 		out.entries = append(out.entries, g.rules.Entry(&out.reported[i], j.digest))
 	}
 	return out, nil
+}
+
+func citedPaths(reports []findings.Report) (paths []string) {
+	for _, report := range reports {
+		for _, finding := range report.Findings {
+			for _, evidence := range finding.Evidence {
+				paths = append(paths, evidence.Path)
+			}
+		}
+	}
+	return paths
 }
 
 func dropOf(finding *state.Finding, reason string) state.Drop {

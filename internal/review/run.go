@@ -11,6 +11,7 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -88,8 +89,8 @@ func carryOut(ctx context.Context, workspace *session.Workspace, options Options
 			return nil, err
 		}
 	}
-	result := &Result{Mapped: len(r.checkoutMap.Features), Jobs: r.options.Jobs}
-	if result.Initialized, err = r.session.InitializeIfNeeded(ctx, r.checkoutMap.Detected); err != nil {
+	result := &Result{Mapped: r.checkoutMap.Count(), Jobs: r.options.Jobs}
+	if result.Initialized, err = r.session.InitializeIfNeeded(ctx, r.checkoutMap.Detect); err != nil {
 		return nil, err
 	}
 	lease, err := r.start(ctx)
@@ -152,12 +153,24 @@ func (r *run) load(ctx context.Context) (err error) {
 	if r.lanes, err = newLaneSet(r.session, r.options.Lanes, r.options.Admit); err != nil {
 		return err
 	}
+	if r.options.CheckOut != nil && r.usesWorkTree() {
+		if err := r.options.CheckOut(ctx); err != nil {
+			return err
+		}
+	}
 	if r.session.Head.Commit != "" && r.lanes.readsCheckout() {
 		var prefetching sync.WaitGroup
 		defer prefetching.Wait()
 		prefetching.Go(func() { r.session.PrefetchTree(ctx) })
 	}
-	if r.checkoutMap, err = r.session.MapCheckout(ctx, false); err != nil {
+	// A linter's results may lie anywhere.
+	onlyChange := r.options.readsChange() && !r.lanes.hasLinter()
+	if onlyChange {
+		r.checkoutMap, err = r.session.MapChange(ctx)
+	} else {
+		r.checkoutMap, err = r.session.MapCheckout(ctx, false)
+	}
+	if err = cmp.Or(err, r.unreadObject()); err != nil {
 		return err
 	}
 	r.session.Warn(r.checkoutMap.Warnings...)
@@ -169,8 +182,29 @@ func (r *run) load(ctx context.Context) (err error) {
 	}
 	// Features are read before findings, the reverse of the order they are written in,
 	// so that every finding of a finished feature is seen.
-	r.known, err = r.session.LoadFindings(ctx, r.checkoutMap.Snapshot)
+	if onlyChange {
+		r.known, err = r.session.LoadFindingsOfChange(ctx, r.checkoutMap)
+	} else {
+		r.known, err = r.session.LoadFindings(ctx, r.checkoutMap.Snapshot)
+	}
 	return err
+}
+
+// usesWorkTree reports whether anything in the run reads files other than through git.
+func (r *run) usesWorkTree() bool {
+	return !r.session.Scope.IsCommitted() || r.lanes.hasLinter() || r.lanes.readsCheckout() || r.agentVerifies()
+}
+
+func (r *run) agentVerifies() bool {
+	return r.options.Verify && r.lanes.client != nil && r.lanes.client.ReadsCheckout()
+}
+
+// unreadObject returns git's failure to give a file, where no checkout has shown that it has them all.
+func (r *run) unreadObject() error {
+	if r.options.CheckOut == nil || r.checkoutMap == nil {
+		return nil
+	}
+	return r.checkoutMap.Snapshot.GitFailure()
 }
 
 // prepareTree sees that whatever reads files by itself will read the ones under review.
@@ -180,8 +214,7 @@ func (r *run) prepareTree(ctx context.Context) error {
 	if err == nil && r.lanes.hasLinter() {
 		err = s.RefuseLinterElsewhere(ctx, snapshot)
 	}
-	agentVerifies := r.options.Verify && r.lanes.client != nil && r.lanes.client.ReadsCheckout()
-	if err == nil && (r.lanes.readsCheckout() || agentVerifies) && s.Diff != nil && len(s.Diff.Changes) > 0 {
+	if err == nil && (r.lanes.readsCheckout() || r.agentVerifies()) && s.Diff != nil && len(s.Diff.Changes) > 0 {
 		r.removeExport, err = s.ExportForAgents(ctx, snapshot, r.id)
 	}
 	return err

@@ -8,6 +8,7 @@ import (
 	"github.com/clawrun/clawrun/internal/server/auth"
 	"github.com/clawrun/clawrun/internal/server/mirror"
 	"github.com/clawrun/clawrun/internal/server/queue"
+	"github.com/clawrun/clawrun/state"
 )
 
 // collectRegularly collects at the start too, since a server that is redeployed often may never see an interval end.
@@ -47,7 +48,16 @@ func (p *parts) collect(ctx context.Context) error {
 		}
 	}
 	err = errors.Join(sweepErr, pruneErr, p.service.Reports.Prune(ctx, p.queue), p.inbox.Prune(before), auth.PruneLogouts(ctx, p.shared))
-	reclaimed, storesErr := p.repos.Stores.Collect(ctx, p.settings.Environ(), server.GCInterval)
+	reclaimed, storesErr := p.repos.Stores.Collect(ctx, p.settings.Environ(), server.GCInterval, p.expireFindings)
 	p.log.Info("gc", "runsRemoved", len(pruned), "stateBytesRemoved", reclaimed)
 	return errors.Join(err, storesErr)
+}
+
+// expireFindings leaves alone a repository that has no run, since only a run says where to fetch it.
+func (p *parts) expireFindings(ctx context.Context, repo string, store *state.Store) error {
+	runs, err := p.queue.List(ctx, queue.Filter{Repo: repo, Limit: 1})
+	if err != nil || len(runs) == 0 {
+		return err
+	}
+	return p.repos.ExpireFindings(ctx, store, runs[0], p.log.With("repo", repo))
 }

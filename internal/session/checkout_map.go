@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,21 +25,28 @@ type CheckoutMap struct {
 	Snapshot *repo.Snapshot
 	ByID     map[string]*mapper.Feature
 	Stored   map[string]state.Feature
+
+	// outlines is nil unless the map is partial.
+	outlines map[string]featureOutline
 }
 
 // MapCheckout maps the checkout in memory. The caller must close the map.
 // With afresh, features that others made are not kept.
 func (s *Session) MapCheckout(ctx context.Context, afresh bool) (*CheckoutMap, error) {
+	return s.mapWhole(ctx, afresh, func() (*repo.Snapshot, error) { return s.Snapshot(ctx) })
+}
+
+func (s *Session) mapWhole(ctx context.Context, afresh bool, list func() (*repo.Snapshot, error)) (*CheckoutMap, error) {
 	m := &CheckoutMap{Stored: map[string]state.Feature{}}
 	var (
 		keep    []state.Feature
 		listing sync.WaitGroup
 		listErr error
 	)
-	listing.Go(func() { m.Snapshot, listErr = s.Snapshot(ctx) })
+	listing.Go(func() { m.Snapshot, listErr = list() })
 	err := s.Store.Features().Each(ctx, func(record state.Feature) {
 		m.Stored[record.ID] = record
-		if !afresh && record.Source != mapper.Source && record.Status != state.FeatureSkipped {
+		if !afresh && roleOf(&record) == roleKept {
 			keep = append(keep, record)
 		}
 	})
@@ -58,9 +66,15 @@ func (s *Session) MapCheckout(ctx context.Context, afresh bool) (*CheckoutMap, e
 
 // MapAround maps the files that keep leaves unowned.
 func (s *Session) MapAround(ctx context.Context, m *CheckoutMap, keep []state.Feature) error {
+	return s.mapWith(ctx, mapper.Map, m, keep)
+}
+
+type mapFunc func(context.Context, *repo.Snapshot, mapper.Options) (*mapper.Result, error)
+
+func (s *Session) mapWith(ctx context.Context, makeMap mapFunc, m *CheckoutMap, keep []state.Feature) error {
 	file := s.Settings.File
 	var err error
-	m.Result, err = mapper.Map(ctx, m.Snapshot, mapper.Options{
+	m.Result, err = makeMap(ctx, m.Snapshot, mapper.Options{
 		Include: file.Include, Exclude: file.Exclude, Keep: keep, Checkout: s.Checkout, Diff: s.Diff,
 		MaxOwnedFiles: file.Review.MaxOwnedFiles, MaxContextFiles: file.Review.MaxContextFiles,
 	})
@@ -114,6 +128,22 @@ func (m *CheckoutMap) ListedFiles(id string) []string {
 	}
 	slices.Sort(files)
 	return slices.Compact(files)
+}
+
+// Near returns the ids of the features that a change touches, and their files together with the change's own.
+func (m *CheckoutMap) Near(diff *repo.Diff) (files map[string]bool, ids []string) {
+	files = map[string]bool{}
+	seen := map[string]bool{}
+	for _, changed := range diff.Changes {
+		files[changed.Path], files[cmp.Or(changed.OldPath, changed.Path)] = true, true
+		if owner, owned := m.Owner(changed.Path); owned && !seen[owner.Record.ID] {
+			seen[owner.Record.ID], ids = true, append(ids, owner.Record.ID)
+			for _, path := range PathsOf(owner) {
+				files[path] = true
+			}
+		}
+	}
+	return files, ids
 }
 
 // PathsOf lists the files that a feature owns, and those whose deletion it answers for.

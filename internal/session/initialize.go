@@ -25,12 +25,12 @@ func (s *Session) HasProject(ctx context.Context) (bool, error) {
 }
 
 // InitializeIfNeeded reports whether it had to create the state.
-func (s *Session) InitializeIfNeeded(ctx context.Context, detected state.Detected) (bool, error) {
+func (s *Session) InitializeIfNeeded(ctx context.Context, detect func() state.Detected) (bool, error) {
 	exists, err := s.HasProject(ctx)
 	if exists || err != nil {
 		return false, err
 	}
-	_, err = s.Initialize(ctx, detected)
+	_, err = s.Initialize(ctx, detect())
 	return err == nil, err
 }
 

@@ -31,8 +31,8 @@ func (c Scope) IsDiff() bool {
 // NamesHead reports whether the change ends at a commit of its own, wherever HEAD is.
 func (c Scope) NamesHead() bool { return c.Commit != "" || c.Range != "" }
 
-// isCommitted reports whether the reviewed files are those of the session's head commit.
-func (c Scope) isCommitted() bool { return c.IsDiff() && !c.IncludeDirty && !c.Staged }
+// IsCommitted reports whether the reviewed files are those of the session's head commit.
+func (c Scope) IsCommitted() bool { return c.IsDiff() && !c.IncludeDirty && !c.Staged }
 
 // Covers reports whether a file lies within the scope's paths.
 func (c Scope) Covers(file string) bool {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/checks"
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/derived"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/rules"
 	"github.com/clawrun/clawrun/state"
@@ -53,13 +54,15 @@ type Session struct {
 	// workTree is nil until something depends on it.
 	workTree atomic.Pointer[workTree]
 
-	ancestryMu sync.Mutex
-	ancestry   map[[2]string]bool
+	ancestry ancestry
+	cache    func() *derived.Cache
+	// catalog is nil unless the run reads only some of the stored findings.
+	catalog *findingCatalog
 }
 
 // Begin starts a command. It writes nothing to the checkout. The caller must call End.
 func (w *Workspace) Begin(ctx context.Context, scope Scope) (*Session, error) {
-	s := &Session{Options: w.Options, Checkout: w.Checkout, Scope: scope, Warn: w.Warn, environment: w.Environment, ancestry: map[[2]string]bool{}}
+	s := &Session{Options: w.Options, Checkout: w.Checkout, Scope: scope, Warn: w.Warn, environment: w.Environment, ancestry: ancestry{pairs: map[[2]string]bool{}}}
 	var err error
 	if s.Settings, err = w.loadSettings(); err != nil {
 		return nil, err
@@ -87,6 +90,7 @@ func (w *Workspace) Begin(ctx context.Context, scope Scope) (*Session, error) {
 			return nil, fmt.Errorf("open the state: %w", err)
 		}
 	}
+	s.cache = sync.OnceValue(func() *derived.Cache { return derived.NewCache(s.Store, s.PlanOnly) })
 	s.Wanted, s.GiveUp = context.WithCancel(ctx)
 	if err := s.applyStoredConfig(ctx); err != nil {
 		s.End()
@@ -167,8 +171,8 @@ func (s *Session) TolerateUnreadable(err error) error {
 // itself, so that the commit id it records is the truth.
 func (s *Session) Snapshot(ctx context.Context) (*repo.Snapshot, error) {
 	snapshot, err := s.Checkout.Snapshot(ctx, repo.SnapshotOptions{
-		Commit: s.Head.Commit, Committed: s.Scope.isCommitted(), Staged: s.Scope.Staged,
-		IgnoreDirs: s.Place.Ignored, MaxFileBytes: s.Settings.Review.MaxFileBytes,
+		Commit: s.Head.Commit, Committed: s.Scope.IsCommitted(), Staged: s.Scope.Staged,
+		IgnoreDirs: s.Place.Ignored, MaxFileBytes: s.Settings.Review.MaxFileBytes, Cache: s.cache(),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("list the checkout: %w", err)

@@ -75,10 +75,18 @@ func (s *Session) StoreMap(ctx context.Context, m *CheckoutMap, changes MapChang
 	if err != nil {
 		return fmt.Errorf("write the features: %w", err)
 	}
-	if known == nil {
-		if known, err = s.LoadFindings(ctx, m.Snapshot); err != nil {
-			return err
+	switch {
+	case m.IsPartial():
+		var paths []string
+		for i := range m.Features {
+			paths = append(paths, PathsOf(&m.Features[i])...)
 		}
+		err = s.LoadFindingsIn(ctx, paths)
+	case known == nil || s.catalog != nil:
+		known, err = s.LoadFindings(ctx, m.Snapshot)
+	}
+	if err != nil {
+		return err
 	}
 	return s.moveFindings(ctx, m, known)
 }
@@ -87,9 +95,12 @@ func (s *Session) StoreMap(ctx context.Context, m *CheckoutMap, changes MapChang
 func (s *Session) moveFindings(ctx context.Context, m *CheckoutMap, known *findings.Known) error {
 	ownerOf, gained, touched := map[string]string{}, map[string][]string{}, map[string]bool{}
 	for _, finding := range known.All() {
+		if m.IsPartial() && len(finding.Sightings) > 0 && known.View.Sighting(finding) == nil {
+			continue // It is another branch's, and a search for its code would be in vain.
+		}
 		place, holds := known.Index.Locate(*finding)
 		owner, owned := m.Owner(place.Path)
-		if !holds || !owned {
+		if !holds || !owned || m.ByID[owner.Record.ID] == nil {
 			continue
 		}
 		id := owner.Record.ID
@@ -98,7 +109,10 @@ func (s *Session) moveFindings(ctx context.Context, m *CheckoutMap, known *findi
 			touched[id], touched[finding.FeatureID] = true, true
 		}
 	}
-	maps.DeleteFunc(touched, func(id string, _ bool) bool { return m.ByID[id] == nil && m.Stored[id].ID == "" })
+	maps.DeleteFunc(touched, func(id string, _ bool) bool {
+		_, stored := m.Title(id)
+		return m.ByID[id] == nil && !stored
+	})
 	err := s.Store.Findings().Upsert(ctx, slices.Sorted(maps.Keys(ownerOf)), func(id string, finding *state.Finding) error {
 		if finding.ID != "" {
 			finding.FeatureID = ownerOf[id]

@@ -20,8 +20,14 @@ func (s *Session) LoadFindings(ctx context.Context, snapshot *repo.Snapshot) (*f
 		return nil, fmt.Errorf("read the findings: %w", err)
 	}
 	known := findings.NewKnown(s.View(ctx, snapshot), records)
+	s.expectCommitsOf(records)
+	return known, s.markForged(ctx, known)
+}
+
+// markForged notes the records that the change under review wrote itself.
+func (s *Session) markForged(ctx context.Context, known *findings.Known) error {
 	if s.Diff == nil {
-		return known, nil
+		return nil
 	}
 	names, err := s.TrackedStateInScope(ctx)
 	for _, name := range names {
@@ -29,7 +35,7 @@ func (s *Session) LoadFindings(ctx context.Context, snapshot *repo.Snapshot) (*f
 			known.Forged[strings.TrimSuffix(id, ".json")] = true
 		}
 	}
-	return known, err
+	return err
 }
 
 // TrackedStateInScope lists the files of the state directory that git tracks: in a
@@ -71,6 +77,9 @@ func (s *Session) stateWrittenByChange(ctx context.Context) (names []string, err
 
 // CatchUp reads those of ids that another run stored since, and returns the ones that are gone or unreadable.
 func (s *Session) CatchUp(ctx context.Context, known *findings.Known, ids []string) (lost []string, err error) {
+	if err := s.loadListed(ctx, ids); err != nil {
+		return nil, err
+	}
 	for _, id := range ids {
 		if known.Index.Knows(id) {
 			continue

@@ -72,22 +72,3 @@ func (s *Session) readWorkTree(ctx context.Context) (*workTree, error) {
 	s.workTree.Store(seen)
 	return seen, nil
 }
-
-// IsAncestor reports whether commit is ancestor or descends from it. A commit that this clone
-// lacks is no ancestor. Git is asked once for each pair.
-func (s *Session) IsAncestor(ctx context.Context, ancestor, commit string) bool {
-	if ancestor == commit {
-		return commit != ""
-	}
-	s.ancestryMu.Lock()
-	defer s.ancestryMu.Unlock()
-	pair := [2]string{ancestor, commit}
-	is, asked := s.ancestry[pair]
-	if !asked {
-		var err error
-		if is, err = s.Checkout.IsAncestor(ctx, ancestor, commit); err == nil {
-			s.ancestry[pair] = is
-		}
-	}
-	return is
-}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/clawrun/clawrun/internal/findings"
@@ -23,6 +21,14 @@ func (s *Session) View(ctx context.Context, snapshot *repo.Snapshot) *findings.V
 		Tree:     snapshot,
 		Identify: sync.OnceValues(func() (string, string) { return s.identifyContent(ctx, snapshot) }),
 		Contains: func(commit string) bool { return s.IsAncestor(ctx, commit, s.Head.Commit) },
+	}
+}
+
+func (s *Session) viewOfCommit(ctx context.Context, files *repo.Snapshot, commit string) *findings.View {
+	return &findings.View{
+		Tree:     files,
+		Identify: sync.OnceValues(func() (string, string) { return s.treeDigest(ctx, commit, nil), commit }),
+		Contains: func(ancestor string) bool { return s.IsAncestor(ctx, ancestor, commit) },
 	}
 }
 
@@ -54,7 +60,7 @@ func (s *Session) identifyContent(ctx context.Context, snapshot *repo.Snapshot) 
 // pathsBeyondHead lists the paths in which the snapshot differs from the head commit.
 func (s *Session) pathsBeyondHead(ctx context.Context) ([]string, error) {
 	switch {
-	case s.Scope.isCommitted():
+	case s.Scope.IsCommitted():
 		return nil, nil
 	case s.Scope.Staged:
 		return s.Checkout.StagedPaths(ctx, s.Head.Commit)
@@ -74,9 +80,6 @@ func (s *Session) treeDigest(ctx context.Context, commit string, differing []str
 	return text.DigestOf(append([]string{string(id), s.Checkout.Prefix}, differing...)...)
 }
 
-// maxOwnCommits bounds how many commits of a change are told from those of other branches.
-const maxOwnCommits = 5000
-
 // ChangeRules returns the rules of this diff run. The caller must call done.
 func (s *Session) ChangeRules(ctx context.Context, m *CheckoutMap, known *findings.Known, runID string) (rules *findings.Change, done func()) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
@@ -90,16 +93,13 @@ func (s *Session) ChangeRules(ctx context.Context, m *CheckoutMap, known *findin
 		var err error
 		baseFiles, err = s.Checkout.Snapshot(ctx, repo.SnapshotOptions{
 			Commit: base, Committed: true, IgnoreDirs: s.Place.Ignored, MaxFileBytes: s.Settings.Review.MaxFileBytes,
+			Cache: s.cache(), Near: m.Snapshot,
 		})
 		if err != nil {
 			s.Warn(fmt.Sprintf("the base commit cannot be listed, so no finding counts as known there: %v", err))
 			return nil
 		}
-		return &findings.View{
-			Tree:     baseFiles,
-			Identify: sync.OnceValues(func() (string, string) { return s.treeDigest(ctx, base, nil), base }),
-			Contains: func(commit string) bool { return s.IsAncestor(ctx, commit, base) },
-		}
+		return s.viewOfCommit(ctx, baseFiles, base)
 	})
 	rules.ContentAtBase = func(path string) string {
 		owner, owned := m.Owner(path)
@@ -114,18 +114,7 @@ func (s *Session) ChangeRules(ctx context.Context, m *CheckoutMap, known *findin
 		}
 		return ContentDigest(&atBase)
 	}
-	ownCommits := sync.OnceValue(func() []string {
-		// Without the list, earlier pushes are still recognised by their lines.
-		out, _ := s.Checkout.Git(ctx, "rev-list", "--max-count="+strconv.Itoa(maxOwnCommits), s.Base()+".."+s.Head.Commit, "--")
-		return slices.Sorted(strings.FieldsSeq(string(out)))
-	})
-	rules.IsOwnCommit = func(commit string) bool {
-		if commit == "" {
-			return false
-		}
-		_, found := slices.BinarySearch(ownCommits(), commit)
-		return found
-	}
+	rules.IsOwnCommit = func(commit string) bool { return s.isOwnCommit(ctx, commit) }
 	rules.Run = s.runReader(ctx)
 	return rules, func() {
 		if baseFiles != nil {

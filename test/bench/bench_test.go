@@ -17,7 +17,8 @@ func TestEveryRowRuns(t *testing.T) {
 	repo := harness.NewRepo(t, harness.Files{"cart/cart.go": "package cart\n", "logo.png": "\x89PNG\x00"})
 	result := harness.Start(t, exec.Command(harness.Build(t, "test/bench", ""),
 		"-clawrun", binary, "-peer", binary, "-repo", repo.Dir, "-dir", harness.TempDir(t),
-		"-runs", "1", "-handoffs", "1", "-packages", "3", "-features", "2", "-scale", "10", "-delay", "10ms")).Wait().WantExit(0)
+		"-runs", "1", "-handoffs", "1", "-packages", "3", "-features", "2", "-scale", "10", "-delay", "10ms",
+		"-files", "20", "-findings", "10", "-earlier", "2")).Wait().WantExit(0)
 
 	for _, row := range []string{
 		`start-up +\| [\d.]+ m?s +\| [\d.]+ m?s +\| [\d.]+x +\| [1-9][\d.]+ MB`,
@@ -27,6 +28,7 @@ func TestEveryRowRuns(t *testing.T) {
 		`ci --since again, 3 of 3 changed .*\| 0 / 0 `,
 		`process start .* first reclaimed call.*\| [\d.]+ m?s `,
 		`release to the waiter's claim +\| [\d.]+ m?s `,
+		`review --since, 20 files +\| [\d.]+ m?s `, `server, 20 files`, `stores [\d.]+ kB`, `10 findings elsewhere .*x the CPU`, `after 2 others`,
 		`10 packages, 50 findings`, `ci --all, nothing due .*\| 0 `,
 		`clawrun +\| 1 +\| 1 +\| 1 of 2 \(50%\) .*1 of 1 lines, 0 gaps, 1 skipped by rule`,
 	} {

@@ -24,6 +24,8 @@ import (
 // options holds the flags.
 type options struct {
 	clawrun, peer, image, dir string
+	database                  string
+	files, findings, earlier  int
 	cases, clones             string
 	repos                     []string
 	rows                      []row
@@ -50,6 +52,8 @@ func allRows() []row {
 		{"handoff", (*bench).handoff},
 		{"repeat", (*bench).repeat},
 		{"scale", (*bench).growth},
+		{"pull-tree", (*bench).pullOnLargeTree},
+		{"pull-state", (*bench).pullOnLargeState},
 		{"coverage", (*bench).coverage},
 		{"changes", (*bench).changes},
 	}
@@ -132,13 +136,17 @@ func parseFlags(args []string) (options, error) {
 	flags.IntVar(&o.packages, "packages", 1000, "packages in the synthetic repository")
 	flags.IntVar(&o.features, "features", 200, "how many of them the review rows take")
 	flags.IntVar(&o.scale, "scale", 10000, "packages in the scale row, with five findings each")
+	flags.IntVar(&o.files, "files", 100000, "files in the pull-tree row")
+	flags.IntVar(&o.findings, "findings", 20000, "stored findings in the pull-state row")
+	flags.IntVar(&o.earlier, "earlier", 290, "earlier pull requests in the pull-state row")
+	flags.StringVar(&o.database, "database", "", "the `URL` of a PostgreSQL database to spare, for the pull rows (default: files)")
 	flags.DurationVar(&o.delay, "delay", time.Second, "the time that the slow reviewer takes")
 	_ = flags.Parse(args) // It exits on an error.
 	switch {
 	case flags.NArg() > 0:
 		return o, fmt.Errorf("unexpected argument %q; see -help", flags.Arg(0))
-	case min(o.runs, o.handoffs, o.features, o.scale/10) < 1 || o.delay <= 0:
-		return o, errors.New("-runs, -handoffs, -features and -delay must be above zero, and -scale at least 10")
+	case min(o.runs, o.handoffs, o.features, o.scale/10, o.files/filesPerPackage, o.findings, o.earlier) < 1 || o.delay <= 0:
+		return o, errors.New("-runs, -handoffs, -features, -findings, -earlier and -delay must be above zero, and -scale and -files at least 10")
 	case (o.cases == "") != (o.clones == ""):
 		return o, errors.New("-cases and -clones go together")
 	case o.features > o.packages:

@@ -72,7 +72,7 @@ type object = map[string]any
 // review reports count findings in the first synthetic file that the prompt names.
 func review(prompt []byte, count int) object {
 	findings := []object{}
-	path := string(regexp.MustCompile(`pkg\d+/pkg\d+\.go`).Find(prompt))
+	path := string(regexp.MustCompile(`(area\d+/)?pkg\d+/pkg\d+\.go`).Find(prompt))
 	for i := 0; path != "" && i < count; i++ {
 		line := functionLine(i)
 		findings = append(findings, object{

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
+	"os/signal"
 	"runtime"
 	"slices"
 	"syscall"
@@ -13,9 +14,16 @@ import (
 
 const stopwatchName = "stopwatch"
 
+// failedGate is the exit code of a review that worked and found something.
+const failedGate = 9
+
 // sample is what one command cost.
 type sample struct {
 	Time time.Duration
+	// CPU is the processor time of the command and of all that it ran.
+	CPU time.Duration
+	// Exit is zero or failedGate.
+	Exit int
 	// Memory is the peak resident size, in bytes, of the largest process that the command ran.
 	Memory int64
 	calls  int
@@ -27,10 +35,17 @@ func playStopwatch(args []string) error {
 	command := exec.Command(args[0], args[1:]...)
 	command.Stderr = os.Stderr
 	start := time.Now()
-	if err := command.Run(); err != nil {
+	stop := make(chan os.Signal, 1)
+	signal.Notify(stop, syscall.SIGTERM)
+	if err := command.Start(); err != nil {
 		return err
 	}
-	s := sample{Time: time.Since(start), Memory: command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss}
+	go func() { _ = command.Process.Signal(<-stop) }() // It may have ended.
+	if err := command.Wait(); err != nil && command.ProcessState.ExitCode() != failedGate {
+		return err
+	}
+	ended := command.ProcessState
+	s := sample{Time: time.Since(start), CPU: ended.UserTime() + ended.SystemTime(), Exit: ended.ExitCode(), Memory: ended.SysUsage().(*syscall.Rusage).Maxrss}
 	if runtime.GOOS != "darwin" {
 		s.Memory *= 1024
 	}
@@ -40,10 +55,13 @@ func playStopwatch(args []string) error {
 // samples are the repetitions of one command.
 type samples []sample
 
-// summary has the median time, and the most memory and calls of any repetition.
+// summary has the median times, and the most memory and calls of any repetition.
 func (all samples) summary() sample {
-	sorted := slices.SortedFunc(slices.Values(all), func(a, b sample) int { return cmp.Compare(a.Time, b.Time) })
-	result := sample{Time: (sorted[(len(all)-1)/2].Time + sorted[len(all)/2].Time) / 2}
+	median := func(of func(sample) time.Duration) time.Duration {
+		sorted := slices.SortedFunc(slices.Values(all), func(a, b sample) int { return cmp.Compare(of(a), of(b)) })
+		return (of(sorted[(len(all)-1)/2]) + of(sorted[len(all)/2])) / 2
+	}
+	result := sample{Time: median(func(s sample) time.Duration { return s.Time }), CPU: median(func(s sample) time.Duration { return s.CPU })}
 	for _, s := range all {
 		result.Memory, result.calls = max(result.Memory, s.Memory), max(result.calls, s.calls)
 	}

@@ -24,14 +24,17 @@ type Tree struct {
 	// Commit and Base are the full ids of what was asked for.
 	Commit, Base string
 
-	home  string
-	lease *state.Lease
+	home    string
+	lease   *state.Lease
+	mirrors *Mirrors
+	remote  string
 }
 
 // verbatim keeps a repository's attributes from changing the bytes that are checked out.
 const verbatim = "* -text -ident -filter !eol !working-tree-encoding\n"
 
-// Checkout fetches what it must and checks out head. base may be empty. The caller must close the tree.
+// Checkout fetches what it must and returns a tree of head that has no files yet. base may be empty.
+// The caller must close the tree.
 func (m *Mirrors) Checkout(ctx context.Context, remote Remote, head, base string) (*Tree, error) {
 	if err := m.Allowed.Check(remote.Address); err != nil {
 		return nil, err
@@ -61,7 +64,7 @@ func (m *Mirrors) checkout(ctx context.Context, r *resolver, head, base string) 
 		return nil, fmt.Errorf("open the mirror: %w", err)
 	}
 	name := strings.ToLower(rand.Text())
-	tree := &Tree{home: filepath.Join(filepath.Dir(r.gitDir), treeFolder, name)}
+	tree := &Tree{home: filepath.Join(filepath.Dir(r.gitDir), treeFolder, name), mirrors: m, remote: r.remote.String()}
 	// Reviews name a project after its folder.
 	tree.Dir = filepath.Join(tree.home, filepath.Base(r.remote.path))
 	var err error
@@ -78,7 +81,7 @@ func (m *Mirrors) checkout(ctx context.Context, r *resolver, head, base string) 
 	if err != nil {
 		return nil, fmt.Errorf("make a work tree: %w", err)
 	}
-	if err := m.fill(ctx, tree, r); err != nil {
+	if err := tree.writeRepository(r); err != nil {
 		return nil, errors.Join(fmt.Errorf("check out %s: %w", tree.Commit, err), tree.Close())
 	}
 	return tree, nil
@@ -86,14 +89,14 @@ func (m *Mirrors) checkout(ctx context.Context, r *resolver, head, base string) 
 
 func treeLease(name string) string { return "tree-" + name }
 
-func (m *Mirrors) fill(ctx context.Context, tree *Tree, r *resolver) error {
+func (t *Tree) writeRepository(r *resolver) error {
 	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(r.remote.URL())
 	format := "[core]\n\trepositoryformatversion = 0\n"
-	if len(tree.Commit) == 2*sha256.Size {
+	if len(t.Commit) == 2*sha256.Size {
 		format = "[core]\n\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n"
 	}
 	files := map[string]string{
-		"HEAD":                    tree.Commit + "\n",
+		"HEAD":                    t.Commit + "\n",
 		"config":                  format + "[remote \"origin\"]\n\turl = \"" + quoted + "\"\n",
 		"objects/info/alternates": filepath.Join(r.gitDir, "objects") + "\n",
 		"info/attributes":         verbatim,
@@ -105,16 +108,28 @@ func (m *Mirrors) fill(ctx context.Context, tree *Tree, r *resolver) error {
 		return err
 	}
 	for name, content := range files {
-		path := filepath.Join(tree.Dir, ".git", name)
+		path := filepath.Join(t.Dir, ".git", name)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o770), os.WriteFile(path, []byte(content), 0o660)); err != nil {
 			return err
 		}
 	}
-	_, err := m.git(ctx, tree.Dir, "read-tree", "--reset", "-u", tree.Commit)
+	return nil
+}
+
+// Fill writes the commit's files.
+func (t *Tree) Fill(ctx context.Context) error {
+	m := t.mirrors
+	_, err := m.git(ctx, t.Dir, "read-tree", "--reset", "-u", t.Commit)
 	if git.ExitCode(err) > 0 {
-		return m.fillSparsely(ctx, tree, err)
+		err = m.fillSparsely(ctx, t, err)
 	}
-	return err
+	if mayBeDamage(err) {
+		m.Heal(ctx, t.remote)
+	}
+	if err != nil {
+		return fmt.Errorf("check out %s: %w", t.Commit, err)
+	}
+	return nil
 }
 
 // fillSparsely leaves out the files whose names no file system takes, as a sparse checkout does,

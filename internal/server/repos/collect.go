@@ -63,7 +63,8 @@ func (s *Stores) Names(ctx context.Context) ([]string, error) {
 }
 
 // Collect runs gc on each store that no server has collected within half an interval, and returns the bytes removed.
-func (s *Stores) Collect(ctx context.Context, environ config.Environ, interval time.Duration) (reclaimed int64, err error) {
+// It then calls more with that store.
+func (s *Stores) Collect(ctx context.Context, environ config.Environ, interval time.Duration, more storeStep) (reclaimed int64, err error) {
 	entries, err := s.register.List(ctx)
 	for _, entry := range entries {
 		var due string
@@ -77,7 +78,7 @@ func (s *Stores) Collect(ctx context.Context, environ config.Environ, interval t
 		})
 		if claimErr == nil && due != "" {
 			var bytes int64
-			bytes, claimErr = s.collect(ctx, environ, due)
+			bytes, claimErr = s.collect(ctx, environ, due, more)
 			reclaimed += bytes
 		}
 		err = errors.Join(err, claimErr)
@@ -85,13 +86,18 @@ func (s *Stores) Collect(ctx context.Context, environ config.Environ, interval t
 	return reclaimed, err
 }
 
-func (s *Stores) collect(ctx context.Context, environ config.Environ, repo string) (int64, error) {
+type storeStep func(ctx context.Context, repo string, store *state.Store) error
+
+func (s *Stores) collect(ctx context.Context, environ config.Environ, repo string, more storeStep) (int64, error) {
 	store, release, err := s.Open(ctx, repo)
 	if err != nil {
 		return 0, err
 	}
 	defer release()
 	report, err := workflow.GCStore(ctx, store, environ, workflow.GCOptions{Apply: true})
+	if err == nil {
+		err = more(ctx, repo, store)
+	}
 	if err != nil {
 		return 0, fmt.Errorf("collect the state of %s: %w", repo, err)
 	}

@@ -40,6 +40,9 @@ func (s *Service) Triage(ctx context.Context, id, findingID string, decision Dec
 		return report.Item{}, err
 	}
 	defer checkout.Close()
+	if err := checkout.Fill(ctx); err != nil {
+		return report.Item{}, err
+	}
 	workspace, err := checkout.Workspace(ctx)
 	if err != nil {
 		return report.Item{}, err

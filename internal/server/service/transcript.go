@@ -23,6 +23,9 @@ func (s *Service) Transcript(ctx context.Context, id, findingID string) (*workfl
 		return nil, err
 	}
 	defer checkout.Close()
+	if err := checkout.Fill(ctx); err != nil {
+		return nil, err
+	}
 	workspace, err := checkout.Workspace(ctx)
 	if err != nil {
 		return nil, err
