@@ -102,7 +102,8 @@ func (w *Workspace) Report(ctx context.Context, options ReportOptions) (*Report,
 	out := s.NewReport()
 	out.Items, err = s.Items(ctx, snapshot, func(finding *state.Finding, holds bool) bool {
 		// Fixing a finding removes its code, and it should still be seen as fixed.
-		return (holds || options.All || finding.Status == state.FindingFixed) && matches(finding)
+		awaitsRevalidation := options.Status == state.FindingUncertain && len(finding.LinkedPatchAttemptIDs) > 0
+		return (holds || options.All || awaitsRevalidation || finding.Status == state.FindingFixed) && matches(finding)
 	})
 	s.AddExcerpts(out.Items, snapshot)
 	return out, err
@@ -131,9 +132,7 @@ func reportFromRecord(ctx context.Context, s *session.Session, runID string) (*R
 	out.RunID, out.Status, out.Commit, out.Base = runID, record.Status, string(record.HeadSHA), record.BaseSHA
 	out.Provider, out.Model, out.Coverage, out.Usage = record.Provider, record.Model, record.Coverage, record.Usage
 	out.Verdict, out.Reasons = cmp.Or(record.Verdict, state.VerdictWarn), []string{"the run stored no report, so this one is rebuilt from its record"}
-	for _, e := range record.Errors {
-		out.Errors = append(out.Errors, e.Message)
-	}
+	out.Errors = session.FailureMessages(record.Errors)
 	findings, err := s.Store.Findings().All(ctx)
 	for _, finding := range findings {
 		if finding.CreatedByRunID == runID || slices.Contains(record.FindingIDs, finding.ID) {

@@ -143,6 +143,11 @@ func affinity(reported *report, known *entry) float64 {
 		return 0
 	}
 	wholeFile := known.anchor == nil && there.Start <= 0 && here.Start > 0
+	// A finding that was made on uncommitted work was followed from the wrong lines.
+	if written := (Place{Start: int(known.cited.StartLine), End: int(known.cited.EndLine)}); known.anchor == nil && known.cited.Quote == "" &&
+		gap(here, there) > 0 && gap(here, written) == 0 && reported.wording.sameTitle(&known.wording) {
+		return bySameCode
+	}
 	if !wholeFile && gap(here, there) > nearLines {
 		return 0
 	}

@@ -29,6 +29,9 @@ type Place struct {
 
 // Index relates the known findings to one tree. It is safe for concurrent use.
 type Index struct {
+	// Follow, if set before the first use, says where a line that a run saw stands in the tree.
+	Follow func(runID, path string, line int) int
+
 	mu    sync.Mutex
 	files sources
 	// search is built when cited code is first missing from its file. Unless searchCovers is nil, it serves only those anchors.
@@ -52,12 +55,14 @@ type home struct{ path, code string }
 // entry is what identity needs of a known finding.
 type entry struct {
 	id, signature string
-	status        state.FindingStatus
-	severity      state.Severity
-	wording       wording
-	cited         state.Evidence
-	anchor        *state.Anchor
-	seenIn        []string
+	// runID names the run that made the finding.
+	runID    string
+	status   state.FindingStatus
+	severity state.Severity
+	wording  wording
+	cited    state.Evidence
+	anchor   *state.Anchor
+	seenIn   []string
 
 	sighting *sighting // nil until looked for
 	replaced bool
@@ -132,7 +137,7 @@ func (x *Index) Knows(id string) bool {
 
 func newEntry(finding *state.Finding) *entry {
 	made := &entry{
-		id: finding.ID, signature: finding.Signature, status: finding.Status, severity: finding.Severity,
+		id: finding.ID, runID: finding.CreatedByRunID, signature: finding.Signature, status: finding.Status, severity: finding.Severity,
 		wording: wording{category: finding.Category, title: finding.Title, reasoning: finding.Reasoning},
 		seenIn:  slices.Clone(finding.SeenIn),
 	}

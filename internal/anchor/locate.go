@@ -80,7 +80,7 @@ func (x *Index) lookFor(e *entry) sighting {
 		return sighting{stored, true, unchanged}
 	}
 	if e.anchor == nil {
-		return sighting{place: x.followQuote(stored, string(e.cited.Quote)), found: true}
+		return sighting{place: x.placeWithoutAnchor(e, stored), found: true}
 	}
 	file := x.files.get(stored.Path)
 	if file == nil {
@@ -92,23 +92,32 @@ func (x *Index) lookFor(e *entry) sighting {
 	return x.lookElsewhere(e, stored)
 }
 
-// followQuote moves a place that has no anchor to its quote, if that stands once in
-// the file and outside the place.
-func (x *Index) followQuote(place Place, quote string) Place {
+// placeWithoutAnchor goes by the quote, and else by what became of the cited lines since the finding was made.
+func (x *Index) placeWithoutAnchor(e *entry, stored Place) Place {
+	place, placed := x.followQuote(stored, string(e.cited.Quote))
+	if !placed && x.Follow != nil && place.Start > 0 {
+		place.Start, place.End = x.Follow(e.runID, place.Path, place.Start), x.Follow(e.runID, place.Path, place.End)
+	}
+	return place
+}
+
+// followQuote reports whether the quote stands once in the file, and moves a place that lies elsewhere to it.
+func (x *Index) followQuote(place Place, quote string) (Place, bool) {
 	quoted := parseLines([]byte(quote))
 	if len(quoted) == 0 {
-		return place
+		return place, false
 	}
 	file := x.files.get(place.Path)
 	if file == nil {
-		return place
+		return place, false
 	}
-	if copies := file.copies(quoted[0].hash, len(quoted), codeDigest(quoted)); len(copies) == 1 {
+	copies := file.copies(quoted[0].hash, len(quoted), codeDigest(quoted))
+	if len(copies) == 1 {
 		if found := file.place(place.Path, copies[0]); gap(found, place) > 0 {
-			return found
+			return found, true
 		}
 	}
-	return place
+	return place, len(copies) == 1
 }
 
 // chooseCopy picks the copy of the anchored code, in its own file, that was meant.

@@ -61,7 +61,7 @@ func (x *Index) newReport(finding answer.Finding, from int) *report {
 		made.anchor = &state.Anchor{Code: codeDigest(nil), File: file.digest}
 		return made
 	case made.place.Start <= 0:
-		made.place = x.followQuote(made.place, string(cited.Quote))
+		made.place, _ = x.followQuote(made.place, string(cited.Quote))
 	}
 	code := file.extentOf(made.place.Start, made.place.End)
 	made.place, made.anchor = file.place(cited.Path, code), file.anchor(code)

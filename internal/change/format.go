@@ -9,8 +9,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/rogpeppe/go-internal/diff"
-
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/text"
 )
@@ -37,7 +35,7 @@ func (l *library) withoutFormatChanges(ctx context.Context, e *edit, content []b
 	if was[0] == is[0] && was[1] == is[1] {
 		return hunks
 	}
-	return slices.MinFunc([][]repo.Hunk{hunks, hunksBetween(text.Lines(old), e.lines)}, func(a, b []repo.Hunk) int { return countLines(a) - countLines(b) })
+	return slices.MinFunc([][]repo.Hunk{hunks, repo.HunksBetween(text.Lines(old), e.lines)}, func(a, b []repo.Hunk) int { return countLines(a) - countLines(b) })
 }
 
 func repeatsALine(hunk repo.Hunk, lines []string) bool {
@@ -74,35 +72,4 @@ func formatOf(content []byte) [3]string {
 		format[2] = "present"
 	}
 	return format
-}
-
-// hunksBetween compares two lists of lines.
-func hunksBetween(old, lines []string) []repo.Hunk {
-	// The library matches outwards from lines that are unique, so each end gets one.
-	joined := func(lines []string) []byte {
-		return []byte(strings.Join(slices.Concat([]string{"\x00start"}, lines, []string{"\x00end", ""}), "\n"))
-	}
-	var hunks []repo.Hunk
-	next, started, inHunk := 0, false, false
-	for line := range strings.Lines(string(diff.Diff("", joined(old), "", joined(lines)))) {
-		switch {
-		case line[0] == '@':
-			_, position, _ := strings.Cut(line, "+")
-			_, _ = fmt.Sscanf(position, "%d", &next) // The library always writes a number here.
-			next, started, inHunk = next-1, true, false
-		case !started:
-		case line[0] == ' ':
-			next, inHunk = next+1, false
-		default:
-			if !inHunk {
-				hunks, inHunk = append(hunks, repo.Hunk{Start: next}), true
-			}
-			if hunk := &hunks[len(hunks)-1]; line[0] == '+' {
-				hunk.Count, next = hunk.Count+1, next+1
-			} else {
-				hunk.Removed = append(hunk.Removed, strings.TrimSuffix(line[1:], "\n"))
-			}
-		}
-	}
-	return hunks
 }

@@ -26,6 +26,9 @@ type Known struct {
 // NewKnown relates stored findings to a tree.
 func NewKnown(view *View, records []state.Finding) *Known {
 	known := &Known{View: view, Index: anchor.NewIndex(view.Tree, records), Forged: map[string]bool{}, byID: make(map[string]*state.Finding, len(records))}
+	if view.History != nil {
+		known.Index.Follow = view.History.Follow
+	}
 	for i := range records {
 		known.byID[records[i].ID] = &records[i]
 	}

@@ -39,7 +39,7 @@ func (k *Known) statusOfReport(reported *state.Finding, content string) (status 
 	switch {
 	case status != state.FindingFixed:
 		return status, false
-	case fixed == nil && (stored.FixedIn == here.file || reported.Anchor == nil):
+	case fixed == nil && (stored.FixedIn == here.file || reported.Anchor == nil || k.isStillAsJudged(stored)):
 		return status, false
 	case fixed == nil:
 		return state.FindingOpen, false
@@ -50,6 +50,22 @@ func (k *Known) statusOfReport(reported *state.Finding, content string) (status 
 	default:
 		return state.FindingOpen, true
 	}
+}
+
+// isStillAsJudged reports whether clawpatch's "fixed" was said of the cited file as it is now.
+// A revalidation names its run. Of a triage we know only that it came after the finding was made.
+func (k *Known) isStillAsJudged(f *state.Finding) bool {
+	history := k.View.History
+	if f.FixedIn != "" || f.Anchor != nil || history == nil {
+		return false
+	}
+	made := history.CommitOf(f.CreatedByRunID)
+	judged := made
+	if last := lastDecision(f); last != nil && last.RunID != "" {
+		judged = history.CommitOf(string(last.RunID))
+	}
+	// A patch that was judged before it was committed is not in that commit.
+	return (judged != made || len(f.LinkedPatchAttemptIDs) == 0) && history.IsUntouched(judged, CitedPath(f))
 }
 
 // recordDismissedSeverity gives grounds to a dismissal that has none, from the finding as it was dismissed.
@@ -78,6 +94,13 @@ func (k *Known) prepare(reported *state.Finding, content, runID string, grounds 
 		return recordDismissedSeverity
 	}
 	status, overruled := k.statusOfReport(reported, content)
+	if status == state.FindingFixed && stored.Status == state.FindingFixed && stored.FixedIn == "" && reported.Anchor != nil {
+		return func(f *state.Finding) {
+			if len(f.History) == len(stored.History) {
+				f.FixedIn = reported.Anchor.File // The store reopens a finding that was fixed in other content.
+			}
+		}
+	}
 	if !overruled && (stored.Status != state.FindingFixed || status == state.FindingFixed) {
 		return nil
 	}

@@ -17,9 +17,21 @@ type View struct {
 	Identify func() (tree, commit string)
 	// Contains reports whether a commit is in this version's history.
 	Contains func(commit string) bool
+	// History may be nil.
+	History History
 
 	mu    sync.Mutex
 	marks map[string]map[string]bool
+}
+
+// History relates a version to those of earlier runs. It is for clawpatch's findings, which say nothing else of their content.
+type History interface {
+	// CommitOf returns the commit that a run was made on, or "".
+	CommitOf(runID string) string
+	// Follow returns where a line that a run saw stands now.
+	Follow(runID, path string, line int) int
+	// IsUntouched reports whether nothing has edited a file since a commit.
+	IsUntouched(since, path string) bool
 }
 
 // Content reads a file. One that cannot be read has no lines.

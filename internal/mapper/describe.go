@@ -26,7 +26,7 @@ type describer struct {
 
 func (d describer) feature(g *group) Feature {
 	feature := Feature{Kept: g.kept != nil, Project: g.sources[0].project}
-	var crossed boundaries
+	var crossed, prompted boundaries
 	codeLines := 0
 	for _, s := range g.sources {
 		if s.deleted {
@@ -34,7 +34,7 @@ func (d describer) feature(g *group) Feature {
 			continue
 		}
 		feature.Files = append(feature.Files, s.File)
-		crossed |= boundariesOf(s)
+		crossed, prompted = crossed|boundariesOf(s, false), prompted|boundariesOf(s, true)
 		if s.isProduct() {
 			codeLines += s.Lines
 		}
@@ -45,6 +45,11 @@ func (d describer) feature(g *group) Feature {
 	} else {
 		feature.Record = d.record(g)
 		feature.Record.TrustBoundaries = names
+		if slices.ContainsFunc(g.sources, (*source).hasRecordOnlyEntry) {
+			profile := profileOf(g, true)
+			feature.label = &state.Feature{Title: profile.title(), Kind: profile.kind, Source: Source}
+			feature.label.TrustBoundaries, _ = prompted.list()
+		}
 	}
 	feature.Risk = risk + kindRow(feature.Record.Kind).risk + 3*bits.Len(uint(codeLines))
 	if slices.ContainsFunc(g.sources, func(s *source) bool { return s.isProduct() && !s.isTooling() }) {
@@ -56,12 +61,22 @@ func (d describer) feature(g *group) Feature {
 // isProduct reports whether s is code that is not a test.
 func (s *source) isProduct() bool { return s.language.class == classCode && !s.isTest }
 
-func boundariesOf(s *source) boundaries {
+func (s *source) hasRecordOnlyEntry() bool {
+	return slices.ContainsFunc(s.entries, func(e entry) bool { return e.recordOnly })
+}
+
+// Label returns the record as a prompt describes it.
+func (f *Feature) Label() state.Feature { return *cmp.Or(f.label, &f.Record) }
+
+func boundariesOf(s *source, forPrompt bool) boundaries {
 	crossed := s.boundaries
 	if s.Secret {
 		crossed |= secrets
 	}
 	for _, e := range s.entries {
+		if forPrompt && e.recordOnly {
+			continue
+		}
 		if e.kind == state.KindRoute {
 			crossed |= network
 		}
@@ -93,7 +108,7 @@ func (d describer) refs(refs []state.FileRef, accept func(*source) bool) []state
 }
 
 func (d describer) record(g *group) state.Feature {
-	profile := profileOf(g)
+	profile := profileOf(g, false)
 	record := state.Feature{
 		ID: g.id, Title: profile.title(), Summary: profile.summary(), Kind: profile.kind, Tags: profile.tags(),
 		Source: Source, Confidence: state.ConfidenceHigh, Status: state.FeaturePending,
@@ -132,6 +147,8 @@ func entrypoints(g *group) []state.Entrypoint {
 			switch {
 			case e.isMain:
 				point.Symbol, point.Command = "main", name
+			case e.isSymbol:
+				point.Symbol = name
 			case e.kind == state.KindCLICommand:
 				point.Command = name
 			case e.kind == state.KindRoute:
@@ -139,7 +156,10 @@ func entrypoints(g *group) []state.Entrypoint {
 			default:
 				point.Symbol = name
 			}
-			points = append(points, point)
+			// A manifest may name a program that its main has named already.
+			if !e.recordOnly || point.Command == "" || !slices.Contains(points, state.Entrypoint{Path: s.Path, Symbol: "main", Command: name}) {
+				points = append(points, point)
+			}
 		}
 	}
 	return points[:min(len(points), 2*maxEntries)]

@@ -1,14 +1,17 @@
 package mapper
 
 import (
+	"cmp"
 	"encoding/json"
 	"encoding/xml"
 	"path"
+	"regexp"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/mod/modfile"
 
+	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -41,6 +44,9 @@ type manifestKind struct {
 	// refine reads the name and the commands from the content. A manifest that does
 	// not parse is still a project, under the name of its folder.
 	refine func(*manifest)
+	// commandsOnly marks files that say how a folder is tested. They make no root that would regroup
+	// its files, since that would give features new ids.
+	commandsOnly bool
 }
 
 var manifestKinds = []manifestKind{
@@ -84,6 +90,48 @@ var manifestKinds = []manifestKind{
 		commands: state.Commands{Test: "meson setup build && meson test -C build"},
 	},
 	{files: "Makefile GNUmakefile configure.ac", ecosystem: ecoC, manager: "make", refine: refineMake},
+
+	{files: requirementsFiles + " " + pytestFiles + " tox.ini manage.py", ecosystem: ecoPython, manager: "pip", frameworks: "django flask fastapi celery", refine: refinePlainPython, commandsOnly: true},
+	{files: ".rspec", ecosystem: ecoRuby, manager: "gem", commands: state.Commands{Test: "rspec"}, commandsOnly: true},
+	{files: "phpunit.xml phpunit.xml.dist", ecosystem: ecoPHP, manager: "composer", commands: state.Commands{Test: "vendor/bin/phpunit"}, commandsOnly: true},
+	{files: "build.sbt", ecosystem: ecoJVM, manager: "sbt", commands: state.Commands{Typecheck: "sbt compile", Test: "sbt test"}, commandsOnly: true},
+	{files: "build.zig", manager: "zig", commands: state.Commands{Typecheck: "zig build"}, refine: refineZig, commandsOnly: true},
+	{files: "pubspec.yaml", manager: "pub", commands: state.Commands{Test: "dart test"}, refine: refineDart, commandsOnly: true},
+}
+
+const (
+	requirementsFiles wordList = "requirements.txt requirements-dev.txt requirements-test.txt requirements_dev.txt requirements_test.txt " +
+		"dev-requirements.txt test-requirements.txt"
+	pytestFiles wordList = "pytest.ini conftest.py"
+)
+
+// pythonScript matches `name = package.module:function` in TOML, INI and setup.py.
+var pythonScript = regexp.MustCompile(`([\w.-]+)["']?\s*=\s*["']?([\w.]+):\w`)
+
+// refinePlainPython is for a folder that has no package. With nothing to show that it has tests, it has no command.
+func refinePlainPython(m *manifest) {
+	refinePython(m)
+	switch {
+	case strings.HasSuffix(string(m.Commands.Test), "pytest"):
+	case m.hasAny("manage.py"):
+		m.Commands.Test = m.Commands.Test[:len(m.Commands.Test)-len("-m unittest")] + "manage.py test"
+	default:
+		m.Commands.Test = ""
+	}
+}
+
+func refineZig(m *manifest) {
+	if strings.Contains(m.content, `step("test"`) {
+		m.Commands.Test = "zig build test"
+	}
+}
+
+func refineDart(m *manifest) {
+	if m.mentions("flutter_test") {
+		m.Commands.Test = "flutter test"
+	} else if !strings.Contains(m.content, " test:") {
+		m.Commands.Test = ""
+	}
 }
 
 func refineCargo(m *manifest) {
@@ -105,6 +153,19 @@ func refinePython(m *manifest) {
 	_ = toml.Unmarshal([]byte(m.content), &pyproject)
 	if m.Name = pyproject.Project.Name; m.Name == "" {
 		m.Name = pyproject.Tool.Poetry.Name
+	}
+	for _, heading := range []string{"[project.scripts]", "[project.gui-scripts]", "[tool.poetry.scripts]", "console_scripts"} {
+		_, section, _ := strings.Cut(m.content, heading)
+		section, _, _ = strings.Cut(section, "]")
+		for _, script := range pythonScript.FindAllStringSubmatch(section, -1) {
+			m.addProgram(script[1], strings.ReplaceAll(script[2], ".", "/")+".py")
+		}
+	}
+	// The tools are often named only beside the manifest.
+	for name := range (requirementsFiles + " requirements/dev.txt requirements/test.txt tox.ini setup.cfg").all() {
+		if more, err := m.snap.Read(path.Join(m.Root, name)); err == nil && (&manifest{content: text.Decode(more)}).mentions("pytest") {
+			m.content += "\npytest"
+		}
 	}
 	var run state.OptionalString
 	if m.pickManager("uv.lock", "uv", "poetry.lock", "poetry", "pdm.lock", "pdm", "Pipfile", "pipenv") {
@@ -159,6 +220,21 @@ func refineComposer(m *manifest) {
 func refineNode(m *manifest) {
 	m.pickManager("pnpm-lock.yaml", "pnpm", "pnpm-workspace.yaml", "pnpm", "yarn.lock", "yarn", "bun.lock", "bun", "bun.lockb", "bun")
 	m.readScripts(m.manager + " run ")
+	// bin is one file, which gets the package's name, or a table of them.
+	var one struct{ Bin string }
+	var several struct{ Bin map[string]string }
+	if _ = json.Unmarshal([]byte(m.content), &one); one.Bin != "" {
+		m.addProgram(path.Base(cmp.Or(m.Name, stemOf(one.Bin))), one.Bin)
+	}
+	_ = json.Unmarshal([]byte(m.content), &several)
+	for name, file := range several.Bin {
+		m.addProgram(name, file)
+	}
+	for _, row := range pageFolders {
+		if strings.Contains(m.content, `"`+row.framework+`"`) {
+			m.pageFrameworks = append(m.pageFrameworks, row.framework)
+		}
+	}
 }
 
 // readScripts takes the name and the conventional scripts of a JSON manifest.

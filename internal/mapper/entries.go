@@ -23,6 +23,10 @@ type entry struct {
 	// name is a command, a route, or the mark of a job.
 	name   string
 	isMain bool
+	// isSymbol is set if name is only the mark of a route or a command.
+	isSymbol bool
+	// recordOnly keeps the entry from deciding what a prompt says of the feature.
+	recordOnly bool
 }
 
 // routeCalls are the lower-case names of calls and annotations that take the path of a route.

@@ -51,10 +51,12 @@ type profile struct {
 	leading  []*source
 	language *language
 	kind     state.FeatureKind
+	// forPrompt passes over the entries that are for records only.
+	forPrompt bool
 }
 
-func profileOf(g *group) profile {
-	p := profile{group: g}
+func profileOf(g *group, forPrompt bool) profile {
+	p := profile{group: g, forPrompt: forPrompt}
 	for _, leads := range []func(*source) bool{
 		func(s *source) bool { return s.isProduct() && !s.isToolConfig() && !isManual(g) },
 		func(s *source) bool { return s.language.class == classCode && s.isTest },
@@ -117,7 +119,9 @@ func (p profile) hasEntry(kind state.FeatureKind) bool {
 	return slices.ContainsFunc(p.leading, func(s *source) bool {
 		// One main among many files is often a self-test, and does not make them a command.
 		mainCounts := len(p.leading) == 1 || s.language.ecosystem == ecoGo || mainNames.has(stemOf(s.Path))
-		return slices.ContainsFunc(s.entries, func(e entry) bool { return e.kind == kind && (mainCounts || !e.isMain) })
+		return slices.ContainsFunc(s.entries, func(e entry) bool {
+			return e.kind == kind && (!p.forPrompt || !e.recordOnly) && (mainCounts || !e.isMain)
+		})
 	})
 }
 

@@ -26,6 +26,10 @@ type manifest struct {
 	row        int
 	manager    string
 	frameworks []string
+	// pageFrameworks are those of pageFolders that it uses.
+	pageFrameworks []string
+	// programs holds, by programKey, the commands that a file is installed as.
+	programs map[string][]string
 	// ignored marks a file that declares no project after all.
 	ignored bool
 	// fallback marks one that counts only outside every other project.
@@ -36,6 +40,8 @@ type manifest struct {
 type projects struct {
 	// byRoot holds each folder's manifests, the one that names the project first.
 	byRoot map[string][]*manifest
+	// tested holds the manifests that give only commands, by folder.
+	tested map[string]*manifest
 	// roots holds the root of each project by its ecosystem and the name that imports use.
 	roots map[[2]string]string
 }
@@ -66,8 +72,14 @@ func findProjects(snap *repo.Snapshot, filter filter) *projects {
 		return cmp.Or(cmp.Compare(a.row, b.row), cmp.Compare(strings.Count(a.file, "/"), strings.Count(b.file, "/")),
 			cmp.Compare(a.rank(), b.rank()))
 	})
-	p := &projects{byRoot: map[string][]*manifest{}, roots: map[[2]string]string{}}
+	p := &projects{byRoot: map[string][]*manifest{}, tested: map[string]*manifest{}, roots: map[[2]string]string{}}
 	for _, m := range found {
+		if manifestKinds[m.row].commandsOnly {
+			if m.CommandsOnly = true; m.Commands.Test != "" && p.nearestTested(m.Root, ecosystem(m.Ecosystem)) == nil && p.tested[m.Root] == nil && !isTestFolder(m.Root) {
+				p.tested[m.Root] = m
+			}
+			continue
+		}
 		if m.ignored || m.fallback && len(p.byRoot[p.rootOf(m.file)]) > 0 {
 			continue
 		}
@@ -144,14 +156,35 @@ func (p *projects) goFolder(importPath string) (string, bool) {
 	return path.Join(root, rest), root != ""
 }
 
-// testCommand returns the command, to run at the top, of the nearest project that can test s.
-func (p *projects) testCommand(s *source) state.OptionalString {
-	for dir := range upward(s.project) {
-		for _, m := range p.byRoot[dir] {
-			if m.Commands.Test != "" && (s.language.ecosystem == "" || m.Ecosystem == string(s.language.ecosystem)) {
-				return inFolder(dir, m.Commands.Test)
+// isTestFolder reports whether a folder's settings are those of the project above it.
+func isTestFolder(dir string) bool {
+	return dir != "." && (isTest(dir+"/a.py") || sideFolders.has(topOf(dir)))
+}
+
+// manifestsIn returns all of a folder's manifests, the one that names its project first.
+func (p *projects) manifestsIn(dir string) []*manifest {
+	if m := p.tested[dir]; m != nil {
+		return append(slices.Clip(p.byRoot[dir]), m)
+	}
+	return p.byRoot[dir]
+}
+
+// nearestTested returns the nearest manifest at or above a folder that can test an ecosystem's code, or nil.
+func (p *projects) nearestTested(folder string, eco ecosystem) *manifest {
+	for dir := range upward(folder) {
+		for _, m := range p.manifestsIn(dir) {
+			if m.Commands.Test != "" && (eco == "" || m.Ecosystem == string(eco)) {
+				return m
 			}
 		}
+	}
+	return nil
+}
+
+// testCommand returns the command, to run at the top, of the nearest project that can test s.
+func (p *projects) testCommand(s *source) state.OptionalString {
+	if m := p.nearestTested(dirOf(s.Path), s.language.ecosystem); m != nil {
+		return inFolder(m.Root, m.Commands.Test)
 	}
 	return ""
 }
@@ -163,10 +196,16 @@ func inFolder(dir string, command state.OptionalString) state.OptionalString {
 	return state.OptionalString("cd "+shellquote.Join("./"+dir)+" && ") + command
 }
 
+// list gives a project that has no test command that of another manifest in its folder.
 func (p *projects) list() []Project {
 	var list []Project
-	for _, root := range slices.Sorted(maps.Keys(p.byRoot)) {
-		list = append(list, p.byRoot[root][0].Project)
+	for _, root := range sortedSet(slices.AppendSeq(slices.Collect(maps.Keys(p.byRoot)), maps.Keys(p.tested))) {
+		manifests := p.manifestsIn(root)
+		project := manifests[0].Project
+		for _, m := range manifests {
+			project.Commands.Test = cmp.Or(project.Commands.Test, m.Commands.Test)
+		}
+		list = append(list, project)
 	}
 	return list
 }
@@ -193,16 +232,17 @@ func detect(snap *repo.Snapshot, p *projects, filter filter) state.Detected {
 	}) {
 		detected.Languages = append(detected.Languages, strings.ToLower(lang.name))
 	}
-	for _, manifests := range p.byRoot {
-		for _, m := range manifests {
+	list := p.list()
+	for _, project := range list {
+		for _, m := range p.manifestsIn(project.Root) {
 			detected.Frameworks = append(detected.Frameworks, m.frameworks...)
 			detected.PackageManagers = append(detected.PackageManagers, m.manager)
 		}
 	}
 	detected.Frameworks, detected.PackageManagers = sortedSet(detected.Frameworks), sortedSet(detected.PackageManagers)
 	// The commands are those of the project at the top, or of the only one.
-	for root, manifests := range p.byRoot {
-		if c := manifests[0].Commands; root == "." || len(p.byRoot) == 1 {
+	for _, project := range list {
+		if root, c := project.Root, project.Commands; root == "." || len(list) == 1 {
 			detected.Commands = state.Commands{
 				Typecheck: inFolder(root, c.Typecheck), Lint: inFolder(root, c.Lint),
 				Format: inFolder(root, c.Format), Test: inFolder(root, c.Test),

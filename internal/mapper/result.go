@@ -27,6 +27,9 @@ type Result struct {
 
 // Feature is a feature record with what is known of its files in this snapshot.
 type Feature struct {
+	// label is set where a prompt describes the feature otherwise than Record does.
+	label *state.Feature
+
 	// Record lists no context file that is skipped or likely to hold a secret.
 	Record state.Feature
 	// Kept means that the record came from Options.Keep.
@@ -79,6 +82,8 @@ type Skip struct {
 
 // Project is a folder with a manifest.
 type Project struct {
+	// CommandsOnly is set for a folder that has commands, and whose files belong to the project around it.
+	CommandsOnly bool
 	// Root is "." at the top.
 	Root, Name, Ecosystem string
 	// Commands run in Root.
@@ -132,7 +137,7 @@ func (r *Result) Dependents(featureID string) []string { return r.dependents[fea
 // ProjectOf returns the root of the innermost project that holds a file, "." at the top.
 func (r *Result) ProjectOf(file string) string {
 	for dir := range upward(dirOf(file)) {
-		if _, found := slices.BinarySearchFunc(r.Projects, dir, func(p Project, dir string) int { return cmp.Compare(p.Root, dir) }); found {
+		if i, found := slices.BinarySearchFunc(r.Projects, dir, func(p Project, dir string) int { return cmp.Compare(p.Root, dir) }); found && !r.Projects[i].CommandsOnly {
 			return dir
 		}
 	}

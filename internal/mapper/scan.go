@@ -34,7 +34,7 @@ func scan(s *source, content []byte, projects *projects) facts {
 	if s.isTest {
 		return f
 	}
-	f.entries = findEntries(s, content)
+	f.entries = addFrameworkEntries(findEntries(s, content), s, content, projects)
 	f.boundaries = suggestedBy(baseOf(dirOf(s.Path)) + " " + strings.Join(splitWords(stemOf(s.Path)), " "))
 	for _, imp := range f.imports {
 		f.boundaries |= suggestedBy(imp.Name)

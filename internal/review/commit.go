@@ -21,6 +21,7 @@ type committer struct {
 	lanes  *laneSet
 	effort string
 	fresh  bool
+	redact func(string) string
 	// keepsReports is set in a diff run, whose report is made of its answers. Others free their memory.
 	keepsReports bool
 	known        *findings.Known
@@ -126,7 +127,11 @@ func (c *committer) recordAnalysis(record *state.Feature, j *job, read *featureR
 	}
 	history := record.AnalysisHistory
 	isRepeat := len(history) > 0 && history[len(history)-1].AnswersDigest == entry.AnswersDigest
-	if read.isComplete() && !j.lintOnly && (!isRepeat || c.fresh) {
+	if read.failure != nil {
+		const maxErrorBytes = 400
+		entry.Kind, entry.Summary, entry.AnswersDigest = "review-error", text.Clip(c.redact(read.failure.Error()), maxErrorBytes), ""
+	}
+	if read.failure != nil || read.isComplete() && !j.lintOnly && (!isRepeat || c.fresh) {
 		record.AnalysisHistory = append(history[max(0, len(history)+1-maxAnalyses):], entry)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/clawrun/clawrun/internal/failure"
 	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/report"
+	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -44,16 +45,14 @@ func (r *run) finish(ctx context.Context, lease *state.Lease, result *Result) er
 		Unverified: unverified, Commit: r.session.Head.Commit, MovedTo: movedTo, UnchosenBuiltin: r.lanes.unchosen,
 	}.Verdict()
 	recorded := r.session.RunErrors(errs)
-	for _, e := range recorded {
-		out.Errors = append(out.Errors, e.Message)
-	}
+	out.Errors = session.FailureMessages(recorded)
 
 	if err := r.storeReport(ctx, result); err != nil {
 		errs = append(errs, err)
 		out.Status, recorded = failure.RunStatus(errs), r.session.RunErrors(errs)
 	}
 	err := r.session.Store.FinishRun(ctx, lease, func(record *state.Run) {
-		record.Status, record.FinishedAt, record.Errors = out.Status, state.Now(), recorded
+		record.Status, record.FinishedAt, record.Errors = out.Status, state.Now(), slices.Concat(recorded, session.DropErrors(result.Dropped))
 		record.FindingIDs, record.Verdict, record.Coverage, record.Usage = result.FindingIDs, out.Verdict, out.Coverage, out.Usage
 	})
 	if err != nil {

@@ -105,7 +105,7 @@ func (r *reader) questions(ctx context.Context, j *job) ([]*question, error) {
 			continue
 		}
 		parts, err := prompt.Build(prompt.Input{
-			Feature: j.feature.Record, Files: from.files, Context: from.context,
+			Feature: j.feature.Label(), Files: from.files, Context: from.context,
 			Guidance: l.guidance, Extra: r.options.Guidance, Budget: r.session.Settings.Review.PromptBytes,
 			Rules: func(paths []string) string { return r.rulesForWhole(paths).Text() },
 		})

@@ -244,7 +244,7 @@ func (r *run) connectSteps(ctx context.Context) {
 			known: r.known, monitor: r.monitor, lookups: options.lookups(),
 		}
 	}
-	r.committer = &committer{runID: r.id, lanes: r.lanes, effort: string(s.Settings.Provider.Effort), fresh: options.Fresh, keepsReports: s.Diff != nil, known: r.known}
+	r.committer = &committer{runID: r.id, redact: s.Redact, lanes: r.lanes, effort: string(s.Settings.Provider.Effort), fresh: options.Fresh, keepsReports: s.Diff != nil, known: r.known}
 }
 
 func (r *run) close() {

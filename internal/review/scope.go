@@ -23,10 +23,10 @@ func featuresInScope(m *session.CheckoutMap, diff *repo.Diff, options *Options, 
 		features = slices.DeleteFunc(features, func(f *mapper.Feature) bool { return !isChanged(f, diff) && !dependents[f.Record.ID] })
 	}
 	if options.Project != "" {
-		if project, err = m.Project(options.Project); err != nil {
+		var inProject func(file string) bool
+		if project, inProject, err = m.Project(options.Project); err != nil {
 			return nil, "", err
 		}
-		inProject := func(file string) bool { return m.ProjectOf(file) == project }
 		features = slices.DeleteFunc(features, func(f *mapper.Feature) bool { return !slices.ContainsFunc(session.PathsOf(f), inProject) })
 	}
 	return features, project, nil

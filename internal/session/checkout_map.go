@@ -164,15 +164,21 @@ func ContentDigest(feature *mapper.Feature) string {
 	return text.DigestOf(parts...)
 }
 
-// Project returns the root of the project with this name or folder.
-func (m *CheckoutMap) Project(name string) (string, error) {
-	if project, found := m.FindProject(name); found {
-		return project.Root, nil
+// Project returns the root of the project with this name or folder, and a test for its files.
+// A folder that is no project stands for all that is below it.
+func (m *CheckoutMap) Project(name string) (root string, holds func(file string) bool, err error) {
+	if project, found := m.FindProject(name); found && !project.CommandsOnly {
+		return project.Root, func(file string) bool { return m.ProjectOf(file) == project.Root }, nil
+	}
+	root = path.Clean(strings.TrimSpace(name))
+	holds = func(file string) bool { return root == "." || strings.HasPrefix(file, root+"/") }
+	if strings.TrimSpace(name) != "" && slices.ContainsFunc(m.Snapshot.Paths(), holds) {
+		return root, holds, nil
 	}
 	roots := make([]string, len(m.Projects))
 	for i, project := range m.Projects {
 		roots[i] = project.Root
 	}
-	return "", config.Invalid("project not found: %.100q; --project takes a name or one of the folders %.200s",
+	return "", nil, config.Invalid("project not found: %.100q; --project takes any folder of the checkout, or a project's name; the projects are in [%.200s]",
 		name, strings.Join(slices.Compact(roots), ", "))
 }

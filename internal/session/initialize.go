@@ -3,9 +3,11 @@ package session
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -48,8 +50,9 @@ func (s *Session) Initialize(ctx context.Context, detected state.Detected) (stat
 		return state.Project{}, fmt.Errorf("write %s: %w", ConfigName, err)
 	}
 	root := s.Checkout.Root
+	name := cmp.Or(s.packageName(), filepath.Base(root))
 	project, err := s.Store.UpdateProject(ctx, func(p *state.Project) error {
-		p.Name, p.RootPath, p.Detected = filepath.Base(root), root, detected
+		p.Name, p.RootPath, p.Detected = name, root, detected
 		p.ID = cmp.Or(p.ID, fmt.Sprintf("prj_%s_%.10s", Slug(p.Name), text.DigestOf(cmp.Or(origin.URL, root))))
 		p.Git = state.ProjectGit{
 			RemoteURL: state.OptionalString(origin.URL), DefaultBranch: state.OptionalString(origin.DefaultBranch),
@@ -61,6 +64,17 @@ func (s *Session) Initialize(ctx context.Context, detected state.Detected) (stat
 		return project, fmt.Errorf("write the project record: %w", err)
 	}
 	return project, nil
+}
+
+// packageName returns the name in the root's package.json, or "" if that cannot be read.
+func (s *Session) packageName() string {
+	const maxNameBytes = 214 // npm's limit.
+	var manifest struct{ Name string }
+	if info, err := os.Lstat(s.Absolute("package.json")); err == nil && info.Mode().IsRegular() {
+		data, _ := readBounded(os.Open(s.Absolute("package.json")))
+		_ = json.Unmarshal([]byte(text.Decode(data)), &manifest)
+	}
+	return text.Clip(text.OneLine(manifest.Name), maxNameBytes)
 }
 
 // writeDefaultConfig never copies the checkout's config, which would make it the operator's.

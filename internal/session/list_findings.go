@@ -74,13 +74,13 @@ func (s *Session) Matcher(ctx context.Context, filter Filter) (func(*state.Findi
 			return nil, err
 		}
 		defer m.Close()
-		root, err := m.Project(filter.Project)
+		_, holds, err := m.Project(filter.Project)
 		if err != nil {
 			return nil, err
 		}
 		inProject = func(f *state.Finding) bool {
 			_, owned := m.Owner(findings.CitedPath(f))
-			return owned && m.ProjectOf(findings.CitedPath(f)) == root
+			return owned && holds(findings.CitedPath(f))
 		}
 	}
 	return func(f *state.Finding) bool {

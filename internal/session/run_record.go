@@ -1,11 +1,14 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/clawrun/clawrun/internal/failure"
+	"github.com/clawrun/clawrun/internal/provider"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -29,6 +32,12 @@ func (s *Session) RunErrors(errs []error) []state.RunError {
 	var out []state.RunError
 	for _, err := range errs[:min(len(errs), maxRecordedErrors)] {
 		out = append(out, state.RunError{Message: s.Redact(err.Error()), Code: failure.Code(err)})
+	}
+	// Our callers and clawpatch's each look for a code of their own.
+	for i, e := range out {
+		if failure.KindOf(errs[i]) == failure.Provider && failure.ProviderKind(errs[i]) == provider.Malformed {
+			out = append(out, state.RunError{Message: e.Message, Code: malformedCode})
+		}
 	}
 	return out
 }
@@ -58,4 +67,29 @@ func (s *Session) NotedUsage(ctx context.Context, runID string) *state.Usage {
 		return nil
 	}
 	return &usage
+}
+
+// clawpatch's codes for entries of a run's errors that are no failure of their own.
+const (
+	droppedCode   = "validation-drop"
+	malformedCode = "malformed-output"
+)
+
+// DropErrors returns the entries by which clawpatch's callers learn of findings that were not kept.
+func DropErrors(dropped []state.Drop) []state.RunError {
+	var out []state.RunError
+	for _, drop := range dropped[:min(len(dropped), maxRecordedErrors)] {
+		out = append(out, state.RunError{Message: fmt.Sprintf("dropped finding %q of %s: %s", drop.Title, cmp.Or(drop.Feature, "no feature"), drop.Reason), Code: droppedCode})
+	}
+	return out
+}
+
+// FailureMessages says what went wrong in a run, each once.
+func FailureMessages(recorded []state.RunError) (messages []string) {
+	for _, e := range recorded {
+		if e.Code != droppedCode && (e.Code != malformedCode || !slices.Contains(messages, e.Message)) {
+			messages = append(messages, e.Message)
+		}
+	}
+	return messages
 }

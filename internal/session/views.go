@@ -19,6 +19,7 @@ func (s *Session) View(ctx context.Context, snapshot *repo.Snapshot) *findings.V
 	ctx = context.WithoutCancel(ctx)
 	return &findings.View{
 		Tree:     snapshot,
+		History:  s.newHistory(ctx, snapshot, s.Head.Commit, func() ([]string, error) { return s.pathsBeyondHead(ctx) }),
 		Identify: sync.OnceValues(func() (string, string) { return s.identifyContent(ctx, snapshot) }),
 		Contains: func(commit string) bool { return s.IsAncestor(ctx, commit, s.Head.Commit) },
 	}
@@ -27,6 +28,7 @@ func (s *Session) View(ctx context.Context, snapshot *repo.Snapshot) *findings.V
 func (s *Session) viewOfCommit(ctx context.Context, files *repo.Snapshot, commit string) *findings.View {
 	return &findings.View{
 		Tree:     files,
+		History:  s.newHistory(ctx, files, commit, func() ([]string, error) { return nil, nil }),
 		Identify: sync.OnceValues(func() (string, string) { return s.treeDigest(ctx, commit, nil), commit }),
 		Contains: func(ancestor string) bool { return s.IsAncestor(ctx, ancestor, commit) },
 	}
