@@ -62,7 +62,7 @@ func mapWithAgent(ctx context.Context, s *session.Session, m *session.CheckoutMa
 		}
 	}
 	slices.Sort(paths)
-	asker, answers, kept := ask.New(s, ask.Options{}), ask.NewAnswers(s, m.Snapshot, false), len(keep)
+	asker, answers, kept := ask.New(s, ask.Options{}), ask.NewAnswers(s, m, false), len(keep)
 	for len(paths) > 0 {
 		question, count := groupingQuestion(s, paths)
 		stored, err := groupingCall(s, asker, answers, client, question).Ask(ctx)

@@ -26,7 +26,14 @@ type Match struct {
 // about a file in one call: findings that are reported together are told apart best.
 // The result depends on the tree, the known findings and the answers, not on their
 // order. The index does not learn the matches; Add them once they are stored.
-func (x *Index) Identify(answers [][]answer.Finding) []Match {
+func (x *Index) Identify(answers [][]answer.Finding) []Match { return x.IdentifyWith(answers, nil) }
+
+// Leeway reports whether a report may be a known finding that stands beside it or has other words.
+// It must not use the index.
+type Leeway func(reported *answer.Finding, knownID string, known Place) bool
+
+// IdentifyWith is Identify with a say in the doubtful matches. A nil leeway allows them all.
+func (x *Index) IdentifyWith(answers [][]answer.Finding, leeway Leeway) []Match {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	var reports []*report
@@ -40,7 +47,7 @@ func (x *Index) Identify(answers [][]answer.Finding) []Match {
 	}
 	slices.SortStableFunc(reports, byPosition)
 	problems := merge(reports)
-	x.recognise(problems)
+	x.recognise(problems, leeway)
 
 	matches := make([]Match, len(problems))
 	minted := map[string]bool{}
@@ -84,7 +91,7 @@ func (x *Index) standingIn(path string) []*entry {
 }
 
 // recognise pairs problems with known findings, one to one, the closest pairs first.
-func (x *Index) recognise(problems []*problem) {
+func (x *Index) recognise(problems []*problem, leeway Leeway) {
 	type pair struct {
 		problem *problem
 		known   *entry
@@ -100,7 +107,10 @@ func (x *Index) recognise(problems []*problem) {
 		for _, known := range byPlace[path] {
 			score := 0.0
 			for _, each := range next.reports {
-				score = max(score, affinity(each, known))
+				found, isDoubtful := affinity(each, known)
+				if found > score && (!isDoubtful || leeway == nil || leeway(&each.finding, known.id, known.sighting.place)) {
+					score = found
+				}
 			}
 			if score > 0 && next.reports[0].repeats(known) {
 				score = byRepetition
@@ -137,38 +147,39 @@ func (r *report) repeats(known *entry) bool {
 }
 
 // affinity is above 0 if the report may be the known finding, and grows with the likelihood.
-func affinity(reported *report, known *entry) float64 {
+// The match is doubtful unless both the place and the words agree.
+func affinity(reported *report, known *entry) (score float64, isDoubtful bool) {
 	here, there := reported.place, known.sighting.place
 	if known.aboutDeletedFile() && reported.anchor != nil {
-		return 0
+		return 0, false
 	}
 	wholeFile := known.anchor == nil && there.Start <= 0 && here.Start > 0
 	// A finding that was made on uncommitted work was followed from the wrong lines.
 	if written := (Place{Start: int(known.cited.StartLine), End: int(known.cited.EndLine)}); known.anchor == nil && known.cited.Quote == "" &&
 		gap(here, there) > 0 && gap(here, written) == 0 && reported.wording.sameTitle(&known.wording) {
-		return bySameCode
+		return bySameCode, true
 	}
 	if !wholeFile && gap(here, there) > nearLines {
-		return 0
+		return 0, false
 	}
 	like := reported.wording.compare(&known.wording)
-	score := 2*like.score() + overlap(here, there)/2
+	score = 2*like.score() + overlap(here, there)/2
 	if like.sameCategory {
 		score += 0.25
 	}
 	switch {
 	case wholeFile && like.similar():
-		return bySameCode + score
+		return bySameCode + score, true
 	case wholeFile:
-		return 0
+		return 0, false
 	case gap(here, there) == 0 && like.similar():
-		return byWording + score
+		return byWording + score, false
 	case sameProblem(like, here, there, reported.anchor, known.anchor) && !isNewBesideTriaged(reported, known):
-		return byNearWording + score
+		return byNearWording + score, true
 	case like.sameCategory && mayBeReworded(reported, known):
-		return bySameCode + score
+		return bySameCode + score, true
 	default:
-		return 0
+		return 0, false
 	}
 }
 

@@ -39,9 +39,10 @@ type Answers struct {
 	tree session.TreeIdentity
 }
 
-// NewAnswers returns the answers for the tree that snapshot lists. With fresh, none is found.
-func NewAnswers(s *session.Session, snapshot *repo.Snapshot, fresh bool) *Answers {
-	return &Answers{session: s, snapshot: snapshot, fresh: fresh, lookups: lookup.New(snapshot, lookup.Options{Redact: s.Redact})}
+// NewAnswers returns the answers for the tree that m maps. With fresh, none is found.
+func NewAnswers(s *session.Session, m *session.CheckoutMap, fresh bool) *Answers {
+	lookups := lookup.New(m.Snapshot, lookup.Options{Redact: s.Redact, Hide: m.Excludes})
+	return &Answers{session: s, snapshot: m.Snapshot, fresh: fresh, lookups: lookups}
 }
 
 // Tree identifies what a program that runs in the checkout can read.

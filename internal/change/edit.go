@@ -39,7 +39,8 @@ func (l *library) readEdit(ctx context.Context, change repo.Change) (*edit, *Gap
 	}
 	switch {
 	case mapper.LikelySecret(change.Path):
-		return gap("a likely secret file: for the built-in checks only", true)
+		_, withheld := gap("a likely secret file: for the built-in checks only", true)
+		return renameToSecret(change), withheld
 	case change.Truncated:
 		return gap("the change removes more lines than can be shown", false)
 	case change.Special == repo.Submodule && change.Target == "" && change.Kind == repo.Added:
@@ -88,6 +89,16 @@ func (l *library) readEdit(ctx context.Context, change repo.Change) (*edit, *Gap
 	l.sources[change.Path] = e.source
 	l.countWords(change.Path, old)
 	return e, withheld
+}
+
+// renameToSecret shows that an ordinary file has left its place, and nothing of its lines. It returns nil for any other change.
+func renameToSecret(change repo.Change) *edit {
+	if change.Kind != repo.Renamed || mapper.LikelySecret(change.OldPath) {
+		return nil
+	}
+	none := newSource(change.Path, nil)
+	notes := append(notesOn(change), "a likely secret file, so its lines are not shown")
+	return &edit{source: none, change: change, notes: notes, before: func() *source { return none }}
 }
 
 // withhold removes the rows that no reviewer may see or could use.

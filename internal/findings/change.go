@@ -3,6 +3,8 @@ package findings
 import (
 	"slices"
 
+	"github.com/clawrun/clawrun/internal/anchor"
+	"github.com/clawrun/clawrun/internal/answer"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/state"
 )
@@ -37,7 +39,7 @@ func (c *Change) Weigh(reports []Report, _ []string) []Reported {
 			}
 		}
 	}
-	all := c.Known.merge(reports)
+	all := c.Known.merge(reports, c.mayBeReworded)
 	for i := range all {
 		reported := &all[i]
 		reported.Finding.Status, _ = c.Known.statusOfReport(&reported.Finding, "")
@@ -46,6 +48,23 @@ func (c *Change) Weigh(reports []Report, _ []string) []Reported {
 		}
 	}
 	return all
+}
+
+// mayBeReworded is the [anchor.Leeway] of a diff run. A new defect that was taken for an old finding
+// would inherit its excuse, so a doubtful match needs a second reason.
+func (c *Change) mayBeReworded(reported *answer.Finding, knownID string, at anchor.Place) bool {
+	stored, found := c.Known.Get(knownID)
+	switch {
+	case !found:
+		return false
+	case c.OwnSighting(stored) != nil:
+		return true
+	case len(stored.Sightings) > 0 && c.Known.View.Sighting(stored) == nil:
+		return false // It is another branch's.
+	}
+	knownLines := []state.Evidence{{Path: at.Path, StartLine: state.Line(at.Start), EndLine: state.Line(at.End)}}
+	isNewCode := citesAddedLine(reported.Evidence[:min(1, len(reported.Evidence))], c.Diff) && !citesAddedLine(knownLines, c.Diff)
+	return !isNewCode && (reported.Preexisting || IsDismissal(stored.Status))
 }
 
 // sightings returns a finding's sightings. For one from before they were recorded, the run that made it gives one.

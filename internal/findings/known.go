@@ -75,6 +75,8 @@ func (k *Known) Current(stored *state.Finding) (finding state.Finding, holds boo
 	if sighting != nil || len(stored.Sightings) == 0 {
 		place, holds = k.Index.Locate(finding)
 	}
+	// A finding about a file that a change deleted, or made a link, cites no code. It holds where the change does.
+	holds = holds || sighting != nil && sighting.Change && stored.Anchor == nil && !k.View.Tree.Has(CitedPath(stored))
 	if holds {
 		finding = anchor.Current(finding, place)
 	}

@@ -3,6 +3,7 @@ package findings
 import (
 	"slices"
 
+	"github.com/clawrun/clawrun/internal/anchor"
 	"github.com/clawrun/clawrun/internal/answer"
 	"github.com/clawrun/clawrun/state"
 )
@@ -43,13 +44,13 @@ func (r *Reported) Gates(failOn state.Severity) bool {
 }
 
 // merge joins the reports of one problem.
-func (k *Known) merge(reports []Report) []Reported {
+func (k *Known) merge(reports []Report, leeway anchor.Leeway) []Reported {
 	answers := make([][]answer.Finding, len(reports))
 	for i, report := range reports {
 		answers[i] = report.Findings
 	}
 	var merged []Reported
-	for _, match := range k.Index.Identify(answers) {
+	for _, match := range k.Index.IdentifyWith(answers, leeway) {
 		next := Reported{
 			Finding: RecordOf(match.Finding), From: &reports[match.From[0]],
 			Existing: match.Finding.Preexisting, Replacement: string(match.Finding.Replacement),

@@ -21,15 +21,15 @@ func TestMerge(t *testing.T) {
 		want          []string
 	}{
 		"one line, at the graver severity": {at(1, state.SeverityLow, false), at(1, state.SeverityHigh, false), []string{"high [a b] false"}},
-		"two lines":                        {at(1, state.SeverityLow, false), at(3, state.SeverityLow, false), []string{"low [a] false", "low [b] false"}},
+		"three lines apart":                {at(1, state.SeverityLow, false), at(4, state.SeverityLow, false), []string{"low [a] false", "low [b] false"}},
 		"old in the eyes of both":          {at(1, state.SeverityHigh, true), at(1, state.SeverityHigh, true), []string{"high [a b] true"}},
 		"old in the eyes of one":           {at(1, state.SeverityHigh, true), at(1, state.SeverityLow, false), []string{"high [a b] false"}},
 	} {
-		known := NewKnown(tree{"f": "total/count other sum/size"}.view(), nil)
+		known := NewKnown(tree{"f": "total/count other more sum/size"}.view(), nil)
 		var got []string
 		for _, merged := range known.merge([]Report{
 			{Lane: "a", ByModel: true, Findings: []answer.Finding{test.first}}, {Lane: "b", ByModel: true, Findings: []answer.Finding{test.second}},
-		}) {
+		}, nil) {
 			got = append(got, fmt.Sprint(merged.Finding.Severity, " ", slices.Sorted(slices.Values(merged.Finding.Lanes)), " ", merged.Existing))
 		}
 		if slices.Sort(got); !slices.Equal(got, test.want) {

@@ -58,7 +58,7 @@ func (v *View) dismissalCovers(dismissal *state.Decision, here claim) bool {
 	judged := dismissal.Grounds
 	return here.severity.Rank() >= judged.Severity.Rank() || v.isTree(judged.Tree) ||
 		judged.Content != "" && here.sighting != nil && here.sighting.Content == judged.Content ||
-		judged.Tree == "" && dismissal.File == here.file
+		judged.Tree == "" && judged.Content == "" && dismissal.File == here.file
 }
 
 // isUndoneByFile judges a fix of which only the cited file's digest is known. It does not

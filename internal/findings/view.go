@@ -78,11 +78,11 @@ func (v *View) count(marks []string) (found int) {
 
 func (v *View) hasMost(marks []string) bool { return 2*v.count(marks) > len(marks) }
 
-// hasChange reports whether the change that grounds describes is present here: most of its
-// marks are, or its commit is in the history and was not undone.
+// hasChange reports whether the change that grounds describes is present here. Two of three signs
+// must agree: what it added is there, what it removed is not, and its commit is in the history.
 func (v *View) hasChange(grounds *state.Grounds) bool {
-	return v.hasMost(grounds.Added) || v.isTree(grounds.Tree) ||
-		grounds.Commit != "" && !v.hasMost(grounds.Removed) && v.Contains(grounds.Commit)
+	isAdded, isRemoved := v.hasMost(grounds.Added), !v.hasMost(grounds.Removed)
+	return isAdded && isRemoved || v.isTree(grounds.Tree) || (isAdded || isRemoved) && grounds.Commit != "" && v.Contains(grounds.Commit)
 }
 
 // hasWholeChange is hasChange with no benefit of the doubt.
@@ -90,7 +90,7 @@ func (v *View) hasWholeChange(grounds *state.Grounds) bool {
 	if v.count(grounds.Added) < len(grounds.Added) {
 		return false
 	}
-	isComplete := len(grounds.Added) > 0 && !grounds.Sampled
+	isComplete := len(grounds.Added) > 0 && !grounds.Sampled && !v.hasMost(grounds.Removed)
 	return isComplete || v.isTree(grounds.Tree) || grounds.Commit != "" && v.Contains(grounds.Commit)
 }
 

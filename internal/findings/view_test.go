@@ -62,6 +62,7 @@ func TestAChangeIsRecognisedWithoutItsCommit(t *testing.T) {
 		"a new line, indented":        {tree{"f": "a b"}, tree{"f": "a x b"}, tree{"f": "a \tx b"}, true},
 		"a new line, reverted":        {tree{"f": "a b"}, tree{"f": "a x b"}, tree{"f": "a b"}, false},
 		"another edit of that line":   {tree{"f": "a n=20"}, tree{"f": "a n=0"}, tree{"f": "a n=50"}, false},
+		"that line, beside the old":   {tree{"f": "a guard b"}, tree{"f": "a log b"}, tree{"f": "a guard log b"}, false},
 		"that line in another file":   {tree{"f": "a b"}, tree{"f": "a x b"}, tree{"f": "a b", "g": "x"}, false},
 		"a removed line":              {tree{"f": "a guard b"}, tree{"f": "a b"}, tree{"f": "c a b"}, true},
 		"a removed line, put back":    {tree{"f": "a guard b"}, tree{"f": "a b"}, tree{"f": "c a guard b"}, false},

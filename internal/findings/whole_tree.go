@@ -14,7 +14,7 @@ type WholeTree struct {
 
 // Weigh implements [Rules].
 func (w WholeTree) Weigh(reports []Report, finished []string) []Reported {
-	all := w.Known.merge(reports)
+	all := w.Known.merge(reports, nil)
 	for i := range all {
 		all[i].Existing, all[i].Finding = false, w.Known.mergeWithStored(all[i].Finding, finished)
 		if status, _ := w.Known.statusOfReport(&all[i].Finding, ""); IsDismissal(status) {

@@ -51,7 +51,7 @@ func Revalidate(ctx context.Context, s *session.Session, options RevalidateOptio
 	}
 	var out []Revalidation
 	err = recordRun(ctx, s, "revalidate", options.Control, func(ctx context.Context, run *findingRun) (first error) {
-		r := &revalidator{session: s, run: run, checkoutMap: m, answers: ask.NewAnswers(s, m.Snapshot, false)}
+		r := &revalidator{session: s, run: run, checkoutMap: m, answers: ask.NewAnswers(s, m, false)}
 		r.run.step("start", fmt.Sprintf("run=%s findings=%d", r.run.id, len(ids)))
 		for i, id := range ids {
 			started, place := time.Now(), fmt.Sprintf("index=%d total=%d finding=%s", i+1, len(ids), id)

@@ -13,13 +13,16 @@ import (
 func (s *Server) list(folder string) (string, error) {
 	entries := map[string]string{}
 	add := func(file, note string) {
-		if !within(file, folder) || withheld(file) {
+		if !within(file, folder) {
 			return
 		}
+		name := file
 		if below := min(len(folder)+1, len(file)); strings.Contains(file[below:], "/") {
-			file, note = file[:below+strings.Index(file[below:], "/")+1], ""
+			name, note = file[:below+strings.Index(file[below:], "/")+1], ""
 		}
-		entries[file] = note
+		if _, listed := entries[name]; !listed && !s.withheld(file) {
+			entries[name] = note
+		}
 	}
 	for _, file := range s.tree.Paths() {
 		add(file, "")

@@ -1,7 +1,7 @@
 // Package lookup answers a model's requests to search, read and list the reviewed tree.
 //
 // A result depends only on the tree and the request, so results can be compared to decide whether
-// a stored answer still holds. Only the tree's regular files are shown, less likely secret files.
+// a stored answer still holds. Only the tree's regular files are shown, less likely secret and excluded files.
 package lookup
 
 import (
@@ -44,12 +44,15 @@ type Tree interface {
 type Options struct {
 	// Redact hides secrets in a file's text, and must keep its line breaks.
 	Redact func(string) string
+	// Hide reports whether the user keeps a file from reviewers. It may be nil.
+	Hide func(file string) bool
 }
 
 // Server answers look-ups on one tree. It is safe for concurrent use.
 type Server struct {
 	tree   Tree
 	redact func(string) string
+	hide   func(file string) bool
 }
 
 // New returns a server for the tree.
@@ -57,7 +60,10 @@ func New(tree Tree, options Options) *Server {
 	if options.Redact == nil {
 		options.Redact = func(s string) string { return s }
 	}
-	return &Server{tree: tree, redact: options.Redact}
+	if options.Hide == nil {
+		options.Hide = func(string) bool { return false }
+	}
+	return &Server{tree: tree, redact: options.Redact, hide: options.Hide}
 }
 
 // Answer returns the result of one call, or a line that starts with "Refused:" and says why.
@@ -118,8 +124,11 @@ func (n *lineNumber) UnmarshalJSON(data []byte) error {
 // echo quotes a model's own words, briefly.
 func echo(words string) string { return strconv.Quote(text.Clip(words, maxEchoBytes)) }
 
-// withheld reports whether a file of the tree is never shown. Git can store a tree that holds a .git.
-func withheld(file string) bool {
+// withheld reports whether a file of the tree is never shown.
+func (s *Server) withheld(file string) bool { return mayHoldSecrets(file) || s.hide(file) }
+
+// mayHoldSecrets also covers a .git, which git can store in a tree.
+func mayHoldSecrets(file string) bool {
 	return mapper.LikelySecret(file) || strings.Contains("/"+strings.ToLower(file)+"/", "/.git/")
 }
 

@@ -54,8 +54,10 @@ func (s *Server) open(file string) ([]string, error) {
 	switch {
 	case file == "":
 		return nil, errors.New("give the path of a file")
-	case withheld(file):
+	case mayHoldSecrets(file):
 		return nil, fmt.Errorf("%s may hold secrets, and is never shown", echo(file))
+	case s.hide(file):
+		return nil, fmt.Errorf("%s is excluded from review", echo(file))
 	case !s.has(file):
 		for _, special := range s.tree.Specials() {
 			if within(file, special.Path) {

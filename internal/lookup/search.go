@@ -24,14 +24,14 @@ func (s *Server) search(ctx context.Context, args arguments) (string, error) {
 	if strings.TrimSpace(args.Query) == "" || strings.ContainsAny(args.Query, "\n\r\x00") {
 		return "", errors.New("give a query of one line")
 	}
-	if !slices.ContainsFunc(s.tree.Paths(), func(file string) bool { return within(file, args.Path) && !withheld(file) }) {
+	if !slices.ContainsFunc(s.tree.Paths(), func(file string) bool { return within(file, args.Path) && !s.withheld(file) }) {
 		return "", errAbsent(args.Path)
 	}
 	files, err := s.tree.Candidates(ctx, args.Query)
 	if err != nil {
 		return "", errSearchFailed
 	}
-	files = slices.DeleteFunc(files, func(file string) bool { return !within(file, args.Path) || withheld(file) })
+	files = slices.DeleteFunc(files, func(file string) bool { return !within(file, args.Path) || s.withheld(file) })
 	found := hits{query: args.Query, perFile: maxHitsInFile}
 	if s.has(args.Path) {
 		found.perFile = maxHits

@@ -78,7 +78,7 @@ func (a Answerer) Answer(ctx context.Context, question Question) (string, error)
 		}
 		return err
 	}
-	slot := ask.NewAnswers(s, checkoutMap.Snapshot, false).Slot(ask.KeyFor(client, request.Schema, request.Prompt), nil)
+	slot := ask.NewAnswers(s, checkoutMap, false).Slot(ask.KeyFor(client, request.Schema, request.Prompt), nil)
 	slot.OnlyOnItsTree = func(*ask.Answer) bool { return true }
 	call := &ask.Question[ask.Answer]{
 		Asker: ask.New(s, ask.Options{Budget: a.Budget, Drain: a.Drain}), Client: client, Request: request,

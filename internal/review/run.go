@@ -225,7 +225,7 @@ func (r *run) connectSteps(ctx context.Context) {
 	r.monitor = newMonitor(r.id, options.Progress, func() state.Usage { return r.asker.Usage() })
 	r.budget = options.budget(s.Settings)
 	r.asker = ask.New(s, ask.Options{RunID: r.id, Budget: r.budget, Parallel: options.Jobs, Drain: r.monitor.halted, Stop: r.monitor.halt})
-	answers := ask.NewAnswers(s, r.checkoutMap.Snapshot, options.Fresh)
+	answers := ask.NewAnswers(s, r.checkoutMap, options.Fresh)
 	r.reader = &reader{session: s, checkoutMap: r.checkoutMap, lanes: r.lanes, teamRules: r.teamRules, asker: r.asker, answers: answers, options: options}
 	r.judge = &judge{session: s, known: r.known, failOn: options.FailOn, rules: findings.WholeTree{Known: r.known, RunID: r.id}}
 	if s.Diff != nil {

@@ -25,10 +25,18 @@ func (s *Session) GroundsFor(ctx context.Context, snapshot *repo.Snapshot, store
 	view := s.View(ctx, snapshot)
 	current, _ := findings.NewKnown(view, []state.Finding{*stored}).Current(stored)
 	grounds := view.Grounds(current.Severity)
-	if sighting := view.Sighting(stored); sighting != nil {
-		grounds.Content = sighting.Content
+	report := view.Sighting(stored)
+	if report != nil {
+		grounds.Content = report.Content
 	}
 	if status != state.FindingFixed {
+		// A dismissal judges a report, and the checkout may have moved on since that was made.
+		if report == nil && len(stored.Sightings) > 0 {
+			report = &stored.Sightings[len(stored.Sightings)-1]
+		}
+		if report != nil && (report.Commit == "" || report.Commit != grounds.Commit) {
+			grounds.Tree, grounds.Commit, grounds.Content = report.Tree, report.Commit, report.Content
+		}
 		return &grounds
 	}
 	grounds.Commit = s.Head.Commit // A fix that is not yet committed holds on what follows this commit.

@@ -88,7 +88,7 @@ func TestPublishingTwiceAddsNothing(t *testing.T) {
 	w.cli = w.cli.WithEnv(api.Env(api.OpenPull("pr", "main"))...)
 	for range 2 {
 		w.ci(9, "--since", "main", "--fail-on", "high", "--publish", "github")
-		want(w, "summaries, inline comments and statuses", [3]int{len(api.Comments()), len(api.Inline()), len(api.Statuses())}, [3]int{1, 1, 1})
+		want(w, "summaries, inline comments, and statuses with the pending one", [3]int{len(api.Comments()), len(api.Inline()), len(api.Statuses())}, [3]int{1, 1, 2})
 	}
 }
 

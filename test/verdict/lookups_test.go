@@ -139,3 +139,18 @@ func TestATranscriptShowsTheWholeExchangeRedacted(t *testing.T) {
 		r.cli.Run("show", "--finding", r.report()[0].ID, "--transcript").WantExit(2).WantStderr("has no transcript")
 	})
 }
+
+func TestLookupsLeaveOutWhatTheUserExcludes(t *testing.T) {
+	files := shop()
+	files["clawpatch.config.json"], files["private/deal.txt"] = `{"exclude": ["private/**"]}`, "PerPage is a trade secret\n"
+	r := onFiles(t, files)
+	r.branch("pr", perPage("21"))
+	r.model.Handle("", harness.LookUp(
+		harness.ReadLines("private/deal.txt"), harness.Search("PerPage"), harness.ToolCall{Name: "list_files", Arguments: `{"path":""}`},
+	))
+	r.gate(0)
+	results := r.lastCall().Results
+	want(r, "the read is refused", strings.Contains(results[0].Content, "excluded"), true)
+	want(r, "the search finds other files", strings.Contains(results[1].Content, pagesPath), true)
+	want(r, "the file is named", strings.Contains(results[1].Content+results[2].Content, "private"), false)
+}
