@@ -1,9 +1,9 @@
-# The server, with its settings in deploy/.env (see docs/server.md):
+# The server, with its settings in deploy/.env (see docs/reference/containers.md):
 #
 #   cp deploy/example.env deploy/.env    # then fill in CLAWPATCH_API_TOKEN, and keep the ENV_FILE line
 #   docker compose -f deploy/compose.yaml up -d
 #
-# Or one review of one checkout, by default this repository (see docs/deploying.md):
+# Or one review of one checkout, by default this repository:
 #
 #   REPO=/path/to/checkout docker compose -f deploy/compose.yaml run --rm review
 x-clawrun: &clawrun

@@ -1,4 +1,4 @@
-# Three replicas that share PostgreSQL and no disk. See docs/server.md.
+# Three replicas that share PostgreSQL and no disk. See docs/reference/containers.md.
 #
 #   cp deploy/example.env deploy/fleet/.env
 #   echo "POSTGRES_PASSWORD=$(openssl rand -hex 24)" >>deploy/fleet/.env

@@ -24,7 +24,7 @@ func readManual() ([]file, error) {
 		return nil, fmt.Errorf("run this at the top of a clawrun checkout: %w", err)
 	}
 	var files []file
-	for _, pattern := range []string{"README.md", "CHANGELOG.md", "LICENSE*", "docs/*.md"} {
+	for _, pattern := range []string{"README.md", "CHANGELOG.md", "LICENSE*", "docs/*.md", "docs/*/*.md"} {
 		names, err := fs.Glob(os.DirFS("."), pattern)
 		if err != nil {
 			return nil, err

@@ -1,7 +1,3 @@
-// Package anchor gives findings an identity that rests on the code they cite.
-//
-// When the evidence is ambiguous it errs towards a new finding: a duplicate costs
-// a second triage, while a wrong match lets one triage hide another problem.
 package anchor
 
 import (

@@ -2,7 +2,7 @@
 //
 // [Split] puts every changed line in exactly one [Group] or one [Gap]. A group shows its
 // hunks in their declarations and then, by rank within a budget, the code that uses them and
-// the code that they use. See docs/changes.md.
+// the code that they use. See docs/reference/prompts.md.
 //
 // [Group.Question] is the text that an answer's key is made of. It holds no commit id and
 // nothing of the other groups, except for text of theirs that it quotes without line numbers.

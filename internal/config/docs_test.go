@@ -9,7 +9,7 @@ import (
 
 func readManual(t *testing.T) string {
 	t.Helper()
-	manual, err := os.ReadFile("../../docs/settings.md")
+	manual, err := os.ReadFile("../../docs/reference/settings.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,12 +33,12 @@ func TestTheManualListsEverySetting(t *testing.T) {
 	}
 	for name, value := range want {
 		if documented, found := defaults[name]; !found || documented != value {
-			t.Errorf("docs/settings.md needs a row for %s with the default %q", name, value)
+			t.Errorf("docs/reference/settings.md needs a row for %s with the default %q", name, value)
 		}
 	}
 	for name := range defaults {
 		if _, found := want[name]; !found {
-			t.Errorf("docs/settings.md lists %s, which is not a setting", name)
+			t.Errorf("docs/reference/settings.md lists %s, which is not a setting", name)
 		}
 	}
 	for _, v := range variables() {

@@ -1,7 +1,7 @@
 // Package config turns flags, variables and the config file into typed settings.
 //
 // To add a variable, add a tagged field to [Settings] or a struct within it, and a
-// row to docs/settings.md. Parsing, errors, [Settings.Describe] and, for a [Secret],
+// row to docs/reference/settings.md. Parsing, errors, [Settings.Describe] and, for a [Secret],
 // NAME_FILE and redaction follow from the field's type and these tags:
 //
 //	env         the variable

@@ -1,9 +1,3 @@
-// Package gc reclaims scratch trees, temporary files, and runs, answers, rescues and
-// findings of unmerged changes that are past their retention.
-//
-// It removes a tree only if the tree has an ownership record, its lease can be taken,
-// and all that exists only there is in a bundle that was restored once. The order is
-// bundle, ledger entry, rename, delete, record, and each prefix of it is a valid state.
 package gc
 
 import (

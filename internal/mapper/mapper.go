@@ -1,7 +1,7 @@
 // Package mapper splits a checkout into features, the units of review.
 //
 // Every file is owned by exactly one feature or is skipped with a reason. What the
-// package knows of languages and ecosystems is in tables. See docs/mapping.md.
+// package knows of languages and ecosystems is in tables. See docs/reference/mapping.md.
 package mapper
 
 import (

@@ -71,8 +71,8 @@ func TestThePushHookOfPreCommitNeverPassesForWantOfARange(t *testing.T) {
 }
 
 func TestTheManualsPrePushHook(t *testing.T) {
-	_, script, _ := strings.Cut(harness.ReadFile(t, filepath.Join(harness.Root(t), "docs", "local.md")), "#!/bin/sh\n")
-	script, _, _ = strings.Cut(script, "```")
+	_, script, _ := strings.Cut(harness.ReadFile(t, filepath.Join(harness.Root(t), "docs", "guides", "local.md")), "#!/bin/sh\n")
+	script, _, _ = strings.Cut(script, "EOF\n")
 	repo, git := hooked(t, "pre-push", script)
 	repo.Git("switch", "-q", "-c", "work")
 	repo.Commit("Change", harness.Files{"cart/cart.go": buggyCart})

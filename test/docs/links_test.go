@@ -29,6 +29,8 @@ func anchorsOf(page string) (anchors []string) {
 func TestEveryLinkLeadsSomewhereAndEveryPageIsListed(t *testing.T) {
 	t.Chdir(harness.Root(t))
 	pages, _ := filepath.Glob("docs/*.md")
+	below, _ := filepath.Glob("docs/*/*.md")
+	pages = append(pages, below...)
 	for _, page := range pages {
 		if !strings.Contains(harness.ReadFile(t, "README.md"), "]("+page+")") {
 			t.Errorf("the README does not list %s", page)

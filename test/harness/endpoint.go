@@ -92,9 +92,10 @@ func writeCompletion(w http.ResponseWriter, request chatRequest, reply Reply) {
 		message["tool_calls"] = encodeToolCalls(reply.ToolCalls, len(request.Messages))
 		choice["finish_reason"] = cmp.Or(reply.FinishReason, "tool_calls")
 	}
+	input := cmp.Or(reply.InputTokens, 100)
 	completion := object{
 		"id": "scripted", "created": 1, "model": request.Model, "choices": []object{choice},
-		"usage": object{"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110},
+		"usage": object{"prompt_tokens": input, "completion_tokens": 10, "total_tokens": input + 10},
 	}
 	if !request.Stream {
 		completion["object"], choice["message"] = "chat.completion", message

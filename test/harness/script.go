@@ -105,6 +105,8 @@ type Reply struct {
 	FinishReason string
 	// ToolCalls makes the reply a turn of look-ups. See [ToolReply].
 	ToolCalls []ToolCall
+	// InputTokens is 100 unless set. The output is 10.
+	InputTokens int
 }
 
 // DefaultReply answers a review with [Call.Findings]. It confirms a finding that it is asked

@@ -66,7 +66,7 @@ func TestInstallFromAnArchive(t *testing.T) {
 
 	for name, text := range map[string]string{
 		"completions/_clawrun": "#compdef clawrun", "completions/clawrun.fish": "complete -c clawrun",
-		"README.md": "# clawrun", "docs/settings.md": "CLAWPATCH_LOCK_STALE_MS",
+		"README.md": "# clawrun", "docs/reference/settings.md": "CLAWPATCH_LOCK_STALE_MS",
 	} {
 		if !strings.Contains(harness.ReadFile(t, filepath.Join(installed, name)), text) {
 			t.Errorf("%s lacks %q", name, text)

@@ -1,5 +1,5 @@
 # Three replicas on a PostgreSQL database of yours. The secret "clawrun" also needs the key
-# database-url. See docs/server.md.
+# database-url. See docs/reference/containers.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

@@ -1,4 +1,4 @@
-# One server on one volume. See docs/server.md.
+# One server on one volume. See docs/reference/containers.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

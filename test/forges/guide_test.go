@@ -1,0 +1,38 @@
+package forges
+
+import (
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/clawrun/clawrun/test/harness"
+	"github.com/clawrun/clawrun/test/harness/guide"
+)
+
+func TestTheGuideToPullRequests(t *testing.T) {
+	onEveryForge(t, func(t *testing.T, r *rig) {
+		shop := filepath.Join(harness.TempDir(t), "shop")
+		makeShop := exec.Command(filepath.Join(harness.Root(t), "example", "make-shop"), shop)
+		makeShop.Env, _ = harness.Env(t)
+		harness.Start(t, makeShop).Wait().WantExit(0)
+		r.repo.Git("fetch", "--quiet", "--update-head-ok", shop, "+main:main", "+discounts:feature")
+		r.repo.Git("reset", "--quiet", "--hard")
+		r.open()
+		r.model.Handle("", guide.ReviewShop)
+
+		reader := guide.NewReader(t, append(r.model.Env(), r.jobEnv()...)...)
+		reader.CLI.Dir, reader.Swap = r.repo.Dir, []string{"--publish github", "--publish " + r.kind, "~/shop", r.repo.Dir}
+		reader.Before = map[string]func(){"clawrun respond": func() {
+			for _, posted := range r.comments() {
+				if posted.path != "" {
+					r.reply(colleague, posted, "/clawrun dismiss This is the example.")
+				}
+			}
+		}}
+		reader.Follow(t, "docs/guides/pull-requests.md")
+		if state, text := r.status(r.repo.Head()); state != "success" || strings.Contains(text, "high") {
+			t.Errorf("after the dismissal the status is %s: %s", state, text)
+		}
+	})
+}
