@@ -7,6 +7,7 @@ import (
 	"path"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/mod/modfile"
@@ -106,7 +107,9 @@ const (
 )
 
 // pythonScript matches `name = package.module:function` in TOML, INI and setup.py.
-var pythonScript = regexp.MustCompile(`([\w.-]+)["']?\s*=\s*["']?([\w.]+):\w`)
+var pythonScript = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`([\w.-]+)["']?\s*=\s*["']?([\w.]+):\w`)
+})
 
 // refinePlainPython is for a folder that has no package. With nothing to show that it has tests, it has no command.
 func refinePlainPython(m *manifest) {
@@ -157,7 +160,7 @@ func refinePython(m *manifest) {
 	for _, heading := range []string{"[project.scripts]", "[project.gui-scripts]", "[tool.poetry.scripts]", "console_scripts"} {
 		_, section, _ := strings.Cut(m.content, heading)
 		section, _, _ = strings.Cut(section, "]")
-		for _, script := range pythonScript.FindAllStringSubmatch(section, -1) {
+		for _, script := range pythonScript().FindAllStringSubmatch(section, -1) {
 			m.addProgram(script[1], strings.ReplaceAll(script[2], ".", "/")+".py")
 		}
 	}

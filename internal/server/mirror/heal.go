@@ -8,26 +8,31 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/clawrun/clawrun/internal/git"
 )
 
 // passingCause matches what git, curl and ssh say of a server that is down or a disk that is full.
-var passingCause = regexp.MustCompile(`(?i)returned error: (5\d\d|429)|HTTP 5\d\d|could not resolve host|failed to connect|` +
-	`couldn't connect to server|connection (refused|reset|timed out)|network is unreachable|no route to host|empty reply from server|no space left on device`)
+var passingCause = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)returned error: (5\d\d|429)|HTTP 5\d\d|could not resolve host|failed to connect|` +
+		`couldn't connect to server|connection (refused|reset|timed out)|network is unreachable|no route to host|empty reply from server|no space left on device`)
+})
 
 // IsPassing reports whether git failed for a cause that lies neither in the mirror nor in the request.
 func IsPassing(err error) bool {
 	failed, ok := errors.AsType[*git.Error](err)
-	return ok && passingCause.MatchString(failed.Message)
+	return ok && passingCause().MatchString(failed.Message)
 }
 
 // deniedAccess matches a server's refusal, which is no reason to check a mirror that may be huge.
-var deniedAccess = regexp.MustCompile(`(?i)returned error: [34]\d\d|authentication failed|could not read username|could not read from remote repository`)
+var deniedAccess = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)returned error: [34]\d\d|authentication failed|could not read username|could not read from remote repository`)
+})
 
 func mayBeDamage(err error) bool {
 	failed, ok := errors.AsType[*git.Error](err)
-	return ok && !IsPassing(err) && !deniedAccess.MatchString(failed.Message)
+	return ok && !IsPassing(err) && !deniedAccess().MatchString(failed.Message)
 }
 
 // Heal discards a repository's mirror if it is damaged, so that the next checkout fetches it anew.

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/clawrun/clawrun/internal/config"
@@ -138,19 +139,21 @@ func (r *resolver) resolve(ctx context.Context, name string) (string, error) {
 }
 
 // otherHash matches git's refusal to fetch from a repository whose objects have ids of another hash.
-var otherHash = regexp.MustCompile(`mismatched algorithms: client \w+; server (sha1|sha256)`)
+var otherHash = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`mismatched algorithms: client \w+; server (sha1|sha256)`)
+})
 
 func (r *resolver) fetchBranches(ctx context.Context) error {
 	refspecs := []string{"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"}
 	err := r.fetch(ctx, r.gitDir, r.remote, refspecs...)
 	refused, ok := errors.AsType[*git.Error](err)
-	if !ok || !otherHash.MatchString(refused.Message) {
+	if !ok || !otherHash().MatchString(refused.Message) {
 		return err
 	}
 	if err := discard(r.gitDir); err != nil {
 		return err
 	}
-	if err := r.open(ctx, r.gitDir, otherHash.FindStringSubmatch(refused.Message)[1]); err != nil {
+	if err := r.open(ctx, r.gitDir, otherHash().FindStringSubmatch(refused.Message)[1]); err != nil {
 		return err
 	}
 	return r.fetch(ctx, r.gitDir, r.remote, refspecs...)
