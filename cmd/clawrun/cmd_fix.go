@@ -24,6 +24,9 @@ func (a *app) fixCommand() *cobra.Command {
 			return err
 		}
 		a.showFailedCommand(result.Patch.CommandsRun)
+		if a.forPerson() && !options.DryRun && !options.PatchOnly {
+			return cmp.Or(err, show(a.screen(w).Fix(options.Finding, result)))
+		}
 		return cmp.Or(err, a.printFix(result, &options))
 	}, "fix fnd_3e6", "fix fnd_3e6 --allow-dirty", "fix fnd_3e6 --patch-only > fix.diff")
 	a.idArgument(command, &options.Finding, workflow.FindingID, "the finding to fix")

@@ -35,6 +35,6 @@ func (a *app) patchesCommand() *cobra.Command {
 			}
 			rows = append(rows, []string{p.ID, applied, signature, files})
 		}
-		return a.printTable(rows)
+		return a.printTable(rows, "APPLIED")
 	}, "patches")
 }

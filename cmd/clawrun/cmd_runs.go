@@ -36,7 +36,7 @@ func (a *app) runsCommand() *cobra.Command {
 				strconv.Itoa(usage.InputTokens + usage.OutputTokens), cost,
 			})
 		}
-		return a.printTable(rows)
+		return a.printTable(rows, "REUSED", "COMMIT", "TOKENS", "CALLS")
 	}, "runs --limit 5")
 	countFlag(command, &limit, "limit", "list this many of the newest runs (default 20)")
 	return command

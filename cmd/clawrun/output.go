@@ -71,10 +71,13 @@ func plainValue(value json.RawMessage) (string, bool) {
 // printText prints text that may come from a repository or a model.
 func (a *app) printText(s string) error { return write([]byte(text.Printable(s))) }
 
-// printTable aligns rows under the first, which holds the headings.
-func (a *app) printTable(rows [][]string) error {
+// printTable aligns rows under the first, which holds the headings. A narrow terminal loses the spare columns.
+func (a *app) printTable(rows [][]string, spare ...string) error {
+	if a.forPerson() {
+		rows = terminal.FitTable(rows, terminalWidth(), spare...)
+	}
 	var out strings.Builder
-	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	table := tabwriter.NewWriter(&out, 0, 0, terminal.TableGap, ' ', 0)
 	for _, row := range rows {
 		for i := range row {
 			row[i] = text.OneLine(row[i])

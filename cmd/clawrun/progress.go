@@ -41,8 +41,9 @@ func (p *progress) show(e workflow.Event) {
 			"findings", e.Findings, "elapsed", seconds(e.Elapsed))
 		p.advance()
 	case workflow.EventFeatureError:
-		if p.errors == 0 { // The first tells a person to stop waiting. The result groups the rest.
-			routine = p.log.Info
+		// The first tells a person to stop waiting for the others. The result groups them all.
+		if p.errors == 0 && p.bar != nil && p.bar.Current() < int64(e.Total-1) {
+			p.app.log.Warn(fmt.Sprintf("%s failed: %s", e.Title, p.app.safe(e.Err.Error())))
 		}
 		routine(string(e.Kind), "index", e.Index, "total", e.Total, "feature", e.FeatureID,
 			"elapsed", seconds(e.Elapsed), "error", p.app.safe(e.Err.Error()))

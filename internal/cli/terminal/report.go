@@ -31,7 +31,9 @@ func (s Screen) Run(result *workflow.ReviewResult) string {
 	}
 	p.verdict(r)
 	steps := stepsAfter(r)
-	if result.Remaining > 0 && r.Base == "" {
+	if r.Status == state.RunFailed && result.Reviewed == 0 {
+		steps = append(steps, step{"doctor --live", "check the reviewer"})
+	} else if result.Remaining > 0 && r.Base == "" {
 		steps = append(steps, step{"review --all", "review the other " + count(result.Remaining, "feature")})
 	}
 	p.steps(steps...)

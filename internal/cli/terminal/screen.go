@@ -7,7 +7,9 @@ package terminal
 import (
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/mattn/go-runewidth"
 
@@ -41,6 +43,8 @@ const (
 	plain      style = ""
 	bold       style = "1"
 	faint      style = "2"
+	red        style = "31"
+	green      style = "32"
 	cyan       style = "36"
 	boldRed    style = "1;31"
 	boldGreen  style = "1;32"
@@ -98,10 +102,13 @@ func (p *page) prose(label, body string) {
 	}
 	for _, block := range report.SplitBlocks(body) {
 		for line := range strings.SplitSeq(block.Text, "\n") {
-			switch {
+			switch marker := listMarker().FindString(line); {
 			case block.Code:
 				labelAlone()
 				p.line(indent, tab, p.paint(cyan, codeLine(line)))
+			case marker != "" && len(codeLine(marker)) < p.Width/2:
+				labelAlone()
+				p.listItem(codeLine(marker), line[len(marker):])
 			case strings.HasPrefix(line, tab) || strings.HasPrefix(line, "\t"):
 				p.line(indent, codeLine(line))
 			default:
@@ -109,6 +116,17 @@ func (p *page) prose(label, body string) {
 			}
 			label = ""
 		}
+	}
+}
+
+// listMarker matches the start of a list's item, with the indentation that nests it.
+var listMarker = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[ \t]*([-*+]|\d{1,3}[.)]) `) })
+
+func (p *page) listItem(marker, body string) {
+	room := p.Width - len(indent) - len(marker)
+	for _, line := range wrap(body, room, room) {
+		p.line(indent, marker, line)
+		marker = strings.Repeat(" ", len(marker))
 	}
 }
 

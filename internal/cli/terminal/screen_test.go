@@ -36,6 +36,29 @@ func TestWrapKeepsAPathWhole(t *testing.T) {
 	}
 }
 
+func TestAListKeepsItsShape(t *testing.T) {
+	p := Screen{Width: 24}.newPage()
+	p.prose("fix", "1. Check the first of the prices.\n   - and the last of them too\n-1 is no item")
+	want := `  fix:
+  1. Check the first of
+     the prices.
+     - and the last of
+       them too
+  -1 is no item
+`
+	if p.String() != want {
+		t.Errorf("got:\n%s\nwant:\n%s", p.String(), want)
+	}
+}
+
+func TestALongDiffIsCut(t *testing.T) {
+	result := &workflow.FixResult{Patch: state.Patch{Status: state.PatchApplied}, Diff: []byte(strings.Repeat("+a\n", maxDiffLines+2)), DiffPath: "/p.diff"}
+	out := Screen{}.Attempt(result)
+	if strings.Count(out, "+a\n") != maxDiffLines || !strings.Contains(out, "2 lines of the change are left out; see /p.diff\n") {
+		t.Errorf("got:\n%s", out)
+	}
+}
+
 func TestFeaturesThatFailedAlikeShareALine(t *testing.T) {
 	r := &report.Report{RunID: "r", Verdict: state.VerdictWarn, Coverage: &state.Coverage{Gaps: []state.Gap{
 		{Feature: "a", Reason: "review a: the key is wrong"}, {Feature: "b", Reason: "review b: the key is wrong"},
@@ -51,7 +74,7 @@ func TestNoUntrustedTextControlsTheTerminal(t *testing.T) {
 		FeatureTitle: hostile, Excerpt: &report.Excerpt{Start: 1, Lines: []string{hostile}},
 		Finding: state.Finding{
 			ID: hostile, Title: hostile, Severity: hostile, Category: hostile, Status: state.FindingOpen, Reproduction: hostile,
-			Reasoning: hostile + "\n    " + hostile, Recommendation: "```\n" + hostile, Evidence: []state.Evidence{{Path: hostile, StartLine: 1}},
+			Reasoning: hostile + "\n    " + hostile + "\n- " + hostile, Recommendation: "```\n" + hostile, Evidence: []state.Evidence{{Path: hostile, StartLine: 1}},
 			History: []state.Decision{{Note: hostile}}, Verification: &state.Verification{Outcome: state.Confirmed, Reason: hostile},
 		},
 	}
@@ -62,6 +85,10 @@ func TestNoUntrustedTextControlsTheTerminal(t *testing.T) {
 	var s Screen
 	out := s.Log(r) + s.Run(&workflow.ReviewResult{Report: r, Advice: []string{hostile}, Published: hostile}) +
 		s.Detail(&workflow.FindingDetail{Item: item, Validation: []string{hostile}, Patches: []state.Patch{{ID: hostile}}})
+	for _, status := range []state.PatchStatus{state.PatchApplied, hostile} {
+		attempt := state.Patch{Status: status, FilesChanged: []string{hostile}, CommandsRun: []state.CommandResult{{Command: hostile}}}
+		out += s.Fix(hostile, &workflow.FixResult{Patch: attempt, Diff: []byte("+" + hostile), DiffPath: hostile})
+	}
 	if out != text.Printable(out) {
 		t.Errorf("the output has control characters: %q", out)
 	}

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/cli/terminal"
-	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 	"github.com/clawrun/clawrun/workflow"
 )
@@ -163,7 +162,7 @@ func (w *Walk) fix(ctx context.Context, id string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	w.say("Changed %s. `%s undo` takes it back.\n", text.OneLine(strings.Join(result.Patch.FilesChanged, ", ")), w.Screen.Program)
+	w.say("%s`%s undo` takes it back.\n", w.Screen.Attempt(result), w.Screen.Program)
 	return true, nil
 }
 
