@@ -54,6 +54,8 @@ func (p *progress) show(e workflow.Event) {
 	case workflow.EventStopping:
 		if p.bar != nil {
 			fmt.Fprint(os.Stderr, "\r") // The echo of Ctrl-C moved the cursor, from which the bar erases itself.
+			p.app.stderr.line("Stopping. Calls in flight may finish; Ctrl-C again stops now.")
+			return
 		}
 		p.log.Info(string(e.Kind), "run", e.RunID, "reason", "calls in flight may finish; a second signal stops now")
 	case workflow.EventDone:
