@@ -8,9 +8,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/clawrun/clawrun/internal/checks"
 	"github.com/clawrun/clawrun/internal/fix"
-	"github.com/clawrun/clawrun/internal/provider"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
 )
@@ -19,6 +17,7 @@ import (
 type DoctorOptions struct {
 	// Live puts one tiny question, so that a bad key fails here and not in a run. For an
 	// endpoint it also shows whether streaming, tools and structured output work.
+	// Each lane with a reviewer of its own is asked too.
 	Live bool
 	// Repair sets unreadable records aside and rebuilds those that the checkout can give.
 	Repair bool
@@ -88,7 +87,7 @@ func (w *Workspace) Doctor(ctx context.Context, options DoctorOptions) (*Diagnos
 		fix.WarnIfInterrupted(ctx, s)
 	}
 	stateErr := checkState(ctx, s, d)
-	return d, cmp.Or(repairErr, checkProvider(ctx, s, d, options.Live), stateErr)
+	return d, cmp.Or(repairErr, checkProvider(ctx, s, d, options.Live), checkLanes(ctx, s, d, options.Live), stateErr)
 }
 
 func checkGit(ctx context.Context, s *session.Session, d *Diagnosis) {
@@ -185,70 +184,4 @@ func repair(ctx context.Context, s *session.Session, d *Diagnosis) error {
 	}
 	d.note("repair", CheckOK, "the project and its features are whole; `%s review --all` restores findings from stored answers", s.Options.Program)
 	return nil
-}
-
-func checkProvider(ctx context.Context, s *session.Session, d *Diagnosis, live bool) error {
-	settings := s.Settings.Provider
-	name, reason := provider.Choose(settings, s.Settings.Environ)
-	d.Provider, d.ProviderReason = string(name), reason
-	d.Model, d.ReasoningEffort = state.OptionalString(settings.Model), state.OptionalString(settings.Effort)
-	client, err := s.NewClient(settings, nil)
-	if err == nil && client == nil {
-		d.ProviderVersion = state.OptionalString("built-in checks " + checks.Version)
-		status := CheckOK
-		if settings.Name == "" {
-			status = CheckWarn
-		}
-		d.note("provider", status, "the built-in checks only (%s); set OPENAI_BASE_URL or --provider for a model", reason)
-		return nil
-	}
-	var version string
-	if err == nil {
-		d.Model = state.OptionalString(client.Model())
-		version, err = client.Version(ctx)
-	}
-	if err != nil {
-		d.note("provider", CheckFail, "%v", err)
-		return err
-	}
-	d.ProviderVersion = state.OptionalString(version)
-	d.note("provider", CheckOK, "%s: %s", name, version)
-	if !live {
-		return nil
-	}
-	found, err := client.Probe(ctx)
-	if err != nil {
-		d.note("live", CheckFail, "%v", err)
-		return err
-	}
-	d.note("live", CheckOK, "the provider answered")
-	if client.CanUseTools() {
-		noteAbilities(d, found)
-	}
-	return nil
-}
-
-// noteAbilities only warns, since a review works without any of them.
-func noteAbilities(d *Diagnosis, found provider.Abilities) {
-	if found.Streams {
-		d.note("streaming", CheckOK, "the reply was streamed")
-	} else {
-		d.note("streaming", CheckWarn, "the reply came whole, so a long one may be taken for silence, here or by a proxy")
-	}
-	switch {
-	case found.CallsTools:
-		d.note("tools", CheckOK, "the model called a tool and took its result")
-	case found.TakesTools:
-		d.note("tools", CheckWarn, "tools were accepted but not used; if the server enforces the format, try CLAWPATCH_GATEWAY_NO_SCHEMA=1")
-	default:
-		d.note("tools", CheckWarn, "tools were refused, so the model cannot look anything up")
-	}
-	switch {
-	case !found.TakesSchema:
-		d.note("structured-output", CheckWarn, "no JSON Schema is enforced, so it goes into the prompt")
-	case found.KeepsSchema:
-		d.note("structured-output", CheckOK, "the schema was accepted, and the reply fits it")
-	default:
-		d.note("structured-output", CheckWarn, "the schema was accepted, but the reply does not fit it")
-	}
 }

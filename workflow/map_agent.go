@@ -39,6 +39,7 @@ func mapWithAgent(ctx context.Context, s *session.Session, m *session.CheckoutMa
 	if from == SourceAuto && len(m.Projects) > 0 {
 		return false, "manifests explain the code, so the heuristic map stands", nil
 	}
+	s.WarnOfUnusedKey()
 	client, err := s.NewClient(s.Settings.Provider, nil)
 	switch {
 	case err != nil:
@@ -46,7 +47,7 @@ func mapWithAgent(ctx context.Context, s *session.Session, m *session.CheckoutMa
 	case client == nil && from == SourceAuto:
 		return false, "no model is configured, so the heuristic map stands", nil
 	case client == nil:
-		return false, "", config.Invalid("--source agent needs a model; set --provider or OPENAI_BASE_URL")
+		return false, "", config.Invalid("--source agent needs a model; set a vendor's key and CLAWPATCH_MODEL, or OPENAI_BASE_URL, or --provider")
 	}
 	var keep []state.Feature
 	var paths []string

@@ -44,6 +44,7 @@ func recordRun(ctx context.Context, s *session.Session, command string, control 
 		return err
 	}
 	if r.client == nil {
+		s.WarnOfUnusedKey()
 		return &provider.Error{
 			Provider: config.ProviderBuiltin, Kind: provider.Unavailable,
 			Message: command + " needs a model or an agent; choose one with --provider",

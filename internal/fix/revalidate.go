@@ -194,10 +194,23 @@ func (r *revalidator) revalidate(ctx context.Context, id, place string) (Revalid
 
 // askOpinion returns the provider's opinion, which is stored as it arrives.
 func (r *revalidator) askOpinion(ctx context.Context, detail *session.FindingDetail) (Revalidation, error) {
+	claim, files := findings.ClaimOf(&detail.Item.Finding), filesAbout(r.checkoutMap, detail)
+	within := func(budget int) string { return prompt.Revalidate(claim, files, budget) }
+	stored, err := ask.Shortening{
+		Prompt: within(r.session.Settings.Review.PromptBytes), Within: within,
+		Question: func(asked string) (*ask.Question[ask.Answer], error) { return r.question(ctx, asked) },
+	}.Ask(r.run.calling)
+	if err != nil {
+		return Revalidation{}, err
+	}
+	opinion := stored.Revalidation
+	return Revalidation{Finding: detail.Item.Finding.ID, Outcome: state.FindingStatus(opinion.Outcome), Reasoning: opinion.Reasoning}, nil
+}
+
+func (r *revalidator) question(ctx context.Context, asked string) (*ask.Question[ask.Answer], error) {
 	var reply answer.Revalidation
 	request := provider.Request{
-		Prompt:     prompt.Revalidate(findings.ClaimOf(&detail.Item.Finding), filesAbout(r.checkoutMap, detail), r.session.Settings.Review.PromptBytes),
-		SchemaName: "revalidate", Schema: answer.SchemaFor[answer.Revalidation](),
+		Prompt: asked, SchemaName: "revalidate", Schema: answer.SchemaFor[answer.Revalidation](),
 		Accept: func(data []byte) (err error) {
 			reply, err = answer.Parse[answer.Revalidation](data)
 			return err
@@ -206,22 +219,16 @@ func (r *revalidator) askOpinion(ctx context.Context, detail *session.FindingDet
 	// A fix may lie in any file, so an agent's opinion holds for this very tree and no descendant.
 	key, err := r.answers.ForThisTree(ctx, ask.KeyFor(r.run.client, request.Schema, request.Prompt))
 	if err != nil {
-		return Revalidation{}, err
+		return nil, err
 	}
-	question := &ask.Question[ask.Answer]{
+	return &ask.Question[ask.Answer]{
 		Asker: r.run.asker, Client: r.run.client, Request: request,
 		Slot: r.answers.Slot(key, func(stored *ask.Answer) bool {
-			return stored.Revalidation != nil && slices.Contains(reply.Outcome.Values(), stored.Revalidation.Outcome)
+			return stored.Overflow || stored.Revalidation != nil && slices.Contains(reply.Outcome.Values(), stored.Revalidation.Outcome)
 		}),
 		Result: func(context.Context) (ask.Answer, error) {
 			reply.Reasoning = text.Clip(r.session.Redact(reply.Reasoning), findings.MaxNoteBytes)
 			return ask.Answer{Revalidation: &reply}, nil
 		},
-	}
-	stored, err := question.Ask(r.run.calling)
-	if err != nil {
-		return Revalidation{}, err
-	}
-	opinion := stored.Revalidation
-	return Revalidation{Finding: detail.Item.Finding.ID, Outcome: state.FindingStatus(opinion.Outcome), Reasoning: opinion.Reasoning}, nil
+	}, nil
 }

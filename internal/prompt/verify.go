@@ -36,16 +36,17 @@ func Verify(finding answer.Finding, files []File, rules string, budget int) stri
 
 // VerifyChange is Verify for a finding about a change. It also shows the code of the question that
 // gave the finding, since what makes a claim true or false may lie in a file that it does not cite.
-func VerifyChange(finding answer.Finding, files []File, change, rules string, budget int) string {
+// The first sharedBytes are the same for each finding about that code.
+func VerifyChange(finding answer.Finding, files []File, change, rules string, budget int) (text string, sharedBytes int) {
 	budget = cmp.Or(budget, DefaultBudget)
 	var out strings.Builder
-	out.WriteString(verifyInstructions + rulesAdvice(verifyRulesLead, rules))
+	out.WriteString(verifyInstructions + rulesAdvice(verifyRulesLead, rules) + change)
+	sharedBytes = out.Len()
 	writeClaim(&out, &finding, budget/64)
-	out.WriteString(change)
 	// The change has the lines that matter most, so a few more around the evidence are enough.
 	const excerptBytes = 6000
 	writeExcerpts(&out, files, finding.Evidence, min(excerptBytes, budget-out.Len()-len(closing)))
-	return out.String() + closing
+	return out.String() + closing, sharedBytes
 }
 
 func writeClaim(out *strings.Builder, finding *answer.Finding, limit int) {

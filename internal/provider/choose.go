@@ -34,7 +34,7 @@ func UnusedKey(settings config.Provider, environ config.Environ) string {
 	if name, _ := Choose(settings, environ); name != config.ProviderBuiltin || settings.Name != "" || len(keys) == 0 {
 		return ""
 	}
-	return keys[0].variable + " is set but no model is, so only the built-in checks run; set CLAWPATCH_MODEL or --model"
+	return keys[0].variable + " is set but no model is, so it is not used; set CLAWPATCH_MODEL or --model"
 }
 
 // vendorKey is a key that selects its vendor.

@@ -34,7 +34,7 @@ func TestChoiceAndAddress(t *testing.T) {
 		{allKeys + " ANTHROPIC_BASE_URL=not-a-url PATH=" + bin, "claude-x", "codex"},
 		{allKeys + " CLAWPATCH_PROVIDER=builtin", "", "builtin"},
 		{"", "claude-x", "builtin"},
-		{"GEMINI_API_KEY=k", "", "builtin GEMINI_API_KEY is set but no model is, so only the built-in checks run; set CLAWPATCH_MODEL or --model"},
+		{"GEMINI_API_KEY=k", "", "builtin GEMINI_API_KEY is set but no model is, so it is not used; set CLAWPATCH_MODEL or --model"},
 
 		{"AZURE_OPENAI_API_KEY=k", "m", "azure azure: no endpoint: set AZURE_OPENAI_ENDPOINT, such as https://NAME.openai.azure.com"},
 		{"AWS_BEARER_TOKEN_BEDROCK=k AWS_REGION=x.invalid/", "m", "bedrock bedrock: no endpoint: set AWS_REGION, such as us-east-1"},

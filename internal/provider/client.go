@@ -33,6 +33,8 @@ type Options struct {
 	PlanOnly bool
 	// Acquire, if set, is an outer limit on calls in flight.
 	Acquire func(ctx context.Context) (release func(), err error)
+	// Queues, if set, is shared with the run's other clients.
+	Queues *Queues
 }
 
 // Client asks one provider on behalf of one run. It is safe for concurrent use.
@@ -66,6 +68,7 @@ func New(options Options) (*Client, error) {
 	if failed != nil {
 		return nil, client.finish(failed)
 	}
+	client.clock.queue = options.Queues.of(client.reviewer.Traits().Server)
 	return client, nil
 }
 

@@ -13,14 +13,43 @@ var (
 	errHung     = errors.New("the endpoint answers no call")
 )
 
-// clock times the calls of one client. A server may take them one at a time, so a call
-// that has heard nothing is not charged for the time in which calls ahead of it are served.
-type clock struct {
+// Queues lets the clients of one server see each other's calls. The zero value is ready for use.
+type Queues struct {
+	mu       sync.Mutex
+	byServer map[string]*queue
+}
+
+// of returns a queue that nobody shares if q is nil or the reviewer has no server.
+func (q *Queues) of(server string) *queue {
+	if q == nil || server == "" {
+		return &queue{}
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.byServer == nil {
+		q.byServer = map[string]*queue{}
+	}
+	if q.byServer[server] == nil {
+		q.byServer[server] = &queue{}
+	}
+	return q.byServer[server]
+}
+
+// queue holds the calls to one server. It may take them one at a time, whatever their model, so a
+// call that has heard nothing is not charged for the time in which calls ahead of it are served.
+type queue struct {
 	mu      sync.Mutex
 	watches map[*watch]bool
-	// begun counts the replies that have begun to arrive, and answers the attempts that got through.
-	begun, answers int
-	hung           bool
+	// begun counts the replies that have begun to arrive.
+	begun int
+}
+
+// clock times the calls of one client, under its queue's mutex. One model may hang while another answers.
+type clock struct {
+	*queue
+	// answers counts the attempts that got through.
+	answers int
+	hung    bool
 }
 
 // watch ends one attempt at its deadline, or after a silence. It implements attempt.Progress.
@@ -67,7 +96,7 @@ func (c *clock) giveUp() {
 	defer c.mu.Unlock()
 	c.hung = true
 	for w := range c.watches {
-		if w.waiting {
+		if w.waiting && w.clock == c {
 			w.cancel(errHung)
 		}
 	}

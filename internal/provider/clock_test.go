@@ -102,6 +102,27 @@ func TestAServerThatTakesOneCallAtATimeAnswersAll(t *testing.T) {
 	}
 }
 
+func TestModelsOnOneServerWaitInOneQueue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var queues Queues
+		_, server := newStreaming(t, config.Provider{}, 1, minutes(8)...)
+		var asking sync.WaitGroup
+		for _, model := range []string{"small", "large"} {
+			client, err := New(Options{Settings: config.Provider{Model: model, Gateway: config.Gateway{BaseURL: "http://unused.invalid"}}, Queues: &queues})
+			if err != nil {
+				t.Fatal(err)
+			}
+			client.reviewer = server
+			asking.Go(func() {
+				if failures := askMany(t, client, 1, 3); failures > 0 {
+					t.Errorf("%s: %d failures", model, failures)
+				}
+			})
+		}
+		asking.Wait()
+	})
+}
+
 func TestOneHungCallAmongOthersTimesOutAlone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client, server := newStreaming(t, config.Provider{}, 8)

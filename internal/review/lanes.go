@@ -16,6 +16,7 @@ import (
 const (
 	generalLane = "general"
 	// verifyLane marks a feature whose findings have all had their second pass.
+	// An operator's lane of that name says who makes it.
 	verifyLane = "verify"
 )
 
@@ -37,6 +38,10 @@ type laneSet struct {
 	reason string
 	// client is nil for the built-in checks.
 	client *provider.Client
+	// verifier makes the second pass. It is nil if there is none, or no model for it.
+	verifier *provider.Client
+	// own holds the clients of the reviewers that lanes name, by a lane without its name and guidance.
+	own map[config.Lane]*provider.Client
 	// unchosen is set when the built-in checks stand in for a reviewer that nobody configured.
 	unchosen bool
 }
@@ -65,8 +70,8 @@ func (set *laneSet) hasLinter() bool {
 	return slices.ContainsFunc(set.all, func(l *lane) bool { return l.linter != nil })
 }
 
-func newLaneSet(s *session.Session, names []string, admit session.AdmitFunc) (*laneSet, error) {
-	set := &laneSet{}
+func newLaneSet(s *session.Session, names []string, verify bool, admit session.AdmitFunc) (*laneSet, error) {
+	set := &laneSet{own: map[config.Lane]*provider.Client{}}
 	set.provider, set.reason = provider.Choose(s.Settings.Provider, s.Settings.Environ)
 	var err error
 	if set.client, err = s.NewClient(s.Settings.Provider, admit); err != nil {
@@ -84,21 +89,52 @@ func newLaneSet(s *session.Session, names []string, admit session.AdmitFunc) (*l
 			set.all = append(set.all, l)
 		}
 	}
-	if advice := provider.UnusedKey(s.Settings.Provider, s.Settings.Environ); advice != "" && set.unchosen {
-		s.Warn(advice)
+	if verify {
+		if set.verifier, err = set.clientFor(s, definedLane(s, verifyLane), admit); err != nil {
+			return nil, err
+		}
+	}
+	if set.unchosen {
+		s.WarnOfUnusedKey()
 	}
 	return set, nil
 }
 
-func (set *laneSet) newLane(s *session.Session, name string, admit session.AdmitFunc) (*lane, error) {
-	known := slices.Clone(standardLanes)
-	var defined config.Lane
-	for _, candidate := range s.Settings.File.Lanes {
-		known = append(known, candidate.Name)
-		if candidate.Name == name {
-			defined = candidate
+// definedLane returns the operator's lane of this name, or the zero Lane.
+func definedLane(s *session.Session, name string) config.Lane {
+	for _, defined := range s.Settings.File.Lanes {
+		if defined.Name == name {
+			return defined
 		}
 	}
+	return config.Lane{}
+}
+
+// clientFor returns the lane's own reviewer, or else the run's. Lanes that name the
+// same one get one client, so that they share its limits and its cache.
+func (set *laneSet) clientFor(s *session.Session, defined config.Lane, admit session.AdmitFunc) (*provider.Client, error) {
+	if !defined.NamesReviewer() {
+		return set.client, nil
+	}
+	reviewer := defined
+	reviewer.Name, reviewer.Guidance = "", ""
+	if client, found := set.own[reviewer]; found {
+		return client, nil
+	}
+	client, err := s.NewLaneClient(defined, admit)
+	if err != nil {
+		return nil, fmt.Errorf("lane %s: %w", defined.Name, err)
+	}
+	set.own[reviewer] = client
+	return client, nil
+}
+
+func (set *laneSet) newLane(s *session.Session, name string, admit session.AdmitFunc) (*lane, error) {
+	known := slices.Clone(standardLanes)
+	for _, candidate := range s.Settings.File.Lanes {
+		known = append(known, candidate.Name)
+	}
+	defined := definedLane(s, name)
 	if !slices.Contains(known, name) {
 		return nil, config.Invalid("--lanes takes %s, or a lane from the operator's config file, not %q", strings.Join(known, ", "), name)
 	}
@@ -110,16 +146,11 @@ func (set *laneSet) newLane(s *session.Session, name string, admit session.Admit
 	}
 	standard, _ := prompt.Guidance(name)
 	general, _ := prompt.Guidance(generalLane)
-	l := &lane{name: name, guidance: cmp.Or(defined.Guidance, standard, general), client: set.client}
-	if defined.NamesReviewer() {
-		settings, err := s.Settings.ProviderFor(defined, set.provider)
-		if err == nil {
-			l.client, err = s.NewClient(settings, admit)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("lane %s: %w", name, err)
-		}
+	client, err := set.clientFor(s, defined, admit)
+	if err != nil {
+		return nil, err
 	}
+	l := &lane{name: name, guidance: cmp.Or(defined.Guidance, standard, general), client: client}
 	if l.client == nil {
 		set.unchosen = set.unchosen || s.Settings.Provider.Name == "" && defined.Provider == ""
 		return &lane{name: findings.BuiltinLane}, nil

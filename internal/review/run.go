@@ -150,7 +150,7 @@ func prepare(ctx context.Context, workspace *session.Workspace, options Options,
 
 // load chooses the lanes, maps the checkout, and reads the rules and the stored findings.
 func (r *run) load(ctx context.Context) (err error) {
-	if r.lanes, err = newLaneSet(r.session, r.options.Lanes, r.options.Admit); err != nil {
+	if r.lanes, err = newLaneSet(r.session, r.options.Lanes, r.options.Verify, r.options.Admit); err != nil {
 		return err
 	}
 	if r.options.CheckOut != nil && r.usesWorkTree() {
@@ -196,7 +196,7 @@ func (r *run) usesWorkTree() bool {
 }
 
 func (r *run) agentVerifies() bool {
-	return r.options.Verify && r.lanes.client != nil && r.lanes.client.ReadsCheckout()
+	return r.lanes.verifier != nil && r.lanes.verifier.ReadsCheckout()
 }
 
 // unreadObject returns git's failure to give a file, where no checkout has shown that it has them all.
@@ -240,7 +240,7 @@ func (r *run) connectSteps(ctx context.Context) {
 	}
 	if options.Verify {
 		r.judge.verifier = &verifier{
-			session: s, snapshot: r.checkoutMap.Snapshot, client: r.lanes.client, asker: r.asker, answers: answers,
+			session: s, snapshot: r.checkoutMap.Snapshot, client: r.lanes.verifier, asker: r.asker, answers: answers,
 			known: r.known, monitor: r.monitor, lookups: options.lookups(),
 		}
 	}

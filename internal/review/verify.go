@@ -33,6 +33,10 @@ type verifier struct {
 // verifyAll gives each finding a second pass, unless a person has ruled on it, and returns for
 // how many that failed. Those are marked unverified, and still gate.
 func (v *verifier) verifyAll(ctx context.Context, j *job, all []findings.Reported) (failed int) {
+	onCode := map[string]int{}
+	for _, reported := range all {
+		onCode[reported.From.Code]++
+	}
 	var checking sync.WaitGroup
 	for i := range all {
 		finding := &all[i].Finding
@@ -43,7 +47,7 @@ func (v *verifier) verifyAll(ctx context.Context, j *job, all []findings.Reporte
 			continue
 		}
 		checking.Go(func() {
-			stored, err := v.askSecondPass(ctx, j, &all[i], files)
+			stored, err := v.askSecondPass(ctx, j, &all[i], files, onCode[all[i].From.Code] > 1)
 			if err != nil {
 				stored = &ask.Answer{Verification: &answer.Verification{Outcome: state.Unverified, Reason: v.session.Redact(err.Error())}}
 			}
@@ -87,17 +91,34 @@ func (v *verifier) citedFiles(finding *state.Finding) []prompt.File {
 	return files
 }
 
-func (v *verifier) askSecondPass(ctx context.Context, j *job, reported *findings.Reported, files []prompt.File) (*ask.Answer, error) {
+func (v *verifier) askSecondPass(ctx context.Context, j *job, reported *findings.Reported, files []prompt.File, sharesCode bool) (*ask.Answer, error) {
 	if v.client == nil {
 		return nil, errors.New("a second pass needs a model, and the provider is builtin")
 	}
 	claim, budget := findings.ClaimOf(&reported.Finding), v.session.Settings.Review.PromptBytes
-	request := provider.Request{
-		Prompt: prompt.Verify(claim, files, reported.From.TeamRules, budget), SchemaName: "verification", Schema: answer.SchemaFor[answer.Verification](), Dir: v.session.AgentDir(),
-	}
+	within := func(budget int) string { return prompt.Verify(claim, files, reported.From.TeamRules, budget) }
+	var pass ask.Shortening
+	var sharedBytes int
 	if code := reported.From.Code; code != "" {
-		request.Prompt = prompt.VerifyChange(claim, files, code, reported.From.TeamRules, budget)
+		pass.Prompt, sharedBytes = prompt.VerifyChange(claim, files, code, reported.From.TeamRules, budget)
+	} else {
+		pass.Prompt = within(budget)
 	}
+	if len(files) > 0 {
+		pass.Within = within
+	}
+	pass.Question = func(text string) (*ask.Question[ask.Answer], error) {
+		question := v.question(j, text)
+		if sharesCode && text == pass.Prompt {
+			question.Request.SharedBytes = sharedBytes
+		}
+		return question, nil
+	}
+	return pass.Ask(ctx)
+}
+
+func (v *verifier) question(j *job, text string) *ask.Question[ask.Answer] {
+	request := provider.Request{Prompt: text, SchemaName: "verification", Schema: answer.SchemaFor[answer.Verification](), Dir: v.session.AgentDir()}
 	var check answer.Verification
 	request.Accept = func(reply []byte) (err error) {
 		check, err = answer.Parse[answer.Verification](reply)
@@ -107,10 +128,10 @@ func (v *verifier) askSecondPass(ctx context.Context, j *job, reported *findings
 		return err
 	}
 	key := ask.KeyFor(v.client, request.Schema, request.Prompt)
-	slot := v.answers.Slot(key, func(stored *ask.Answer) bool { return stored.Verification != nil })
+	slot := v.answers.Slot(key, func(stored *ask.Answer) bool { return stored.Verification != nil || stored.Overflow })
 	// The guard that an agent's refutation rests on may be in any file.
 	slot.OnlyOnItsTree = func(stored *ask.Answer) bool {
-		return v.session.Diff != nil || stored.Verification.Outcome == state.Refuted
+		return !stored.Overflow && (v.session.Diff != nil || stored.Verification.Outcome == state.Refuted)
 	}
 	question := &ask.Question[ask.Answer]{Asker: v.asker, Client: v.client, Request: request, Slot: slot, Conversation: slot.Conversation(v.client, v.lookups)}
 	question.Result = func(context.Context) (ask.Answer, error) {
@@ -120,5 +141,5 @@ func (v *verifier) askSecondPass(ctx context.Context, j *job, reported *findings
 	if j.kind != wholeFeature {
 		question.Lease = v.monitor.questionLease(key, j)
 	}
-	return question.Ask(ctx)
+	return question
 }

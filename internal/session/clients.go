@@ -23,8 +23,25 @@ func (s *Session) NewClient(settings config.Provider, admit AdmitFunc) (*provide
 	isGit := s.Checkout.IsGit() && !s.Scope.Staged && !s.Scope.NamesHead()
 	return provider.New(provider.Options{
 		Settings: settings, Environ: s.Settings.Environ, Dir: s.Checkout.Root, IsGit: isGit,
-		FailureDir: s.failureDir(), Redact: s.Redact, Acquire: admit, PlanOnly: s.PlanOnly,
+		FailureDir: s.failureDir(), Redact: s.Redact, Acquire: admit, PlanOnly: s.PlanOnly, Queues: &s.queues,
 	})
+}
+
+// NewLaneClient returns the reviewer that a lane names, which is nil for the built-in checks.
+func (s *Session) NewLaneClient(lane config.Lane, admit AdmitFunc) (*provider.Client, error) {
+	chosen, _ := provider.Choose(s.Settings.Provider, s.Settings.Environ)
+	settings, err := s.Settings.ProviderFor(lane, chosen)
+	if err != nil {
+		return nil, err
+	}
+	return s.NewClient(settings, admit)
+}
+
+// WarnOfUnusedKey says what to set if a vendor's key selects no provider for want of a model.
+func (s *Session) WarnOfUnusedKey() {
+	if advice := provider.UnusedKey(s.Settings.Provider, s.Settings.Environ); advice != "" {
+		s.Warn(advice)
+	}
 }
 
 // failureDir is where failed replies are kept. The operator may have made it a link; the checkout may not.

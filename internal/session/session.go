@@ -12,6 +12,7 @@ import (
 	"github.com/clawrun/clawrun/internal/checks"
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/derived"
+	"github.com/clawrun/clawrun/internal/provider"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/rules"
 	"github.com/clawrun/clawrun/state"
@@ -55,6 +56,7 @@ type Session struct {
 	workTree atomic.Pointer[workTree]
 
 	ancestry ancestry
+	queues   provider.Queues
 	cache    func() *derived.Cache
 	// catalog is nil unless the run reads only some of the stored findings.
 	catalog *findingCatalog

@@ -3,7 +3,9 @@ package endpoints_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
+	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
@@ -106,7 +108,8 @@ func changeCLI(t *testing.T, env ...string) *harness.CLI {
 	return harness.NewCLI(t, project.Dir, env...)
 }
 
-func TestTheLanesOfAChangeShareABlockThatIsMarkedForTheCache(t *testing.T) {
+// cachingCLI has a mock of the Messages API. Its function returns how often each block was marked for the cache since the last look.
+func cachingCLI(t *testing.T, change harness.Files) (*harness.CLI, *mock, func() map[string]int) {
 	var mu sync.Mutex
 	prefixes := map[string]int{}
 	server := newMock(t, func(e *exchange) {
@@ -121,20 +124,63 @@ func TestTheLanesOfAChangeShareABlockThatIsMarkedForTheCache(t *testing.T) {
 		}
 		e.message()
 	})
-	cli := changeCLI(t, "ANTHROPIC_API_KEY="+key, "ANTHROPIC_BASE_URL="+server.url, "CLAWPATCH_MODEL=claude-x")
-	cli.Run("ci", "--since", "HEAD~1", "--lookups", "0").WantExit(0)
-	if len(prefixes) != 0 {
-		t.Error("a prompt that is sent once was marked for the cache")
+	blank := harness.Files{}
+	for path := range change {
+		blank[path] = "\n"
 	}
-	cli.Run("ci", "--since", "HEAD~1", "--lookups", "0", "--lanes", "security,tests,correctness").WantExit(0)
-	for prefix, uses := range prefixes {
-		if uses != 3 || !strings.Contains(prefix, "BUG(high)") {
-			t.Errorf("%d lanes share %s", uses, prefix)
+	project := harness.NewRepo(t, blank)
+	project.Commit("Fill the package", change)
+	cli := harness.NewCLI(t, project.Dir, "ANTHROPIC_API_KEY="+key, "ANTHROPIC_BASE_URL="+server.url, "CLAWPATCH_MODEL=claude-x")
+	return cli, server, func() map[string]int {
+		mu.Lock()
+		defer mu.Unlock()
+		defer clear(prefixes)
+		return maps.Clone(prefixes)
+	}
+}
+
+func wantOnePrefix(t *testing.T, prefixes map[string]int, uses int) {
+	t.Helper()
+	for prefix, got := range prefixes {
+		if got != uses || !strings.Contains(prefix, "BUG(high)") {
+			t.Errorf("%d calls share %s", got, prefix)
 		}
 	}
 	if len(prefixes) != 1 {
 		t.Errorf("%d prefixes", len(prefixes))
 	}
+}
+
+func TestLanesShareABlockThatIsMarkedForTheCache(t *testing.T) {
+	for _, scope := range []string{"--since=HEAD~1", "--all"} {
+		cli, server, marked := cachingCLI(t, harness.Packages(1))
+		cli.Run("ci", scope, "--lookups", "0").WantExit(0)
+		if len(marked()) != 0 {
+			t.Errorf("%s: a prompt that is sent once was marked for the cache", scope)
+		}
+		cli.Run("ci", scope, "--lookups", "0", "--lanes", "general,security,tests,correctness").WantExit(0)
+		// The answer of the lane that ran alone still holds.
+		if wantOnePrefix(t, marked(), 3); server.calls.Load() != 4 {
+			t.Errorf("%s: %d calls", scope, server.calls.Load())
+		}
+	}
+}
+
+func TestLanesThatNameTheSameModelShareABlock(t *testing.T) {
+	cli, _, marked := cachingCLI(t, harness.Packages(1))
+	dir := harness.TempDir(t)
+	harness.WriteFiles(t, dir, harness.Files{
+		"c.json": `{"lanes": [{"name": "a", "model": "claude-y", "guidance": "Find leaks."}, {"name": "b", "model": "claude-y", "guidance": "Find races."}]}`,
+	})
+	cli.Run("ci", "--all", "--lookups", "0", "--lanes", "general,a,b", "--config", filepath.Join(dir, "c.json")).WantExit(0)
+	wantOnePrefix(t, marked(), 2)
+}
+
+func TestTheSecondPassesOfAChangeShareItsCode(t *testing.T) {
+	cli, _, marked := cachingCLI(t, harness.Files{"a/a.go": "package a\n\n// BUG(high): reads past the end\nfunc A() {}\n" +
+		strings.Repeat("\nvar _ = 0\n", 20) + "\n// BUG(high): leaks a handle\nfunc B() {}\n"})
+	cli.Run("ci", "--since", "HEAD~1", "--lookups", "0", "--verify").WantExit(0)
+	wantOnePrefix(t, marked(), 2)
 }
 
 func TestDoctorSaysWhatAnEndpointCanDo(t *testing.T) {

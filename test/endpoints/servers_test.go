@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/clawrun/clawrun/test/harness"
@@ -52,6 +53,33 @@ func TestALongPromptIsSplitAndAllOfItRead(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAQuestionAboutOneFindingShowsLessCodeIfItIsTooLong(t *testing.T) {
+	var refused atomic.Int64
+	server := newMock(t, func(e *exchange) {
+		switch {
+		case len(e.prompt) > 50_000:
+			refused.Add(1)
+			e.refuse(400, `{"error":{"message":"This model's maximum context length is 12500 tokens.","code":400}}`)
+		case strings.Contains(e.prompt, "false-positive"):
+			fmt.Fprint(e.out, `{"choices":[{"message":{"content":"{\"outcome\":\"open\",\"reasoning\":\"still there\"}"},"finish_reason":"stop"}]}`)
+		default:
+			e.complete()
+		}
+	})
+	cli := newCLI(t, longFeature(), server.env()...)
+	wantFindings(t, cli, 1)
+	for _, args := range [][]string{{"ci", "--all", "--verify"}, {"revalidate", "--all"}} {
+		refusedBefore := refused.Load()
+		cli.Run(args...).WantExit(0).WantAbsent("too long")
+		calls := server.calls.Load()
+		if cli.Run(args...).WantExit(0); refused.Load() != refusedBefore+1 || server.calls.Load() != calls {
+			t.Errorf("%v: %d refusals, and %d calls in the repeat", args, refused.Load()-refusedBefore, server.calls.Load()-calls)
+		}
+	}
+	cli.Run("report", "--json").WantStdout(`"outcome": "confirmed"`)
+	cli.Run("revalidate", "--all", "--json").WantStdout("still there")
 }
 
 func TestAReplyThatIsNotStreamedIsRefused(t *testing.T) {

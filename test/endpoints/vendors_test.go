@@ -84,3 +84,39 @@ func TestACheapLaneReadsAndAStrongModelVerifies(t *testing.T) {
 		t.Errorf("%d cheap and %d strong calls", cheap.calls.Load(), strong.calls.Load())
 	}
 }
+
+func TestEachCommandSaysThatAKeyLacksItsModel(t *testing.T) {
+	server := newMock(t, (*exchange).message)
+	cli := newCLI(t, harness.Packages(1), "ANTHROPIC_API_KEY="+key, "ANTHROPIC_BASE_URL="+server.url)
+	wantFindings(t, cli, 1, "--model", "claude-x")
+	const advice = "ANTHROPIC_API_KEY is set but no model is"
+	cli.Run("doctor").WantExit(0).WantStdout(advice)
+	cli.Run("revalidate", "--all").WantExit(4).WantStderr(advice)
+	cli.Run("map", "--source", "agent").WantExit(2).WantStderr(advice)
+}
+
+func TestTheVerifyLaneMakesTheSecondPassAndDoctorTriesIt(t *testing.T) {
+	cheap := newMock(t, (*exchange).complete)
+	strong := newMock(t, func(e *exchange) {
+		if e.Header.Get("X-Api-Key") != "the-lanes-key" || e.body.Model != "large" {
+			e.refuse(http.StatusUnauthorized, `{"type":"error","error":{"type":"authentication_error","message":"invalid x-api-key"}}`)
+			return
+		}
+		e.message()
+	})
+	dir := harness.TempDir(t)
+	harness.WriteFiles(t, dir, harness.Files{
+		"c.json": `{"lanes": [{"name": "verify", "provider": "anthropic", "baseUrl": "` + strong.url + `", "model": "large", "apiKeyEnv": "STRONG"}]}`,
+	})
+	cli := newCLI(t, harness.Packages(2), cheap.env()...).WithEnv("CLAWPATCH_CONFIG=" + filepath.Join(dir, "c.json"))
+	cli.Run("ci", "--all", "--verify").WantExit(2).WantStderr("lane verify", "STRONG")
+	wantFindings(t, cli, 2)
+	withKey := cli.WithEnv("STRONG=the-lanes-key")
+	if wantFindings(t, withKey, 2, "--verify"); cheap.calls.Load() != 2 || strong.calls.Load() != 2 {
+		t.Errorf("%d cheap and %d strong calls", cheap.calls.Load(), strong.calls.Load())
+	}
+
+	cli.Run("doctor").WantExit(0).WantStdout("[warn] lane-verify", "STRONG")
+	withKey.Run("doctor", "--live").WantExit(0).WantStdout("[ok] lane-verify-live", "[ok] lane-verify-streaming")
+	cli.WithEnv("STRONG=another-key").Run("doctor", "--live").WantExit(4).WantStdout("[ok] live", "[fail] lane-verify-live", "apiKeyEnv")
+}

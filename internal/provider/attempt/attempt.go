@@ -36,6 +36,8 @@ type Reviewer interface {
 // Traits says what a reviewer is and what it can do.
 type Traits struct {
 	Model string
+	// Server is the host and port of an endpoint.
+	Server string
 	// Identity lists whatever else decides the answer. It holds no key.
 	Identity                            []string
 	ReadsCheckout, CanEdit, CanUseTools bool

@@ -59,7 +59,7 @@ func New(settings config.Provider, environ config.Environ) (*Endpoint, *attempt.
 // Traits implements attempt.Reviewer.
 func (e *Endpoint) Traits() attempt.Traits {
 	return attempt.Traits{
-		Model: e.vendor.model, Identity: []string{e.transport.address(), strconv.Itoa(e.settings.MaxTokens)},
+		Model: e.vendor.model, Server: e.transport.base.Host, Identity: []string{e.transport.address(), strconv.Itoa(e.settings.MaxTokens)},
 		CanUseTools: true, MarksCache: e.vendor.speaksMessages || e.vendor.marksCache,
 	}
 }
