@@ -2,6 +2,7 @@ package ask
 
 import (
 	"context"
+	"math"
 	"sync"
 
 	"github.com/clawrun/clawrun/internal/provider"
@@ -77,6 +78,7 @@ func (a *Asker) countEnd(call Estimate, used provider.Usage) {
 	defer a.tally.mu.Unlock()
 	a.tally.inFlight.add(-1, call)
 	a.tally.ended = a.tally.ended.Plus(UsageOf(used))
+	a.tally.ended.CostUSD = math.Round(a.tally.ended.CostUSD*1e9) / 1e9 // So the sum prints without a tail of digits.
 }
 
 // DropNote removes the note of the usage, once the run's record holds the final one.

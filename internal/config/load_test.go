@@ -98,7 +98,7 @@ func TestValuesAsPeopleTypeThem(t *testing.T) {
 
 func TestEveryNumberRefusesBadValues(t *testing.T) {
 	zeroAllowed := []string{"CLAWPATCH_LOCK_WAIT_MS", "CLAWPATCH_REVIEW_RETRIES", "CLAWPATCH_ACPX_PROMPT_RETRIES", "CLAWPATCH_PUSH_QUIET_MS",
-		"CLAWPATCH_OUTAGE_LIMIT_MS", "CLAWPATCH_CATCH_UP_MS", "CLAWPATCH_DISK_WAIT_MS"}
+		"CLAWPATCH_OUTAGE_LIMIT_MS", "CLAWPATCH_CATCH_UP_MS", "CLAWPATCH_DISK_WAIT_MS", "CLAWPATCH_COMMANDS_PER_HOUR"}
 	for _, v := range variables() {
 		isDuration := v.kind == reflect.TypeFor[time.Duration]()
 		equal(t, v.name+" is a duration", isDuration, strings.HasSuffix(v.name, "_MS"))

@@ -104,6 +104,8 @@ func TestGatewayFailures(t *testing.T) {
 		{400, `{"object":"error","message":"'max_tokens' is too large. This model's maximum context length is 8192 tokens","code":400}`, Overflow, "8192"},
 		{400, `{"error":{"code":400,"message":"try increasing it","type":"exceed_context_size_error"}}`, Overflow, "increasing"},
 		{400, `{"error":{"message":"litellm.ContextWindowExceededError: no"}}`, Overflow, "litellm"},
+		{400, `[{"error":{"code":400,"message":"API key not valid.","status":"INVALID_ARGUMENT"}}]`, Auth, "not valid"},
+		{400, `[{"error":{"code":400,"message":"Please pass a valid API key","status":"INVALID_ARGUMENT"}}]`, Auth, "valid API key"},
 		{404, `{"error":"model 'm' not found"}`, Failed, "model 'm' not found"},
 		{502, "<html>\x1b[2JBad\ngateway</html>", Failed, "request failed (HTTP 502): <html>[2JBad gateway"},
 		{200, `{"error":{"message":"upstream","code":429}}`, RateLimit, "upstream"},

@@ -28,7 +28,6 @@ func TestCachedAndReasoningTokensAreCountedAndPriced(t *testing.T) {
 		t.Errorf("the plan is %+v", plan)
 	}
 	got := usageOf(wantFindings(t, cli, 2))
-	got.CostUSD = math.Round(got.CostUSD*1e6) / 1e6
 	if want := (state.Usage{Calls: 2, InputTokens: 2000, CachedTokens: 400, OutputTokens: 200, ReasoningTokens: 80, CostUSD: 0.0364}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}

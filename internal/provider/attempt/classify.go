@@ -20,7 +20,7 @@ func StatusFailure(status int, detail string) *Error {
 	limited := status == http.StatusTooManyRequests
 	var failed *Error
 	switch {
-	case status == http.StatusUnauthorized, badRequest && Mentions(detail, "API_KEY_INVALID", "API key not valid"):
+	case status == http.StatusUnauthorized, badRequest && Mentions(detail, "API_KEY_INVALID", "API key not valid", "pass a valid API key"):
 		return Fail(Auth, "the key or login was refused (HTTP %d): %s", status, detail)
 	case status == http.StatusPaymentRequired, (badRequest || limited) && saysQuota(detail):
 		return Fail(Quota, "the quota is spent (HTTP %d): %s", status, detail)
