@@ -3,7 +3,6 @@ package findings
 import (
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/clawrun/clawrun/internal/anchor"
 	"github.com/clawrun/clawrun/internal/repo"
@@ -61,72 +60,3 @@ func citesAddedLine(cited []state.Evidence, diff *repo.Diff) bool {
 		})
 	})
 }
-
-// Cause returns the changed line that a finding is best shown on, or nil if its first evidence is on one.
-// That is other evidence of it, or else a changed line right beside it, or else the one that shares the longest words with it.
-func (c *Change) Cause(reported *Reported) *state.Evidence {
-	finding, view := &reported.Finding, c.Known.View
-	for i, piece := range finding.Evidence {
-		if citesAddedLine(finding.Evidence[i:i+1], c.Diff) {
-			if i == 0 {
-				return nil
-			}
-			return &piece
-		}
-	}
-	if beside := c.changedLineBeside(finding); beside != nil {
-		return beside
-	}
-	said := finding.Title + " " + finding.Reasoning
-	for _, piece := range finding.Evidence {
-		said += " " + string(piece.Quote)
-	}
-	wanted := map[string]bool{}
-	for word := range strings.FieldsFuncSeq(said, isNotInName) {
-		wanted[word] = true
-	}
-	var best *state.Evidence
-	bestScore := -1
-	for _, path := range reported.From.Changed {
-		change, _ := c.Diff.Change(path)
-		lines := view.Content(path).Lines
-		for _, hunk := range change.Hunks {
-			for number := hunk.Start; number < hunk.Start+max(1, hunk.Count) && 0 < number && number <= len(lines); number++ {
-				line, score := lines[number-1], 0
-				if number == hunk.Start {
-					line += " " + strings.Join(hunk.Removed[:min(len(hunk.Removed), 5)], " ")
-				}
-				for word := range strings.FieldsFuncSeq(line, isNotInName) {
-					if wanted[word] {
-						score = max(score, len(word))
-					}
-				}
-				if score > bestScore {
-					best, bestScore = &state.Evidence{Path: path, StartLine: state.Line(number), EndLine: state.Line(number)}, score
-				}
-			}
-		}
-	}
-	return best
-}
-
-// changedLineBeside returns the nearest changed line that a diff shows together with a finding's first evidence, or nil.
-func (c *Change) changedLineBeside(finding *state.Finding) (beside *state.Evidence) {
-	const contextLines = 3
-	if len(finding.Evidence) == 0 || finding.Evidence[0].StartLine <= 0 {
-		return nil
-	}
-	own := finding.Evidence[0]
-	start, end := int(own.StartLine), int(max(own.StartLine, own.EndLine))
-	change, _ := c.Diff.Change(own.Path)
-	nearest, lines := contextLines+1, len(c.Known.View.Content(own.Path).Lines)
-	for _, hunk := range change.Hunks {
-		number := max(hunk.Start, min(start, hunk.Start+hunk.Count-1))
-		if distance := max(0, start-number, number-end); distance < nearest && 0 < number && number <= lines {
-			beside, nearest = &state.Evidence{Path: own.Path, StartLine: state.Line(number), EndLine: state.Line(number)}, distance
-		}
-	}
-	return beside
-}
-
-func isNotInName(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }

@@ -1,6 +1,7 @@
 package forges
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"strings"
@@ -116,6 +117,32 @@ func TestCommentsSuggestAndStandOnTheCause(t *testing.T) {
 			g.lookInABrowser(t)
 		}
 	})
+}
+
+func TestAFindingOutsideTheDiffStandsOnItsLikeliestCause(t *testing.T) {
+	t.Parallel()
+	const before = "package tax\n\nfunc Rate() int {\n\tlock()\n\treturn 20\n}\n\n// Round rounds.\n//\n// It is old.\nfunc Round(n int) int {\n\tn += 5\n\tn /= 10\n\treturn n * 10\n}\n"
+	r := newRig(t, "gitlab")
+	r.repo.Git("checkout", "--quiet", "main")
+	r.repo.Commit("Add the tax", harness.Files{"tax/tax.go": before})
+	r.repo.Git("rebase", "--quiet", "main", "feature")
+	r.repo.Commit("Change the tax", harness.Files{
+		"tax/tax.go":   strings.NewReplacer("\tlock()\n", "", "n += 5", "n += 9").Replace(before),
+		"cart/cart.go": cartBefore + "\nfunc Empty() bool {\n\treturn false\n}\n\nfunc Total(first int) int {\n\treturn first\n}\n",
+	})
+	cited := harness.NewFinding("high", "Total races", "web/page.go", 1)
+	cited.Evidence = append(cited.Evidence, harness.Evidence{Path: "tax/tax.go", StartLine: 4, EndLine: 4})
+	named := harness.NewFinding("high", "Show no longer compiles", "web/page.go", 4)
+	named.Evidence[0].Quote = new("\treturn cart.Total(nil)")
+	beside := harness.NewFinding("high", "Total is rounded up", "tax/tax.go", 13)
+	r.model.Handle("", func(harness.Call) harness.Reply { return harness.ReviewReply(cited, named, beside) })
+	r.open()
+	r.ci().WantExit(9)
+	for title, want := range map[string]string{cited.Title: "tax/tax.go:4", named.Title: "cart/cart.go:11", beside.Title: "tax/tax.go:11"} {
+		if c := r.findingOn(title); fmt.Sprint(c.path, ":", c.line) != want {
+			t.Errorf("%q stands on %s:%d, want %s", title, c.path, c.line, want)
+		}
+	}
 }
 
 func TestAJobThatEndsEarlySaysWhy(t *testing.T) {
