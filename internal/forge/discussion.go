@@ -212,7 +212,7 @@ func (d *Discussion) ReplyDismissed(ctx context.Context, command Command, findin
 func (d *Discussion) reply(ctx context.Context, command Command, m marker, markdown string) error {
 	pub := d.pub
 	m.scope, m.subject = pub.scope(), command.Key()
-	body, sent := m.on(strings.Replace("@"+command.Author+" "+markdown, " \n", "\n", 1)), false
+	body, sent := m.on("@"+command.Author+" "+markdown), false
 	err := pub.retry(ctx, "reply to a command", func() error {
 		if sent {
 			// The reply may have landed although its answer was lost.

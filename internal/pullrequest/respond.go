@@ -22,6 +22,7 @@ import (
 const (
 	maxAnswerBytes = 6000
 	maxCauseBytes  = 500
+	maxEchoBytes   = 200
 	helpText       = "these are the commands:\n\n" +
 		"* `/clawrun dismiss REASON` in a finding's thread, or `/clawrun dismiss ID REASON` anywhere\n" +
 		"* `/clawrun review`, or `/clawrun review --fresh` to ask the reviewer again\n" +
@@ -116,7 +117,9 @@ func (r *Responder) answer(ctx context.Context, command forge.Command) (done boo
 	case err != nil:
 		return false, r.Discussion.Reply(ctx, command, "I could not answer: "+r.cause(err))
 	default:
-		return true, r.Discussion.Reply(ctx, command, "\n\n"+report.Prose(text.Clip(said, maxAnswerBytes)))
+		// Outside a thread, and in Gitea's timeline, other comments can come between a question and its answer.
+		asked := "asked: “" + report.Inline(text.Clip(r.Redact(command.Text), maxEchoBytes)) + "”\n\n"
+		return true, r.Discussion.Reply(ctx, command, asked+report.Prose(text.Clip(said, maxAnswerBytes)))
 	}
 }
 

@@ -77,7 +77,7 @@ func TestARetriedJobTakesUpADismissalAndRespondReviewsAndAnswers(t *testing.T) {
 		r.say(author, "/clawrun ask Who calls Total?")
 		r.respond()
 		r.awaitReply(4, "again: [warn]")
-		r.awaitReply(4, "passes nil")
+		r.awaitReply(4, "@author asked: “Who calls Total?”\n\n`Show` passes nil")
 		r.wantCounts(1, 2, 4)
 		r.wantStatus("success", "warn")
 	})
