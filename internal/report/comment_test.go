@@ -35,6 +35,11 @@ func TestTheOverviewOpensWithWhatBlocksAndEndsWithTheCost(t *testing.T) {
 	wantInOrder(t, view.Overview(r, 65536), "review: warn", "does not pass:** the deadline passed")
 }
 
+func TestTheOverviewGivesItsReasonsInPlainWords(t *testing.T) {
+	r := &report.Report{Verdict: state.VerdictWarn, Reasons: []string{"1 unresolved finding(s) below high severity", "11 existing finding(s), older than the change"}}
+	wantInOrder(t, report.View{}.Overview(r, 65536), "Nothing blocks", "1 unresolved finding below", "11 existing findings, older")
+}
+
 func TestACommentShowsAFewLinesAndFoldsTheRest(t *testing.T) {
 	item := newItem("fnd_a", state.SeverityHigh, "Total drops the last item", "cart/cart.go", 6, 8)
 	item.Finding.Reasoning = strings.Repeat("The loop stops early. ", 40) + "The end."

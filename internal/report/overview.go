@@ -136,10 +136,23 @@ func verdictBlocks(r *Report, blocking int) []string {
 	case r.Unfinished():
 		return []string{title + "\n", "**The review is incomplete, so it does not pass:** " + shortLine(r.WhyUnfinished()) + "\n"}
 	case r.Verdict == state.VerdictPass || r.Verdict == state.VerdictWarn:
-		return []string{title + "\n", "**Nothing blocks this change.**\n", bullets("", sentences(r.Reasons))}
+		return []string{title + "\n", "**Nothing blocks this change.**\n", reasonsBlock(r)}
 	default:
-		return []string{title + "\n", bullets("", sentences(r.Reasons))}
+		return []string{title + "\n", reasonsBlock(r)}
 	}
+}
+
+// reasonsBlock settles the plural that a verdict's reasons leave open. Gates parse those, so they keep their wording.
+func reasonsBlock(r *Report) string {
+	reasons := make([]string, len(r.Reasons))
+	for i, reason := range r.Reasons {
+		ending := "s"
+		if slices.Contains(strings.Fields(reason), "1") {
+			ending = ""
+		}
+		reasons[i] = strings.Replace(reason, "(s)", ending, 1)
+	}
+	return bullets("", sentences(reasons))
 }
 
 func changeBlock(r *Report) string {
@@ -167,7 +180,9 @@ func (v View) closingBlocks(r *Report) []string {
 		gaps = append(gaps, group.names(maxListEntries, shortCode)+" ("+shortLine(group.Reason)+")")
 	}
 	for _, fact := range r.facts() {
-		facts = append(facts, capitalize(fact.Label)+": "+shortLine(fact.Text))
+		if fact.Text != r.usage() { // That is their heading.
+			facts = append(facts, capitalize(fact.Label)+": "+shortLine(fact.Text))
+		}
 	}
 	blocks := []string{v.dismissedBlock(r)}
 	for _, note := range v.Notes {
