@@ -88,7 +88,7 @@ findings: 4
 	if diff := cmp.Diff(want, head); diff != "" {
 		t.Error(diff)
 	}
-	wantAll(t, got, "\nexisting: away", "\npossibly addressed: ", "\nunverified: ", "\nrefuted: The caller holds the lock.\n")
+	wantAll(t, got, "\nexisting: older than the change", "\npossibly addressed: ", "\nunverified: ", "\nrefuted: The caller holds the lock.\n")
 	if strings.Contains(got, "fnd_triaged") {
 		t.Error("a run lists a triaged finding")
 	}

@@ -127,6 +127,8 @@ func TestTheActionResumesACancelledJobAndPublishes(t *testing.T) {
 	statuses := api.Statuses()
 	if len(api.Comments()) != 1 || len(api.Inline()) != 1 || len(statuses) == 0 || statuses[len(statuses)-1].State != "failure" {
 		t.Errorf("comments %v, inline %v, statuses %v", api.Comments(), api.Inline(), statuses)
+	} else if !strings.Contains(api.Inline()[0].Body, "skips a price") || !strings.Contains(api.Comments()[0].Body, "rounds down") {
+		t.Errorf("the high finding belongs inline, and the low one in the summary: %v, %v", api.Inline(), api.Comments())
 	}
 	for _, file := range []string{next.output("report"), next.values["summary"]} {
 		if !strings.Contains(harness.ReadFile(t, file), "rounds down") {
