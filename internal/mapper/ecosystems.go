@@ -94,6 +94,7 @@ var manifestKinds = []manifestKind{
 
 	{files: requirementsFiles + " " + pytestFiles + " tox.ini manage.py", ecosystem: ecoPython, manager: "pip", frameworks: "django flask fastapi celery", refine: refinePlainPython, commandsOnly: true},
 	{files: ".rspec", ecosystem: ecoRuby, manager: "gem", commands: state.Commands{Test: "rspec"}, commandsOnly: true},
+	{files: "Rakefile", ecosystem: ecoRuby, manager: "gem", refine: refineRake, commandsOnly: true},
 	{files: "phpunit.xml phpunit.xml.dist", ecosystem: ecoPHP, manager: "composer", commands: state.Commands{Test: "vendor/bin/phpunit"}, commandsOnly: true},
 	{files: "build.sbt", ecosystem: ecoJVM, manager: "sbt", commands: state.Commands{Typecheck: "sbt compile", Test: "sbt test"}, commandsOnly: true},
 	{files: "build.zig", manager: "zig", commands: state.Commands{Typecheck: "zig build"}, refine: refineZig, commandsOnly: true},
@@ -103,6 +104,8 @@ var manifestKinds = []manifestKind{
 const (
 	requirementsFiles wordList = "requirements.txt requirements-dev.txt requirements-test.txt requirements_dev.txt requirements_test.txt " +
 		"dev-requirements.txt test-requirements.txt"
+	splitRequirements wordList = "requirements/base.txt requirements/dev.txt requirements/development.txt requirements/local.txt " +
+		"requirements/test.txt requirements/tests.txt requirements/testing.txt"
 	pytestFiles wordList = "pytest.ini conftest.py"
 )
 
@@ -111,15 +114,20 @@ var pythonScript = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`([\w.-]+)["']?\s*=\s*["']?([\w.]+):\w`)
 })
 
+// pythonExtras matches the brackets in `module:function [extra]`, which do not end the list of scripts.
+var pythonExtras = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(:[\w.]+) *\[[\w, -]+\]`) })
+
 // refinePlainPython is for a folder that has no package. With nothing to show that it has tests, it has no command.
 func refinePlainPython(m *manifest) {
 	refinePython(m)
-	switch {
-	case strings.HasSuffix(string(m.Commands.Test), "pytest"):
-	case m.hasAny("manage.py"):
-		m.Commands.Test = m.Commands.Test[:len(m.Commands.Test)-len("-m unittest")] + "manage.py test"
-	default:
+	if strings.HasSuffix(string(m.Commands.Test), "unittest") {
 		m.Commands.Test = ""
+	}
+}
+
+func refineRake(m *manifest) {
+	if m.mentions("testtask") || strings.Contains(m.content, "task :test") {
+		m.Commands.Test = "rake test"
 	}
 }
 
@@ -159,13 +167,13 @@ func refinePython(m *manifest) {
 	}
 	for _, heading := range []string{"[project.scripts]", "[project.gui-scripts]", "[tool.poetry.scripts]", "console_scripts"} {
 		_, section, _ := strings.Cut(m.content, heading)
-		section, _, _ = strings.Cut(section, "]")
+		section, _, _ = strings.Cut(pythonExtras().ReplaceAllString(section, "$1"), "]")
 		for _, script := range pythonScript().FindAllStringSubmatch(section, -1) {
 			m.addProgram(script[1], strings.ReplaceAll(script[2], ".", "/")+".py")
 		}
 	}
 	// The tools are often named only beside the manifest.
-	for name := range (requirementsFiles + " requirements/dev.txt requirements/test.txt tox.ini setup.cfg").all() {
+	for name := range (requirementsFiles + " " + splitRequirements + " tox.ini setup.cfg").all() {
 		if more, err := m.snap.Read(path.Join(m.Root, name)); err == nil && (&manifest{content: text.Decode(more)}).mentions("pytest") {
 			m.content += "\npytest"
 		}
@@ -175,6 +183,9 @@ func refinePython(m *manifest) {
 		run = state.OptionalString(m.manager + " run ")
 	}
 	m.Commands.Test = run + "python -m unittest"
+	if m.hasAny("manage.py") {
+		m.Commands.Test = run + "python manage.py test" // Django's tests cannot run without its settings.
+	}
 	if m.mentions("pytest") || m.hasAny("pytest.ini conftest.py tests/conftest.py") {
 		m.Commands.Test = run + "pytest"
 	}
@@ -214,7 +225,10 @@ func refineRuby(m *manifest) {
 }
 
 func refineComposer(m *manifest) {
-	if m.mentions("phpunit") {
+	switch {
+	case m.mentions("pestphp"):
+		m.Commands.Test = "vendor/bin/pest" // PHPUnit refuses Pest's tests.
+	case m.mentions("phpunit"):
 		m.Commands.Test = "vendor/bin/phpunit"
 	}
 	m.readScripts("composer run-script ")

@@ -33,7 +33,7 @@ var frameworkMarks = []struct {
 	{ecoNode, "@nestjs/", []string{"@Controller("}, state.KindRoute, true},
 	{ecoJVM, "Mapping(", []string{"Mapping(", "Mapping(value =", "Mapping(path =", "Mapping(value=", "Mapping(path="}, state.KindRoute, true},
 	{ecoJVM, "ws.rs", []string{"@Path("}, state.KindRoute, true},
-	{ecoJVM, "", []string{"@RestController\n", "@Controller\n", "@RestController(", "@Controller("}, state.KindRoute, false},
+	{ecoJVM, "", []string{"@RestController\n", "@Controller\n", "@RestController ", "@Controller ", "@RestController(", "@Controller("}, state.KindRoute, false},
 	{ecoDotNet, "", []string{"[ApiController]"}, state.KindRoute, false},
 }
 
@@ -61,7 +61,7 @@ func addFrameworkEntries(entries []entry, s *source, content []byte, projects *p
 				switch {
 				case endsLine && len(bytes.TrimSpace(after)) > 0:
 				case !mark.named:
-					add(entry{kind: mark.kind, name: strings.Trim(text, "@[]():"), isSymbol: true})
+					add(entry{kind: mark.kind, name: strings.Trim(text, "@[](): "), isSymbol: true})
 				case bytes.HasPrefix(literal, []byte(`"`)) || bytes.HasPrefix(literal, []byte("'")):
 					add(entry{kind: mark.kind, name: "/" + strings.TrimLeft(strings.Trim(outline.Quoted(literal), "^$"), "/")})
 				}

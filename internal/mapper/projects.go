@@ -240,9 +240,10 @@ func detect(snap *repo.Snapshot, p *projects, filter filter) state.Detected {
 		}
 	}
 	detected.Frameworks, detected.PackageManagers = sortedSet(detected.Frameworks), sortedSet(detected.PackageManagers)
-	// The commands are those of the project at the top, or of the only one.
+	// The commands are those of the project at the top, or of the only one. A folder that only has commands is no second one.
 	for _, project := range list {
-		if root, c := project.Root, project.Commands; root == "." || len(list) == 1 {
+		isOnly := len(list) == 1 || len(p.byRoot) == 1 && !project.CommandsOnly && p.tested["."] == nil
+		if root, c := project.Root, project.Commands; root == "." || isOnly {
 			detected.Commands = state.Commands{
 				Typecheck: inFolder(root, c.Typecheck), Lint: inFolder(root, c.Lint),
 				Format: inFolder(root, c.Format), Test: inFolder(root, c.Test),

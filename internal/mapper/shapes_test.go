@@ -25,6 +25,12 @@ func TestProjectShapesHaveATestCommand(t *testing.T) {
 		{"make test", files{"Makefile": "test:\n", "requirements.txt": "pytest\n"}},
 		{"cd ./api && pytest", files{"api/requirements.txt": "pytest\n"}},
 		{"python manage.py test", files{"manage.py": "", "requirements.txt": "Django\n"}},
+		{"python manage.py test", files{"manage.py": "", "pyproject.toml": ""}},
+		{"pytest", files{"manage.py": "", "requirements/local.txt": "pytest-django\n"}},
+		{"cd ./api && npm run test", files{"api/package.json": `{"scripts": {"test": "jest"}}`, "ml/requirements.txt": "pytest\n"}},
+		{"rake test", files{"Rakefile": "Rake::TestTask.new\n"}},
+		{"", files{"Rakefile": "task :deploy\n"}},
+		{"vendor/bin/pest", files{"composer.json": `{"require-dev": {"pestphp/pest": "3"}}`, "phpunit.xml": ""}},
 		{"rspec", files{".rspec": ""}},
 		{"vendor/bin/phpunit", files{"composer.json": "{}", "phpunit.xml": ""}},
 		{"sbt test", files{"build.sbt": ""}},
@@ -64,12 +70,13 @@ func TestFrameworksGiveKindsToRecordsAndLeavePromptsAlone(t *testing.T) {
 		{"py/src/pkg/cli.py", "def main(): pass\n", state.KindCLICommand, "pkg-run"},
 		{"old/pkg/__init__.py", "def main(): pass\n", state.KindCLICommand, "legacy"},
 		{"j/a/Users.java", "@RestController\r\nclass Users {\n  @GetMapping(value = \"users\")\n}\n", state.KindRoute, "/users RestController"},
+		{"j/c/Carts.kt", "@RestController class Carts {}\n", state.KindRoute, "RestController"},
 		{"j/b/Advice.java", "@RestControllerAdvice\nclass Advice {}\n", state.KindLibrary, ""},
 		{"k/paths.py", "os.path('a')\n", state.KindLibrary, ""},
 	}
 	content := files{
 		"web/package.json": `{"bin": {"shopctl": "./dist/tool/cli.js"}, "dependencies": {"next": "15"}}`, "one/package.json": `{"name": "@acme/one", "bin": "src/start.js"}`,
-		"py/pyproject.toml": "[project.scripts]\npkg-run = \"pkg.cli:main\"\n", "old/setup.py": `setup(entry_points={"console_scripts": ["legacy=pkg:main"]})`,
+		"py/pyproject.toml": "[project.scripts]\ngui = \"other:main [qt]\"\npkg-run = \"pkg.cli:main\"\n", "old/setup.py": `setup(entry_points={"console_scripts": ["legacy=pkg:main"]})`,
 	}
 	for _, c := range cases {
 		content[c.path] = c.code
