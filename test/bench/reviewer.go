@@ -69,19 +69,36 @@ func playReviewer(args []string) error {
 // object is a JSON object on its way out.
 type object = map[string]any
 
-// review reports count findings in the first synthetic file that the prompt names.
+// askedFiles returns the synthetic files that a prompt asks about: each with an added line, since
+// one question may hold the changes of several packages, and else the first that it names.
+func askedFiles(prompt []byte) (paths []string) {
+	synthetic, added := regexp.MustCompile(`(area\d+/)?pkg\d+/pkg\d+\.go`), regexp.MustCompile(`(?m)^\d+\+\|`)
+	for _, section := range strings.Split(string(prompt), "\n=== file: ")[1:] {
+		heading, lines, _ := strings.Cut(section, "\n")
+		if path := synthetic.FindString(heading); path != "" && added.MatchString(lines) {
+			paths = append(paths, path)
+		}
+	}
+	if len(paths) == 0 {
+		return synthetic.FindAllString(string(prompt), 1)
+	}
+	return paths
+}
+
+// review reports count findings in each file that the prompt asks about.
 func review(prompt []byte, count int) object {
 	findings := []object{}
-	path := string(regexp.MustCompile(`(area\d+/)?pkg\d+/pkg\d+\.go`).Find(prompt))
-	for i := 0; path != "" && i < count; i++ {
-		line := functionLine(i)
-		findings = append(findings, object{
-			"title": functionNames[i] + " reads past the end", "category": "bug", "severity": "medium", "confidence": "high",
-			"evidence":  []object{{"path": path, "startLine": line, "endLine": line, "symbol": nil, "quote": nil}},
-			"reasoning": "The index is not checked against the length of the slice.", "reproduction": nil,
-			"recommendation": "Check the length first.", "whyTestsDoNotAlreadyCoverThis": "The package has no tests.",
-			"suggestedRegressionTest": nil, "minimumFixScope": "One line.",
-		})
+	for _, path := range askedFiles(prompt) {
+		for i := range count {
+			line := functionLine(i)
+			findings = append(findings, object{
+				"title": functionNames[i] + " reads past the end", "category": "bug", "severity": "medium", "confidence": "high",
+				"evidence":  []object{{"path": path, "startLine": line, "endLine": line, "symbol": nil, "quote": nil}},
+				"reasoning": "The index is not checked against the length of the slice.", "reproduction": nil,
+				"recommendation": "Check the length first.", "whyTestsDoNotAlreadyCoverThis": "The package has no tests.",
+				"suggestedRegressionTest": nil, "minimumFixScope": "One line.",
+			})
+		}
 	}
 	return object{"findings": findings, "inspected": object{"files": []string{}, "symbols": []string{}, "notes": []string{}}}
 }
