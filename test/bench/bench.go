@@ -16,10 +16,12 @@ type bench struct {
 	work string
 	// programs holds clawrun, then the peer if there is one.
 	programs []program
+	// changeReviewers holds clawrun, then Open Code Review if it was given.
+	changeReviewers []program
 	// synthetic maps a number of packages to the repository that was made of them.
 	synthetic map[int]string
 
-	comparisons, latencies, growths, pulls, coverages, sights table
+	comparisons, latencies, growths, pulls, realPulls, coverages, sights table
 }
 
 // program is a program under measurement.
@@ -64,27 +66,38 @@ func (b *bench) setUp(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	b.programs = []program{{name: "clawrun", path: clawrun}}
-	if b.peer != "" {
-		path, err := findProgram(b.peer)
-		if err != nil {
-			return fmt.Errorf("-peer: %w", err)
-		}
-		b.programs = append(b.programs, program{name: "peer", path: path})
-		_ = b.linkTool("node") // Only a peer that npm installed needs it, and then says so itself.
+	ours, err := b.newProgram(ctx, "clawrun", clawrun)
+	if err != nil {
+		return err
 	}
-	for i, p := range b.programs {
-		t, err := b.newTrial(p, b.work)
-		if err != nil {
-			return err
+	_ = b.linkTool("node") // Only a peer that npm installed needs it, and then says so itself.
+	withPeer := func(flag, path string) ([]program, error) {
+		if path == "" {
+			return []program{ours}, nil
 		}
-		version, err := output(t.command(ctx, "--version"))
-		if err != nil {
-			return err
-		}
-		b.programs[i].version = strings.TrimSpace(string(version))
+		peer, err := b.newProgram(ctx, flag, path)
+		return []program{ours, peer}, err
 	}
-	return nil
+	if b.programs, err = withPeer("peer", b.peer); err != nil {
+		return err
+	}
+	b.changeReviewers, err = withPeer(ocrName, b.ocr)
+	return err
+}
+
+// newProgram finds the program that the flag of this name gave, and asks for its version.
+func (b *bench) newProgram(ctx context.Context, name, path string) (p program, err error) {
+	p.name = name
+	if p.path, err = findProgram(path); err != nil {
+		return p, fmt.Errorf("-%s: %w", name, err)
+	}
+	t, err := b.newTrial(p, b.work)
+	if err != nil {
+		return p, err
+	}
+	version, err := output(t.command(ctx, "--version"))
+	p.version, _, _ = strings.Cut(strings.TrimSpace(string(version)), "\n")
+	return p, err
 }
 
 func (b *bench) bin(name string) string { return filepath.Join(b.work, "bin", name) }

@@ -41,16 +41,24 @@ func TestEveryRowRuns(t *testing.T) {
 	}
 }
 
-func TestTheChangesRowTellsWhatIsInSight(t *testing.T) {
+// benchOnCases runs the bench on two cases of one commit. Only the second needs a line of another file.
+func benchOnCases(t *testing.T, flags ...string) *harness.Result {
 	repo := harness.NewRepo(t, harness.Files{"a.py": "x = 1\n", "far/b.py": "y = 1\n"})
 	commit := repo.Commit("Break it", harness.Files{"a.py": "x = 2\n"})
 	dir := harness.TempDir(t)
 	const labels = `{"id": %q, "repo": "acme/%s", "commit": %q, "fault": {"path": "a.py", "line": 1}, "needs": [%s]}`
 	harness.WriteFiles(t, dir, harness.Files{"cases.json": "[" + fmt.Sprintf(labels, "near", filepath.Base(repo.Dir), commit, "") + "," +
 		fmt.Sprintf(labels, "far", filepath.Base(repo.Dir), commit, `{"path": "far/b.py", "line": 1}`) + "]"})
-	result := harness.Start(t, exec.Command(harness.Build(t, "test/bench", ""), "-clawrun", harness.Binary(t), "-dir", dir,
-		"-rows", "changes", "-cases", filepath.Join(dir, "cases.json"), "-clones", filepath.Dir(repo.Dir))).Wait().WantExit(0)
-	for _, row := range []string{`near +\| 1 +\| \d+ +\| 0 +\| yes`, `far +\| 1 +\| \d+ +\| 0 +\| no: far/b.py:1`, `all +\| 2 +\| \d+ +\| 0 +\| 1 of 2`} {
+	flags = append(flags, "-clawrun", harness.Binary(t), "-dir", dir, "-runs", "1", "-cases", filepath.Join(dir, "cases.json"), "-clones", filepath.Dir(repo.Dir))
+	return harness.Start(t, exec.Command(harness.Build(t, "test/bench", ""), flags...)).Wait()
+}
+
+func TestTheRowsOfRealCommitsTellWhatIsInSightAndWhatItCosts(t *testing.T) {
+	result := benchOnCases(t, "-rows", "changes,pull-real").WantExit(0)
+	for _, row := range []string{
+		`near +\| clawrun +\| 1 +\| \d+ +\| 0 +\| yes`, `far +\| clawrun +\| 1 +\| \d+ +\| 0 +\| no: far/b.py:1`,
+		`all +\| clawrun +\| 2 +\| \d+ +\| 0 +\| 1 of 2`, `all +\| clawrun +\| [\d.]+ m?s +\| [\d.]+ m?s +\| [1-9][\d.]+ MB +\| 2 `,
+	} {
 		if !regexp.MustCompile(row).MatchString(result.Stdout) {
 			t.Errorf("no row matches %s in:\n%s", row, result.Stdout)
 		}

@@ -34,70 +34,71 @@ type reading struct {
 	missing []place
 }
 
-// changes measures what clawrun sends about each commit, to a reviewer that looks nothing up.
-func (b *bench) changes(ctx context.Context) error {
+func (b *bench) readCases() (cases []regression, err error) {
 	if b.cases == "" {
-		return nil
+		return nil, nil
 	}
-	var cases []regression
 	content, err := os.ReadFile(b.cases)
 	if err == nil {
 		err = json.Unmarshal(content, &cases)
 	}
 	if err != nil {
-		return fmt.Errorf("-cases: %w", err)
+		return nil, fmt.Errorf("-cases: %w", err)
 	}
-	b.sights.heading = []string{"Commit", "Calls", "Prompt bytes", "Prompts without a changed line", "Fault and evidence in one prompt"}
-	add := func(name string, r reading, sight string) {
-		b.sights.add(name, strconv.Itoa(r.calls), strconv.Itoa(r.bytes), strconv.Itoa(r.withoutChange), sight)
+	return cases, nil
+}
+
+// changes measures what each program sends about each commit, to a reviewer that looks nothing up.
+func (b *bench) changes(ctx context.Context) error {
+	cases, err := b.readCases()
+	if err != nil || len(cases) == 0 {
+		return err
 	}
-	var total reading
-	inSight := 0
+	b.sights.heading = []string{"Commit", "Program", "Calls", "Prompt bytes", "Prompts without a changed line", "Fault and evidence in one prompt"}
+	add := func(name string, p program, r reading, sight string) {
+		b.sights.add(name, p.name, strconv.Itoa(r.calls), strconv.Itoa(r.bytes), strconv.Itoa(r.withoutChange), sight)
+	}
+	totals, inSight := make([]reading, len(b.changeReviewers)), make([]int, len(b.changeReviewers))
 	for _, c := range cases {
-		r, err := b.readChange(ctx, c)
+		checkout, err := b.checkOut(ctx, c)
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.ID, err)
 		}
-		if len(r.missing) == 0 {
-			inSight++
-			add(c.ID, r, "yes")
-		} else {
-			add(c.ID, r, fmt.Sprintf("no: %s:%d", r.missing[0].Path, r.missing[0].Line))
+		for i, p := range b.changeReviewers {
+			r, err := b.readChange(ctx, p, checkout, c)
+			if err != nil {
+				return fmt.Errorf("%s: %w", c.ID, err)
+			}
+			if len(r.missing) == 0 {
+				inSight[i]++
+				add(c.ID, p, r, "yes")
+			} else {
+				add(c.ID, p, r, fmt.Sprintf("no: %s:%d", r.missing[0].Path, r.missing[0].Line))
+			}
+			total := &totals[i]
+			total.calls, total.bytes, total.withoutChange = total.calls+r.calls, total.bytes+r.bytes, total.withoutChange+r.withoutChange
 		}
-		total.calls, total.bytes, total.withoutChange = total.calls+r.calls, total.bytes+r.bytes, total.withoutChange+r.withoutChange
 	}
-	add("all", total, fmt.Sprintf("%d of %d", inSight, len(cases)))
+	for i, p := range b.changeReviewers {
+		add("all", p, totals[i], fmt.Sprintf("%d of %d", inSight[i], len(cases)))
+	}
 	return nil
 }
 
-func (b *bench) readChange(ctx context.Context, c regression) (reading, error) {
+func (b *bench) readChange(ctx context.Context, p program, checkout string, c regression) (reading, error) {
 	wanted := append([]place{c.Fault}, c.Needs...)
+	if p.name == ocrName {
+		_, prompts, err := b.reviewAtEndpoint(ctx, p, checkout, c.Commit)
+		return weigh(prompts, linesOfDiffs, wanted), err
+	}
+	prompts, err := b.promptsToAgent(ctx, p, checkout, c.Commit)
+	return weigh(prompts, linesOf, wanted), err
+}
+
+func weigh(prompts []string, lines func(string) (map[place]bool, bool), wanted []place) reading {
 	r := reading{missing: wanted}
-	checkout, err := b.checkOut(ctx, c)
-	if err != nil {
-		return r, err
-	}
-	t, err := b.mappedTrial(ctx, b.programs[0], checkout)
-	if err != nil {
-		return r, err
-	}
-	dir := t.file("prompts")
-	if err := os.Mkdir(dir, 0o755); err != nil {
-		return r, err
-	}
-	if err := t.with(promptsVariable+"="+dir).prepare(ctx, "review", "--since", c.Commit+"^"); err != nil {
-		return r, err
-	}
-	prompts, err := os.ReadDir(dir)
-	if err != nil {
-		return r, err
-	}
-	for _, entry := range prompts {
-		prompt, err := os.ReadFile(filepath.Join(dir, entry.Name()))
-		if err != nil {
-			return r, err
-		}
-		shown, hasChange := linesOf(string(prompt))
+	for _, prompt := range prompts {
+		shown, hasChange := lines(prompt)
 		r.calls, r.bytes = r.calls+1, r.bytes+len(prompt)
 		if !hasChange {
 			r.withoutChange++
@@ -106,7 +107,35 @@ func (b *bench) readChange(ctx context.Context, c regression) (reading, error) {
 			r.missing = missing
 		}
 	}
-	return r, nil
+	return r
+}
+
+// promptsToAgent returns what the scripted codex is asked about a commit.
+func (b *bench) promptsToAgent(ctx context.Context, p program, checkout, commit string) ([]string, error) {
+	t, err := b.mappedTrial(ctx, p, checkout)
+	if err != nil {
+		return nil, err
+	}
+	dir := t.file("prompts")
+	if err := os.Mkdir(dir, 0o755); err != nil {
+		return nil, err
+	}
+	if err := t.with(promptsVariable+"="+dir).prepare(ctx, "review", "--since", commit+"^"); err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	var prompts []string
+	for _, entry := range entries {
+		prompt, err := os.ReadFile(filepath.Join(dir, entry.Name()))
+		if err != nil {
+			return nil, err
+		}
+		prompts = append(prompts, string(prompt))
+	}
+	return prompts, nil
 }
 
 // checkOut makes a checkout of the commit that borrows the objects of its clone.

@@ -10,20 +10,24 @@ import (
 	"time"
 )
 
-// results holds the samples of one step for each program, in the order of bench.programs.
+// results holds the samples of one step for each program, with clawrun first.
 type results []samples
 
 // compare has the programs take turns at play, which returns a sample for each of its steps.
 // Who goes first alternates, so that neither always finds the caches warm.
 func (b *bench) compare(steps int, play func(program) ([]sample, error)) ([]results, error) {
+	return b.compareAmong(b.programs, steps, play)
+}
+
+func (b *bench) compareAmong(programs []program, steps int, play func(program) ([]sample, error)) ([]results, error) {
 	all := make([]results, steps)
 	for step := range all {
-		all[step] = make(results, len(b.programs))
+		all[step] = make(results, len(programs))
 	}
 	for repetition := range b.runs {
-		for turn := range b.programs {
-			i := (turn + repetition) % len(b.programs)
-			played, err := play(b.programs[i])
+		for turn := range programs {
+			i := (turn + repetition) % len(programs)
+			played, err := play(programs[i])
 			if err != nil {
 				return nil, err
 			}

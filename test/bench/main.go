@@ -24,7 +24,7 @@ import (
 // options holds the flags.
 type options struct {
 	clawrun, peer, image, dir string
-	database                  string
+	database, ocr             string
 	files, findings, earlier  int
 	cases, clones             string
 	repos                     []string
@@ -54,6 +54,7 @@ func allRows() []row {
 		{"scale", (*bench).growth},
 		{"pull-tree", (*bench).pullOnLargeTree},
 		{"pull-state", (*bench).pullOnLargeState},
+		{"pull-real", (*bench).pullOnRealCommits},
 		{"coverage", (*bench).coverage},
 		{"changes", (*bench).changes},
 	}
@@ -109,6 +110,7 @@ func parseFlags(args []string) (options, error) {
 	}
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.StringVar(&o.peer, "peer", "", "the `program` to compare with; it gets a cleared environment")
+	flags.StringVar(&o.ocr, "ocr", "", "Open Code Review's `program`, to compare with in the changes and pull-real rows")
 	flags.StringVar(&o.clawrun, "clawrun", "", "the clawrun `binary` (default: a build of this checkout)")
 	flags.Func("repo", "a real git `checkout`, which is only read; may be repeated", func(value string) error {
 		path, err := filepath.Abs(value)
@@ -126,7 +128,7 @@ func parseFlags(args []string) (options, error) {
 		}
 		return nil
 	})
-	flags.StringVar(&o.cases, "cases", "", "a JSON `file` of commits that brought in a bug, for the changes row")
+	flags.StringVar(&o.cases, "cases", "", "a JSON `file` of commits that brought in a bug, for the changes and pull-real rows")
 	flags.StringVar(&o.clones, "clones", "", "a `folder` with a clone of each repository of -cases, under its name; they are only read")
 	flags.StringVar(&o.image, "image", "", "a local Docker `image` with git, for the recover row (default: no container)")
 	flags.StringVar(&o.dir, "dir", "", "work below this `folder`, whose file system is the one measured (default: TMPDIR)")
@@ -149,6 +151,8 @@ func parseFlags(args []string) (options, error) {
 		return o, errors.New("-runs, -handoffs, -features, -findings, -earlier and -delay must be above zero, and -scale and -files at least 10")
 	case (o.cases == "") != (o.clones == ""):
 		return o, errors.New("-cases and -clones go together")
+	case o.ocr != "" && o.cases == "":
+		return o, errors.New("-ocr needs -cases and -clones")
 	case o.features > o.packages:
 		return o, errors.New("-features must not exceed -packages")
 	}

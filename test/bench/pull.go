@@ -33,8 +33,8 @@ func (b *bench) newPullTrial(repo string) (*pullTrial, error) {
 	if err != nil {
 		return nil, err
 	}
-	endpoint := httptest.NewServer(http.HandlerFunc(serveEndpoint))
-	t = t.with("CLAWPATCH_PROVIDER=gateway", "OPENAI_BASE_URL="+endpoint.URL, "GATEWAY_API_KEY=scripted", "CLAWPATCH_MODEL=scripted")
+	endpoint := httptest.NewServer(chatEndpoint(answerPull))
+	t = t.with(gatewayEnv(endpoint.URL)...)
 	if b.database != "" {
 		t = t.with("CLAWPATCH_DATABASE_URL="+b.database, "CLAWPATCH_PROJECT=bench-"+rand.Text())
 	}

@@ -3,10 +3,8 @@ package main
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"regexp"
 	"strconv"
@@ -64,18 +62,10 @@ func (b *bench) pullRepo(ctx context.Context, packages, width, pulls int) (strin
 	return dir, errors.Join(err, b.git(ctx, dir, "reset", "--quiet", "--hard"))
 }
 
-// serveEndpoint is the scripted reviewer as a chat endpoint. It reports a pull request's line, and every
+// answerPull is the scripted reviewer as a chat endpoint. It reports a pull request's line, and every
 // function of a whole package.
-func serveEndpoint(w http.ResponseWriter, r *http.Request) {
-	var request struct{ Messages []struct{ Content string } }
-	if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
-		http.Error(w, err.Error(), http.StatusBadRequest)
-		return
-	}
-	var prompt string
-	for _, message := range request.Messages {
-		prompt += message.Content
-	}
+func answerPull(request *chatRequest) object {
+	prompt := request.prompt()
 	answer := review([]byte(prompt), len(functionNames))
 	all, _ := answer["findings"].([]object)
 	if strings.Contains(prompt, "len(prices)+") {
@@ -83,9 +73,7 @@ func serveEndpoint(w http.ResponseWriter, r *http.Request) {
 	} else if strings.Contains(prompt, packageFile(pulledPackage)) {
 		answer["findings"] = []object{}
 	}
-	content, _ := json.Marshal(answer) // It holds only strings and numbers.
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(object{"choices": []object{{"finish_reason": "stop", "message": object{"role": "assistant", "content": string(content)}}}})
+	return jsonChoice(answer)
 }
 
 func pullName(pull int) string { return "pull" + strconv.Itoa(pull) }

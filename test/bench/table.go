@@ -33,11 +33,11 @@ func (t *table) print(out io.Writer) {
 }
 
 func (b *bench) print(out io.Writer) {
-	for _, p := range b.programs {
+	for _, p := range slices.Concat(b.programs, b.changeReviewers[1:]) {
 		fmt.Fprintf(out, "%s %s, ", p.name, p.version)
 	}
 	fmt.Fprintf(out, "%s/%s, %d cores. Times are the median (range) of %d runs.\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), b.runs)
-	for _, t := range []table{b.comparisons, b.latencies, b.growths, b.pulls, b.coverages, b.sights} {
+	for _, t := range []table{b.comparisons, b.latencies, b.growths, b.pulls, b.realPulls, b.coverages, b.sights} {
 		t.print(out)
 	}
 }

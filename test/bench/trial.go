@@ -30,6 +30,9 @@ func (b *bench) newTrial(p program, repo string) (*trial, error) {
 		"PATH=" + b.bin(""), "HOME=" + dir, "TMPDIR=" + dir, "GIT_CONFIG_NOSYSTEM=1", "GIT_OPTIONAL_LOCKS=0",
 		"CLAWPATCH_STATE_DIR=" + t.file("state"), "CLAWPATCH_PROVIDER=codex", callLogVariable + "=" + t.file("calls"),
 	}
+	if p.name == ocrName {
+		t = t.with(ocrQuiet...)
+	}
 	return t, nil
 }
 
