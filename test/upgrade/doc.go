@@ -2,4 +2,6 @@
 // format, and is never changed. A version that changes a format adds its own:
 //
 //	go test ./test/upgrade -run TestWriteFixture -write NAME
+//
+// Delete its database.sql if no migration was added.
 package upgrade

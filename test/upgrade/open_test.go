@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -41,6 +42,9 @@ func wantWhole(t *testing.T, fixture string) {
 		harness.WantReleased(t, repo.StateDir())
 	})
 	t.Run("database", func(t *testing.T) {
+		if _, err := os.Stat(filepath.Join(fixture, "database.sql")); errors.Is(err, fs.ErrNotExist) {
+			t.Skip("this version has the schema of the fixture before it")
+		}
 		repo, model, database := checkOut(t, fixture), harness.NewModel(t), postgres.NewDatabase(t)
 		postgres.Exec(t, database, harness.ReadFile(t, filepath.Join(fixture, "database.sql")))
 		cli := newCLI(t, repo, model).WithEnv("CLAWPATCH_DATABASE_URL="+database, "CLAWPATCH_PROJECT="+project)

@@ -20,10 +20,15 @@ import (
 var write = flag.String("write", "", "write this version's state to testdata/`NAME`")
 
 // writeFixture leaves four packages: one open, one a false positive, one with a fix applied,
-// and one whose review was killed. Its server has one finished run, and one that was killed.
+// and one whose review was killed. The third came in a change, whose reviewer looked something up.
+// Its server has one finished run, and one that was killed.
 func writeFixture(t *testing.T, dir string) {
-	repo, model := harness.NewRepo(t, harness.Packages(3)), harness.NewModel(t)
+	repo, model := harness.NewRepo(t, harness.Packages(2)), harness.NewModel(t)
 	cli := newCLI(t, repo, model)
+	repo.Commit("Add the package to mend", harness.Packages(3))
+	model.Handle("", harness.LookUp(harness.Search("prices")))
+	cli.Run("review", "--since", "HEAD~1").WantExit(0)
+	model.Handle("", nil)
 	cli.Run("ci", "--all", "--verify").WantExit(0)
 	found := findings(cli)
 	cli.Run("triage", "--finding", found["pkg001"].ID, "--status", "false-positive", "--note", "The caller checks the length.").WantExit(0)
@@ -79,7 +84,7 @@ func copyState(t *testing.T, from, to string) {
 		switch {
 		case err != nil:
 			return err
-		case entry.IsDir() && slices.Contains([]string{"guards", "mirrors"}, entry.Name()):
+		case entry.IsDir() && slices.Contains([]string{"guards", "mirrors", "derived"}, entry.Name()):
 			return fs.SkipDir
 		case entry.IsDir() || strings.HasPrefix(entry.Name(), "."):
 			return nil
@@ -101,4 +106,5 @@ func TestWriteFixture(t *testing.T) {
 	}
 	writeFixture(t, dir)
 	wantWhole(t, dir)
+	wantGroundsAndSpend(t, dir)
 }
