@@ -96,7 +96,11 @@ func (s *Snapshot) makeFilters(ctx context.Context, sieve Sieve, files, wanted [
 	// After a failure, the files that have no filter are searched, which shows what is wrong.
 	_ = s.blobs.checkout.readEach(ctx, wanted, s.limit, func(f *file, content []byte, whole bool) {
 		filters[f.filterKey()] = nil
-		if tokens, ok := sieve.Tokens(content); ok && whole {
+		// A damaged repository may give other content, and a filter of that would outlast the repair.
+		if !whole || !isBlob(content, f.object) {
+			return
+		}
+		if tokens, ok := sieve.Tokens(content); ok {
 			filters[f.filterKey()] = derived.NewFilter(tokens)
 		}
 	})

@@ -2,6 +2,7 @@ package scale_test
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -109,7 +110,8 @@ func TestALargeTreeGivesTheResultsOfASmallOneWhateverBecomesOfTheCache(t *testin
 		"deleted": func([]byte) []byte { return nil },
 		"damaged": func(data []byte) []byte {
 			// Filters of zeros would rule out every file.
-			clear(data[len(data)/3 : len(data)-4])
+			body := data[:len(data)-4] // The checksum stays.
+			clear(body[len(body)/3:])
 			return data
 		},
 	}
@@ -165,4 +167,28 @@ func TestAChangeToALargeTreeMapsOnlyItsFolderAndThoseThatItsFindingsCite(t *test
 			r.Errorf("after a whole map, the feature is %+v, %v", feature, err)
 		}
 	})
+}
+
+func TestAFilterDoesNotOutlastTheDamageToARepository(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, padded(shop()), false)
+	r.branch("zero", harness.Files{"config/config.go": "package config\n\nconst PerPage = 0\n"})
+	r.gate()
+	object := func(path string) string {
+		id := r.repo.Git("rev-parse", "HEAD:"+path)
+		return ".git/objects/" + id[:2] + "/" + id[2:]
+	}
+	caller := object("pages/pages.go")
+	sound := r.repo.Read(caller)
+	harness.Must(t, os.Chmod(r.repo.Path(caller), 0o600))
+	r.repo.Write(harness.Files{caller: r.repo.Read(object("go.mod"))})
+	r.gate()
+	if !r.hasCached("words") {
+		t.Fatal("no filter was made while the caller's object held another file")
+	}
+	r.repo.Write(harness.Files{caller: sound})
+	r.repo.Commit("Lower", harness.Files{"config/config.go": "package config\n\nconst PerPage = -1\n"})
+	if told := r.gate(); !strings.Contains(told, "total / config.PerPage") {
+		t.Errorf("the reviewer is not shown the caller:\n%s", told)
+	}
 }
