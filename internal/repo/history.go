@@ -85,7 +85,7 @@ func (c *Checkout) Resolve(ctx context.Context, ref string) (string, error) {
 	if strings.Contains(ref, "..") {
 		return "", errorf("%.100q names no commit but a range; give only the ref that it starts from", ref)
 	}
-	if c.isShallow(ctx) {
+	if c.IsShallow(ctx) {
 		return "", errorf("%.100q is not in this shallow clone; run: %s", ref, c.fetchCommand(ctx, "--unshallow "))
 	}
 	return "", errorf("%.100q names no commit in this repository; check the name, or run: %s", ref, c.fetchCommand(ctx, ""))
@@ -103,7 +103,8 @@ func isObjectID(s string) bool {
 	return (len(s) == 40 || len(s) == 64) && strings.Trim(s, "0123456789abcdef") == ""
 }
 
-func (c *Checkout) isShallow(ctx context.Context) bool {
+// IsShallow reports whether git says that the clone lacks part of its history.
+func (c *Checkout) IsShallow(ctx context.Context) bool {
 	out, err := c.read(ctx, "rev-parse", "--is-shallow-repository")
 	return err == nil && chomp(out) == "true"
 }
@@ -137,7 +138,7 @@ func (c *Checkout) mergeBase(ctx context.Context, ref, head string) (string, err
 	switch {
 	case git.ExitCode(err) != 1:
 		return chomp(out), err
-	case c.isShallow(ctx):
+	case c.IsShallow(ctx):
 		return "", errorf("this shallow clone lacks the commit where HEAD left %.100q; run: %s",
 			ref, c.fetchCommand(ctx, "--unshallow "))
 	default:

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -24,6 +25,8 @@ type ancestry struct {
 	// expected are the commits that stored findings name.
 	expected []string
 	asked    int
+	// failure is the first question that git did not answer.
+	failure error
 
 	listing sync.Once
 	own     []string
@@ -66,8 +69,15 @@ func (s *Session) IsAncestor(ctx context.Context, ancestor, commit string) bool 
 		if is, err = s.Checkout.IsAncestor(ctx, ancestor, commit); err == nil {
 			a.pairs[pair] = is
 		}
+		a.failure = cmp.Or(a.failure, err)
 	}
 	return is
+}
+
+func (a *ancestry) firstFailure() error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.failure
 }
 
 // isOwnCommit reports whether a commit is one of the change's.

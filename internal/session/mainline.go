@@ -16,12 +16,16 @@ import (
 type Mainline struct {
 	views     func() ([]*findings.View, error)
 	snapshots []*repo.Snapshot
+	ancestry  *ancestry
 }
 
 // Mainline returns the head commit together with the default branch, unless headIsDefault says that they are one.
 func (s *Session) Mainline(ctx context.Context, headIsDefault bool) *Mainline {
-	m := &Mainline{}
+	m := &Mainline{ancestry: &s.ancestry}
 	m.views = sync.OnceValues(func() (views []*findings.View, err error) {
+		if s.Checkout.IsShallow(ctx) {
+			return nil, errors.New("this clone is shallow; run: git fetch --unshallow")
+		}
 		commits := []string{s.Head.Commit}
 		if !headIsDefault {
 			branch, err := s.Checkout.DefaultBranch(ctx)
@@ -52,7 +56,7 @@ func (m *Mainline) Has(finding *state.Finding) (bool, error) {
 	for _, snapshot := range m.snapshots {
 		err = cmp.Or(err, snapshot.GitFailure())
 	}
-	return has, err
+	return has, cmp.Or(err, m.ancestry.firstFailure())
 }
 
 // Close ends the git processes.

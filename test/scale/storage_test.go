@@ -2,6 +2,7 @@ package scale_test
 
 import (
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -57,13 +58,16 @@ func TestFindingsOfChangesThatNeverMergedExpireUnlessTriaged(t *testing.T) {
 	files := harness.Files{"go.mod": "module m\n", "p/old.go": "package p\n" + faulty("Old")}
 	onBothBackEnds(t, files, func(r *rig) {
 		r.cli.Run("ci", "--all").WantExit(0)
-		for _, name := range []string{"Abandoned", "Triaged", "Merged", "Squashed", "Current"} {
+		for _, name := range []string{"Abandoned", "Triaged", "Merged", "Rewritten", "Squashed", "Current"} {
 			r.branch(name, harness.Files{"p/" + name + ".go": "package p\n" + faulty(name)})
 			r.cli.Run("ci", "--since", "main").WantExit(0)
 		}
 		r.cli.Run("triage", "--finding", r.findings()["Triaged overruns"].ID, "--status", "uncertain").WantExit(0)
 		r.repo.Git("switch", "-q", "main")
 		r.repo.Git("merge", "-q", "Merged")
+		// Only the history shows that this one has merged.
+		r.repo.Git("merge", "-q", "--no-edit", "Rewritten")
+		r.repo.Commit("Rewrite", harness.Files{"p/Rewritten.go": "package p\n"})
 		r.repo.Git("merge", "-q", "--squash", "Squashed")
 		r.repo.Git("commit", "-q", "-m", "Squash")
 		r.cli.Run("ci", "--all").WantExit(0)
@@ -74,7 +78,7 @@ func TestFindingsOfChangesThatNeverMergedExpireUnlessTriaged(t *testing.T) {
 				r.Fatalf("the findings are %s, want %s", got, want)
 			}
 		}
-		const all = "Abandoned Current Merged Old Squashed Triaged"
+		const all = "Abandoned Current Merged Old Rewritten Squashed Triaged"
 		r.repo.Git("switch", "-q", "Current")
 		r.cli.Run("gc", "--yes").WantExit(0)
 		r.cli.Run("gc", "--older-than", "1ms").WantExit(0).WantStdout("1 of changes that never merged")
@@ -85,8 +89,19 @@ func TestFindingsOfChangesThatNeverMergedExpireUnlessTriaged(t *testing.T) {
 		wantLeft(all)
 
 		r.repo.Git("branch", "-m", "unusual", "main")
+		r.repo.Write(harness.Files{".git/shallow": r.repo.Git("rev-parse", "main") + "\n"})
+		r.cli.Run("gc", "--older-than", "1ms", "--yes").WantExit(0).WantStdout("shallow")
+		wantLeft(all)
+
+		harness.Must(r, os.Remove(r.repo.Path(".git/shallow")))
+		git := harness.Program(r, "git")
+		r.cli.Script("git", `case "$*" in *--is-ancestor*) kill -9 $$; esac; exec `+git+` "$@"`)
+		r.cli.Run("gc", "--older-than", "1ms", "--yes").WantExit(0).WantStdout("not known which changes have merged")
+		wantLeft(all)
+
+		r.cli.Script("git", "exec "+git+` "$@"`)
 		r.cli.Run("gc", "--older-than", "1ms", "--yes").WantExit(0)
-		wantLeft("Current Merged Old Squashed Triaged")
+		wantLeft("Current Merged Old Rewritten Squashed Triaged")
 
 		// The answers have expired too, so a feature that became due would be paid for.
 		r.repo.Git("switch", "-q", "main")
