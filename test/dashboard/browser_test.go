@@ -26,7 +26,7 @@ type browser struct {
 func newBrowser(t *testing.T) browser {
 	env, _ := harness.Env(t)
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(harness.Program(t, "chromium")), chromedp.DisableGPU, chromedp.WindowSize(1220, 860),
+		chromedp.ExecPath(harness.Program(t, "chromium")), chromedp.DisableGPU, chromedp.WindowSize(1280, 860),
 		chromedp.WSURLReadTimeout(harness.Patience), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		chromedp.ModifyCmdFunc(func(command *exec.Cmd) {

@@ -66,7 +66,15 @@ func TestThreeQuickPushesCostTwoRunsAndPublishOnce(t *testing.T) {
 		equal(t, "calls of the last run", run.Usage.Calls, 1)
 		r.model.WantCount(2)
 		equal(t, "published", run.Published != "", true)
-		equal(t, "summaries, inline comments and statuses", fmt.Sprint(len(api.Comments()), len(api.Inline()), len(api.Statuses())), "1 4 1")
+		equal(t, "summaries and inline comments", fmt.Sprint(len(api.Comments()), len(api.Inline())), "1 4")
+		// The other statuses say that a review is pending, or why none came.
+		var verdicts []string
+		for _, status := range api.Statuses() {
+			if status.State == "success" || status.State == "failure" {
+				verdicts = append(verdicts, status.State+" "+status.Commit)
+			}
+		}
+		equal(t, "the verdicts", strings.Join(verdicts, ", "), "failure "+pushes[3].Head)
 	})
 }
 
