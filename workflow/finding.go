@@ -88,7 +88,7 @@ func (w *Workspace) Triage(ctx context.Context, findingID string, status state.F
 		if status == state.FindingOpen && !findings.NeedsAttention(f) {
 			f.Verification = nil // A person overrules the second pass.
 		}
-		return nil
+		return s.UnreadObject(snapshot) // Grounds that rest on a failed read would hold in the wrong places.
 	})
 	if err != nil {
 		return finding, session.LookupError("finding", findingID, err)

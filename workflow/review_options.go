@@ -89,9 +89,6 @@ type ReviewOptions struct {
 	Drain <-chan struct{}
 	// Admit is asked before each call, so that several runs can share one limit.
 	Admit func(ctx context.Context) (release func(), err error)
-	// CheckOut is for a Root that has a repository and no files yet. It is called to write them if the run
-	// needs any: for an agent, for a linter, or to review more than committed changes.
-	CheckOut func(ctx context.Context) error
 }
 
 // Rule is guidance that reaches only the prompts about some files.
@@ -112,7 +109,6 @@ func (o ReviewOptions) internal(command string) review.Options {
 		Lanes: o.Lanes, Verify: o.Verify, Guidance: o.Guidance, Fresh: o.Fresh, SkipRegistryVerify: o.SkipRegistryVerify,
 		Jobs: o.Jobs, MaxCalls: o.MaxCalls, MaxTokens: o.MaxTokens, MaxCost: o.MaxCost, Deadline: o.Deadline,
 		FailOn: o.FailOn, Publish: forge.Kind(o.Publish), PullRequest: o.PullRequest, Args: o.Args, Drain: o.Drain, Admit: o.Admit,
-		CheckOut: o.CheckOut,
 	}
 	if o.PublishGitHub && o.Publish == "" {
 		out.Publish = forge.GitHub

@@ -14,6 +14,9 @@ type Options struct {
 	// Root is the checkout, or a folder inside it. The default is the top of the git work
 	// tree around the working directory, or else the working directory.
 	Root string
+	// CheckOut is for a Root that has a repository and no files yet. Reviews, triage and transcripts then read
+	// its head commit from git, and call this if they need the files: for an agent or a linter. Other commands need them already.
+	CheckOut func(ctx context.Context) error
 	// StateDir is relative to Root. The default is .clawpatch.
 	StateDir string
 	// ConfigFile is a config file that is trusted as the operator's.

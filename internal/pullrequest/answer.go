@@ -1,6 +1,7 @@
 package pullrequest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -11,7 +12,6 @@ import (
 	"github.com/clawrun/clawrun/internal/change"
 	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/forge"
-	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/prompt"
 	"github.com/clawrun/clawrun/internal/provider"
 	"github.com/clawrun/clawrun/internal/report"
@@ -57,13 +57,18 @@ func (a Answerer) Answer(ctx context.Context, question Question) (string, error)
 	if client == nil {
 		return "", errors.New("a question needs a model, and the provider is builtin")
 	}
-	checkoutMap, err := s.MapCheckout(ctx, false)
+	if client.ReadsCheckout() {
+		if err := s.WriteFiles(ctx); err != nil {
+			return "", err
+		}
+	}
+	checkoutMap, err := s.MapChange(ctx)
 	if err != nil {
 		return "", err
 	}
 	defer checkoutMap.Close()
 	input, err := describe(ctx, s, checkoutMap, question)
-	if err != nil {
+	if err = cmp.Or(err, s.UnreadObject(checkoutMap.Snapshot)); err != nil {
 		return "", err
 	}
 	if client.CanUseTools() {
@@ -110,10 +115,7 @@ func describe(ctx context.Context, s *session.Session, checkoutMap *session.Chec
 	divided, err := change.Split(ctx, change.Input{
 		// The question and its thread take the room that a review's instructions and hints have, and at times more.
 		Checkout: s.Checkout, Snapshot: checkoutMap.Snapshot, Diff: s.Diff, Paths: input.Files, Budget: s.Settings.Review.PromptBytes,
-		Hide: func(path string) bool {
-			skip, skipped := checkoutMap.Skip(path)
-			return skipped && skip.Reason == mapper.SkipExcluded
-		},
+		Hide: checkoutMap.Excludes,
 	})
 	if err != nil || len(divided.Groups) == 0 {
 		return input, err

@@ -32,10 +32,7 @@ type repeat struct {
 // and would only repeat a large report, it stores a reference, and returns that report's file.
 func Save(ctx context.Context, store *state.Store, r *Report, nothingDue bool) (path string, err error) {
 	results, reports := store.Shelf(state.Results), store.Shelf(state.Reports)
-	var digest string
-	if r.Base == "" && len(r.Items)+len(r.Features) >= minSharedEntries {
-		digest = contentDigest(r)
-	}
+	digest := SharingDigest(r)
 	if digest != "" && nothingDue {
 		last, _ := results.Get(ctx, lastLargeName) // Without it, the report is stored whole.
 		rest, same := strings.CutPrefix(string(last), digest+" ")
@@ -64,8 +61,12 @@ func Save(ctx context.Context, store *state.Store, r *Report, nothingDue bool) (
 	return reports.Path(r.RunID + ".md"), err
 }
 
-// contentDigest covers all of a report but what a repeat holds. It is empty if that cannot be encoded.
-func contentDigest(r *Report) string {
+// SharingDigest covers all of a report but its run's id and usage. It is empty unless the report
+// is a large one of a whole tree, which a later run may repeat.
+func SharingDigest(r *Report) string {
+	if r.Base != "" || len(r.Items)+len(r.Features) < minSharedEntries {
+		return ""
+	}
 	hash, head := sha256.New(), *r
 	head.RunID, head.Usage, head.Items = "", nil, nil
 	encoder := json.NewEncoder(hash)

@@ -16,7 +16,7 @@ func advise(ctx context.Context, s *session.Session, options *Options) []string 
 	case given.Staged && s.Diff.Base == s.Head.Commit && len(s.Diff.Changes) == 0:
 		return []string{"nothing is staged; --include-dirty reviews the working tree"}
 	case given.Since != "" && !given.IncludeDirty && !given.Staged:
-		dirty, _ := s.Checkout.DirtyPaths(ctx, s.Place.Ignored)
+		dirty, _ := s.DirtyPaths(ctx)
 		if dirty = slices.DeleteFunc(dirty, func(path string) bool { return !s.Scope.Covers(path) }); len(dirty) > 0 {
 			return []string{fmt.Sprintf("--since reads only commits, and %d file(s) have uncommitted changes; add --include-dirty to review those too", len(dirty))}
 		}

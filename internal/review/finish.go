@@ -38,7 +38,7 @@ func (r *run) finish(ctx context.Context, lease *state.Lease, result *Result) er
 	r.session.AddExcerpts(out.Items, r.checkoutMap.Snapshot)
 	r.releaseFindings()
 	movedTo, headErr := r.markSuperseded(ctx, out.Items)
-	errs := r.errors(clearErr, coverageErr, itemsErr, headErr, r.unreadObject())
+	errs := r.errors(clearErr, coverageErr, itemsErr, headErr, r.session.UnreadObject(r.checkoutMap.Snapshot))
 	out.Status, out.Dropped = failure.RunStatus(errs), len(result.Dropped)
 	out.Verdict, out.Reasons = findings.Gate{
 		FailOn: r.options.FailOn, Items: weighed, Coverage: out.Coverage, Unfinished: len(errs) > 0,

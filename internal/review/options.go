@@ -2,7 +2,6 @@ package review
 
 import (
 	"cmp"
-	"context"
 	"time"
 
 	"github.com/clawrun/clawrun/internal/ask"
@@ -48,7 +47,6 @@ type Options struct {
 	Progress func(Event)
 	Drain    <-chan struct{}
 	Admit    session.AdmitFunc
-	CheckOut func(context.Context) error
 
 	// bare is set if nothing was selected, so that the run takes one feature.
 	bare bool

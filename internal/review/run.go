@@ -11,7 +11,6 @@
 package review
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -153,8 +152,8 @@ func (r *run) load(ctx context.Context) (err error) {
 	if r.lanes, err = newLaneSet(r.session, r.options.Lanes, r.options.Verify, r.options.Admit); err != nil {
 		return err
 	}
-	if r.options.CheckOut != nil && r.usesWorkTree() {
-		if err := r.options.CheckOut(ctx); err != nil {
+	if r.usesWorkTree() {
+		if err := r.session.WriteFiles(ctx); err != nil {
 			return err
 		}
 	}
@@ -170,7 +169,10 @@ func (r *run) load(ctx context.Context) (err error) {
 	} else {
 		r.checkoutMap, err = r.session.MapCheckout(ctx, false)
 	}
-	if err = cmp.Or(err, r.unreadObject()); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := r.session.UnreadObject(r.checkoutMap.Snapshot); err != nil {
 		return err
 	}
 	r.session.Warn(r.checkoutMap.Warnings...)
@@ -197,14 +199,6 @@ func (r *run) usesWorkTree() bool {
 
 func (r *run) agentVerifies() bool {
 	return r.lanes.verifier != nil && r.lanes.verifier.ReadsCheckout()
-}
-
-// unreadObject returns git's failure to give a file, where no checkout has shown that it has them all.
-func (r *run) unreadObject() error {
-	if r.options.CheckOut == nil || r.checkoutMap == nil {
-		return nil
-	}
-	return r.checkoutMap.Snapshot.GitFailure()
 }
 
 // prepareTree sees that whatever reads files by itself will read the ones under review.

@@ -21,7 +21,7 @@ func (s *Session) isElsewhere(ctx context.Context, snapshot *repo.Snapshot) (boo
 	case s.Head.Commit != s.checkedOut:
 		return true, nil
 	}
-	dirty, err := s.Checkout.DirtyPaths(ctx, s.Place.Ignored)
+	dirty, err := s.DirtyPaths(ctx)
 	return slices.ContainsFunc(dirty, snapshot.Has), err
 }
 

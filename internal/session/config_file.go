@@ -149,6 +149,9 @@ func (s *Session) readConfig(ctx context.Context, path string, isOwn bool) ([]by
 		}
 		data, err := s.Checkout.ReadAt(ctx, s.Diff.Base, relative)
 		return data, config.Checkout, err
+	case s.startsEmpty():
+		data, err := s.Checkout.ReadAt(ctx, s.Head.Commit, relative)
+		return data, config.Checkout, err
 	}
 	root, err := os.OpenRoot(s.Checkout.Root)
 	if err != nil {

@@ -173,7 +173,7 @@ func (s *Session) TolerateUnreadable(err error) error {
 // itself, so that the commit id it records is the truth.
 func (s *Session) Snapshot(ctx context.Context) (*repo.Snapshot, error) {
 	snapshot, err := s.Checkout.Snapshot(ctx, repo.SnapshotOptions{
-		Commit: s.Head.Commit, Committed: s.Scope.IsCommitted(), Staged: s.Scope.Staged,
+		Commit: s.Head.Commit, Committed: s.readsCommit(), Staged: s.Scope.Staged,
 		IgnoreDirs: s.Place.Ignored, MaxFileBytes: s.Settings.Review.MaxFileBytes, Cache: s.cache(),
 	})
 	if err != nil {

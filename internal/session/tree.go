@@ -64,7 +64,7 @@ func (s *Session) readWorkTree(ctx context.Context) (*workTree, error) {
 	if err != nil {
 		return nil, err
 	}
-	dirty, err := s.Checkout.DirtyPaths(ctx, s.Place.Ignored)
+	dirty, err := s.DirtyPaths(ctx)
 	if err != nil {
 		return nil, err
 	}

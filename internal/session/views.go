@@ -62,7 +62,7 @@ func (s *Session) identifyContent(ctx context.Context, snapshot *repo.Snapshot) 
 // pathsBeyondHead lists the paths in which the snapshot differs from the head commit.
 func (s *Session) pathsBeyondHead(ctx context.Context) ([]string, error) {
 	switch {
-	case s.Scope.IsCommitted():
+	case s.readsCommit():
 		return nil, nil
 	case s.Scope.Staged:
 		return s.Checkout.StagedPaths(ctx, s.Head.Commit)

@@ -15,7 +15,9 @@ import (
 
 // Options are those of workflow.Options, which documents them.
 type Options struct {
-	Root, StateDir, ConfigFile       string
+	Root                             string
+	CheckOut                         func(ctx context.Context) error
+	StateDir, ConfigFile             string
 	Environ                          []string
 	Provider, Model, ReasoningEffort string
 	SkipGitRepoCheck                 bool

@@ -201,6 +201,15 @@ func TestAQuestionCountsAgainstTheRepositorysBudget(t *testing.T) {
 	r.model.WantCount(0)
 }
 
+func TestAnAgentThatAnswersAQuestionHasTheFiles(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "gitlab")
+	r.open()
+	r.serve("CLAWPATCH_PROVIDER=command", `CLAWPATCH_COMMAND=cat >/dev/null; echo "{\"answer\": \"I see $(echo cart/*.go).\"}"`)
+	r.say(author, "/clawrun ask What do you see?")
+	r.awaitReply(1, "I see cart/cart.go")
+}
+
 func TestADeliveryNeedsItsForgesProof(t *testing.T) {
 	onEveryForge(t, func(t *testing.T, r *rig) {
 		r.open()

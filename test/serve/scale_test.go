@@ -1,14 +1,22 @@
 package serve
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
+	"net/http"
 	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/state"
 	"github.com/clawrun/clawrun/test/harness"
+	"github.com/clawrun/clawrun/test/serve/servetest"
 )
 
 func TestOnlyAnAgentGetsTheFilesOfAPullRequestWrittenOut(t *testing.T) {
@@ -49,4 +57,52 @@ func TestTheServerExpiresTheFindingsOfPullRequestsThatNeverMerged(t *testing.T) 
 	harness.Eventually(t, "one finding is left", func() bool { return len(r.glob(pattern)) < 2 })
 	left := r.glob(pattern)
 	equal(t, "the merged one stays", len(left) == 1 && strings.Contains(harness.ReadFile(t, left[0]), "merged0 is wrong"), true)
+}
+
+func TestTriageAndATranscriptWriteNoFilesOut(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1)
+	head, log := editedPull(r.repo), filepath.Join(harness.TempDir(t), "log")
+	r.wrapGit(`echo "$*" >>` + log)
+	server := r.start()
+	run := server.Await(server.Submit(r.repo.Dir, head, "main"), queue.Completed)
+	finding := "/runs/" + run.ID + "/findings/" + run.Findings[0].ID
+	server.Get(finding+"/transcript").Want(http.StatusOK, "prices[9]")
+	server.Do(post, "/v1"+finding+"/triage", `{"status":"fixed"}`).Want(http.StatusOK, `"status":"fixed"`)
+	if command := regexp.MustCompile(`.*\b(read-tree|status)\b.*`).FindString(harness.ReadFile(t, log)); command != "" {
+		t.Errorf("the server ran git %s", command)
+	}
+
+	// The decision is about the commit, though no file of it was on the disk.
+	var stored state.Finding
+	harness.Must(t, json.Unmarshal([]byte(harness.ReadFile(t, r.glob("*/*/findings/*.json")[0])), &stored))
+	equal(t, "the tree of the decision", stored.History[len(stored.History)-1].Grounds.Tree, stored.Sightings[0].Tree)
+	equal(t, "the file of the fix", stored.FixedIn, stored.Anchor.File)
+}
+
+func TestTheServerStoresOneCopyOfALargeReportForAsLongAsARunHasIt(t *testing.T) {
+	t.Parallel()
+	const findings = 108
+	r := newRig(t, 0, "CLAWPATCH_GC_INTERVAL_MS=100")
+	files := harness.Files{}
+	for i := range findings {
+		path := fmt.Sprintf("p%d/code.go", i/9)
+		files[path] = cmp.Or(files[path], "package p\n") + fmt.Sprintf("\nfunc F%d() { g(%[1]d) } // BUG(high): F%[1]d is wrong\n", i)
+	}
+	r.repo.Commit("Add packages", files)
+	server := r.start()
+	first := server.Await(r.submit(server), queue.Completed)
+	second := server.Await(r.submit(server), queue.Completed)
+	shared := r.glob("server/shared-results/*.gz")
+	equal(t, "shared and other reports", fmt.Sprint(len(shared), len(r.glob("server/results/*.gz"))), "1 0")
+
+	unused, longAgo := filepath.Join(filepath.Dir(shared[0]), "unused.jsonl.gz"), time.Now().AddDate(-1, 0, 0)
+	harness.Must(t, os.Chtimes(shared[0], longAgo, longAgo))
+	harness.Must(t, os.WriteFile(unused, []byte("old"), 0o600))
+	harness.Must(t, os.Chtimes(unused, longAgo, longAgo))
+	harness.Eventually(t, "the unused report goes", func() bool { return !slices.Contains(r.glob("server/shared-results/*"), unused) })
+	for _, run := range []servetest.Run{first, second} {
+		equal(t, "findings", len(server.Run(run.ID).Findings), findings)
+		server.Get("/v1/runs/"+run.ID+"/report").Want(http.StatusOK, run.ID, "F107 is wrong")
+	}
 }

@@ -86,8 +86,10 @@ func (p *Pulls) answer(ctx context.Context, request queue.Request, question pull
 	if err != nil {
 		return "", err
 	}
-	return pullrequest.Answerer{
+	answer, err := pullrequest.Answerer{
 		Workspace: workspace, Base: checkout.Base, Lookups: lookups,
 		Admit: func(ctx context.Context) (func(), error) { return p.Admit(ctx, request.Repo) },
 	}.Answer(ask.WithAccount(ctx, p.Account(request.Repo)), question)
+	p.Repos.HealAfter(ctx, request.Repo, err)
+	return answer, err
 }

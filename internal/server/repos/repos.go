@@ -12,6 +12,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/provider"
+	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/server/mirror"
 	"github.com/clawrun/clawrun/internal/server/policy"
 	"github.com/clawrun/clawrun/internal/server/queue"
@@ -29,7 +30,7 @@ type Repos struct {
 	Workspace workflow.Options
 }
 
-// Checkout is a run's commit on disk, with the repository's store.
+// Checkout is a run's commit, with the repository's store. Its files are written out only for what needs them.
 type Checkout struct {
 	*mirror.Tree
 	Policy policy.Policy
@@ -39,6 +40,7 @@ type Checkout struct {
 }
 
 // Checkout checks out the commit that a run is pinned to or, before it is pinned, what it asked for.
+// The end of ctx also stops a later writing of the files.
 func (p *Repos) Checkout(ctx context.Context, run queue.Run, log *slog.Logger) (*Checkout, error) {
 	address, err := mirror.ParseAddress(run.CloneURL)
 	if err != nil {
@@ -63,6 +65,12 @@ func (p *Repos) Checkout(ctx context.Context, run queue.Run, log *slog.Logger) (
 	chosen := p.Policies.For(run.Repo)
 	options := p.Options(chosen)
 	options.Root, options.Store = tree.Dir, store
+	options.CheckOut = func(context.Context) error {
+		if err := tree.Fill(ctx); err != nil {
+			return cmp.Or(context.Cause(ctx), err)
+		}
+		return nil
+	}
 	options.Warn = func(message string) { log.Warn(message) }
 	return &Checkout{Tree: tree, Policy: chosen, options: options, releaseStore: release}, nil
 }
@@ -79,6 +87,24 @@ func (p *Repos) Options(chosen policy.Policy) workflow.Options {
 	}
 	options.Model = cmp.Or(chosen.Model, options.Model)
 	return options
+}
+
+// WriteFiles makes this an ordinary checkout for the workspaces that are opened afterwards.
+func (c *Checkout) WriteFiles(ctx context.Context) error {
+	if c.options.CheckOut == nil {
+		return nil
+	}
+	err := c.options.CheckOut(ctx)
+	if err == nil {
+		c.options.CheckOut = nil
+	}
+	return err
+}
+
+// HealAfter discards the mirror if err is git's and damage explains it, so that the next checkout fetches it anew.
+func (p *Repos) HealAfter(ctx context.Context, name string, err error) (discarded bool) {
+	_, ofGit := errors.AsType[*repo.Error](err)
+	return ofGit && p.Mirrors.Heal(ctx, name)
 }
 
 // Workspace opens the checkout, with NAME=value settings that beat the server's.

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/clawrun/clawrun/internal/checks"
-	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/repos"
 	"github.com/clawrun/clawrun/internal/text"
@@ -105,7 +104,7 @@ func (a *attempt) perform(ctx context.Context, start queue.Event, step func(cont
 	if err = step(ctx, checkout); err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if _, ofGit := errors.AsType[*repo.Error](err); ofGit && a.Repos.Mirrors.Heal(a.stopping, a.run.Repo) {
+	if a.Repos.HealAfter(a.stopping, a.run.Repo, err) {
 		a.log.Warn("the mirror was damaged, and will be fetched anew")
 		return fmt.Errorf("the mirror was damaged: %v", err) // Whatever git made of the damage must not end the run.
 	}

@@ -15,17 +15,15 @@ import (
 
 // review runs one workflow run on the checkout. settings beat the server's.
 func (a *attempt) review(ctx context.Context, checkout *repos.Checkout, settings ...string) (*workflow.ReviewResult, error) {
+	if checkout.Base == "" {
+		// Every file will be read, which is faster from the disk than from git.
+		if err := checkout.WriteFiles(ctx); err != nil {
+			return nil, err
+		}
+	}
 	workspace, err := checkout.Workspace(ctx, settings...)
 	if err != nil {
 		return nil, err
-	}
-	fill := a.fill(checkout)
-	if checkout.Base == "" {
-		// A review of a whole tree takes even its config file from the files.
-		if err := fill(ctx); err != nil {
-			return nil, err
-		}
-		fill = nil
 	}
 	server, policy := a.Settings.Current().Server, checkout.Policy
 	return workspace.CI(a.withAccount(ctx, policy.Budget), workflow.ReviewOptions{
@@ -33,18 +31,8 @@ func (a *attempt) review(ctx context.Context, checkout *repos.Checkout, settings
 		Jobs: min(server.RunJobs, server.MaxInFlight), Args: []string{queue.ReviewCommand, a.run.ID},
 		// An attempt that follows a kill must not pay again for what the one before it asked anew.
 		Intent: a.Pulls.Prepare(a.stopping, a.run.Request), Fresh: a.run.Fresh && a.run.Progress.Done == 0,
-		Progress: a.journal.observe, Drain: a.stopping.Done(), Admit: a.admit, CheckOut: fill,
+		Progress: a.journal.observe, Drain: a.stopping.Done(), Admit: a.admit,
 	})
-}
-
-// fill returns the function that writes the checkout's files, unless the run is stopped meanwhile.
-func (a *attempt) fill(checkout *repos.Checkout) func(context.Context) error {
-	return func(context.Context) error {
-		if err := checkout.Fill(a.stopping); err != nil {
-			return cmp.Or(context.Cause(a.stopping), err)
-		}
-		return nil
-	}
 }
 
 // admit waits for a slot among the calls in flight and for its time, but not through a drain.

@@ -40,15 +40,13 @@ func (s *Service) Triage(ctx context.Context, id, findingID string, decision Dec
 		return report.Item{}, err
 	}
 	defer checkout.Close()
-	if err := checkout.Fill(ctx); err != nil {
-		return report.Item{}, err
-	}
 	workspace, err := checkout.Workspace(ctx)
 	if err != nil {
 		return report.Item{}, err
 	}
 	decided, err := workspace.Triage(ctx, findingID, status, decision.Note)
 	if err != nil {
+		s.Repos.HealAfter(ctx, detail.Repo, err)
 		return report.Item{}, err
 	}
 	log.Info("finding triaged", "finding", findingID, "status", status)

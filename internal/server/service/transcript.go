@@ -23,12 +23,11 @@ func (s *Service) Transcript(ctx context.Context, id, findingID string) (*workfl
 		return nil, err
 	}
 	defer checkout.Close()
-	if err := checkout.Fill(ctx); err != nil {
-		return nil, err
-	}
 	workspace, err := checkout.Workspace(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return workspace.Transcript(ctx, findingID)
+	transcript, err := workspace.Transcript(ctx, findingID)
+	s.Repos.HealAfter(ctx, run.Repo, err)
+	return transcript, err
 }
