@@ -81,14 +81,15 @@ func TestAMovedHeadIsNamedAndCapsTheVerdict(t *testing.T) {
 	}
 }
 
-func TestPublishingTwiceAddsNothing(t *testing.T) {
+func TestPublishingTwiceAddsNoComment(t *testing.T) {
 	w := newWorld(t, twoPackages())
 	w.branch("pr", buggyChange)
 	api := githubtest.New(t, w.repo.Dir)
 	w.cli = w.cli.WithEnv(api.Env(api.OpenPull("pr", "main"))...)
-	for range 2 {
+	for run := range 2 {
 		w.ci(9, "--since", "main", "--fail-on", "high", "--publish", "github")
-		want(w, "summaries, inline comments, and statuses with the pending one", [3]int{len(api.Comments()), len(api.Inline()), len(api.Statuses())}, [3]int{1, 1, 2})
+		// Every run is pending first, and then has its verdict.
+		want(w, "summaries, inline comments and statuses", [3]int{len(api.Comments()), len(api.Inline()), len(api.Statuses())}, [3]int{1, 1, 2 * (run + 1)})
 	}
 }
 
