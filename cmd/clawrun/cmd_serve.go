@@ -10,7 +10,7 @@ import (
 )
 
 func (a *app) serveCommand() *cobra.Command {
-	command := a.command("serve", "Take review requests over HTTP, from an inbox and from GitHub", nil, "serve")
+	command := a.command("serve", "Take review requests over HTTP, from an inbox and from forges", nil, "serve")
 	command.Long = "Takes review requests and finishes them through any restart. Variables configure it:\n" +
 		"CLAWPATCH_ALLOWED_REPOS lists what may be reviewed, and CLAWPATCH_LISTEN (127.0.0.1:8080)\n" +
 		"needs CLAWPATCH_API_TOKEN for any address but loopback."

@@ -91,7 +91,7 @@ func require(command *cobra.Command, names ...string) {
 func (a *app) providerFlags(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVar(&a.options.Provider, "provider", "",
-		"the reviewer's `name`: gateway, codex, claude, opencode, pi, gemini, acp, cursor, grok, command or builtin")
+		"the reviewer's `name`: gateway, anthropic, azure, gemini-api, bedrock, openrouter, codex, claude, opencode, pi, gemini, acp, cursor, grok, command or builtin")
 	flags.StringVar(&a.options.Model, "model", "", "the model's `name`")
 	flags.StringVar(&a.options.ReasoningEffort, "reasoning-effort", "", "the `level`: none, minimal, low, medium, high or xhigh")
 	flags.BoolVar(&a.options.SkipGitRepoCheck, "skip-git-repo-check", false, "let codex run outside a git repository")
