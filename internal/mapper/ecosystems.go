@@ -120,8 +120,11 @@ var pythonExtras = sync.OnceValue(func() *regexp.Regexp { return regexp.MustComp
 // refinePlainPython is for a folder that has no package. With nothing to show that it has tests, it has no command.
 func refinePlainPython(m *manifest) {
 	refinePython(m)
-	if strings.HasSuffix(string(m.Commands.Test), "unittest") {
+	if run, guessed := strings.CutSuffix(string(m.Commands.Test), "python -m unittest"); guessed {
 		m.Commands.Test = ""
+		if pytest.hasFiles(m.snap, m.Root) {
+			m.Commands.Test = state.OptionalString(run) + pytest.command
+		}
 	}
 }
 
@@ -185,6 +188,8 @@ func refinePython(m *manifest) {
 	m.Commands.Test = run + "python -m unittest"
 	if m.hasAny("manage.py") {
 		m.Commands.Test = run + "python manage.py test" // Django's tests cannot run without its settings.
+	} else if m.hasTestFunctions() {
+		m.Commands.Test = run + pytest.command
 	}
 	if m.mentions("pytest") || m.hasAny("pytest.ini conftest.py tests/conftest.py") {
 		m.Commands.Test = run + "pytest"
@@ -216,7 +221,7 @@ func refineRuby(m *manifest) {
 		m.Name = stemOf(m.file)
 	}
 	m.Commands.Test = "bundle exec rake test"
-	if m.mentions("rspec") || m.hasAny(".rspec spec/spec_helper.rb") {
+	if m.mentions("rspec") || m.hasAny(".rspec spec/spec_helper.rb") || !m.hasAny("Rakefile") && rspec.hasFiles(m.snap, m.Root) {
 		m.Commands.Test = "bundle exec rspec"
 	}
 	if m.hasAny(".rubocop.yml") {
@@ -230,6 +235,8 @@ func refineComposer(m *manifest) {
 		m.Commands.Test = "vendor/bin/pest" // PHPUnit refuses Pest's tests.
 	case m.mentions("phpunit"):
 		m.Commands.Test = "vendor/bin/phpunit"
+	case m.hasAny("artisan") && !m.hasAny("phpunit.xml phpunit.xml.dist"):
+		m.Commands.Test = "php artisan test"
 	}
 	m.readScripts("composer run-script ")
 }

@@ -68,6 +68,9 @@ func addFrameworkEntries(entries []entry, s *source, content []byte, projects *p
 			})
 		}
 	}
+	if baseOf(s.Path) == "main.swift" {
+		add(entry{kind: state.KindCLICommand, name: programName(s.Path)})
+	}
 	for _, m := range projects.byRoot[s.project] {
 		file := below(s.project, s.Path)
 		add(entry{kind: state.KindRoute, name: m.pageRoute(strings.TrimPrefix(file, "src/"))})

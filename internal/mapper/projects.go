@@ -88,6 +88,7 @@ func findProjects(snap *repo.Snapshot, filter filter) *projects {
 			p.roots[key] = m.Root
 		}
 	}
+	p.testByFileNames(snap)
 	return p
 }
 
@@ -236,7 +237,9 @@ func detect(snap *repo.Snapshot, p *projects, filter filter) state.Detected {
 	for _, project := range list {
 		for _, m := range p.manifestsIn(project.Root) {
 			detected.Frameworks = append(detected.Frameworks, m.frameworks...)
-			detected.PackageManagers = append(detected.PackageManagers, m.manager)
+			if m.manager != "" {
+				detected.PackageManagers = append(detected.PackageManagers, m.manager)
+			}
 		}
 	}
 	detected.Frameworks, detected.PackageManagers = sortedSet(detected.Frameworks), sortedSet(detected.PackageManagers)

@@ -50,7 +50,8 @@ func (s *Session) Initialize(ctx context.Context, detected state.Detected) (stat
 		return state.Project{}, fmt.Errorf("write %s: %w", ConfigName, err)
 	}
 	root := s.Checkout.Root
-	name := cmp.Or(s.packageName(), filepath.Base(root))
+	_, composerName, _ := strings.Cut(s.packageName("composer.json"), "/") // The vendor comes first.
+	name := cmp.Or(s.packageName("package.json"), composerName, filepath.Base(root))
 	project, err := s.Store.UpdateProject(ctx, func(p *state.Project) error {
 		p.Name, p.RootPath, p.Detected = name, root, detected
 		p.ID = cmp.Or(p.ID, fmt.Sprintf("prj_%s_%.10s", Slug(p.Name), text.DigestOf(cmp.Or(origin.URL, root))))
@@ -66,12 +67,12 @@ func (s *Session) Initialize(ctx context.Context, detected state.Detected) (stat
 	return project, nil
 }
 
-// packageName returns the name in the root's package.json, or "" if that cannot be read.
-func (s *Session) packageName() string {
+// packageName returns the name in a JSON manifest of the root, or "" if that cannot be read.
+func (s *Session) packageName(file string) string {
 	const maxNameBytes = 214 // npm's limit.
 	var manifest struct{ Name string }
-	if info, err := os.Lstat(s.Absolute("package.json")); err == nil && info.Mode().IsRegular() {
-		data, _ := readBounded(os.Open(s.Absolute("package.json")))
+	if info, err := os.Lstat(s.Absolute(file)); err == nil && info.Mode().IsRegular() {
+		data, _ := readBounded(os.Open(s.Absolute(file)))
 		_ = json.Unmarshal([]byte(text.Decode(data)), &manifest)
 	}
 	return text.Clip(text.OneLine(manifest.Name), maxNameBytes)

@@ -141,10 +141,17 @@ func TestAPlainFolderIsAProject(t *testing.T) {
 }
 
 func TestTheProjectIsNamedAfterItsPackage(t *testing.T) {
-	w := newWorld(t, harness.Files{"package.json": "\ufeff" + `{"name": "@acme/shop"}`})
-	w.cli.Run("init").WantExit(0)
-	if record := w.repo.Read(".clawpatch/project.json"); !strings.Contains(record, `"name": "@acme/shop"`) {
-		t.Error(record)
+	for name, files := range map[string]harness.Files{
+		"@acme/shop": {"package.json": "\ufeff" + `{"name": "@acme/shop"}`, "composer.json": `{"name": "acme/site"}`},
+		"site":       {"package.json": "{}", "composer.json": `{"name": "acme/site"}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, files)
+			w.cli.Run("init").WantExit(0)
+			if record := w.repo.Read(".clawpatch/project.json"); !strings.Contains(record, `"name": "`+name+`"`) {
+				t.Error(record)
+			}
+		})
 	}
 }
 
