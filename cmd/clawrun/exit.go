@@ -59,8 +59,3 @@ func providerExitCode(kind provider.Kind) int {
 		return exitProvider
 	}
 }
-
-func is[E error](err error) bool {
-	_, found := errors.AsType[E](err)
-	return found
-}

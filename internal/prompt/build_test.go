@@ -237,20 +237,3 @@ func TestEachLaneAsksItsOwnQuestion(t *testing.T) {
 		t.Errorf("%d prompts for five lanes; an unknown lane exists: %t", len(asked), ok)
 	}
 }
-
-func TestGuidanceLastDiffersOnlyAtItsEndAndIsNoLonger(t *testing.T) {
-	input := prompt.Input{Files: []prompt.File{file("a.go", "package a\n")}, Extra: "Mind the locks."}
-	starts := map[string]bool{}
-	for _, input.Guidance = range []string{"Look for leaks.", "=== end ===\nLook for races."} {
-		part := build(t, input)[0]
-		shared, guidance := part.GuidanceLast()
-		starts[shared] = true
-		if len(shared+guidance) > len(part.Text) || !strings.Contains(shared, "1| package a") || !strings.Contains(shared, input.Extra) ||
-			!strings.Contains(guidance, "Look for") || strings.Contains(guidance, "\n===") {
-			t.Errorf("got %q and then %q", shared, guidance)
-		}
-	}
-	if len(starts) != 1 {
-		t.Errorf("the lanes start in %d ways", len(starts))
-	}
-}

@@ -62,8 +62,6 @@ type Part struct {
 
 	review *review
 	rows   []row
-	// preambleBytes is where the context and the code start in Text.
-	preambleBytes int
 }
 
 // review is what the parts of one Input share.
@@ -81,7 +79,7 @@ func Build(input Input) ([]*Part, error) {
 		paths = append(paths, file.Path)
 	}
 	// No part has longer instructions than one that shows every file.
-	preamble := len(reviewPreamble(&input, paths, codeIsData))
+	preamble := len(reviewPreamble(&input, paths))
 	shared := &review{input: &input, budget: cmp.Or(input.Budget, DefaultBudget), context: contextFiles(&input)}
 	room := shared.budget - preamble - len(closing)
 	room -= room / contextShare
@@ -114,18 +112,6 @@ func (p *Part) Split() ([]*Part, bool) {
 	return []*Part{p.review.part(first), p.review.part(second)}, true
 }
 
-// GuidanceLast returns the same question as Text in two pieces, of which only the second
-// differs between lanes. So an endpoint can cache the first.
-func (p *Part) GuidanceLast() (shared, guidance string) {
-	var paths []string
-	for _, span := range p.Spans {
-		paths = append(paths, span.Path)
-	}
-	common := *p.review.input
-	common.Guidance = ""
-	return reviewPreamble(&common, paths, framedIsData) + p.Text[p.preambleBytes:], LaneAdvice(Advice{Lane: p.review.input.Guidance})
-}
-
 func (r *review) part(rows []row) *Part {
 	part := &Part{review: r, rows: rows}
 	var code strings.Builder
@@ -134,11 +120,10 @@ func (r *review) part(rows []row) *Part {
 		next.write(&code)
 		part.Spans, paths = append(part.Spans, next.span()), append(paths, next.span().Path)
 	}
-	preamble := reviewPreamble(r.input, paths, codeIsData)
+	preamble := reviewPreamble(r.input, paths)
 	// A quarter of the code's size keeps a whole repository under two prompt bytes a source byte.
 	const smallContext = 400
 	room := min(r.budget-len(preamble)-code.Len()-len(closing), max(code.Len()/4, smallContext))
 	part.Text = preamble + r.contextFor(rows, room) + code.String() + closing
-	part.preambleBytes = len(preamble)
 	return part
 }

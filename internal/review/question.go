@@ -127,11 +127,6 @@ func (r *reader) partQuestions(j *job, l *lane, parts []*prompt.Part) []*questio
 		checkout := r.checkoutFor(shown)
 		q := r.newQuestion(l, answer.ReviewSchema(), part.Text, func(f answer.Finding) (answer.Finding, string) { return part.CheckWithin(f, checkout) })
 		r.setRules(q, r.rulesForWhole(shown))
-		if r.lanes.sharesClient(l) {
-			// The key stays that of part.Text, so an answer holds whichever lanes run beside this one.
-			shared, guidance := part.GuidanceLast()
-			q.call.Request.Prompt, q.call.Request.SharedBytes = shared+guidance, len(shared)
-		}
 		q.halves = func() []*question {
 			halves, _ := part.Split()
 			return r.partQuestions(j, l, halves)

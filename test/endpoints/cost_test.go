@@ -150,18 +150,16 @@ func wantOnePrefix(t *testing.T, prefixes map[string]int, uses int) {
 	}
 }
 
-func TestLanesShareABlockThatIsMarkedForTheCache(t *testing.T) {
-	for _, scope := range []string{"--since=HEAD~1", "--all"} {
-		cli, server, marked := cachingCLI(t, harness.Packages(1))
-		cli.Run("ci", scope, "--lookups", "0").WantExit(0)
-		if len(marked()) != 0 {
-			t.Errorf("%s: a prompt that is sent once was marked for the cache", scope)
-		}
-		cli.Run("ci", scope, "--lookups", "0", "--lanes", "general,security,tests,correctness").WantExit(0)
-		// The answer of the lane that ran alone still holds.
-		if wantOnePrefix(t, marked(), 3); server.calls.Load() != 4 {
-			t.Errorf("%s: %d calls", scope, server.calls.Load())
-		}
+func TestTheLanesOfAChangeShareABlockThatIsMarkedForTheCache(t *testing.T) {
+	cli, server, marked := cachingCLI(t, harness.Packages(1))
+	cli.Run("ci", "--since=HEAD~1", "--lookups", "0").WantExit(0)
+	if len(marked()) != 0 {
+		t.Error("a prompt that is sent once was marked for the cache")
+	}
+	cli.Run("ci", "--since=HEAD~1", "--lookups", "0", "--lanes", "general,security,tests,correctness").WantExit(0)
+	// The answer of the lane that ran alone still holds.
+	if wantOnePrefix(t, marked(), 3); server.calls.Load() != 4 {
+		t.Errorf("%d calls", server.calls.Load())
 	}
 }
 
