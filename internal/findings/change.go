@@ -2,6 +2,8 @@ package findings
 
 import (
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/clawrun/clawrun/internal/anchor"
 	"github.com/clawrun/clawrun/internal/answer"
@@ -23,6 +25,9 @@ type Change struct {
 	IsOwnCommit func(commit string) bool
 	// Run returns a run's record, or an empty one.
 	Run func(id string) state.Run
+
+	mu     sync.Mutex
+	marked map[string]state.Grounds
 }
 
 // Weigh implements [Rules].
@@ -180,12 +185,30 @@ func (c *Change) sightingOf(reported *Reported) state.Grounds {
 			edits = append(edits, edit)
 		}
 	}
-	if len(edits) == 0 {
-		changed := reported.From.Changed
-		edits, sighting.Sampled = c.Edits(changed[:min(len(changed), maxMarks)]), len(changed) > maxMarks
+	if len(edits) > 0 {
+		Mark(&sighting, edits)
+		return sighting
 	}
-	Mark(&sighting, edits)
+	shown := c.marksOf(reported.From.Changed)
+	sighting.Added, sighting.Removed, sighting.Sampled = slices.Clone(shown.Added), slices.Clone(shown.Removed), shown.Sampled
 	return sighting
+}
+
+// marksOf marks the changes of these files, once for all the findings of a question.
+func (c *Change) marksOf(changed []string) state.Grounds {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	key := strings.Join(changed[:min(len(changed), maxMarks+1)], "\x00")
+	marked, found := c.marked[key]
+	if !found {
+		marked.Sampled = len(changed) > maxMarks
+		Mark(&marked, c.Edits(changed[:min(len(changed), maxMarks)]))
+		if c.marked == nil {
+			c.marked = map[string]state.Grounds{}
+		}
+		c.marked[key] = marked
+	}
+	return marked
 }
 
 // Edits returns what the change does to those of paths that it touches.

@@ -124,7 +124,7 @@ func wordTokens(content []byte) []uint64 {
 	inWord := false
 	for _, c := range content {
 		wasInWord := inWord
-		if inWord = c == '_' || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'; !inWord {
+		if inWord = isWordByte(c); !inWord {
 			continue
 		}
 		if !wasInWord {
@@ -144,13 +144,10 @@ func (s *Snapshot) wordPathspec(words, extensions []string) (pathspec []string, 
 	for _, word := range words {
 		queries = append(queries, wordTokens([]byte(word)))
 	}
-	var suffixes []string
 	for _, extension := range extensions {
-		pathspec, suffixes = append(pathspec, "*."+extension), append(suffixes, "."+extension)
+		pathspec = append(pathspec, "*."+extension)
 	}
-	paths, sifted := s.Sift(wordSieve(), func(path string) bool {
-		return suffixes == nil || slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(path, suffix) })
-	}, queries)
+	paths, sifted := s.Sift(wordSieve(), func(path string) bool { return hasExtension(path, extensions) }, queries)
 	size := 0
 	for i := range paths {
 		paths[i] = ":(literal)" + paths[i]

@@ -18,9 +18,65 @@ const maxSearchBytes = 64 << 20
 
 var errEnough = errors.New("the search gave too many lines")
 
-// SearchWords has git find the lines that hold one of the words, in the files that have one of
-// the extensions. They come by path. In a working tree a line may be newer than what Read gives.
+// SearchWords finds the lines that hold one of the words, in the files that have one of the
+// extensions. They come by path. In a working tree a line may be newer than what Read gives.
 func (s *Snapshot) SearchWords(ctx context.Context, words, extensions []string, found func(path, line string)) error {
+	if len(s.files) < LargeTreeFiles {
+		return s.scanForWords(ctx, words, extensions, found)
+	}
+	return s.grepForWords(ctx, words, extensions, found)
+}
+
+func hasExtension(path string, extensions []string) bool {
+	return len(extensions) == 0 || slices.ContainsFunc(extensions, func(extension string) bool {
+		stem, has := strings.CutSuffix(path, extension)
+		return has && strings.HasSuffix(stem, ".")
+	})
+}
+
+func isWordByte(c byte) bool {
+	return c == '_' || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
+}
+
+// scanForWords reads the files itself, which is several times faster than git's unpacking and matching.
+func (s *Snapshot) scanForWords(ctx context.Context, words, extensions []string, found func(path, line string)) error {
+	var byFirstByte [256][]string
+	for _, word := range words {
+		if word != "" {
+			byFirstByte[word[0]] = append(byFirstByte[word[0]], word)
+		}
+	}
+	holdsWord := func(line []byte) bool {
+		for i, c := range line {
+			if i > 0 && isWordByte(line[i-1]) {
+				continue
+			}
+			for _, word := range byFirstByte[c] {
+				if end := i + len(word); end <= len(line) && (end == len(line) || !isWordByte(line[end])) && string(line[i:end]) == word {
+					return true
+				}
+			}
+		}
+		return false
+	}
+	for _, path := range s.paths {
+		if !hasExtension(path, extensions) {
+			continue
+		}
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		content, _ := s.Read(path) // Nothing could be shown of a file that cannot be read.
+		for line := range bytes.Lines(content) {
+			if holdsWord(line) {
+				found(path, strings.TrimSuffix(strings.TrimSuffix(string(line), "\n"), "\r"))
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Snapshot) grepForWords(ctx context.Context, words, extensions []string, found func(path, line string)) error {
 	runner, err := s.blobs.checkout.Runner(ctx)
 	if err != nil {
 		return err

@@ -2,6 +2,8 @@ package session
 
 import (
 	"context"
+	"slices"
+	"sync"
 
 	"github.com/clawrun/clawrun/internal/repo"
 )
@@ -20,12 +22,26 @@ func (s *Session) WriteFiles(ctx context.Context) error {
 	return s.Options.CheckOut(ctx)
 }
 
-// DirtyPaths lists what differs from the head commit. Files that were never written out do not.
+// DirtyPaths lists what differed from the head commit when git first answered. Files that were never written out do not.
 func (s *Session) DirtyPaths(ctx context.Context) ([]string, error) {
 	if s.startsEmpty() {
 		return nil, nil
 	}
-	return s.Checkout.DirtyPaths(ctx, s.Place.Ignored)
+	d := &s.dirty
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	var err error
+	if !d.known {
+		d.paths, err = s.Checkout.DirtyPaths(ctx, s.Place.Ignored)
+		d.known = err == nil
+	}
+	return slices.Clone(d.paths), err
+}
+
+type dirtyPaths struct {
+	mu    sync.Mutex
+	known bool
+	paths []string
 }
 
 // UnreadObject returns git's failure to give a file, where no checkout has shown that it has them all.

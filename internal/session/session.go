@@ -54,6 +54,7 @@ type Session struct {
 	overdue atomic.Bool
 	// workTree is nil until something depends on it.
 	workTree atomic.Pointer[workTree]
+	dirty    dirtyPaths
 
 	ancestry ancestry
 	queues   provider.Queues
