@@ -15,10 +15,10 @@ var errNotRegular = errors.New("not a regular file")
 
 // openRegular opens a regular file below root without following any link. An os.Root
 // would follow one that stays inside, such as a link from a source file to .git/config.
-func openRegular(root *os.File, path string) (file *os.File, size int64, err error) {
+func openRegular(root *os.File, path string) (file descriptor, size int64, err error) {
 	fd, err := openBelow(int(root.Fd()), path)
 	if err != nil {
-		return nil, 0, &fs.PathError{Op: "open", Path: path, Err: err}
+		return -1, 0, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
 	var stat unix.Stat_t
 	if err = unix.Fstat(fd, &stat); err == nil && stat.Mode&unix.S_IFMT != unix.S_IFREG {
@@ -26,10 +26,28 @@ func openRegular(root *os.File, path string) (file *os.File, size int64, err err
 	}
 	if err != nil {
 		_ = unix.Close(fd)
-		return nil, 0, &fs.PathError{Op: "open", Path: path, Err: err}
+		return -1, 0, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
-	return os.NewFile(uintptr(fd), path), stat.Size, nil
+	return descriptor(fd), stat.Size, nil
 }
+
+// descriptor is an open regular file. An os.File would try to poll it, which costs as much as reading a small one.
+type descriptor int
+
+func (d descriptor) Read(buffer []byte) (int, error) {
+	n, err := unix.Read(int(d), buffer)
+	switch {
+	case errors.Is(err, unix.EINTR):
+		return 0, nil
+	case err != nil:
+		return 0, err
+	case n == 0 && len(buffer) > 0:
+		return 0, io.EOF
+	}
+	return n, nil
+}
+
+func (d descriptor) Close() error { return unix.Close(int(d)) }
 
 func openBelow(dir int, path string) (int, error) {
 	name, rest, deeper := strings.Cut(path, "/")

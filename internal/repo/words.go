@@ -7,8 +7,11 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/clawrun/clawrun/internal/git"
 )
@@ -59,21 +62,40 @@ func (s *Snapshot) scanForWords(ctx context.Context, words, extensions []string,
 		}
 		return false
 	}
-	for _, path := range s.paths {
-		if !hasExtension(path, extensions) {
-			continue
+	// A batch at a time, so that only its lines are in memory.
+	const batchFiles = 128
+	eligible := slices.DeleteFunc(slices.Clone(s.paths), func(path string) bool { return !hasExtension(path, extensions) })
+	for paths := range slices.Chunk(eligible, batchFiles) {
+		hits := make([][]string, len(paths))
+		var next atomic.Int64
+		var readers sync.WaitGroup
+		for range min(runtime.GOMAXPROCS(0), len(paths)) {
+			readers.Go(func() {
+				for i := next.Add(1) - 1; i < int64(len(paths)) && ctx.Err() == nil; i = next.Add(1) - 1 {
+					hits[i] = s.linesWith(paths[i], holdsWord)
+				}
+			})
 		}
-		if err := context.Cause(ctx); err != nil {
-			return err
+		if readers.Wait(); ctx.Err() != nil {
+			return context.Cause(ctx)
 		}
-		content, _ := s.Read(path) // Nothing could be shown of a file that cannot be read.
-		for line := range bytes.Lines(content) {
-			if holdsWord(line) {
-				found(path, strings.TrimSuffix(strings.TrimSuffix(string(line), "\n"), "\r"))
+		for i, lines := range hits {
+			for _, line := range lines {
+				found(paths[i], line)
 			}
 		}
 	}
 	return nil
+}
+
+func (s *Snapshot) linesWith(path string, holds func(line []byte) bool) (lines []string) {
+	content, _ := s.Read(path) // Nothing could be shown of a file that cannot be read.
+	for line := range bytes.Lines(content) {
+		if holds(line) {
+			lines = append(lines, strings.TrimSuffix(strings.TrimSuffix(string(line), "\n"), "\r"))
+		}
+	}
+	return lines
 }
 
 func (s *Snapshot) grepForWords(ctx context.Context, words, extensions []string, found func(path, line string)) error {

@@ -83,7 +83,10 @@ func (c *changeReader) questions(ctx context.Context, jobs []*job) ([]*question,
 	for _, l := range lanes {
 		input.Guidance = append(input.Guidance, c.guidance(l))
 	}
+	var reading sync.WaitGroup
+	reading.Go(func() { c.intent() })
 	divided, err := change.Split(ctx, input)
+	reading.Wait()
 	if err != nil {
 		return nil, err
 	}

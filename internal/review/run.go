@@ -157,9 +157,12 @@ func (r *run) load(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	// Git answers these while the checkout is mapped.
+	var prefetching sync.WaitGroup
+	defer prefetching.Wait()
+	files := sync.OnceValue(func() ruleFiles { return r.readRuleFiles(ctx) })
+	prefetching.Go(func() { files() })
 	if r.session.Head.Commit != "" && r.lanes.readsCheckout() {
-		var prefetching sync.WaitGroup
-		defer prefetching.Wait()
 		prefetching.Go(func() { r.session.PrefetchTree(ctx) })
 	}
 	// A linter's results may lie anywhere.
@@ -179,7 +182,7 @@ func (r *run) load(ctx context.Context) (err error) {
 	if err := r.prepareTree(ctx); err != nil {
 		return err
 	}
-	if err := r.loadTeamRules(ctx); err != nil {
+	if err := r.loadTeamRules(files()); err != nil {
 		return err
 	}
 	// Features are read before findings, the reverse of the order they are written in,

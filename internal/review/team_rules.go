@@ -10,7 +10,7 @@ import (
 
 // loadTeamRules gathers the rules of the caller, of the config and, for questions about a change,
 // of the rule files. Those stay out of prompts about whole features, whose stored answers must hold.
-func (r *run) loadTeamRules(ctx context.Context) error {
+func (r *run) loadTeamRules(files ruleFiles) error {
 	s := r.session
 	given, err := rules.FromConfig("rules", r.options.Rules)
 	if err != nil || !r.lanes.hasModel() {
@@ -22,13 +22,23 @@ func (r *run) loadTeamRules(ctx context.Context) error {
 		}
 	}
 	r.teamRules = slices.Concat(given, s.Rules)
-	if !r.options.readsChange() || s.Settings.File.IgnoreRuleFiles {
-		return nil
+	r.teamRules = append(r.teamRules, files.rules...)
+	s.Warn(files.warnings...)
+	return files.err
+}
+
+// ruleFiles is the outcome of reading the base commit's rule files.
+type ruleFiles struct {
+	rules    rules.Set
+	warnings []string
+	err      error
+}
+
+func (r *run) readRuleFiles(ctx context.Context) (read ruleFiles) {
+	if s := r.session; r.lanes.hasModel() && r.options.readsChange() && !s.Settings.File.IgnoreRuleFiles {
+		read.rules, read.warnings, read.err = rules.FromBase(ctx, s.Checkout, s.Diff, s.Redact)
 	}
-	files, warnings, err := rules.FromBase(ctx, s.Checkout, s.Diff, s.Redact)
-	s.Warn(warnings...)
-	r.teamRules = append(r.teamRules, files...)
-	return err
+	return read
 }
 
 // rulesForWhole returns the rules of a prompt that shows these files whole. In a diff run only the changed ones count.

@@ -82,8 +82,8 @@ func (a *ancestry) firstFailure() error {
 
 // isOwnCommit reports whether a commit is one of the change's.
 func (s *Session) isOwnCommit(ctx context.Context, commit string) bool {
-	if commit == "" {
-		return false
+	if commit == "" || commit == s.Head.Commit {
+		return commit != "" && s.Base() != "" && s.Base() != commit
 	}
 	a := &s.ancestry
 	a.listing.Do(func() {

@@ -147,7 +147,7 @@ func (s *Session) readConfig(ctx context.Context, path string, isOwn bool) ([]by
 		if s.Diff.Base == "" {
 			return nil, config.Checkout, fs.ErrNotExist
 		}
-		data, err := s.Checkout.ReadAt(ctx, s.Diff.Base, relative)
+		data, err := s.readConfigAtBase(ctx, relative)
 		return data, config.Checkout, err
 	case s.startsEmpty():
 		data, err := s.Checkout.ReadAt(ctx, s.Head.Commit, relative)
@@ -166,6 +166,24 @@ func (s *Session) readConfig(ctx context.Context, path string, isOwn bool) ([]by
 	}
 	data, err := readBounded(root.Open(relative))
 	return data, config.Checkout, err
+}
+
+// readConfigAtBase has git look for both usual names at once.
+func (s *Session) readConfigAtBase(ctx context.Context, relative string) (data []byte, err error) {
+	name, usual := s.Checkout.Prefix+relative, []string{s.Checkout.Prefix + checkoutConfigName, s.Checkout.Prefix + defaultStateDir + "/" + ConfigName}
+	if !slices.Contains(usual, name) {
+		return s.Checkout.ReadAt(ctx, s.Diff.Base, relative)
+	}
+	if s.baseConfigs == nil {
+		if s.baseConfigs, err = s.Checkout.ReadFromTop(ctx, s.Diff.Base, usual); err != nil {
+			return nil, err
+		}
+	}
+	file, found := s.baseConfigs[name]
+	if !found || file.IsLink {
+		return nil, fs.ErrNotExist
+	}
+	return file.Content, file.Err
 }
 
 func readBounded(file *os.File, err error) ([]byte, error) {

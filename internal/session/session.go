@@ -45,6 +45,8 @@ type Session struct {
 	environment *config.Settings
 	// configOrigin names the config file, once one has been applied.
 	configOrigin string
+	// baseConfigs is nil until the base commit's config files have been looked for.
+	baseConfigs map[string]repo.StoredFile
 	// checkedOut is the commit that HEAD named when the session began.
 	checkedOut string
 	// isExported is set if agents read a copy of the reviewed files. exported is that copy, unless this is a plan.

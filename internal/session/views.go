@@ -75,11 +75,15 @@ func (s *Session) pathsBeyondHead(ctx context.Context) ([]string, error) {
 }
 
 func (s *Session) treeDigest(ctx context.Context, commit string, differing []string) string {
-	id, err := s.Checkout.Git(ctx, "rev-parse", commit+"^{tree}")
-	if err != nil {
+	var id string
+	if seen := s.workTree.Load(); seen != nil && commit == s.Head.Commit {
+		id = seen.id
+	} else if out, err := s.Checkout.Git(ctx, "rev-parse", commit+"^{tree}"); err == nil {
+		id = string(out)
+	} else {
 		return ""
 	}
-	return text.DigestOf(append([]string{string(id), s.Checkout.Prefix}, differing...)...)
+	return text.DigestOf(append([]string{id, s.Checkout.Prefix}, differing...)...)
 }
 
 // ChangeRules returns the rules of this diff run. The caller must call done.
