@@ -22,11 +22,6 @@ type View struct {
 
 	mu    sync.Mutex
 	marks map[string]map[string]bool
-
-	reading sync.Mutex
-	// contents keeps the first files that were read, since each finding of a change reads the same ones.
-	contents  map[string]Content
-	readBytes int
 }
 
 // History relates a version to those of earlier runs. It is for clawpatch's findings, which say nothing else of their content.
@@ -39,24 +34,10 @@ type History interface {
 	IsUntouched(since, path string) bool
 }
 
-// Content reads a file. One that cannot be read has no lines. The caller must not change them.
+// Content reads a file. One that cannot be read has no lines.
 func (v *View) Content(path string) Content {
-	const maxKeptBytes = 1 << 20
-	v.reading.Lock()
-	defer v.reading.Unlock()
-	content, kept := v.contents[path]
-	if kept {
-		return content
-	}
-	data, err := v.Tree.Read(path)
-	content = Content{Exists: v.Tree.Has(path), Lines: text.Lines(data)}
-	if v.readBytes += len(data); err == nil && v.readBytes <= maxKeptBytes {
-		if v.contents == nil {
-			v.contents = map[string]Content{}
-		}
-		v.contents[path] = content
-	}
-	return content
+	content, _ := v.Tree.Read(path)
+	return Content{Exists: v.Tree.Has(path), Lines: text.Lines(content)}
 }
 
 // Grounds describes this version, for a finding of that severity.

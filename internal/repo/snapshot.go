@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/clawrun/clawrun/internal/derived"
 	"github.com/clawrun/clawrun/internal/text"
@@ -18,6 +19,8 @@ const (
 	// DefaultMaxFileBytes is the size of the largest file that is read, unless an option says otherwise.
 	DefaultMaxFileBytes = 4 << 20
 	startBytes          = 8 << 10
+	// maxKeptBytes bounds the content that a snapshot of a commit keeps. The review of a change reads most files twice.
+	maxKeptBytes = 2 << 20
 )
 
 var (
@@ -61,7 +64,7 @@ type SnapshotOptions struct {
 }
 
 // Snapshot is a fixed list of files whose content cannot change unnoticed. It keeps
-// digests, not content, so its memory does not grow with the size of the files.
+// digests, and little content, so its memory does not grow with the size of the files.
 // It is safe for concurrent use.
 type Snapshot struct {
 	root *os.File
@@ -77,12 +80,16 @@ type Snapshot struct {
 	sifting  sync.Mutex
 	specials []Special
 	blobs    blobReader
+	// readBytes counts what first reads have given.
+	readBytes atomic.Int64
 }
 
 type file struct {
 	entry
 	mu     sync.Mutex
 	digest string
+	// kept is nil unless the content is in memory.
+	kept []byte
 }
 
 // Snapshot lists the checkout's files. The context bounds later reads from git too.
@@ -177,6 +184,9 @@ func (s *Snapshot) Read(path string) ([]byte, error) {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if f.kept != nil {
+		return slices.Clone(f.kept), nil
+	}
 	if f.digest != "" {
 		return s.readAgain(f)
 	}
@@ -185,6 +195,9 @@ func (s *Snapshot) Read(path string) ([]byte, error) {
 		return nil, err
 	}
 	f.digest = text.Digest(content)
+	if s.committed && s.readBytes.Add(int64(len(content))) <= maxKeptBytes {
+		f.kept = slices.Clone(content)
+	}
 	return content, nil
 }
 
