@@ -101,9 +101,12 @@ func (c *Conversation) next(request provider.Request) provider.Request {
 	return request
 }
 
-// keepPending serves the pending turn and stores the conversation.
+// keepPending serves the pending turn and stores the conversation. After a failed write it can be called again.
 func (c *Conversation) keepPending(ctx context.Context) error {
-	c.serve(ctx, *c.pending)
+	if c.pending != nil {
+		c.serve(ctx, *c.pending)
+		c.pending = nil
+	}
 	return c.slot.update(ctx, func(file *answerFile) { file.Turns = c.turns })
 }
 

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/clawrun/clawrun/internal/answer"
+	"github.com/clawrun/clawrun/internal/checks"
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/provider"
 	"github.com/clawrun/clawrun/internal/session"
@@ -35,7 +36,7 @@ const (
 
 // PackTranscript returns a question's transcript as it is stored: redacted, and as gzip of JSON.
 func PackTranscript(q *Question[Answer], reply []byte) []byte {
-	redact := q.Asker.session.Redact
+	redact := func(s string) string { return checks.RedactKeyRemains(q.Asker.session.Redact(s)) }
 	transcript := Transcript{
 		Provider: string(q.Client.Name()), Model: q.Client.Model(),
 		Prompt: redact(q.Request.Prompt), Reply: text.Clip(redact(text.Decode(reply)), maxReplyBytes),

@@ -46,6 +46,25 @@ func privateKeys(content string) []secret {
 	return found
 }
 
+// keyRemains matches a line of a key's body, or the last and shorter one before its footer.
+var keyRemains = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`[A-Za-z0-9+/]{60,}={0,2}|[A-Za-z0-9+/=]{4,}[^A-Za-z-]{0,40}n?[^A-Za-z-]{0,40}-----END [A-Z0-9 ]{0,24}PRIVATE KEY`)
+})
+
+// RedactKeyRemains masks what may be left of a private key in an excerpt that lacks its header. Line breaks stay.
+func RedactKeyRemains(excerpts string) string {
+	return keyRemains().ReplaceAllStringFunc(excerpts, func(match string) string {
+		end := strings.IndexFunc(match, func(r rune) bool { return r > 0x7f || !isBase64(byte(r)) && r != '=' })
+		if end >= 0 {
+			return mask + match[end:]
+		}
+		if match == strings.ToLower(match) || !strings.ContainsAny(match, "0123456789") {
+			return match // A digest, a path or a long name.
+		}
+		return mask
+	})
+}
+
 // keyBodyLength returns where the encoded lines end in body, or 0 if it starts with none.
 func keyBodyLength(body string) int {
 	// Room for headers such as DEK-Info, and for quotes and indentation between lines.

@@ -7,6 +7,7 @@ type GitLab struct {
 	// Project is that of the merge request, which a fork's pipeline does not run in.
 	Project      string `env:"CI_MERGE_REQUEST_PROJECT_PATH" alias:"CI_PROJECT_PATH"`
 	MergeRequest string `env:"CI_MERGE_REQUEST_IID"`
+	SourceSHA    string `env:"CI_MERGE_REQUEST_SOURCE_BRANCH_SHA"`
 	Pipeline     string `env:"CI_PIPELINE_ID"`
 }
 

@@ -31,6 +31,8 @@ type Target struct {
 	PullRequest int
 	// HeadSHA is the pull request's head when the job was triggered, if known.
 	HeadSHA string
+	// MergeRef is set if the job knows no HeadSHA, but that it runs on the forge's test merge.
+	MergeRef bool
 	// MergeQueue is set for a commit that a merge queue made of the pull request. That gets
 	// only a status, and the pull request is only read for its dismissals.
 	MergeQueue bool

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -25,6 +24,8 @@ type Publisher struct {
 	options Options
 	// login is the name that our comments appear under, once it is known.
 	login string
+	// wasHead is the reviewed commit, once the pull request has had it as its head.
+	wasHead string
 }
 
 // Options are the settings of a [Publisher].
@@ -205,8 +206,16 @@ func (pub *Publisher) identify(ctx context.Context) error {
 
 // OwnCommit returns the pull request's commit that a test merge was made of, and any other commit
 // as it is. By default a job checks out a test merge, on which no status would be seen.
+// An author can push a merge that leaves its second parent's code out, so only the job's variables vouch for one.
 func (pub *Publisher) OwnCommit(ctx context.Context, pull Pull, commit string) (string, error) {
-	if commit == pull.Head || !pub.takesComments() {
+	if commit == pull.Head {
+		pub.wasHead = commit
+	}
+	merged := pub.target.HeadSHA
+	if merged == "" && pub.target.MergeRef {
+		merged = pull.Head
+	}
+	if commit == pub.wasHead || commit == merged || merged == "" || !pub.takesComments() {
 		return commit, nil
 	}
 	var parents []string
@@ -216,7 +225,7 @@ func (pub *Publisher) OwnCommit(ctx context.Context, pull Pull, commit string) (
 		}
 		return err
 	})
-	if len(parents) == 2 && slices.Contains([]string{pull.Head, pub.target.HeadSHA}, parents[1]) {
+	if len(parents) == 2 && parents[1] == merged {
 		return parents[1], err
 	}
 	return commit, err

@@ -107,9 +107,10 @@ func (q *question) admit(ctx context.Context, notBefore time.Time) (release func
 	if !q.deadline.IsZero() {
 		defer time.AfterFunc(time.Until(q.deadline), func() { stop(errNoTimeLeft) }).Stop()
 	}
+	drain := q.request.Drain // A retry may replace the request before this goroutine runs.
 	go func() {
 		select {
-		case <-q.request.Drain:
+		case <-drain:
 			stop(ErrDrained)
 		case <-q.client.breaker.open:
 			stop(q.client.breaker.cause)

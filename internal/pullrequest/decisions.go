@@ -42,11 +42,15 @@ func Restore(ctx context.Context, store *state.Store, dismissed []state.Finding)
 }
 
 // Reconsider brings into a run's report what people have decided since, and reaches its verdict again. It asks no reviewer.
-func Reconsider(ctx context.Context, store *state.Store, r *report.Report) error {
+// forged names the files of the store that the change under review wrote.
+func Reconsider(ctx context.Context, store *state.Store, r *report.Report, forged []string) error {
 	before, changed := r.Items, false
 	r.Items = slices.Clone(before)
 	for i := range r.Items {
 		finding := &r.Items[i].Finding
+		if slices.Contains(forged, "findings/"+finding.ID+".json") {
+			continue
+		}
 		stored, err := store.Findings().Get(ctx, finding.ID)
 		if _, unreadable := errors.AsType[*state.UnreadableError](err); unreadable || errors.Is(err, state.ErrNotFound) {
 			continue

@@ -170,7 +170,7 @@ func (j *forgeJob) publish(ctx context.Context, r *run, result *Result) error {
 	err := j.read(ctx)
 	if err == nil && j.discussion != nil {
 		if err = j.takeDismissals(ctx, s); err == nil {
-			err = pullrequest.Reconsider(ctx, s.Store, result.Report)
+			err = reconsider(ctx, s, result.Report)
 		}
 	}
 	if !errors.Is(err, forge.ErrUnauthorized) {
@@ -186,6 +186,14 @@ func (j *forgeJob) publish(ctx context.Context, r *run, result *Result) error {
 		return fmt.Errorf("publish to %s: %w", j.publisher.Name(), err)
 	}
 	return nil
+}
+
+func reconsider(ctx context.Context, s *session.Session, r *report.Report) error {
+	forged, err := s.TrackedStateInScope(ctx)
+	if err != nil {
+		return err
+	}
+	return pullrequest.Reconsider(ctx, s.Store, r, forged)
 }
 
 func (j *forgeJob) redact(message string) string {

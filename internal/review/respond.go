@@ -29,7 +29,7 @@ func Respond(ctx context.Context, workspace *session.Workspace, options Options)
 	if len(j.discussion.Open()) == 0 {
 		return nil, nil
 	}
-	// With the base, the config comes from there. Without it, the pull request's code is not what is checked out.
+	// With the base, the config comes from there. Without it nothing is asked, and no tracked state is believed.
 	base, baseErr := j.base()
 	options.Change, j.answering = session.Scope{Since: base}, true
 	s, err := workspace.Begin(ctx, options.Change)
@@ -43,7 +43,7 @@ func Respond(ctx context.Context, workspace *session.Workspace, options Options)
 
 	responder := &pullrequest.Responder{Discussion: j.discussion, Report: j.discussion.Report, Store: s.Store, Redact: s.Redact}
 	responder.Republish = func(ctx context.Context) (*report.Report, error) {
-		err := pullrequest.Reconsider(ctx, s.Store, responder.Report)
+		err := reconsider(ctx, s, responder.Report)
 		if err == nil {
 			_, err = j.publisher.Publish(ctx, responder.Report, forge.Change{})
 		}

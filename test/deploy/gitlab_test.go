@@ -103,7 +103,7 @@ func TestAMergedResultsPipelineReportsOnlyItsOwnChange(t *testing.T) {
 	repo.Git("checkout", "--quiet", "--detach")
 	repo.Git("merge", "--quiet", "--no-ff", "-m", "Merged results", "feature")
 
-	env := slices.Concat(model.Env(), api.Env(), []string{"CI_MERGE_REQUEST_TARGET_BRANCH_SHA=" + target, "CI_PIPELINE_ID=12"})
+	env := slices.Concat(model.Env(), api.Env(), []string{"CI_MERGE_REQUEST_TARGET_BRANCH_SHA=" + target, "CI_MERGE_REQUEST_SOURCE_BRANCH_SHA=" + repo.Git("rev-parse", "feature"), "CI_PIPELINE_ID=12"})
 	job.start(t, repo, base, env...).Wait().WantExit(9).WantStdout("skips a price", "cart/cart.go:3").WantAbsent("not this author's", gitlabtest.Token)
 	statuses := api.Statuses()
 	if len(api.Notes()) != 2 || len(statuses) != 2 || statuses[1].Description != "fail: 1 high, 1 low" || statuses[1].PipelineID != 12 {

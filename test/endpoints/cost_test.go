@@ -169,7 +169,7 @@ func TestLanesThatNameTheSameModelShareABlock(t *testing.T) {
 	harness.WriteFiles(t, dir, harness.Files{
 		"c.json": `{"lanes": [{"name": "a", "model": "claude-y", "guidance": "Find leaks."}, {"name": "b", "model": "claude-y", "guidance": "Find races."}]}`,
 	})
-	cli.Run("ci", "--all", "--lookups", "0", "--lanes", "general,a,b", "--config", filepath.Join(dir, "c.json")).WantExit(0)
+	cli.Run("ci", "--since=HEAD~1", "--lookups", "0", "--lanes", "general,a,b", "--config", filepath.Join(dir, "c.json")).WantExit(0)
 	wantOnePrefix(t, marked(), 2)
 }
 

@@ -155,3 +155,18 @@ func TestAReadOnlyCheckoutIsToldToKeepItsStateElsewhere(t *testing.T) {
 	r.WithDir(checkout).Run("ci", "--state-dir", ".clawpatch").WantExit(1).WantStderr("give --state-dir a folder outside")
 	r.WithDir(checkout).Run("ci", "--state-dir", harness.TempDir(t)).WantExit(0)
 }
+
+func TestATurnThatWaitsForTheDiskIsServedOnce(t *testing.T) {
+	t.Parallel()
+	r, breakDisk := fullDisk(t)
+	r.model.Handle("", harness.LookUp(harness.Search("Total")))
+	process, gate := r.startHeld(1, "review", "--lookups", "5")
+	mend := breakDisk()
+	gate.Release()
+	process.WaitStderr("for the disk")
+	mend()
+	process.Wait().WantExit(0)
+	if r.model.WantCount(2); len(r.model.Calls()[1].Results) != 1 {
+		t.Errorf("the second call has the results %+v", r.model.Calls()[1].Results)
+	}
+}

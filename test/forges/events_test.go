@@ -113,7 +113,7 @@ func TestATestMergeIsComparedWithItsOwnParent(t *testing.T) {
 			r.repo.Git("checkout", "--quiet", "-b", "merge", "main")
 			r.repo.Commit("Someone else's", harness.Files{"tax/tax.go": "package tax\n\n// BUG(critical): Tax is wrong\n"})
 			r.repo.Git("merge", "--quiet", "--no-ff", "-m", "Test merge", "feature")
-			r.ci().WantExit(9)
+			r.ci("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA=" + head).WantExit(9)
 			r.wantCounts(1, 2, 0)
 			if state, text := r.status(head); state != "failure" || text != "fail: 1 high, 1 medium, 1 low" {
 				t.Errorf("the head's status is %s (%s)", state, text)

@@ -134,13 +134,13 @@ func TestThreeReplicasThroughAKillARestartAndAPause(t *testing.T) {
 		return client
 	}
 	ids := map[string]string{}
-	// catch holds the calls of one run, with three more runs under way, and takes its replica out of clients.
+	// catch holds the call of one run, with three more runs under way, and takes its replica out of clients.
 	catch := func(round int) (*harness.Gate, string) {
 		gate := model.HoldIf(func(call harness.Call) bool { return strings.HasPrefix(call.Paths()[0], names[round]) })
 		for _, name := range append([]string{names[round]}, names[3+3*round:6+3*round]...) {
 			ids[name] = anyone().Submit(engine.RepoDir, name, "main")
 		}
-		gate.WaitFor(features)
+		gate.WaitFor(1)
 		gate.Bypass()
 		return gate, anyone().Run(ids[names[round]]).Worker
 	}

@@ -24,7 +24,7 @@ func TestFiftyRunsThroughTenRedeploys(t *testing.T) {
 	engine.Require(t)
 	const runs, features, redeploys = 50, 2, 10
 	repo, model := harness.NewRepo(t, harness.Packages(1)), harness.NewModel(t)
-	// Answers take their time, so that a kill finds some features answered and others in flight.
+	// Answers take their time, so that a kill finds some changes answered and others in flight.
 	model.Handle("", func(call harness.Call) harness.Reply {
 		time.Sleep(time.Duration(call.Number%4) * 100 * time.Millisecond)
 		return harness.DefaultReply(call)
@@ -60,7 +60,7 @@ func TestFiftyRunsThroughTenRedeploys(t *testing.T) {
 	// storedAt holds the number of calls by which each package's answer was on the volume.
 	storedAt := map[string]int{}
 	for generation := 1; generation <= redeploys; generation++ {
-		model.WaitFor(min(model.Count()+1+random.IntN(5), runs*features))
+		model.WaitFor(min(model.Count()+1+random.IntN(5), runs))
 		time.Sleep(time.Duration(random.IntN(1200)) * time.Millisecond)
 		container.Kill()
 		for name, content := range harness.ReadTree(t, spec.State.Snapshot(), "repos") {
@@ -88,8 +88,14 @@ func TestFiftyRunsThroughTenRedeploys(t *testing.T) {
 	}
 	equal(t, "summaries", len(api.Comments()), runs)
 	equal(t, "inline comments", len(api.Inline()), runs*features)
-	equal(t, "statuses", len(api.Statuses()), runs)
-	equal(t, "writes, of which a run needs three", api.Writes(), 3*runs)
+	pending := map[string]bool{}
+	for _, status := range api.Statuses() {
+		if status.State == "pending" {
+			pending[status.Commit] = true
+		}
+	}
+	equal(t, "statuses, with at most one that is pending for each run", len(api.Statuses()), runs+len(pending))
+	equal(t, "writes, of which a result needs three", api.Writes(), 3*runs+len(pending))
 
 	listen := "CLAWPATCH_LISTEN=" + strings.TrimPrefix(client.URL, "http://")
 	container.Exec("sh", "-c", listen+" clawrun healthcheck").Wait().WantExit(0)

@@ -154,3 +154,14 @@ func TestLookupsLeaveOutWhatTheUserExcludes(t *testing.T) {
 	want(r, "the search finds other files", strings.Contains(results[1].Content, pagesPath), true)
 	want(r, "the file is named", strings.Contains(results[1].Content+results[2].Content, "private"), false)
 }
+
+func TestATranscriptHoldsNoPartOfAKeyWhoseHeaderWasNotShown(t *testing.T) {
+	const line, last = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj", "Xq7Lm2Pz9w=="
+	notes := "-----BEGIN PRIVATE" + " KEY-----\n" + strings.Repeat(line+"\n", 400) + last + "\n-----END PRIVATE KEY-----\n"
+	r := onFiles(t, shopWithNotes(notes))
+	r.branch("pr", harness.Files{notesPath: notes + "BUG(high): below the key\n"})
+	r.gate(9)
+	r.wantInPrompt(line, last)
+	want(r, "the header is in the prompt", strings.Contains(r.lastCall().Prompt, "BEGIN"), false)
+	r.cli.Run("show", r.report()[0].ID, "--transcript").WantExit(0).WantStdout("END PRIVATE KEY", "below the key").WantAbsent(line[8:24], last[:8])
+}

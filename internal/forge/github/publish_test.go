@@ -175,6 +175,7 @@ func TestARunOfAnOldCommitLeavesTheHeadsVerdictAlone(t *testing.T) {
 func TestAReviewOfTheTestMergeSetsItsStatusOnTheHead(t *testing.T) {
 	f := newFixture(t)
 	head := f.git.Head()
+	f.target.MergeRef = true
 	f.git.Git("checkout", "--detach", "main")
 	f.git.Git("merge", "--no-ff", "-m", "Test merge", "feature")
 	f.publish(f.report(finding("a", 10, 10)))

@@ -45,6 +45,7 @@ func JobFrom(repository, ref, eventPath string) (Job, error) {
 		job.PullRequest = number
 	}
 	if eventPath == "" {
+		job.MergeRef = job.PullRequest != 0 && strings.HasSuffix(strings.TrimSpace(ref), "/merge")
 		return job, nil
 	}
 	e, err := readEvent(eventPath)

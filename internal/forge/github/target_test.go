@@ -37,7 +37,7 @@ func TestJobFrom(t *testing.T) {
 			if err == nil || !strings.Contains(err.Error(), test.problem) {
 				t.Errorf("%+v: got %v", test, err)
 			}
-		} else if err != nil || got.Target != (forge.Target{Owner: "acme", Repo: "shop", PullRequest: test.pull, HeadSHA: test.head}) {
+		} else if err != nil || got.Target != (forge.Target{Owner: "acme", Repo: "shop", PullRequest: test.pull, HeadSHA: test.head, MergeRef: strings.HasSuffix(test.ref, "/merge")}) {
 			t.Errorf("%+v: got %+v, %v", test, got, err)
 		}
 	}

@@ -43,7 +43,7 @@ func (p *Pulls) respond(ctx context.Context, as role, request queue.Request) err
 			},
 		}
 		if err == nil && responder.Report == nil {
-			responder.Report, err = p.reportOn(ctx, request, request.Head)
+			responder.Report, _, err = p.reportOn(ctx, request, request.Head)
 		}
 		if err != nil {
 			return err

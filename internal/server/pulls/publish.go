@@ -83,7 +83,7 @@ func (p *Pulls) Publish(
 }
 
 func (p *Pulls) reconsider(ctx context.Context, request queue.Request, result *report.Report) error {
-	return p.withStore(ctx, request, func(store *state.Store) error { return pullrequest.Reconsider(ctx, store, result) })
+	return p.withStore(ctx, request, func(store *state.Store) error { return pullrequest.Reconsider(ctx, store, result, nil) })
 }
 
 // republish brings the review of a pull request's head up to date with people's decisions,
@@ -97,7 +97,8 @@ func (p *Pulls) republish(ctx context.Context, request queue.Request) (result *r
 				return err
 			}
 		}
-		if result, err = p.reportOn(ctx, request, head); err == nil && result == nil {
+		var hasRun bool
+		if result, hasRun, err = p.reportOn(ctx, request, head); err == nil && !hasRun {
 			// The run may be forgotten, while its summary remembers it.
 			var discussion *forge.Discussion
 			if discussion, err = publisher.Discussion(ctx); err == nil && discussion.Report != nil && discussion.Report.Commit == head {
@@ -115,25 +116,33 @@ func (p *Pulls) republish(ctx context.Context, request queue.Request) (result *r
 	return result, err
 }
 
-// reportOn returns the report of a pull request's newest run on a commit, or nil.
-func (p *Pulls) reportOn(ctx context.Context, request queue.Request, commit string) (*report.Report, error) {
+// reportOn returns the newest report of a pull request's runs on a commit, or nil. One that
+// was made against another base than the newest run's does not count.
+func (p *Pulls) reportOn(ctx context.Context, request queue.Request, commit string) (_ *report.Report, hasRun bool, _ error) {
 	const pageSize, maxPages = 50, 20
 	filter := queue.Filter{Repo: request.Repo, Limit: pageSize}
+	var base string
 	for range maxPages {
 		runs, err := p.Queue.List(ctx, filter)
 		for _, run := range runs {
-			if filter.Before = run.ID; run.Group() != request.Group() || run.Commit != commit {
+			if filter.Before = run.ID; run.Group() != request.Group() || run.Commit != commit && run.Head != commit {
+				continue
+			}
+			if !hasRun {
+				base, hasRun = run.Base, true
+			}
+			if run.Base != base {
 				continue
 			}
 			if result, err := p.Reports.Get(ctx, run); !errors.Is(err, queue.ErrNoReport) {
-				return result, err
+				return result, true, err
 			}
 		}
 		if err != nil || len(runs) < pageSize {
-			return nil, err
+			return nil, hasRun, err
 		}
 	}
-	return nil, nil
+	return nil, hasRun, nil
 }
 
 // syncStatus gives a run's commit the status that the run has no report for: pending
