@@ -2,12 +2,13 @@ package ask
 
 import (
 	"context"
+	"errors"
 
 	"github.com/clawrun/clawrun/state"
 )
 
-// Lease names the lease that a question is asked under. It only saves money: answers are stored
-// outside every lease, so nothing is lost if two runs do ask at once.
+// Lease names the lease that a question is asked under. Answers are stored outside
+// every lease, so nothing is lost if two runs do ask at once. Only the holder goes on with its own.
 type Lease struct {
 	Key   Key
 	RunID string
@@ -49,6 +50,7 @@ func (q *Question[T]) waitForTurn(ctx context.Context) (done func(), err error) 
 	if lease.Reclaimed() != nil && q.Lease.Reclaimed != nil {
 		q.Lease.Reclaimed(lease.Reclaimed())
 	}
+	q.held = lease
 	done = func() {
 		s.Release(ctx, lease)
 		endTurn()
@@ -58,4 +60,24 @@ func (q *Question[T]) waitForTurn(ctx context.Context) (done func(), err error) 
 		return nil, err
 	}
 	return done, nil
+}
+
+// keepIfStillHeld stores the answer that has arrived. If another run took the question over meanwhile, that
+// run's answer stands, since a verdict may rest on it. If it has none yet, this one is stored but not used.
+func (q *Question[T]) keepIfStillHeld(ctx context.Context) (*T, error) {
+	if q.held == nil {
+		return q.keepResult(ctx)
+	}
+	closing, cancel := q.Asker.session.Closing(ctx)
+	defer cancel()
+	lost := q.held.Check(closing)
+	if !errors.Is(lost, state.ErrLeaseLost) {
+		return q.keepResult(ctx)
+	}
+	if err := q.LookUp(closing); err == nil && q.Answer != nil {
+		return q.Answer, nil
+	}
+	_, err := q.keepResult(ctx)
+	q.Answer = nil
+	return nil, errors.Join(lost, err)
 }

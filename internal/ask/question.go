@@ -5,6 +5,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/failure"
 	"github.com/clawrun/clawrun/internal/provider"
+	"github.com/clawrun/clawrun/state"
 )
 
 // Slot is where the answer to one question is kept.
@@ -32,6 +33,8 @@ type Question[T any] struct {
 	// Answer is set once the store or the reviewer has given it.
 	Answer *T
 
+	// held is the lease that the question is being asked under, or nil.
+	held     *state.Lease
 	lookedUp bool
 	// reserved is set once the question has been counted as reused, or has its next call in the budget.
 	reserved bool
@@ -95,7 +98,7 @@ func (q *Question[T]) Ask(ctx context.Context) (*T, error) {
 	if err := q.converse(ctx, reserved); err != nil {
 		return nil, err
 	}
-	return q.keepResult(ctx)
+	return q.keepIfStillHeld(ctx)
 }
 
 // converse calls until the reviewer answers. The budget has reserved the first call.

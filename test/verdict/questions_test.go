@@ -2,8 +2,11 @@ package verdict_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/clawrun/clawrun/state"
@@ -153,4 +156,31 @@ func TestFindingsWaitForTheirFeaturesLease(t *testing.T) {
 	harness.Must(t, store.Close())
 	waiting.Wait().WantExit(0)
 	r.model.WantCount(1)
+}
+
+func TestARunThatLostItsQuestionDoesNotReplaceItsSuccessorsAnswer(t *testing.T) {
+	onBothBackEnds(t, shop(), func(r *rig) {
+		r.cli = r.cli.WithEnv("CLAWPATCH_LOCK_PROBE=false", "CLAWPATCH_LOCK_STALE_MS=1000")
+		r.branch("pr", perPage("0"))
+		gate := r.model.Hold()
+		sleeper := r.cli.Start(gateArgs...)
+		gate.WaitFor(1)
+		gate.Bypass()
+		sleeper.Signal(syscall.SIGSTOP)
+		if r.stateDir != "" {
+			// On one host a stopped holder is alive, so its lease has to be taken by hand.
+			leases, _ := filepath.Glob(filepath.Join(r.stateDir, "leases", "ask-*"))
+			harness.Must(r, os.Remove(leases[0]))
+		}
+		r.says(division("high"))
+		r.gate(9)
+
+		r.says()
+		gate.Release()
+		sleeper.Signal(syscall.SIGCONT)
+		if exit := sleeper.Wait().ExitCode; exit != 9 && exit != 7 {
+			r.Errorf("the replaced run ended with %d", exit)
+		}
+		want(r, "calls of a later run", r.gate(9).Calls, 0)
+	})
 }
