@@ -62,22 +62,21 @@ func (q *Question[T]) waitForTurn(ctx context.Context) (done func(), err error) 
 	return done, nil
 }
 
-// keepIfStillHeld stores the answer that has arrived. If another run took the question over meanwhile, that
-// run's answer stands, since a verdict may rest on it. If it has none yet, this one is stored but not used.
-func (q *Question[T]) keepIfStillHeld(ctx context.Context) (*T, error) {
-	if q.held == nil {
-		return q.keepResult(ctx)
-	}
+// keepUnlessOvertaken stores the answer that has arrived. If a run that took over has stored one meanwhile, that one
+// stands, since a verdict may rest on it. If that run is still asking, this answer is stored but not used.
+func (q *Question[T]) keepUnlessOvertaken(ctx context.Context) (*T, error) {
 	closing, cancel := q.Asker.session.Closing(ctx)
 	defer cancel()
-	lost := q.held.Check(closing)
-	if !errors.Is(lost, state.ErrLeaseLost) {
-		return q.keepResult(ctx)
-	}
 	if err := q.LookUp(closing); err == nil && q.Answer != nil {
 		return q.Answer, nil
 	}
-	_, err := q.keepResult(ctx)
-	q.Answer = nil
-	return nil, errors.Join(lost, err)
+	answer, err := q.keepResult(ctx)
+	if err != nil || q.held == nil {
+		return answer, err
+	}
+	if lost := q.held.Check(closing); errors.Is(lost, state.ErrLeaseLost) {
+		q.Answer = nil
+		return nil, lost
+	}
+	return answer, nil
 }

@@ -98,7 +98,7 @@ func (q *Question[T]) Ask(ctx context.Context) (*T, error) {
 	if err := q.converse(ctx, reserved); err != nil {
 		return nil, err
 	}
-	return q.keepIfStillHeld(ctx)
+	return q.keepUnlessOvertaken(ctx)
 }
 
 // converse calls until the reviewer answers. The budget has reserved the first call.
