@@ -55,6 +55,8 @@ type Grounds struct {
 	// Tree is a digest of all files, and Content one of the files of the feature that was read whole.
 	Tree    string `json:"tree,omitempty"`
 	Content string `json:"content,omitempty"`
+	// ReadMore is set if the reviewer may have read files that Content does not cover.
+	ReadMore bool `json:"readMore,omitempty"`
 	// Change is set if this holds only where a change is present.
 	Change bool `json:"change,omitempty"`
 	// Added and Removed are marks of that change, or of the one that fixed the finding: what its files

@@ -113,6 +113,8 @@ func (c *Change) speaksForBase(stored *state.Finding, s *state.Grounds) bool {
 		return base.hasWholeChange(s)
 	case s.Commit != "" && base.Contains(s.Commit):
 		return true
+	case s.ReadMore:
+		return false // Its cause may lie in a file that the base has otherwise.
 	default:
 		file, _ := base.Tree.Digest(CitedPath(stored)) // A missing file has none.
 		return s.Content != "" && (s.Content == file || s.Content == c.ContentAtBase(CitedPath(stored)))

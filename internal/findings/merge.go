@@ -14,6 +14,8 @@ type Report struct {
 	Findings []answer.Finding
 	// ByModel is false for a linter and for the built-in checks.
 	ByModel bool
+	// ReadMore is set if the answer may rest on more than its prompt: on look-ups, or on what an agent read.
+	ReadMore bool
 	// Answer is the key of the stored answer, if that has a transcript.
 	Answer string
 	// Changed lists the changed files that the question was about, and Code is how it showed them.

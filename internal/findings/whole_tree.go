@@ -44,7 +44,7 @@ func (w WholeTree) Entry(reported *Reported, content string) Entry {
 	if sighting.Commit == "" {
 		_, sighting.Commit = view.Identify()
 	}
-	sighting.Severity, sighting.Answer = finding.Severity, reported.From.Answer
+	sighting.Severity, sighting.Answer, sighting.ReadMore = finding.Severity, reported.From.Answer, reported.From.ReadMore
 	entry.Record.Sightings = []state.Grounds{sighting}
 	return entry
 }

@@ -81,6 +81,7 @@ func mayGate(stored *ask.Answer, failOn state.Severity) bool {
 // emptyReport describes the question's answer, without its findings.
 func (q *question) emptyReport() findings.Report {
 	report := findings.Report{Lane: q.lane.name, ByModel: true, TeamRules: q.rules.Text()}
+	report.ReadMore = len(q.call.Answer.Lookups) > 0 || q.lane.client.ReadsCheckout()
 	if q.call.Answer.Transcript != nil {
 		report.Answer = q.key.Digest
 	}

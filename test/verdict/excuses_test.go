@@ -94,3 +94,26 @@ func TestARenameToASecretsNameIsShownWithoutItsLines(t *testing.T) {
 	r.wantInPrompt("renamed from " + guardPath)
 	want(r, "its lines are sent", strings.Contains(r.lastCall().Prompt, "n == 0"), false)
 }
+
+func TestAWholeTreeRunThatReadOtherFilesOnTheBranchDoesNotExcuseIt(t *testing.T) {
+	for _, reviewer := range []string{"agent", "model with look-ups"} {
+		t.Run(reviewer, func(t *testing.T) {
+			r := onFiles(t, shop())
+			r.branch("pr", perPage("0"))
+			if reviewer == "agent" {
+				r.useAgent()
+			}
+			r.model.Handle("", func(call harness.Call) harness.Reply {
+				switch {
+				case !strings.Contains(call.Prompt, "| \treturn total / config.PerPage"):
+					return harness.ReviewReply()
+				case call.MayLookUp() && len(call.Results) == 0:
+					return harness.ToolReply(harness.ReadLines(configPath))
+				}
+				return harness.ReviewReply(division("high"))
+			})
+			r.cli.Run("ci", "--all", "--lookups", "1", "--fail-on", "high").WantExit(9)
+			r.gate(9)
+		})
+	}
+}

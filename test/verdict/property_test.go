@@ -116,7 +116,9 @@ func (h *history) check(on revision) (exit int) {
 	exit, shared := h.review(h.cli, on)
 	fresh := h.cli.WithEnv("CLAWPATCH_DATABASE_URL=", "CLAWPATCH_STATE_DIR="+harness.TempDir(h))
 	for _, e := range h.events {
-		h.apply(fresh, e)
+		if !h.apply(fresh, e) {
+			h.Fatalf("on a fresh state, %+v finds nothing to decide", e)
+		}
 	}
 	if freshExit, alone := h.review(fresh, on); exit != freshExit || shared.Verdict != alone.Verdict {
 		h.Fatalf("%+v is %s on the shared state and %s on a fresh one\nshared: %+v\nfresh: %+v\nevents: %+v",
