@@ -45,19 +45,23 @@ func PackTranscript(q *Question[Answer], reply []byte) []byte {
 		transcript.Turns = append(transcript.Turns, provider.Turn{Text: turn.Text, Calls: turn.Calls})
 	}
 	var packed bytes.Buffer
-	zip := compressors.Get().(*gzip.Writer)
-	defer compressors.Put(zip)
+	compressing.Lock()
+	defer compressing.Unlock()
+	zip := compressor()
 	zip.Reset(&packed)
 	_ = json.NewEncoder(zip).Encode(transcript) // Strings always encode, and a buffer takes every write.
 	_ = zip.Close()
 	return packed.Bytes()
 }
 
-// compressors are reused, since each holds about a megabyte.
-var compressors = sync.Pool{New: func() any {
-	zip, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // The level is valid.
-	return zip
-}}
+// One compressor serves all calls, since it holds about a megabyte.
+var (
+	compressing sync.Mutex
+	compressor  = sync.OnceValue(func() *gzip.Writer {
+		zip, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // The level is valid.
+		return zip
+	})
+)
 
 // TranscriptOf returns the transcript behind a sighting of a finding, or with a nil sighting behind its last.
 func TranscriptOf(ctx context.Context, s *session.Session, finding *state.Finding, sighting *state.Grounds) (*Transcript, error) {

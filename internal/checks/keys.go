@@ -46,23 +46,35 @@ func privateKeys(content string) []secret {
 	return found
 }
 
-// keyRemains matches a line of a key's body, or the last and shorter one before its footer.
-var keyRemains = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`[A-Za-z0-9+/]{60,}={0,2}|[A-Za-z0-9+/=]{4,}[^A-Za-z-]{0,40}n?[^A-Za-z-]{0,40}-----END [A-Z0-9 ]{0,24}PRIVATE KEY`)
-})
-
 // RedactKeyRemains masks what may be left of a private key in an excerpt that lacks its header. Line breaks stay.
 func RedactKeyRemains(excerpts string) string {
-	return keyRemains().ReplaceAllStringFunc(excerpts, func(match string) string {
-		end := strings.IndexFunc(match, func(r rune) bool { return r > 0x7f || !isBase64(byte(r)) && r != '=' })
-		if end >= 0 {
-			return mask + match[end:]
+	var out strings.Builder
+	done, start := 0, 0
+	for i := 0; i <= len(excerpts); i++ {
+		if i < len(excerpts) && (isBase64(excerpts[i]) || excerpts[i] == '=') {
+			continue
 		}
-		if match == strings.ToLower(match) || !strings.ContainsAny(match, "0123456789") {
-			return match // A digest, a path or a long name.
+		if mayBeKeyLine(excerpts[start:i], excerpts[i:]) {
+			out.WriteString(excerpts[done:start] + mask)
+			done = i
 		}
-		return mask
-	})
+		start = i + 1
+	}
+	return out.String() + excerpts[done:]
+}
+
+// mayBeKeyLine takes a full line of a key's body, and the shorter one before its footer.
+// It spares line numbers, digests, paths and long names.
+func mayBeKeyLine(run, rest string) bool {
+	const digits, fullLine, toFooter = "0123456789", 60, 24
+	if len(run) >= fullLine {
+		return run != strings.ToLower(run) && strings.ContainsAny(run, digits)
+	}
+	if len(run) < 4 {
+		return false
+	}
+	footer := strings.Index(rest[:min(len(rest), toFooter)], "-----END ")
+	return footer >= 0 && strings.Contains(window(rest, footer), "PRIVATE KEY") && strings.Trim(run, digits) != ""
 }
 
 // keyBodyLength returns where the encoded lines end in body, or 0 if it starts with none.
