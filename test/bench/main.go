@@ -3,7 +3,7 @@
 //
 //	go run ./test/bench -peer /path/to/clawpatch -repo /path/to/restic -repo /path/to/hono
 //
-// docs/performance.md describes each row. The program also plays two parts of its own, by the
+// docs/measurements.md describes the rows. The program also plays two parts of its own, by the
 // name that it is started under: the scripted reviewer and the stopwatch.
 package main
 
