@@ -2,8 +2,8 @@ package findings
 
 import (
 	"strings"
-	"unicode"
 
+	"github.com/clawrun/clawrun/internal/outline"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/state"
 )
@@ -55,7 +55,7 @@ func (c *Change) changedLineLike(finding *state.Finding, paths []string) (best *
 		said += " " + string(piece.Quote)
 	}
 	wanted := map[string]bool{}
-	for word := range strings.FieldsFuncSeq(said, isNotInName) {
+	for word := range strings.FieldsFuncSeq(said, outline.NotInName) {
 		wanted[word] = true
 	}
 	type candidate struct {
@@ -74,7 +74,7 @@ func (c *Change) changedLineLike(finding *state.Finding, paths []string) (best *
 					line += " " + strings.Join(hunk.Removed[:min(len(hunk.Removed), 5)], " ")
 				}
 				var shared []string
-				for word := range strings.FieldsFuncSeq(line, isNotInName) {
+				for word := range strings.FieldsFuncSeq(line, outline.NotInName) {
 					if wanted[word] {
 						shared = append(shared, word)
 						uses[word]++
@@ -102,5 +102,3 @@ func (c *Change) changedLineLike(finding *state.Finding, paths []string) (best *
 func onLine(path string, number int) *state.Evidence {
 	return &state.Evidence{Path: path, StartLine: state.Line(number), EndLine: state.Line(number)}
 }
-
-func isNotInName(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }

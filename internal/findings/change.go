@@ -64,8 +64,8 @@ func (c *Change) mayBeReworded(reported *answer.Finding, knownID string, at anch
 		return false
 	case c.OwnSighting(stored) != nil:
 		return true
-	case len(stored.Sightings) > 0 && c.Known.View.Sighting(stored) == nil:
-		return false // It is another branch's.
+	case c.Known.View.IsOfAnotherBranch(stored):
+		return false
 	}
 	knownLines := []state.Evidence{{Path: at.Path, StartLine: state.Line(at.Start), EndLine: state.Line(at.End)}}
 	isNewCode := citesAddedLine(reported.Evidence[:min(1, len(reported.Evidence))], c.Diff) && !citesAddedLine(knownLines, c.Diff)

@@ -108,3 +108,8 @@ func (v *View) Sighting(finding *state.Finding) *state.Grounds {
 	}
 	return nil
 }
+
+// IsOfAnotherBranch reports whether a finding has sightings, and none that holds here.
+func (v *View) IsOfAnotherBranch(f *state.Finding) bool {
+	return len(f.Sightings) > 0 && v.Sighting(f) == nil
+}

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -73,7 +74,7 @@ func (c *collector) mayExpire(f *state.Finding) bool {
 	return dated && c.now.Sub(updated) > c.KeepRuns && len(f.LinkedPatchAttemptIDs) == 0 &&
 		len(f.Sightings) > 0 && !slices.ContainsFunc(f.Sightings, func(s state.Grounds) bool { return !s.Change }) &&
 		!slices.ContainsFunc(f.History, func(d state.Decision) bool { return d.Kind == state.DecisionTriage }) &&
-		f.Status != state.FindingFalsePositive && f.Status != state.FindingWontFix && !c.Tracked[path.Join("findings", f.ID+".json")]
+		!findings.IsDismissal(f.Status) && !c.Tracked[path.Join("findings", f.ID+".json")]
 }
 
 // expireFindingsOf works under the lease that a review commits under, and leaves a busy feature for next time.

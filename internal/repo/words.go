@@ -10,8 +10,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/clawrun/clawrun/internal/git"
 )
@@ -67,17 +67,18 @@ func (s *Snapshot) scanForWords(ctx context.Context, words, extensions []string,
 	eligible := slices.DeleteFunc(slices.Clone(s.paths), func(path string) bool { return !hasExtension(path, extensions) })
 	for paths := range slices.Chunk(eligible, batchFiles) {
 		hits := make([][]string, len(paths))
-		var next atomic.Int64
-		var readers sync.WaitGroup
-		for range min(runtime.GOMAXPROCS(0), len(paths)) {
-			readers.Go(func() {
-				for i := next.Add(1) - 1; i < int64(len(paths)) && ctx.Err() == nil; i = next.Add(1) - 1 {
-					hits[i] = s.linesWith(paths[i], holdsWord)
+		var readers errgroup.Group
+		readers.SetLimit(runtime.GOMAXPROCS(0))
+		for i, path := range paths {
+			readers.Go(func() error {
+				if ctx.Err() == nil {
+					hits[i] = s.linesWith(path, holdsWord)
 				}
+				return context.Cause(ctx)
 			})
 		}
-		if readers.Wait(); ctx.Err() != nil {
-			return context.Cause(ctx)
+		if err := readers.Wait(); err != nil {
+			return err
 		}
 		for i, lines := range hits {
 			for _, line := range lines {

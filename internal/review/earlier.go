@@ -48,8 +48,8 @@ func relate(rules *findings.Change, stored *state.Finding, near map[string]bool)
 		return e, false
 	}
 	e.own = rules.OwnSighting(stored)
-	if e.own == nil && len(stored.Sightings) > 0 && rules.Known.View.Sighting(stored) == nil {
-		return e, false // It is another branch's.
+	if e.own == nil && rules.Known.View.IsOfAnotherBranch(stored) {
+		return e, false
 	}
 	e.current, e.holds = rules.Known.Current(stored)
 	e.atBase = !findings.IsDismissal(e.current.Status) && rules.IsKnownAtBase(stored, state.SeverityLow)

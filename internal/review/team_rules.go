@@ -21,8 +21,7 @@ func (r *run) loadTeamRules(files ruleFiles) error {
 			s.Warn(fmt.Sprintf("%s matches no file; its paths start at the root, as in **/*.sql", rule.Source))
 		}
 	}
-	r.teamRules = slices.Concat(given, s.Rules)
-	r.teamRules = append(r.teamRules, files.rules...)
+	r.teamRules = slices.Concat(given, s.Rules, files.rules)
 	s.Warn(files.warnings...)
 	return files.err
 }

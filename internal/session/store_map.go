@@ -95,8 +95,8 @@ func (s *Session) StoreMap(ctx context.Context, m *CheckoutMap, changes MapChang
 func (s *Session) moveFindings(ctx context.Context, m *CheckoutMap, known *findings.Known) error {
 	ownerOf, gained, touched := map[string]string{}, map[string][]string{}, map[string]bool{}
 	for _, finding := range known.All() {
-		if m.IsPartial() && len(finding.Sightings) > 0 && known.View.Sighting(finding) == nil {
-			continue // It is another branch's, and a search for its code would be in vain.
+		if m.IsPartial() && known.View.IsOfAnotherBranch(finding) {
+			continue // A search for its code would be in vain.
 		}
 		place, holds := known.Index.Locate(*finding)
 		owner, owned := m.Owner(place.Path)
