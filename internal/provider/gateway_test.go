@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -34,6 +35,11 @@ func ask(t *testing.T, options Options, request Request) (reply string, usage Us
 	request.Accept = func(text []byte) error { reply = string(text); return nil }
 	usage, err = client.Ask(t.Context(), request)
 	return reply, usage, err
+}
+
+func sameCounts(got, want Usage) bool {
+	got.Origin = Origin{}
+	return reflect.DeepEqual(got, want)
 }
 
 func serve(t *testing.T, handle func(w http.ResponseWriter, r *http.Request, body string)) Options {
@@ -68,7 +74,7 @@ func TestGatewayRequest(t *testing.T) {
 	options.Settings.Gateway.BaseURL += "/?api-version=1"
 	options.Settings.Gateway.OpenAIKey, options.Settings.Effort = "the-other-key", config.EffortLow
 	reply, usage, err := ask(t, options, Request{Prompt: "é?"})
-	if want := (Usage{Attempts: 1, Replies: 1, InputTokens: 11, OutputTokens: 3, CostUSD: 0.25}); err != nil || reply != "answer" || usage != want {
+	if want := (Usage{Attempts: 1, Replies: 1, InputTokens: 11, OutputTokens: 3, CostUSD: 0.25}); err != nil || reply != "answer" || !sameCounts(usage, want) {
 		t.Errorf("got %q, %+v, %v", reply, usage, err)
 	}
 }

@@ -60,7 +60,7 @@ func TestAConversationInTheMessagesAPI(t *testing.T) {
 	}
 	_, usage, err := ask(t, options, request)
 	want := Usage{Attempts: 1, Replies: 1, InputTokens: 125, CachedTokens: 100, CacheWriteTokens: 20, OutputTokens: 30, ReasoningTokens: 7, CostUSD: 5 + 60 + 60}
-	if err != nil || usage != want {
+	if err != nil || !sameCounts(usage, want) {
 		t.Fatalf("got %+v, %v", usage, err)
 	}
 	last := request

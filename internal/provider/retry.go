@@ -187,6 +187,7 @@ func (q *question) callOnce(ctx context.Context, started time.Time) *Error {
 	switch {
 	case failed == nil:
 		if failed = q.accept(got); failed == nil {
+			q.usage.Origin = Origin{Provider: client.Name(), Model: client.Model(), Dropped: got.Dropped}
 			return nil
 		}
 	case ctx.Err() != nil:

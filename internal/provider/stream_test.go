@@ -139,7 +139,7 @@ func TestTokensAndCost(t *testing.T) {
 		options := respond(t, 200, events(delta(`"content":"answer"`), finish("stop"), `{"choices":[],"usage":{`+test.usage+`}}`, "[DONE]"))
 		options.Settings.Prices = []string{"other=1/1", "m=2e6/10e6/0.5e6"}
 		test.want.Attempts, test.want.Replies = 1, 1
-		if _, usage, err := ask(t, options, Request{}); err != nil || usage != test.want {
+		if _, usage, err := ask(t, options, Request{}); err != nil || !sameCounts(usage, test.want) {
 			t.Errorf("%s: %+v, %v", name, usage, err)
 		}
 	}

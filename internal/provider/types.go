@@ -21,10 +21,21 @@ type (
 	Turn = attempt.Turn
 	// Usage sums what all attempts at a question cost.
 	Usage = attempt.Usage
+	// Origin says who replied, and what it had to do without.
+	Origin = attempt.Origin
+	// Feature is a part of a request that a reviewer may not take.
+	Feature = attempt.Feature
 	// Error is a provider's failure. Its text is one line and holds no secret.
 	Error = attempt.Error
 	// Kind says why a question got no answer.
 	Kind = attempt.Kind
+)
+
+// The features that may be dropped.
+const (
+	FeatureTools  = attempt.FeatureTools
+	FeatureSchema = attempt.FeatureSchema
+	FeatureEffort = attempt.FeatureEffort
 )
 
 // The kinds of failure.

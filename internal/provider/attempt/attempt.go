@@ -6,6 +6,9 @@ package attempt
 import (
 	"context"
 	"encoding/json"
+	"strings"
+
+	"github.com/clawrun/clawrun/internal/config"
 )
 
 const (
@@ -64,6 +67,8 @@ type Request struct {
 
 	// Tools are the look-ups that the model may ask for. Without any, the fields below are ignored.
 	Tools []Tool
+	// ToolNote tells the model of its tools. It follows the prompt only in a request that does offer them.
+	ToolNote string
 	// Turns are the earlier replies in this conversation, with their results filled in.
 	Turns []Turn
 	// MustAnswer forbids further look-ups.
@@ -104,7 +109,32 @@ type Usage struct {
 	TurnedAway int
 	// Replies counts the attempts that got a whole reply.
 	Replies int
+	// Origin is set if the question got an answer or a turn.
+	Origin Origin
 }
+
+// Origin says who replied, and what it had to do without.
+type Origin struct {
+	Provider config.ProviderName
+	// Model is empty where the provider chooses.
+	Model string
+	// Fallback marks an endpoint that stood in for the reviewer. It never reads the checkout.
+	Fallback bool
+	Dropped  []Feature
+}
+
+// String returns PROVIDER:MODEL, or the provider alone.
+func (o Origin) String() string { return strings.TrimSuffix(string(o.Provider)+":"+o.Model, ":") }
+
+// Feature is a part of a request that a reviewer may not take.
+type Feature string
+
+// The features. Without FeatureSchema, the schema is in the prompt and nothing enforces it.
+const (
+	FeatureTools  Feature = "tools"
+	FeatureSchema Feature = "schema"
+	FeatureEffort Feature = "effort"
+)
 
 // Add adds the tokens and the cost of other, but not its attempts.
 func (u *Usage) Add(other Usage) {
@@ -123,6 +153,8 @@ type Reply struct {
 	Turn  *Turn
 	Usage Usage
 	Form  Form
+	// Dropped lists what the reviewer would not take.
+	Dropped []Feature
 }
 
 // Form says whether an endpoint streamed its reply, and whether it took tools and a schema with the request.

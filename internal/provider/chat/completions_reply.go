@@ -161,7 +161,7 @@ func (a *assembly) add(data []byte) error {
 		return fmt.Errorf("%w: %w", errNotAReply, err)
 	}
 	a.fingerprint = cmp.Or(chunk.Fingerprint, a.fingerprint)
-	if chunk.Usage != nil && chunk.Usage.counted() != (attempt.Usage{}) {
+	if chunk.Usage != nil && *chunk.Usage != (completionUsage{}) {
 		a.usage = chunk.Usage.counted()
 	}
 	if chunk.Error != nil {

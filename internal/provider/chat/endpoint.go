@@ -96,6 +96,9 @@ type call struct {
 func (c *call) run(ctx context.Context) (attempt.Reply, *attempt.Error) {
 	for {
 		sent := c.spoken.fit(c.request)
+		if len(sent.Tools) > 0 && sent.ToolNote != "" {
+			sent.Prompt += "\n" + sent.ToolNote
+		}
 		got, err := c.exchange(ctx, sent, c.spoken)
 		if refused, ok := errors.AsType[*refusal](err); ok {
 			if failed := c.adapt(ctx, sent, refused); failed != nil {
@@ -121,11 +124,18 @@ func (c *call) run(ctx context.Context) (attempt.Reply, *attempt.Error) {
 			return attempt.Reply{}, failed
 		}
 		form := attempt.Form{Streamed: got.streamed, Tools: len(sent.Tools) > 0, Schema: c.spoken.formatFor(sent) == formatSchema}
+		var dropped []attempt.Feature
+		if len(c.request.Tools) > 0 && c.spoken.tools == noTools {
+			dropped = append(dropped, attempt.FeatureTools)
+		}
+		if c.spoken.format != formatSchema && !c.settings.NoSchema {
+			dropped = append(dropped, attempt.FeatureSchema)
+		}
 		if len(got.turn.Calls) > 0 {
 			nameCalls(&got.turn, len(c.request.Turns))
-			return attempt.Reply{Turn: &got.turn, Form: form}, nil
+			return attempt.Reply{Turn: &got.turn, Form: form, Dropped: dropped}, nil
 		}
-		return attempt.Reply{Text: []byte(got.turn.Text), Form: form}, nil
+		return attempt.Reply{Text: []byte(got.turn.Text), Form: form, Dropped: dropped}, nil
 	}
 }
 
