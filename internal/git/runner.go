@@ -67,6 +67,9 @@ func Isolated(environ []string) Runner {
 	return r
 }
 
+// Isolated returns an [Isolated] runner of the same git.
+func (r Runner) Isolated() Runner { return Isolated(r.env) }
+
 // ForFetch returns a runner that reaches remotes by one protocol, with the operator's git
 // config, proxies and certificates. It sees no other part of environ.
 func ForFetch(environ []string, protocol string) Runner {

@@ -47,11 +47,13 @@ type Change struct {
 	OldMode, Mode string
 	// Target is where a symbolic link, or the commit that a submodule, now points to.
 	Target string
+	// EditedInside marks a submodule whose own files differ from the commit that it is at.
+	EditedInside bool
 }
 
 // Diff is the difference between a base commit and the code under review.
 type Diff struct {
-	// Base is a commit id, or "" before the first commit.
+	// Base is a commit id, or "" before the first commit. Of several merge bases it is the newest, and Changes start from their merge.
 	Base string
 	// Changes are sorted by path.
 	Changes []Change
@@ -93,10 +95,10 @@ type DiffOptions struct {
 	IgnoreDirs []string
 }
 
-// patchFlags fix the form of the patch, whatever the config and attributes say.
+// patchFlags fix the form of the patch, whatever the config and attributes say. The limit on renames is that of `git merge`.
 var patchFlags = []string{
 	"--patch", "--unified=0", "--inter-hunk-context=0", "--text", "--no-ext-diff", "--no-textconv", "--no-color",
-	"--find-renames", "-l1000", "--relative", "--no-prefix", "--submodule=short", "--ignore-submodules=dirty",
+	"--find-renames", "-l7000", "--relative", "--no-prefix", "--submodule=short", "--ignore-submodules=dirty",
 }
 
 // Diff lists the changed files with their hunks.
@@ -104,24 +106,36 @@ func (c *Checkout) Diff(ctx context.Context, options DiffOptions) (*Diff, error)
 	if err := c.needGit("reviewing a change"); err != nil {
 		return nil, err
 	}
-	base, head, err := c.ends(ctx, options)
+	bases, head, err := c.ends(ctx, options)
 	if err != nil {
 		return nil, err
+	}
+	base, from := bases[0], c
+	if len(bases) > 1 {
+		dir, err := os.MkdirTemp("", "clawrun-base-")
+		if err != nil {
+			return nil, errorf("merge the change's %d merge bases: %w", len(bases), err)
+		}
+		defer func() { _ = os.RemoveAll(dir) }()
+		if base, err = c.mergeOf(ctx, bases, dir); err != nil {
+			return nil, err
+		}
+		from = c.withEnv("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + dir + "/objects")
 	}
 	var changes []Change
 	ignored := c.folders(options.IgnoreDirs)
 	switch {
 	case options.IncludeDirty:
-		changes, err = c.workTreeChanges(ctx, base, ignored)
+		changes, err = from.workTreeChanges(ctx, base, ignored)
 	case options.Staged:
-		changes, err = c.stagedChanges(ctx, base, ignored)
+		changes, err = from.stagedChanges(ctx, base, ignored)
 	case base != head:
-		changes, err = c.committedChanges(ctx, base, head, ignored)
+		changes, err = from.committedChanges(ctx, base, head, ignored)
 	}
 	if err != nil {
-		return nil, explainPartialClone(err, base, head)
+		return nil, explainPartialClone(err, bases[0], head)
 	}
-	return &Diff{Base: base, Changes: tidy(changes)}, nil
+	return &Diff{Base: bases[0], Changes: tidy(changes)}, nil
 }
 
 func (c *Checkout) committedChanges(ctx context.Context, base, head string, ignored folders) ([]Change, error) {
@@ -141,7 +155,7 @@ func allBut(ignored folders) []string {
 	return pathspec
 }
 
-func (c *Checkout) ends(ctx context.Context, options DiffOptions) (base, head string, err error) {
+func (c *Checkout) ends(ctx context.Context, options DiffOptions) (bases []string, head string, err error) {
 	if options.Head != "" {
 		head, err = c.pinned(ctx, options.Head)
 	} else {
@@ -151,14 +165,14 @@ func (c *Checkout) ends(ctx context.Context, options DiffOptions) (base, head st
 	}
 	switch {
 	case options.FromNothing:
-		return "", head, err
+		return []string{""}, head, err
 	case err != nil || options.Since == "":
-		return head, head, err
+		return []string{head}, head, err
 	case head == "":
-		return "", "", errorf("--since needs a commit, and this branch has none yet; commit first, or use --include-dirty")
+		return nil, "", errorf("--since needs a commit, and this branch has none yet; commit first, or use --include-dirty")
 	}
-	base, err = c.mergeBase(ctx, options.Since, head)
-	return base, head, err
+	bases, err = c.mergeBases(ctx, options.Since, head)
+	return bases, head, err
 }
 
 func explainPartialClone(err error, base, head string) error {
@@ -206,7 +220,30 @@ func (c *Checkout) workTreeChanges(ctx context.Context, base string, ignored fol
 			changes = append(changes, wholeFile(root, e))
 		}
 	}
-	return changes, nil
+	return c.markEditedSubmodules(ctx, changes, ignored)
+}
+
+// markEditedSubmodules opens each as a checkout of its own. Git would look inside with the submodule's filters on.
+func (c *Checkout) markEditedSubmodules(ctx context.Context, changes []Change, ignored folders) ([]Change, error) {
+	entries, err := c.listIndex(ctx)
+	for _, e := range entries {
+		if e.kind != Submodule || ignored.contain(e.path) || !c.observe(&e) || e.kind != Submodule {
+			continue
+		}
+		inner := &Checkout{Root: c.Root + "/" + e.path, git: c.git.In(c.Root + "/" + e.path)}
+		if inner.discover(ctx) == nil && (!inner.IsGit() || inner.Prefix != "") {
+			continue // It is not checked out.
+		}
+		if edits, err := inner.Diff(ctx, DiffOptions{IncludeDirty: true}); err == nil && len(edits.Changes) == 0 {
+			continue
+		}
+		if i := slices.IndexFunc(changes, func(change Change) bool { return change.Path == e.path }); i >= 0 {
+			changes[i].EditedInside = true
+		} else {
+			changes = append(changes, Change{Path: e.path, Kind: Modified, Special: Submodule, EditedInside: true})
+		}
+	}
+	return changes, err
 }
 
 // wholeFile is the change that adds a file. One that cannot be read gets no hunk:

@@ -2,7 +2,6 @@ package repo
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"strings"
@@ -120,30 +119,6 @@ func (c *Checkout) fetchCommand(ctx context.Context, flags string) string {
 		}
 	}
 	return fmt.Sprintf("git fetch %s--tags %s '+refs/heads/*:refs/remotes/%[2]s/*'", flags, remote)
-}
-
-// ErrUnrelated means that two commits share no history.
-var ErrUnrelated = errors.New("no commit in common")
-
-func (c *Checkout) mergeBase(ctx context.Context, ref, head string) (string, error) {
-	// Most refs need no second process. The rest of this finds the others, or says what is wrong.
-	if out, err := c.read(ctx, "merge-base", "--end-of-options", ref+"^{commit}", head); err == nil && isObjectID(chomp(out)) {
-		return chomp(out), nil
-	}
-	commit, err := c.Resolve(ctx, ref)
-	if err != nil {
-		return "", err
-	}
-	out, err := c.read(ctx, "merge-base", commit, head)
-	switch {
-	case git.ExitCode(err) != 1:
-		return chomp(out), err
-	case c.IsShallow(ctx):
-		return "", errorf("this shallow clone lacks the commit where HEAD left %.100q; run: %s",
-			ref, c.fetchCommand(ctx, "--unshallow "))
-	default:
-		return "", errorf("%.100q and HEAD have %w; give a ref from this branch's history", ref, ErrUnrelated)
-	}
 }
 
 // IsAncestor reports whether commit is ancestor or descends from it. A commit that

@@ -9,8 +9,10 @@ import (
 
 // WithIndex returns the checkout as it is with another index file. `git commit -a` and
 // `git commit PATH` name one to their hooks, and it holds what they will commit.
-func (c *Checkout) WithIndex(file string) *Checkout {
-	return &Checkout{Root: c.Root, GitDir: c.GitDir, Prefix: c.Prefix, git: c.git.WithEnv("GIT_INDEX_FILE=" + file)}
+func (c *Checkout) WithIndex(file string) *Checkout { return c.withEnv("GIT_INDEX_FILE=" + file) }
+
+func (c *Checkout) withEnv(variable string) *Checkout {
+	return &Checkout{Root: c.Root, GitDir: c.GitDir, Prefix: c.Prefix, git: c.git.WithEnv(variable)}
 }
 
 func (c *Checkout) listIndex(ctx context.Context) ([]entry, error) {

@@ -3,6 +3,7 @@ package repo
 import (
 	"context"
 	"slices"
+	"strings"
 )
 
 // StoredFile is a file or a link in a commit.
@@ -15,6 +16,7 @@ type StoredFile struct {
 }
 
 // ReadFromTop returns those of the names that a commit has. They start at the top of the repository, not at the root.
+// One that ends in a slash stands for all below it.
 func (c *Checkout) ReadFromTop(ctx context.Context, commit string, names []string) (map[string]StoredFile, error) {
 	const namesPerCommand = 200
 	commit, err := c.pinned(ctx, commit)
@@ -34,7 +36,10 @@ func (c *Checkout) ReadFromTop(ctx context.Context, commit string, names []strin
 			return nil, err
 		}
 		for _, e := range entries {
-			if e.kind != Submodule && slices.Contains(some, e.path) {
+			isNamed := func(name string) bool {
+				return e.path == name || strings.HasSuffix(name, "/") && strings.HasPrefix(e.path, name)
+			}
+			if e.kind != Submodule && slices.ContainsFunc(some, isNamed) {
 				content, err := blobs.read(e.object, DefaultMaxFileBytes)
 				files[e.path] = StoredFile{Content: content, IsLink: e.kind == Symlink, Err: err}
 			}

@@ -6,18 +6,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/clawrun/clawrun/internal/git"
+	"github.com/clawrun/clawrun/internal/text"
 )
 
 // passingCause matches what git, curl and ssh say of a server that is down or a disk that is full.
-var passingCause = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)returned error: (5\d\d|429)|HTTP 5\d\d|could not resolve host|failed to connect|` +
-		`couldn't connect to server|connection (refused|reset|timed out)|network is unreachable|no route to host|empty reply from server|no space left on device`)
-})
+var passingCause = text.Pattern(`(?i)returned error: (5\d\d|429)|HTTP 5\d\d|could not resolve host|failed to connect|` +
+	`couldn't connect to server|connection (refused|reset|timed out)|network is unreachable|no route to host|empty reply from server|no space left on device`)
 
 // IsPassing reports whether git failed for a cause that lies neither in the mirror nor in the request.
 func IsPassing(err error) bool {
@@ -26,9 +23,7 @@ func IsPassing(err error) bool {
 }
 
 // deniedAccess matches a server's refusal, which is no reason to check a mirror that may be huge.
-var deniedAccess = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)returned error: [34]\d\d|authentication failed|could not read username|could not read from remote repository`)
-})
+var deniedAccess = text.Pattern(`(?i)returned error: [34]\d\d|authentication failed|could not read username|could not read from remote repository`)
 
 func mayBeDamage(err error) bool {
 	failed, ok := errors.AsType[*git.Error](err)

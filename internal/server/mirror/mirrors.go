@@ -11,13 +11,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/git"
+	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -138,10 +137,22 @@ func (r *resolver) resolve(ctx context.Context, name string) (string, error) {
 	return "", missing
 }
 
+func (r *resolver) resolveBase(ctx context.Context, base, branch string) (string, error) {
+	commit, err := r.resolve(ctx, base)
+	if branch == "" || err != nil && !errors.Is(err, ErrNoRevision) {
+		return commit, err
+	}
+	if _, err := r.inMirror(ctx, r.gitDir, "merge-base", "--is-ancestor", commit, "refs/heads/"+branch); err == nil {
+		return commit, nil
+	}
+	if tip, err := r.resolve(ctx, branch); !errors.Is(err, ErrNoRevision) {
+		return tip, err
+	}
+	return commit, err
+}
+
 // otherHash matches git's refusal to fetch from a repository whose objects have ids of another hash.
-var otherHash = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`mismatched algorithms: client \w+; server (sha1|sha256)`)
-})
+var otherHash = text.Pattern(`mismatched algorithms: client \w+; server (sha1|sha256)`)
 
 func (r *resolver) fetchBranches(ctx context.Context) error {
 	refspecs := []string{"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"}

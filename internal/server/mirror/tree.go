@@ -34,8 +34,8 @@ type Tree struct {
 const verbatim = "* -text -ident -filter !eol !working-tree-encoding\n"
 
 // Checkout fetches what it must and returns a tree of head that has no files yet. base may be empty.
-// The caller must close the tree.
-func (m *Mirrors) Checkout(ctx context.Context, remote Remote, head, base string) (*Tree, error) {
+// baseBranch, if there is one, stands in for a base that a force-push has taken off it. The caller must close the tree.
+func (m *Mirrors) Checkout(ctx context.Context, remote Remote, head, base, baseBranch string) (*Tree, error) {
 	if err := m.Allowed.Check(remote.Address); err != nil {
 		return nil, err
 	}
@@ -52,14 +52,14 @@ func (m *Mirrors) Checkout(ctx context.Context, remote Remote, head, base string
 	}
 	defer lease.Release(ctx) //nolint:errcheck // A lease that stays is found stale.
 	gitDir := filepath.Join(m.Dir, key, mirrorFolder)
-	tree, err := m.checkout(lease.Context(), &resolver{Mirrors: m, gitDir: gitDir, remote: remote}, head, base)
+	tree, err := m.checkout(lease.Context(), &resolver{Mirrors: m, gitDir: gitDir, remote: remote}, head, base, baseBranch)
 	if mayBeDamage(err) {
 		m.heal(lease.Context(), gitDir)
 	}
 	return tree, err
 }
 
-func (m *Mirrors) checkout(ctx context.Context, r *resolver, head, base string) (*Tree, error) {
+func (m *Mirrors) checkout(ctx context.Context, r *resolver, head, base, baseBranch string) (*Tree, error) {
 	if err := m.open(ctx, r.gitDir, "sha1"); err != nil {
 		return nil, fmt.Errorf("open the mirror: %w", err)
 	}
@@ -69,7 +69,7 @@ func (m *Mirrors) checkout(ctx context.Context, r *resolver, head, base string) 
 	tree.Dir = filepath.Join(tree.home, filepath.Base(r.remote.path))
 	var err error
 	if tree.Commit, err = r.resolve(ctx, head); err == nil && base != "" {
-		tree.Base, err = r.resolve(ctx, base)
+		tree.Base, err = r.resolveBase(ctx, base, baseBranch)
 	}
 	if err != nil {
 		return nil, err

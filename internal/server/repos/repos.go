@@ -49,12 +49,14 @@ func (p *Repos) Checkout(ctx context.Context, run queue.Run, log *slog.Logger) (
 	if p.Tokens.OnGitLab(address) {
 		address = address.WithDotGit() // GitLab answers an address without it by a redirect, which is not followed.
 	}
-	head, base := run.Head, run.Base
+	head, base, baseBranch := run.Head, run.Base, ""
 	if run.Commit != "" {
 		head, base = run.Commit, run.BaseCommit
+	} else if run.Pull != nil && run.Pull.MergeCommit == "" {
+		baseBranch = run.Pull.BaseBranch
 	}
 	token := func(ctx context.Context) (config.Secret, error) { return p.Tokens.ForClone(ctx, address) }
-	tree, err := p.Mirrors.Checkout(ctx, mirror.Remote{Address: address, Token: token}, head, base)
+	tree, err := p.Mirrors.Checkout(ctx, mirror.Remote{Address: address, Token: token}, head, base, baseBranch)
 	if err != nil {
 		return nil, err
 	}
