@@ -1,23 +1,29 @@
 package rules
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/clawrun/clawrun/internal/mapper"
+	"github.com/bmatcuk/doublestar/v4"
+
 	"github.com/clawrun/clawrun/internal/prompt"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/text"
 )
 
-// fileNames are the files that hold rules for the folder that they stand in.
-var fileNames = []string{"REVIEW.md", "AGENTS.md", "CLAUDE.md", ".github/copilot-instructions.md"}
+// fileNames are the files that hold rules for the folder that they stand in. The last is a folder of them.
+var fileNames = []string{"REVIEW.md", "AGENTS.md", "CLAUDE.md", ".github/copilot-instructions.md", instructionsFolder}
+
+const (
+	instructionsFolder = ".github/instructions/"
+	maxImportDepth     = 5
+)
 
 // FromBase reads the rule files that stood above the changed files at the base commit, the nearest first.
 // So a change to a rule file does not govern its own review. redact masks secrets.
@@ -32,28 +38,61 @@ func FromBase(ctx context.Context, checkout *repo.Checkout, diff *repo.Diff, red
 			names = append(names, folder+name)
 		}
 	}
-	files, err := checkout.ReadFromTop(ctx, diff.Base, names)
+	files, err := readWithImports(ctx, checkout, diff.Base, names)
 	if err != nil {
 		return nil, nil, fmt.Errorf("read the rule files: %w", err)
 	}
+	// Teams keep copies of one file under the names that their tools look for.
+	seen := map[[3]string]bool{}
+	var add func(folder, name, applyTo string)
+	add = func(folder, name, applyTo string) {
+		file := files[name]
+		if file.warning != "" && !slices.Contains(warnings, file.warning) {
+			warnings = append(warnings, file.warning)
+		}
+		key := [3]string{folder, applyTo, name}
+		if seen[key] {
+			return
+		}
+		seen[key] = true
+		key[2] = file.guidance
+		if file.guidance != "" && !seen[key] {
+			seen[key], set = true, append(set, fileRule(checkout.Prefix, folder, name, applyTo, redact(file.guidance)))
+		}
+		for _, imported := range file.imports {
+			add(folder, imported, applyTo)
+		}
+	}
+	all := slices.Sorted(maps.Keys(files))
 	for _, folder := range folders {
-		var seen []string
 		for _, name := range fileNames {
-			file, found := files[folder+name]
-			if !found {
-				continue
-			}
-			guidance, warning := guidanceIn(folder+name, file, files)
-			if warning != "" {
-				warnings = append(warnings, warning)
-			}
-			// Teams keep copies of one file under the names that their tools look for.
-			if guidance != "" && !slices.Contains(seen, guidance) {
-				seen, set = append(seen, guidance), append(set, fileRule(checkout.Prefix, folder, name, redact(guidance)))
+			add(folder, folder+name, "")
+		}
+		for _, name := range all {
+			if strings.HasPrefix(name, folder+instructionsFolder) && strings.HasSuffix(name, ".instructions.md") {
+				add(folder, name, files[name].applyTo)
 			}
 		}
 	}
 	return set, warnings, nil
+}
+
+func readWithImports(ctx context.Context, checkout *repo.Checkout, commit string, names []string) (map[string]ruleFile, error) {
+	files := map[string]ruleFile{}
+	for depth := 0; depth <= maxImportDepth && len(names) > 0; depth++ {
+		stored, err := checkout.ReadFromTop(ctx, commit, names)
+		if err != nil {
+			return nil, err
+		}
+		names = nil
+		for name, file := range stored {
+			if _, known := files[name]; !known {
+				files[name] = parseRuleFile(name, file)
+				names = append(names, files[name].imports...)
+			}
+		}
+	}
+	return files, nil
 }
 
 // foldersAbove lists the folders that hold a changed file, the deepest first. Each is named from the
@@ -72,43 +111,21 @@ func foldersAbove(prefix string, diff *repo.Diff) []string {
 	})
 }
 
-// guidanceIn returns the text of a rule file, the same whatever its line ends and encoding.
-func guidanceIn(name string, file repo.StoredFile, all map[string]repo.StoredFile) (guidance, warning string) {
-	ignored := "the rules in " + prompt.ShowPath(name) + " are ignored: "
-	if file.Err != nil {
-		return "", ignored + file.Err.Error()
-	}
-	if file.IsLink {
-		// A link could lead to a secret file. One that leads to a rule file loses nothing.
-		if target, found := all[path.Join(path.Dir(name), string(file.Content))]; found && !target.IsLink {
-			return "", ""
-		}
-		return "", ignored + "it is a symbolic link"
-	}
-	if mapper.IsBinary(file.Content) {
-		return "", ignored + "it is not text; save it as UTF-8"
-	}
-	if text.EncodingOf(file.Content) == text.Legacy && !bytes.Contains(file.Content, []byte{0}) {
-		warning = fmt.Sprintf("the encoding of the rules in %s is not UTF-8: %s", prompt.ShowPath(name), text.LegacyAdvice)
-	}
-	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\x00", "").Replace(strings.Trim(text.Decode(file.Content), "\ufeff\x1a")), "\n")
-	for i, line := range lines {
-		lines[i] = strings.TrimRight(line, " \t")
-	}
-	return strings.TrimSpace(strings.Join(lines, "\n")), warning
-}
-
 // fileRule names the file and its folder from the root, which prefix places in the repository.
-func fileRule(prefix, folder, name, guidance string) *Rule {
-	below, inside := strings.CutPrefix(folder, prefix)
-	rule, scope := &Rule{Source: below + name}, "all files"
-	if !inside {
-		below, rule.Source = "", strings.Repeat("../", strings.Count(prefix, "/")-strings.Count(folder, "/"))+name
-	}
-	if below != "" {
+func fileRule(prefix, folder, name, applyTo, guidance string) *Rule {
+	source, _ := filepath.Rel("/"+prefix, "/"+name) // Both are absolute.
+	rule, scope := &Rule{Source: source}, "all files"
+	if below, inside := strings.CutPrefix(folder, prefix); inside && below != "" {
 		rule.Paths, scope = []string{below}, "files under "+prompt.ShowPath(below)
 	}
-	rule.matches = func(file string) bool { return strings.HasPrefix(file, below) }
+	if applyTo != "" {
+		rule.Paths, scope = []string{folder + applyTo}, "files that match "+text.OneLine(applyTo)
+	}
+	rule.matches = func(file string) bool {
+		below, inside := strings.CutPrefix(prefix+file, folder)
+		// A pattern with no slash, such as *, holds at any depth.
+		return inside && (applyTo == "" || doublestar.MatchUnvalidated("{"+applyTo+"}", below) || doublestar.MatchUnvalidated("{"+applyTo+"}", path.Base(below)))
+	}
 	rule.text = prompt.Unframed("For " + scope + ", from " + prompt.ShowPath(rule.Source) + ":\n" + guidance)
 	return rule
 }

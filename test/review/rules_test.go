@@ -140,7 +140,7 @@ func TestLinksSecretsAndIgnoredRuleFilesStayOutOfThePrompt(t *testing.T) {
 	w.repo.Commit("links", nil)
 	w.repo.Commit("work", harness.Files{"clawpatch.config.json": `{"ignoreRuleFiles": true}`})
 	w.cli = w.cli.WithEnv("DEPLOY_TOKEN=hunter2hunter2hunter2")
-	w.wantRules(lastCommit, "agents").WantStderr("REVIEW.md are ignored: it is a symbolic link").WantAbsent("CLAUDE.md")
+	w.wantRules(lastCommit, "agents").WantStderr(".env are ignored: it is a likely secret file").WantAbsent("CLAUDE.md")
 	if strings.Contains(w.model.Calls()[0].Prompt, "hunter2") {
 		t.Error("a secret reached the prompt")
 	}
