@@ -113,7 +113,13 @@ func (r reader) deserves(skip Skip, change repo.Change, found Skip, content []by
 	if found.Reason == SkipBinary {
 		return !passesForText(change.Path, content)
 	}
-	return skip.Reason == SkipLockfile
+	return skip.Reason == SkipLockfile || r.isMarkedAtBase(change.Path)
+}
+
+// isMarkedAtBase reports whether the base's .gitattributes call a path generated or vendored.
+func (r reader) isMarkedAtBase(file string) bool {
+	base, _ := r.base() // The map fails if the base cannot be listed.
+	return base.marked(file, SkipGenerated, "").applies() || base.marked(file, SkipVendored, "").applies()
 }
 
 // passesForText reports whether binary content may be text that was padded to look binary.

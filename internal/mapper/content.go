@@ -2,8 +2,6 @@ package mapper
 
 import (
 	"bytes"
-	"regexp"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/clawrun/clawrun/internal/text"
@@ -17,9 +15,7 @@ const (
 	binarySampleBytes = 8 << 10
 )
 
-var lfsPointer = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^version https://git-lfs\.github\.com/spec/v1\noid sha256:[0-9a-f]{64}\nsize \d+\n$`)
-})
+var lfsPointer = text.Pattern(`^version https://git-lfs\.github\.com/spec/v1\noid sha256:[0-9a-f]{64}\nsize \d+\n$`)
 
 // isOpaque reports whether content is text that stands for binary data.
 func isOpaque(file string, content []byte) bool {

@@ -5,9 +5,7 @@ import (
 	"encoding/json"
 	"encoding/xml"
 	"path"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/mod/modfile"
@@ -110,12 +108,10 @@ const (
 )
 
 // pythonScript matches `name = package.module:function` in TOML, INI and setup.py.
-var pythonScript = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`([\w.-]+)["']?\s*=\s*["']?([\w.]+):\w`)
-})
+var pythonScript = text.Pattern(`([\w.-]+)["']?\s*=\s*["']?([\w.]+):\w`)
 
 // pythonExtras matches the brackets in `module:function [extra]`, which do not end the list of scripts.
-var pythonExtras = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(:[\w.]+) *\[[\w, -]+\]`) })
+var pythonExtras = text.Pattern(`(:[\w.]+) *\[[\w, -]+\]`)
 
 // refinePlainPython is for a folder that has no package. With nothing to show that it has tests, it has no command.
 func refinePlainPython(m *manifest) {
