@@ -15,7 +15,7 @@ import (
 )
 
 // Version changes whenever the same file could give other findings.
-const Version = "2"
+const Version = "3"
 
 // maxFindings bounds the findings of one file. The worst are kept.
 const maxFindings = 50

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/answer"
+	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -52,8 +53,8 @@ func Redact(message string) string {
 }
 
 // findSecrets returns the secrets in order, with those that overlap joined into one.
-func findSecrets(content string) []secret {
-	all := slices.Concat(privateKeys(content), issuedTokens(content), urlPasswords(content), assignedSecrets(content))
+func findSecrets(content string, known ...secret) []secret {
+	all := slices.Concat(privateKeys(content), issuedTokens(content), urlPasswords(content), assignedSecrets(content), known)
 	slices.SortStableFunc(all, func(a, b secret) int { return cmp.Compare(a.start, b.start) })
 	var joined []secret
 	for _, next := range all {
@@ -70,14 +71,28 @@ func findSecrets(content string) []secret {
 	return joined
 }
 
+// isForClients spots the settings of a web or mobile app, whose Google key is public by design.
+func isForClients(file *source) bool {
+	return containsAny(strings.ToLower(file.content), "firebase", "authdomain", "maps.googleapis", "com.google.android", "google_app_id", "mobilesdk_app_id")
+}
+
 func credentials(file *source) []answer.Finding {
 	var findings []answer.Finding
-	for _, found := range findSecrets(file.content) {
+	isSecretFile := mapper.LikelySecret(file.path) && file.role == production
+	// A plain .env often holds the passwords of a developer's own containers.
+	isDeployed := isSecretFile && hasAny(pathWords(strings.ToLower(file.path)), "prod", "production", "live", "stage", "staging")
+	var settings []secret
+	if isDeployed {
+		settings = secretSettings(file.content)
+	}
+	for _, found := range findSecrets(file.content, settings...) {
 		severity, confidence := state.SeverityHigh, state.ConfidenceHigh
 		switch {
 		case found.proof == byContext && file.role != production:
 			continue
-		case found.proof == byContext:
+		case found.proof == byContext && isSecretFile && !isPublic(file.line(file.lineAt(found.start))):
+			confidence = state.ConfidenceMedium
+		case found.proof == byContext, found.kind == googleKey && isForClients(file):
 			severity, confidence = state.SeverityMedium, state.ConfidenceMedium
 		case found.proof == byArmor && file.role != production:
 			// Tests of TLS and SSH need keys that protect nothing.

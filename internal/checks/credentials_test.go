@@ -97,6 +97,32 @@ func TestPasswords(t *testing.T) {
 	}
 }
 
+func TestPasswordsInSecretFiles(t *testing.T) {
+	const blocker = "high Committed password 1-1"
+	for _, test := range []struct{ path, content, want string }{
+		{".env.production", "DB_PASSWORD=hunter22", blocker},
+		{"deploy/prod/.env", "export SMTP_PASS='SuperSecret123!'\r\n", blocker},
+		{"prod.tfvars", `db_password = "correct-horse"`, blocker},
+		{"secrets.staging.yaml", "  api_key: Tr0ub4dor&3", blocker},
+		{".env.production", "DATABASE_URL=postgres://app:letmein@db/app", blocker},
+		{".env", "DB_PASSWORD=" + random(24), "high Committed secret value 1-1"},
+		{".env", "POSTGRES_PASSWORD=postgres", ""},
+		{".env.production", "VITE_API_KEY=" + random(24), "medium Committed secret value 1-1"},
+		{".env.production.example", "DB_PASSWORD=hunter22", ""},
+		{"test/.env.production", "DB_PASSWORD=hunter22", ""},
+		{".env.production", "A_PASSWORD=\nB_PASSWORD=${PASSWORD}\nC_SECRET=changethis\nD_TOKEN=<fill-in>\nE_SECRET=op://vault/item\n" +
+			"# F_PASSWORD=hunter22\nPASSWORD_MIN_LENGTH=100000\nG_PASSWORD=encrypted:BDqDBibm4\nNEXT_PUBLIC_TOKEN=pk.eyJ1Ijoi", ""},
+	} {
+		wantSummary(t, test.path, test.content, test.want)
+	}
+}
+
+func TestKeysThatProtectNothingDoNotBlock(t *testing.T) {
+	wantSummary(t, "app.js", `{apiKey: "AIza`+random(35)+`", authDomain: "shop"}`, "medium Committed Google API key 1-1")
+	wantSummary(t, "servertest/a.key", armor("PRIVATE KEY", random(64)), "low Committed private key 1-3")
+	wantSummary(t, "latest/a.key", armor("PRIVATE KEY", random(64)), "high Committed private key 1-3")
+}
+
 func TestPrivateKeys(t *testing.T) {
 	first, second, last := random(64), random(63)+"/", random(10)
 	key := armor("RSA PRIVATE KEY", first, second, last)

@@ -1,9 +1,9 @@
 package checks
 
 import (
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/clawrun/clawrun/internal/text"
 )
 
 const (
@@ -13,9 +13,7 @@ const (
 	shortestKeyLine = 40
 )
 
-var keyHeader = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----`)
-})
+var keyHeader = text.Pattern(`^-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----`)
 
 // privateKeys finds armored keys, also inside quoted, escaped, indented or numbered lines.
 // A header without a body is code that handles keys, and not a key.

@@ -1,19 +1,15 @@
 package checks
 
 import (
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/clawrun/clawrun/internal/text"
 )
 
-var urlCredentials = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^://[^\s:/@"']*:([^\s/@"'${}<>\\]{8,})@([\w.-]+)`)
-})
+var urlCredentials = text.Pattern(`^://[^\s:/@"']*:([^\s/@"'${}<>\\]{8,})@([\w.-]+)`)
 
 // assignment matches from the end of a name through its value.
-var assignment = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile("^\\\\?[\"']?\\]?[ \t]*(?::=|=>|=|:)[ \t]*\\\\?([\"'`]?)([\\w+/=.~!@#%^&*-]{12,})(.?)")
-})
+var assignment = text.Pattern("^\\\\?[\"']?\\]?[ \t]*(?::=|=>|=|:)[ \t]*\\\\?([\"'`]?)([\\w+/=.~!@#%^&*-]{12,})(.?)")
 
 // urlPasswords finds user:password@host, where the host could be a real one.
 func urlPasswords(content string) []secret {
@@ -59,6 +55,32 @@ func assignedSecrets(content string) []secret {
 		}
 	}
 	return found
+}
+
+var (
+	secretSetting = text.Pattern(`(?im)^[ \t]*(?:export )?"?[\w.-]*(?:pass(?:word|wd|phrase)?|pwd|secret|token|(?:api|access|secret|private|app)_?key(?:_base)?)"?[ \t]*[=:][ \t]*["']?([^\s"']{6,})` +
+		`|^[^#\n]*://[^\s:/@]*:([^\s/@]{6,})@`)
+	// notASecret matches what stands for a value that is filled in, encrypted or kept elsewhere.
+	notASecret = text.Pattern(`(?i)^([$<{%!/*(\[]|__|@\w+@|\w+://|enc\[|encrypted:|vault:|(\w+\.){2}\w+$|(password|secret|unused|not_?set|redacted|disabled|undefined|enabled),?$)` +
+		`|change.?(me|this|it)|replace|your|example|dummy|placeholder|xxxx|todo`)
+)
+
+// secretSettings finds any literal password, however weak, in a file that exists to hold them.
+func secretSettings(content string) []secret {
+	var found []secret
+	for _, match := range secretSetting().FindAllStringSubmatchIndex(content, -1) {
+		start, end := max(match[2], match[4]), max(match[3], match[5])
+		if !notASecret().MatchString(content[start:end]) && !isPublic(content[match[0]:start]) {
+			found = append(found, secret{"password", start, end, byContext})
+		}
+	}
+	return found
+}
+
+// isPublic spots a setting that a bundler hands to every browser.
+func isPublic(line string) bool {
+	name, _, _ := strings.Cut(line, "=")
+	return containsAny(name, "PUBLIC_", "VITE_", "REACT_APP_", "VUE_APP_", "GATSBY_")
 }
 
 // isAssigned spares most names the regular expression.

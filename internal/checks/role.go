@@ -28,7 +28,8 @@ func roleOf(file string) role {
 		hasAny(slices.Concat(dirWords, nameWords), "invalid", "malformed", "broken", "corrupt", "bad", "fail"):
 		return fixture
 	case hasAny(slices.Concat(dirWords, nameWords), "test", "tests", "testing", "testutil", "testutils", "spec", "e2e", "mock", "mocks",
-		"example", "examples", "sample", "samples", "doc", "docs"), isProse(name):
+		"example", "examples", "sample", "samples", "doc", "docs", "localhost"), isProse(name),
+		slices.ContainsFunc(dirWords, func(word string) bool { return strings.HasSuffix(word, "test") && word != "latest" }):
 		return sample
 	default:
 		return production

@@ -9,9 +9,7 @@ import (
 	"go/token"
 	"io"
 	"path"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -30,9 +28,7 @@ type syntaxError struct {
 }
 
 // quotedValue matches a value that a parser's message repeats, and that could be a secret.
-var quotedValue = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile("\"[^\"]{4,}\"?|`[^`]{4,}`?|[\\w+/=-]{16,}")
-})
+var quotedValue = text.Pattern("\"[^\"]{4,}\"?|`[^`]{4,}`?|[\\w+/=-]{16,}")
 
 func syntax(file *source) []answer.Finding {
 	language, parse := parserFor(file.path)

@@ -5,10 +5,14 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/clawrun/clawrun/internal/text"
 )
 
 // longestToken bounds the text that a pattern is tried on.
 const longestToken = 512
+
+const googleKey = "Google API key"
 
 // issuer describes the tokens of one service.
 type issuer struct {
@@ -29,7 +33,7 @@ var issuers = sync.OnceValue(func() []issuer {
 		{"Stripe key", []string{"sk_live_", "rk_live_"}, anchored(`[A-Za-z0-9]{24,}`)},
 		{"Anthropic key", []string{"sk-ant-"}, anchored(`[\w-]{40,}`)},
 		{"OpenAI key", []string{"sk-"}, anchored(`(proj|svcacct|admin)-[\w-]{40,}|[A-Za-z0-9]{48}\b`)},
-		{"Google API key", []string{"AIza"}, anchored(`[\w-]{35}`)},
+		{googleKey, []string{"AIza"}, anchored(`[\w-]{35}`)},
 		{"npm token", []string{"npm_"}, anchored(`[A-Za-z0-9]{36}\b`)},
 		{"PyPI token", []string{"pypi-AgE"}, anchored(`[\w-]{60,}`)},
 		{"SendGrid key", []string{"SG."}, anchored(`[\w-]{22}\.[\w-]{43}`)},
@@ -38,7 +42,7 @@ var issuers = sync.OnceValue(func() []issuer {
 })
 
 func anchored(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:` + pattern + `)`) })
+	return text.Pattern(`^(?:` + pattern + `)`)
 }
 
 func issuedTokens(content string) []secret {
