@@ -2,6 +2,18 @@
 #   CLAWRUN_IMAGE    the image that you built from clawrun's Dockerfile and pushed
 #   OPENAI_BASE_URL, GATEWAY_API_KEY (masked) and CLAWPATCH_MODEL
 #   GITLAB_TOKEN (masked), for comments and dismissals: a project access token with the scope api
+
+# Without workflow rules, your own jobs would stay in a branch pipeline. The merge request's pipeline would hold
+# only the review, and it alone gates the merge. With them, every job that has no rules of its own runs in both kinds.
+# Your own workflow:rules replace these, and must then allow merge request pipelines.
+workflow:
+  rules:
+    # An open merge request has a pipeline already. A protected branch keeps its own, which may deploy.
+    - if: $CI_PIPELINE_SOURCE == "push" && $CI_COMMIT_BRANCH && $CI_OPEN_MERGE_REQUESTS && $CI_COMMIT_REF_PROTECTED != "true"
+      when: never
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    - when: always
+
 # GitLab refuses a commit status that has the name of a job, so do not call this one clawrun.
 clawrun-review:
   stage: test

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -149,7 +150,7 @@ func outcome(result *workflow.ReviewResult, flags *reviewFlags, runErr error) er
 	case flags.options.FailOn == "", flags.gateByStatus && result.StatusSet:
 		return runErr
 	case r.Verdict == state.VerdictFail:
-		return fmt.Errorf("%w: %s", errGateFailed, strings.Join(r.Reasons, "; "))
+		return errors.Join(fmt.Errorf("%w: %s", errGateFailed, strings.Join(r.Reasons, "; ")), runErr)
 	case runErr == nil && !r.Coverage.Complete:
 		gap := r.Coverage.Gaps[0]
 		return fmt.Errorf("%w: %d gap(s), the first in %s: %s", errGateIncomplete, len(r.Coverage.Gaps), cmp.Or(gap.Path, gap.Feature), gap.Reason)

@@ -135,11 +135,13 @@ runs:
         GITHUB_TOKEN: ${{ inputs.token }}
       run: exec bash "$GITHUB_ACTION_PATH/review.sh"
 
-    # actions/cache on its own saves only after a job that succeeded. A job for a comment in the conversation
-    # runs on the default branch, from where one pull request's state would reach all others.
+    # actions/cache on its own saves only after a job that succeeded. These three events have the default
+    # branch's cache, which github.com lets them only read, and from where one pull request's state would reach all others.
     - name: Save the state
       id: save
-      if: always() && steps.state.outputs.cache-primary-key != '' && github.event_name != 'issue_comment'
+      if: >-
+        always() && steps.state.outputs.cache-primary-key != '' &&
+        !contains(fromJSON('["issue_comment", "workflow_run", "pull_request_target"]'), github.event_name)
       uses: actions/cache/save@v5
       with:
         path: ${{ steps.prepare.outputs.state }}

@@ -4,30 +4,37 @@ name: Review
 
 on:
   pull_request:
+    types: [opened, reopened, synchronize, edited]
   merge_group:
   issue_comment:
-    types: [created]
+    types: [created, edited]
+  pull_request_review:
+    types: [submitted, edited]
   pull_request_review_comment:
-    types: [created]
+    types: [created, edited]
   push:
     branches: [main] # The default branch.
 
 permissions:
-  contents: read
+  contents: write # GitHub wants this for resolving a thread. With read, threads stay open.
   pull-requests: write
   statuses: write
 
 jobs:
   review:
+    # A new base is an edit. A comment may be for us if it has a command or a mention, or is a reply.
     if: >-
-      github.event_name == 'pull_request' || github.event_name == 'merge_group' ||
-      (github.event.pull_request || github.event.issue.pull_request) && contains(github.event.comment.body, '/clawrun')
+      github.event_name == 'merge_group' ||
+      github.event_name == 'pull_request' && (github.event.action != 'edited' || github.event.changes.base) ||
+      (github.event.pull_request || github.event.issue.pull_request) && (github.event.comment.in_reply_to_id ||
+      contains(github.event.comment.body || github.event.review.body, 'clawrun') ||
+      contains(github.event.comment.body || github.event.review.body, '@github-actions'))
     runs-on: ubuntu-latest
     timeout-minutes: 30
     # A new push cancels the review of the old one, whose answers are kept. Comments take turns.
     concurrency:
-      group: clawrun-${{ github.event.comment && 'comment' || 'review' }}-${{ github.event.pull_request.number || github.event.issue.number || github.sha }}
-      cancel-in-progress: ${{ !github.event.comment }}
+      group: clawrun-${{ (github.event.comment || github.event.review) && 'comment' || 'review' }}-${{ github.event.pull_request.number || github.event.issue.number || github.sha }}
+      cancel-in-progress: ${{ !github.event.comment && !github.event.review }}
     steps:
       # A comment's job has your secrets even for a fork, so add no step that runs what is checked out.
       - uses: actions/checkout@v5
@@ -41,7 +48,7 @@ jobs:
       - id: clawrun
         uses: YOUR-ORG/clawrun/deploy/github-action@main
         with:
-          command: ${{ github.event.comment && 'respond' || 'review' }}
+          command: ${{ (github.event.comment || github.event.review) && 'respond' || 'review' }}
           fail-on: high
           gate-by-status: true
           deadline: 20m
@@ -49,6 +56,7 @@ jobs:
           CLAWPATCH_PROVIDER: gateway
           CLAWPATCH_MODEL: ${{ vars.REVIEW_MODEL }}
           OPENAI_BASE_URL: ${{ vars.OPENAI_BASE_URL }}
+          # Dependabot's runs see only Dependabot secrets, so store the key there too.
           GATEWAY_API_KEY: ${{ secrets.GATEWAY_API_KEY }}
 
       - if: always() && steps.clawrun.outputs.report != ''

@@ -16,7 +16,18 @@ func TestParseCommand(t *testing.T) {
 		{"/clawrun", Help, ""},
 		{"/clawrun dismis it", Help, "it"},
 		{"> The finding\n> in two lines\n\n/clawrun review", Review, ""},
+		{"The caller checks this. /clawrun dismiss See `Show`.", Dismiss, "See `Show`."},
+		{"Thanks!\n/clawrun accept We ship today", Accept, "We ship today"},
+		{"I was wrong, /clawrun reopen.", Reopen, ""},
+		{"@clawrun /clawrun override The model is down", Override, "The model is down"},
+		{"```go\nx()\n```\n/clawrun ask Is this better?", Ask, "Is this better?"},
 		{"", "", ""},
+		{"Done. `/clawrun review` would do it.", "", ""},
+		{"`Done. /clawrun review`", "", ""},
+		{"````\n```\n/clawrun review\n````", "", ""},
+		{"~~~\n/clawrun review", "", ""},
+		{"You can write: /clawrun review", "", ""},
+		{"See example.com./clawrun review", "", ""},
 		{"> /clawrun review", "", ""},
 		{"> A quotation that goes on\n/clawrun review", "", ""},
 		{">>>\n\n/clawrun review\n>>>", "", ""},
@@ -28,8 +39,26 @@ func TestParseCommand(t *testing.T) {
 		{"Try /clawrun review", "", ""},
 		{"/clawrunner review", "", ""},
 	} {
-		if verb, text, ok := ParseCommand(c.body); verb != c.verb || text != c.text || ok != (c.verb != "") {
-			t.Errorf("%q: got %q, %q, %t", c.body, verb, text, ok)
+		if got, ok := ParseCommand(Comment{Body: c.body}); got.Verb != c.verb || got.Text != c.text || ok != (c.verb != "") {
+			t.Errorf("%q: got %q, %q, %t", c.body, got.Verb, got.Text, ok)
+		}
+	}
+}
+
+func TestWhatComesBeforeACommandLeavesOutQuotations(t *testing.T) {
+	got, _ := ParseCommand(Comment{Body: "> It panics.\n\n`Show` checks this.\nAlways. /clawrun dismiss"})
+	if want := "`Show` checks this.\nAlways."; got.Before != want {
+		t.Errorf("got %q, want %q", got.Before, want)
+	}
+}
+
+func TestMentions(t *testing.T) {
+	for body, want := range map[string]bool{
+		"@Review-App why?": true, "Why is that, @review-app.": true, "(cc @review-app[bot])": true,
+		"@review-apps why?": false, "> @review-app why?": false, "`@review-app`": false, "mail@review-app": false, "@review-app/team": false,
+	} {
+		if mentions(body, "review-app[bot]") != want {
+			t.Errorf("%q: want %t", body, want)
 		}
 	}
 }

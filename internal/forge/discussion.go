@@ -25,14 +25,18 @@ type Discussion struct {
 
 	pub      *Publisher
 	comments []Comment
-	// replies holds the kind of our reply to each command, by the command's key.
-	replies map[string]markerKind
-	writers map[string]bool
+	// replies holds the kinds of our replies to each comment, by its key. An edit can earn it another.
+	replies map[string][]markerKind
+	// done holds the versions of the commands that have been dealt with.
+	done map[string]bool
+	// continues leads from a thread that a reply of ours had to start to the thread of its command.
+	continues map[string]string
+	roles     map[string]Role
 }
 
 // Discussion reads the target's pull request and its comments.
 func (pub *Publisher) Discussion(ctx context.Context) (_ *Discussion, err error) {
-	d := &Discussion{pub: pub, replies: map[string]markerKind{}, writers: map[string]bool{}}
+	d := &Discussion{pub: pub, replies: map[string][]markerKind{}, done: map[string]bool{}, continues: map[string]string{}, roles: map[string]Role{}}
 	if d.Pull, err = pub.Pull(ctx); err != nil {
 		return nil, err
 	}
@@ -40,117 +44,84 @@ func (pub *Publisher) Discussion(ctx context.Context) (_ *Discussion, err error)
 		return nil, err
 	}
 	err = pub.retry(ctx, "read the comments", func() (err error) {
-		d.comments, err = pub.allComments(ctx)
+		d.comments, err = pub.comments(ctx, Conversation, Inline, ReviewText)
 		return err
 	})
+	if summaries := pub.summariesIn(d.comments); len(summaries) > 0 {
+		d.Report = unpack[report.Report](summaries[0].data)
+		for _, version := range summaries[0].Quiet {
+			d.noteReply(version, answeredMarker)
+		}
+	}
+	threads := map[string]string{}
 	for _, comment := range d.comments {
 		m, _, ok := pub.ownMarker(comment)
-		switch {
-		case !ok, m.kind == findingMarker, m.kind == resolvedMarker:
-		case m.kind == summaryMarker:
-			if d.Report == nil {
-				d.Report = unpack[report.Report](m.data)
+		if ok && slices.Contains([]markerKind{answeredMarker, dismissedMarker, deniedMarker, limitedMarker}, m.kind) {
+			asked := threads[d.noteReply(m.subject, m.kind)]
+			if asked != "" && comment.Thread != "" && d.continues[comment.Thread] == "" {
+				d.continues[comment.Thread] = asked
 			}
-		default:
-			d.replies[m.subject] = m.kind
 			if finding := unpack[state.Finding](m.data); m.kind == dismissedMarker && finding != nil && len(finding.History) > 0 {
 				d.Dismissed = append(d.Dismissed, *finding)
 			}
 		}
+		threads[comment.Key()] = d.threadOf(comment)
 	}
 	return d, err
 }
 
-func (pub *Publisher) allComments(ctx context.Context) ([]Comment, error) {
-	comments, err := pub.api.Comments(ctx, Conversation)
-	if err != nil {
-		return nil, err
+func (d *Discussion) noteReply(version string, kind markerKind) (key string) {
+	key, _, _ = strings.Cut(version, ".")
+	d.done[version], d.replies[key] = true, append(d.replies[key], kind)
+	return key
+}
+
+func (pub *Publisher) comments(ctx context.Context, kinds ...CommentKind) (all []Comment, _ error) {
+	for _, kind := range kinds {
+		comments, err := pub.api.Comments(ctx, kind)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, comments...)
 	}
-	inline, err := pub.api.Comments(ctx, Inline)
-	comments = append(comments, inline...)
-	slices.SortStableFunc(comments, func(a, b Comment) int { return a.CreatedAt.Compare(b.CreatedAt) })
-	return comments, err
+	slices.SortStableFunc(all, func(a, b Comment) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	return all, nil
 }
 
 // Open returns the commands that have no reply, oldest first. Our own comments are never among them,
 // nor those in the thread of a job that reviews another folder.
 func (d *Discussion) Open() []Command {
+	// impliedFor is how long a mention or a plain reply waits for an answer. After that people have moved on.
+	const impliedFor = 24 * time.Hour
 	if d.pub.options.CommandsPerHour == 0 || !d.pub.takesComments() {
 		return nil
 	}
 	var commands []Command
 	for _, comment := range d.comments {
-		verb, text, ok := ParseCommand(comment.Body)
-		if !ok || d.pub.isOurs(comment) || d.replies[comment.Key()] != "" {
+		// A reply that names no version answers them all.
+		if d.pub.isOurs(comment) || strings.HasPrefix(comment.Body, MarkerPrefix) || d.done[comment.Key()] {
+			continue
+		}
+		command, ok := ParseCommand(comment)
+		if !ok && time.Since(comment.CreatedAt) < impliedFor && d.addressesUs(comment) {
+			command, ok = Command{Comment: comment, Verb: Ask, Text: strings.TrimSpace(comment.Body), Implied: true}, true
+		}
+		if !ok || d.done[command.Version()] {
 			continue
 		}
 		if own, other := d.findingsAbove(comment); len(own) > 0 || !other {
-			commands = append(commands, Command{Comment: comment, Verb: verb, Text: text})
+			commands = append(commands, command)
 		}
 	}
 	return commands
 }
 
-// earlier returns the comments that come before one in its thread.
-func (d *Discussion) earlier(comment Comment) []Comment {
-	var before []Comment
-	for _, other := range d.comments {
-		if other.Key() == comment.Key() {
-			break
-		}
-		if comment.Thread != "" && other.Thread == comment.Thread {
-			before = append(before, other)
-		}
-	}
-	return before
-}
-
-// findingsAbove returns the subjects of our findings in a comment's thread, and whether it holds one of another scope.
-func (d *Discussion) findingsAbove(comment Comment) (subjects []string, otherScope bool) {
-	for _, other := range d.earlier(comment) {
-		m, _, ok := d.pub.anyMarker(other)
-		switch {
-		case !ok || m.kind != findingMarker && m.kind != resolvedMarker:
-		case m.scope == d.pub.scope():
-			subjects = append(subjects, m.subject)
-		default:
-			otherScope = true
-		}
-	}
-	return subjects, otherScope
-}
-
-// About returns the findings of r in whose thread a command stands, and whether that is a finding's thread at all.
-// There can be several on Gitea, where a thread is all that stands on one line.
-func (d *Discussion) About(command Command, r *report.Report) (items []report.Item, inThread bool) {
-	subjects, _ := d.findingsAbove(command.Comment)
-	if r != nil {
-		for _, item := range r.Items {
-			if slices.Contains(subjects, subjectOf(item)) {
-				items = append(items, item)
-			}
-		}
-	}
-	return items, len(subjects) > 0
-}
-
-// Thread returns what was said before a command in its thread, without our hidden lines.
-func (d *Discussion) Thread(command Command) []Comment {
-	thread := d.earlier(command.Comment)
-	for i, comment := range thread {
-		if _, visible, ok := d.pub.anyMarker(comment); ok {
-			thread[i].Body = visible
-		}
-	}
-	return thread
-}
-
 // Admit reports whether a command may be carried out. If not, it tells the author why.
 func (d *Discussion) Admit(ctx context.Context, command Command) (bool, error) {
-	writer, known := d.writers[command.Author]
+	role, known := d.roles[command.Author]
 	if !known {
 		err := d.pub.retry(ctx, "read a commenter's permission", func() (err error) {
-			writer, err = d.pub.api.MayWrite(ctx, command.Comment)
+			role, err = d.pub.api.Role(ctx, command.Comment)
 			return err
 		})
 		if errors.Is(err, ErrForbidden) {
@@ -159,31 +130,35 @@ func (d *Discussion) Admit(ctx context.Context, command Command) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		d.writers[command.Author] = writer
+		d.roles[command.Author] = role
 	}
+	barsAuthor := command.Verb == Override || (command.Verb == Dismiss || command.Verb == Accept) && !d.pub.options.AuthorMayDismiss
 	switch limit := d.pub.options.CommandsPerHour; {
-	case !writer:
+	case role < Writer:
 		return false, d.refuse(ctx, command, deniedMarker, "only people who may write to this repository can give commands.")
 	case len(d.repliedBefore(command, answeredMarker, dismissedMarker)) >= limit:
 		return false, d.refuse(ctx, command, limitedMarker,
 			fmt.Sprintf("a pull request takes %d commands an hour. This one, and any others until the hour is over, will not be carried out.", limit))
-	case command.Verb == Dismiss && !d.pub.options.AuthorMayDismiss && strings.EqualFold(command.Author, d.Pull.Author):
-		return false, d.Reply(ctx, command, "the author of a pull request may not dismiss its findings here. Ask someone else with write access.")
+	case command.Verb == Override && role < Maintainer:
+		return false, d.Reply(ctx, command, "only a maintainer of this repository may override the review.")
+	case barsAuthor && strings.EqualFold(command.Author, d.Pull.Author):
+		return false, d.Reply(ctx, command, "the author of a pull request may not "+string(command.Verb)+" anything on it. Ask someone else.")
+	case barsAuthor && command.Edited():
+		return false, d.Reply(ctx, command, "I cannot see who edited that comment, so please give the command in a new one.")
 	default:
 		return true, nil
 	}
 }
 
-// repliedBefore returns the commands of the hour before one that got a reply of these kinds.
-// It goes by the forge's clock, so that it has the same result whenever it is asked.
-func (d *Discussion) repliedBefore(command Command, kinds ...markerKind) []Comment {
-	var replied []Comment
+// repliedBefore returns a comment for each reply of these kinds to a command of the hour before one.
+// It goes by the forge's clock, so that a command which was over the limit stays so.
+func (d *Discussion) repliedBefore(command Command, kinds ...markerKind) (replied []Comment) {
 	for _, other := range d.comments {
-		if other.Key() == command.Key() {
-			break
-		}
-		if command.CreatedAt.Sub(other.CreatedAt) < time.Hour && slices.Contains(kinds, d.replies[other.Key()]) {
-			replied = append(replied, other)
+		age := command.writtenAt().Sub(other.writtenAt())
+		for _, kind := range d.replies[other.Key()] {
+			if age >= 0 && age < time.Hour && slices.Contains(kinds, kind) {
+				replied = append(replied, other)
+			}
 		}
 	}
 	return replied
@@ -193,7 +168,7 @@ func (d *Discussion) repliedBefore(command Command, kinds ...markerKind) []Comme
 func (d *Discussion) refuse(ctx context.Context, command Command, kind markerKind, markdown string) error {
 	const maxRefusalsPerHour = 5
 	told := d.repliedBefore(command, kind)
-	if len(told) >= maxRefusalsPerHour || slices.ContainsFunc(told, func(c Comment) bool { return c.Author == command.Author }) {
+	if command.Implied || len(told) >= maxRefusalsPerHour || slices.ContainsFunc(told, func(c Comment) bool { return c.Author == command.Author }) {
 		return nil
 	}
 	return d.reply(ctx, command, marker{kind: kind}, markdown)
@@ -209,14 +184,31 @@ func (d *Discussion) ReplyDismissed(ctx context.Context, command Command, findin
 	return d.reply(ctx, command, marker{kind: dismissedMarker, data: pack(abridge(finding, maxRememberedText))}, markdown)
 }
 
+// LeaveUnanswered notes in the summary that a command was read, so that nobody pays to read it again.
+func (d *Discussion) LeaveUnanswered(ctx context.Context, command Command) error {
+	const maxQuiet = 200
+	d.noteReply(command.Version(), answeredMarker)
+	return d.pub.retry(ctx, "note a comment as read", func() error {
+		summaries, err := d.pub.summaries(ctx, d.pub.api)
+		if err != nil || len(summaries) == 0 {
+			return err
+		}
+		s := summaries[0]
+		s.Quiet = append(s.Quiet[max(0, len(s.Quiet)-maxQuiet):], command.Version())
+		_, err = d.pub.api.EditComment(ctx, Conversation, s.ID, s.body())
+		return err
+	})
+}
+
+// reply goes to the command's thread if it has one that takes it, and else to the conversation.
 func (d *Discussion) reply(ctx context.Context, command Command, m marker, markdown string) error {
 	pub := d.pub
-	m.scope, m.subject = pub.scope(), command.Key()
-	body, sent := m.on("@"+command.Author+" "+markdown), false
+	m.scope, m.subject = pub.scope(), command.Version()
+	body, sent := "@"+command.Author+" "+markdown, false
 	err := pub.retry(ctx, "reply to a command", func() error {
 		if sent {
 			// The reply may have landed although its answer was lost.
-			comments, err := pub.allComments(ctx)
+			comments, err := pub.comments(ctx, Conversation, Inline)
 			if err != nil || slices.ContainsFunc(comments, func(c Comment) bool {
 				other, _, ok := pub.ownMarker(c)
 				return ok && other.subject == m.subject
@@ -224,17 +216,20 @@ func (d *Discussion) reply(ctx context.Context, command Command, m marker, markd
 				return err
 			}
 		}
-		if sent = true; command.Thread != "" {
-			err := pub.api.Reply(ctx, command.Comment, body)
+		sent = true
+		var link string
+		if command.Thread != "" {
+			err := pub.api.Reply(ctx, command.Comment, d.hasMoved(command.Comment), m.on(body))
 			if !errors.Is(err, ErrRejected) && !errors.Is(err, ErrNotFound) && !errors.Is(err, ErrPendingReview) {
 				return err
 			}
+			link = "\n\n<sub>In reply to [this comment](" + command.URL + ").</sub>"
 		}
-		_, err := pub.api.AddComment(ctx, body)
+		_, err := pub.api.AddComment(ctx, m.on(body+link))
 		return err
 	})
 	if err == nil {
-		d.replies[m.subject] = m.kind
+		d.noteReply(m.subject, m.kind)
 	}
 	return err
 }

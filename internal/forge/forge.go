@@ -31,6 +31,8 @@ type Target struct {
 	PullRequest int
 	// HeadSHA is the pull request's head when the job was triggered, if known.
 	HeadSHA string
+	// BaseBranch is the one that the review compares with. If it is empty, it is the one that the forge names first.
+	BaseBranch string
 	// MergeRef is set if the job knows no HeadSHA, but that it runs on the forge's test merge.
 	MergeRef bool
 	// MergeQueue is set for a commit that a merge queue made of the pull request. That gets
@@ -42,21 +44,27 @@ type Target struct {
 // they report a refusal as an [*Error] or a [*RateLimitError].
 type API interface {
 	Info() Info
+	// For returns the API of another pull request in the repository.
+	For(number int) API
 	// Login returns the name that our comments appear under.
 	Login(ctx context.Context) (string, error)
 	Pull(ctx context.Context) (Pull, error)
 	// OpenPulls returns the repository's open pull requests that changed in any way at or after a time.
 	OpenPulls(ctx context.Context, since time.Time) ([]Pull, error)
+	// PullsAt returns the open pull requests that would show a status on the commit. It may return others too.
+	PullsAt(ctx context.Context, commit string) ([]Pull, error)
 	Parents(ctx context.Context, commit string) ([]string, error)
-	// MayWrite reports whether the author of a comment may push to the repository.
-	MayWrite(ctx context.Context, comment Comment) (bool, error)
+	// Role returns that of a comment's author.
+	Role(ctx context.Context, comment Comment) (Role, error)
 
 	// Comments returns everyone's comments of one kind, oldest first.
 	Comments(ctx context.Context, kind CommentKind) ([]Comment, error)
 	// AddComment adds to the conversation.
 	AddComment(ctx context.Context, body string) (Comment, error)
-	// Reply adds to the thread of a comment that has one.
-	Reply(ctx context.Context, to Comment, body string) error
+	// Reply adds to the thread of a comment that has one. moved says that the thread's code has left its line.
+	Reply(ctx context.Context, to Comment, moved bool, body string) error
+	// Resolve resolves or reopens the thread that a comment starts.
+	Resolve(ctx context.Context, first Comment, resolved bool) error
 	EditComment(ctx context.Context, kind CommentKind, id int64, body string) (Comment, error)
 	// DeleteComment removes a comment from the conversation.
 	DeleteComment(ctx context.Context, id int64) error
@@ -79,9 +87,21 @@ type Info struct {
 	// file, and RangeMark between the two line numbers that follow #L.
 	FilePath, RangeMark string
 	Suggestions         SuggestionStyle
+	// LeavesComments is set if a comment keeps its line number when a push moves its code.
+	LeavesComments bool
 	// NoErrorState is set if a status of [StatusError] is read back as [StatusFailure].
 	NoErrorState bool
 }
+
+// Role is what someone may do in a repository.
+type Role int
+
+// A writer may push, and a maintainer may also manage the repository.
+const (
+	Reader Role = iota
+	Writer
+	Maintainer
+)
 
 // SuggestionStyle is how a forge learns which lines a suggestion replaces.
 type SuggestionStyle int
@@ -118,10 +138,11 @@ func (p Pull) Intent() string {
 // CommentKind says where on a pull request a comment stands.
 type CommentKind int
 
-// A comment is in the conversation, or inline on the diff.
+// A comment is in the conversation, or inline on the diff, or is the text of a review.
 const (
 	Conversation CommentKind = iota
 	Inline
+	ReviewText
 )
 
 // Comment is a comment that the forge holds.
@@ -131,8 +152,21 @@ type Comment struct {
 	Author, Body, URL string
 	AuthorID          int64
 	// Thread is shared by the comments of one thread. It is empty for one that takes no reply.
-	Thread    string
-	CreatedAt time.Time
+	Thread string
+	// Place is shared by threads that the forge shows as one, and where a reply goes to the first. It may be empty.
+	Place string
+	// UpdatedAt may be zero for a comment that was never edited.
+	CreatedAt, UpdatedAt time.Time
+}
+
+// Edited reports whether a comment may have been changed, which other people than its author can do.
+func (c Comment) Edited() bool { return c.UpdatedAt.After(c.CreatedAt) }
+
+func (c Comment) writtenAt() time.Time {
+	if c.Edited() {
+		return c.UpdatedAt
+	}
+	return c.CreatedAt
 }
 
 // InlineComment is a comment to post on lines of the new side of the diff.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/anchor"
 	"github.com/clawrun/clawrun/internal/report"
+	"github.com/clawrun/clawrun/internal/suggestion"
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 )
@@ -17,7 +18,7 @@ const maxInline = 50
 
 // thread is an inline comment of ours.
 type thread struct {
-	id     int64
+	first  Comment
 	marker marker
 	// body is what people see of it.
 	body string
@@ -30,7 +31,28 @@ func subjectOf(item report.Item) string { return text.DigestOf(item.Finding.ID) 
 
 func (p *publication) findingBody(item report.Item, memory threadMemory) string {
 	m := marker{kind: findingMarker, scope: p.scope(), subject: subjectOf(item), data: pack(memory)}
-	return m.on(p.view().Comment(item, report.Placement{Away: memory.Away, Suggestion: memory.Suggestion}))
+	at := report.Placement{Away: memory.Away || memory.Moved}
+	if repaired, safe := p.replacement(item); safe {
+		item.Replacement = repaired
+		if !memory.Moved {
+			at.Suggestion = memory.Suggestion
+		}
+	}
+	return m.on(p.view().Comment(item, at))
+}
+
+// replacement returns a finding's replacement as it fits its lines, and whether it is safe to commit.
+func (p *publication) replacement(item report.Item) (string, bool) {
+	if item.Replacement == "" || len(item.Finding.Evidence) == 0 || p.change.Tree == nil {
+		return "", false
+	}
+	cited := item.Finding.Evidence[0]
+	content, err := p.change.Tree.Read(cited.Path)
+	if err != nil {
+		return "", false
+	}
+	start, end := lineRange(cited)
+	return suggestion.Repair(cited.Path, text.Lines(content), start, end, item.Replacement)
 }
 
 func (p *publication) syncInline(ctx context.Context) error {
@@ -75,7 +97,7 @@ func (p *publication) threads(ctx context.Context) ([]thread, error) {
 	var threads []thread
 	for _, comment := range comments {
 		if m, body, ok := p.ownMarker(comment); ok && (m.kind == findingMarker || m.kind == resolvedMarker) {
-			threads = append(threads, thread{id: comment.ID, marker: m, body: body, subject: m.subject})
+			threads = append(threads, thread{first: comment, marker: m, body: body, subject: m.subject})
 		}
 	}
 	p.matchReworded(threads)
@@ -124,7 +146,7 @@ func (p *publication) post(ctx context.Context, drafts []draft, refused map[stri
 	for i, d := range drafts {
 		comments[i] = d.comment
 	}
-	err := p.api.AddReview(ctx, p.commit, "Findings of clawrun on the changed lines.", comments)
+	err := p.api.AddReview(ctx, p.commit, marker{kind: reviewMarker, scope: p.scope(), subject: p.commit}.on("Findings of clawrun on the changed lines."), comments)
 	if !errors.Is(err, ErrRejected) && !errors.Is(err, errors.ErrUnsupported) {
 		return err
 	}
@@ -136,63 +158,4 @@ func (p *publication) post(ctx context.Context, drafts []draft, refused map[stri
 		}
 	}
 	return nil
-}
-
-// revise edits each earlier comment whose finding has changed, gone or come back.
-func (p *publication) revise(ctx context.Context, threads []thread) error {
-	items := make(map[string]report.Item, len(p.report.Items))
-	for _, item := range p.report.Items {
-		items[subjectOf(item)] = item
-	}
-	for _, t := range threads {
-		item, known := items[t.subject]
-		body, resolves := p.revision(t, item, known)
-		if body == t.marker.on(t.body) {
-			continue
-		}
-		err := p.retry(ctx, "update an inline comment", func() error {
-			_, err := p.api.EditComment(ctx, Inline, t.id, body)
-			return err
-		})
-		switch {
-		case errors.Is(err, ErrNotFound): // Someone deleted it meanwhile.
-		case err != nil:
-			return err
-		case resolves:
-			p.result.Resolved++
-		}
-	}
-	return nil
-}
-
-// revision returns the body that a comment should have, and whether that newly marks it resolved.
-func (p *publication) revision(t thread, item report.Item, known bool) (body string, resolves bool) {
-	var why string
-	switch stands := known && item.Finding.Status.Unresolved() && !item.Refuted(); {
-	// A report that comes with no diff was published before, and may have lost text since.
-	case stands && p.change.Diff == nil && t.marker.kind == findingMarker:
-		return t.marker.on(t.body), false
-	case stands:
-		memory := unpack[threadMemory](t.marker.data)
-		if memory == nil || !memory.citesSameCode(item) {
-			memory = new(memoryOf(item, report.Placement{Away: true}))
-		}
-		return p.findingBody(item, *memory), false
-	// A run that did not read everything proves nothing by not having a finding.
-	case t.marker.kind == resolvedMarker, !known && p.report.Unfinished():
-		return t.marker.on(t.body), false
-	case !known:
-		why = "no longer found at " + p.commit
-	case item.Refuted():
-		why = "refuted by a second pass"
-	default:
-		why = "marked " + report.Inline(string(item.Finding.Status))
-	}
-	t.marker.kind, t.marker.subject = resolvedMarker, t.subject
-	notice := "**Resolved:** " + why + "."
-	body = t.marker.on(notice + "\n\n<details><summary>The finding</summary>\n\n" + t.body + "\n\n</details>")
-	if len(body) > p.info.MaxBodyBytes {
-		body = t.marker.on(notice)
-	}
-	return body, true
 }

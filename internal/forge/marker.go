@@ -16,6 +16,7 @@ const (
 	summaryMarker  markerKind = "summary"
 	findingMarker  markerKind = "finding"
 	resolvedMarker markerKind = "resolved"
+	reviewMarker   markerKind = "review"
 	// The rest mark a reply to a command: one that was answered, one that dismissed
 	// a finding, and one that was refused for its author or for the rate limit.
 	answeredMarker  markerKind = "answered"
@@ -28,8 +29,9 @@ const (
 const MarkerPrefix = "<!-- clawrun "
 
 const (
-	dataPrefix = "\n\n<!-- clawrun-data "
-	dataSuffix = " -->"
+	dataPrefix   = "\n\n<!-- clawrun-data "
+	memoryPrefix = "<!-- clawrun-memory "
+	dataSuffix   = " -->"
 	// maxDataBytes bounds what a comment's data may unpack to.
 	maxDataBytes = 4 << 20
 )
@@ -40,10 +42,10 @@ type marker struct {
 	kind markerKind
 	// scope keeps apart the jobs that review different folders of one repository.
 	scope string
-	// subject is the reviewed commit of a summary, the digest of a finding's id, or the key of a command.
+	// subject is the reviewed commit of a summary, the digest of a finding's id, or the version of a command.
 	subject string
-	// data is made by pack, or is empty.
-	data string
+	// data and memory are made by pack, or are empty. Only a summary has memory, on its second line.
+	data, memory string
 }
 
 func (m marker) String() string {
@@ -51,7 +53,11 @@ func (m marker) String() string {
 }
 
 func (m marker) on(body string) string {
-	out := m.String() + "\n" + strings.TrimSpace(body)
+	out := m.String() + "\n"
+	if m.memory != "" {
+		out += memoryPrefix + m.memory + dataSuffix + "\n"
+	}
+	out += strings.TrimSpace(body)
 	if m.data != "" {
 		out += dataPrefix + m.data + dataSuffix
 	}
@@ -74,6 +80,9 @@ func (pub *Publisher) anyMarker(comment Comment) (m marker, visible string, ok b
 		return marker{}, "", false
 	}
 	m = marker{kind: markerKind(fields[2]), scope: fields[3], subject: fields[4]}
+	if rest, found := strings.CutPrefix(visible, memoryPrefix); found {
+		m.memory, visible, _ = strings.Cut(rest, dataSuffix+"\n")
+	}
 	if i := strings.LastIndex(visible, dataPrefix); i >= 0 {
 		if data, closed := strings.CutSuffix(visible[i+len(dataPrefix):], dataSuffix); closed && !strings.Contains(data, "\n") {
 			m.data, visible = data, visible[:i]

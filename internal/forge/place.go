@@ -17,6 +17,9 @@ import (
 // contextLines is how many unchanged lines a forge's diff shows on each side of a change.
 const contextLines = 3
 
+// maxOffset is how far a suggestion can reach on GitLab, which would replace fewer lines without a word.
+const maxOffset = 100
+
 // draft is an inline comment that a finding should have.
 type draft struct {
 	subject string
@@ -79,7 +82,9 @@ func (p *publication) place(item report.Item) (InlineComment, report.Placement, 
 					first, last, at.Suggestion = start, end, "suggestion"
 				}
 			case SuggestByOffsets:
-				at.Suggestion = fmt.Sprintf("suggestion:-%d+%d", last-start, end-last)
+				if max(last-start, end-last) <= maxOffset {
+					at.Suggestion = fmt.Sprintf("suggestion:-%d+%d", last-start, end-last)
+				}
 			case NoSuggestions:
 			}
 		}

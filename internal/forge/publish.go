@@ -83,26 +83,39 @@ type Published struct {
 // after a decision: it gets no new inline comments.
 type Change struct {
 	Diff *repo.Diff
-	// Tree is the reviewed files. With it, a finding is known by its code even under a new id.
+	// Tree is the reviewed files. Without it, a replacement cannot be checked, and is not offered for one click.
 	Tree anchor.Tree
 	// Differing lists the files that differ between two commits. With it, the review
 	// of a test merge gets inline comments in the files that the merge left alone.
 	Differing func(ctx context.Context, from, to string) ([]string, error)
 }
 
-// publication is one report on its way to one target.
+// publication is one report or notice on its way to one target.
 type publication struct {
 	*Publisher
+	// report is nil for a notice.
 	report *report.Report
 	change Change
 	pull   Pull
-	// commit is the commit that the verdict is for.
+	// siblings are the other open pull requests whose head is the commit.
+	siblings []Pull
+	// commit is the commit that own is about.
 	commit string
+	own    *standing
+	// isNews is set if the commit's status is known to differ from own.
+	isNews bool
 	// merged lists the files whose lines in the reviewed test merge are not those of the head.
 	merged []string
 	// notes are Markdown for the summary, about the publication itself.
 	notes  []string
 	result Published
+}
+
+func (p *publication) isHead() bool { return p.takesComments() && p.commit == p.pull.Head }
+
+// retargeted reports whether the pull request has another base than the one that the review compares with.
+func (p *publication) retargeted() bool {
+	return p.isHead() && p.target.BaseBranch != p.pull.BaseBranch
 }
 
 func (p *publication) view() report.View {
@@ -113,47 +126,85 @@ func (p *publication) view() report.View {
 // and the inline comments up to date. When one part fails, the others are still published.
 // The error of a token that may not write matches [ErrReadOnly].
 func (pub *Publisher) Publish(ctx context.Context, r *report.Report, change Change) (Published, error) {
-	if err := checkCommit(r.Commit); err != nil {
-		return Published{}, err
+	p := &publication{Publisher: pub, report: r, change: change, commit: r.Commit, own: standingOf(r)}
+	err := p.publish(ctx)
+	return p.result, err
+}
+
+func (p *publication) publish(ctx context.Context) error {
+	if p.commit == "" || strings.Trim(p.commit, "0123456789abcdef") != "" {
+		return errors.New("the report names no commit: publish from a git checkout that has one")
 	}
-	p := &publication{Publisher: pub, report: r, change: change, commit: r.Commit}
-	var commentErr error
-	if p.takesComments() {
+	commentErr := p.readPulls(ctx)
+	// Nothing that is left unread could be worse than a failure.
+	if commentErr != nil && p.own.State != StatusFailure {
+		return commentErr
+	}
+	if commentErr == nil && p.takesComments() {
 		commentErr = p.publishComments(ctx)
 	}
 	if mustStop(commentErr) {
-		return p.result, commentErr
+		return commentErr
 	}
-	statusErr := p.syncStatus(ctx, p.commit, Status{State: statusState(r), Description: statusText(r), URL: p.result.Summary}, always)
+	statusErr := p.syncStatus(ctx)
 	if errors.Is(commentErr, ErrReadOnly) && errors.Is(statusErr, ErrReadOnly) {
 		// Both parts have the same cause, so it is said once.
 		refusal, _ := errors.AsType[*Error](statusErr)
-		return p.result, refusal
+		return refusal
 	}
-	return p.result, errors.Join(commentErr, statusErr)
+	return errors.Join(commentErr, statusErr)
 }
 
-func checkCommit(commit string) error {
-	if commit == "" || strings.Trim(commit, "0123456789abcdef") != "" {
-		return errors.New("the report names no commit: publish from a git checkout that has one")
+// readPulls reads the target's pull request and the others with the same head, if it can in one request.
+func (p *publication) readPulls(ctx context.Context) (err error) {
+	if p.target.MergeQueue {
+		return nil
 	}
-	return nil
+	if p.takesComments() && p.commit != p.target.HeadSHA {
+		if p.pull, err = p.Pull(ctx); err != nil {
+			return err
+		}
+		if p.commit, err = p.OwnCommit(ctx, p.pull, p.commit); err != nil {
+			return err
+		}
+	}
+	var open []Pull
+	err = p.retry(ctx, "find the commit's pull requests", func() (err error) {
+		open, err = p.api.PullsAt(ctx, p.commit)
+		return err
+	})
+	// The token of a job for a push need not be able to read pull requests.
+	if err != nil && (p.takesComments() || !errors.Is(err, ErrReadOnly) && !errors.Is(err, ErrForbidden)) {
+		return err
+	}
+	for _, pull := range open {
+		switch {
+		case pull.Number == p.target.PullRequest && pull.Base != "":
+			p.pull, p.target.BaseBranch = pull, cmp.Or(p.target.BaseBranch, pull.BaseBranch)
+		case pull.Number != p.target.PullRequest && pull.Head == p.commit:
+			p.siblings = append(p.siblings, pull)
+		}
+	}
+	if p.takesComments() && p.pull.Number == 0 {
+		if p.pull, err = p.Pull(ctx); err != nil {
+			return err
+		}
+	}
+	if !p.takesComments() && len(p.siblings) == 0 {
+		return nil
+	}
+	return p.identify(ctx)
 }
 
-func (p *publication) publishComments(ctx context.Context) (err error) {
-	if p.pull, err = p.Pull(ctx); err != nil {
-		return err
+func (p *publication) publishComments(ctx context.Context) error {
+	if p.retargeted() {
+		p.own = &standing{State: StatusPending, Description: "the base has changed, so a review is due", Notice: true}
 	}
-	if err = p.identify(ctx); err != nil {
-		return err
-	}
-	own, err := p.OwnCommit(ctx, p.pull, p.report.Commit)
-	if err != nil {
-		return err
-	}
+	p.own.BaseBranch = p.pull.BaseBranch
 	var inlineErr error
-	switch p.commit = own; {
-	case p.commit != p.pull.Head:
+	switch {
+	case p.own.Notice:
+	case !p.isHead():
 		p.notes = append(p.notes, fmt.Sprintf("This review is of %s, which is not the head of this pull request.", p.commit))
 	case p.commit != p.report.Commit && p.change.Diff != nil && !p.compareWithHead(ctx):
 		p.notes = append(p.notes, "There are no inline comments, because the job reviewed "+p.info.Name+"'s test merge, "+
@@ -185,6 +236,7 @@ func (pub *Publisher) Pull(ctx context.Context) (pull Pull, err error) {
 		pull, err = pub.api.Pull(ctx)
 		return err
 	})
+	pub.target.BaseBranch = cmp.Or(pub.target.BaseBranch, pull.BaseBranch)
 	return pull, err
 }
 

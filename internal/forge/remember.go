@@ -72,6 +72,8 @@ type threadMemory struct {
 	Evidence state.Evidence `json:"evidence"`
 	Anchor   *state.Anchor  `json:"anchor,omitempty"`
 	Away     bool           `json:"away,omitempty"`
+	// Moved is set while that code is no longer where the comment stands.
+	Moved bool `json:"moved,omitempty"`
 	// Suggestion is the fence's info string. It holds for the code that the comment was posted on, and no other.
 	Suggestion string `json:"suggestion,omitempty"`
 }

@@ -1,15 +1,14 @@
 package forge
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/internal/text"
-	"github.com/clawrun/clawrun/state"
 )
 
 // maxDescriptionBytes is GitHub's limit, which is the lowest.
@@ -17,79 +16,160 @@ const maxDescriptionBytes = 140
 
 // SetPending says that a review of the commit has been accepted.
 func (pub *Publisher) SetPending(ctx context.Context, commit string) error {
-	return pub.syncStatus(ctx, commit, Status{State: StatusPending, Description: "review in progress"}, always)
+	return pub.announce(ctx, commit, StatusPending, "review in progress")
 }
 
-// SetError says why a review of the commit ended with no report. A verdict that the commit has stays.
+// SetError says why a review of the commit ended with no report.
 func (pub *Publisher) SetError(ctx context.Context, commit, cause string) error {
-	const opening = "not reviewed: "
-	return pub.syncStatus(ctx, commit, Status{State: StatusError, Description: opening + cause}, func(current Status) bool {
-		return current.State == StatusPending || strings.HasPrefix(current.Description, opening)
-	})
+	return pub.announce(ctx, commit, StatusError, "not reviewed: "+cause)
 }
 
-func always(Status) bool { return true }
+// SetSkipped says why the commit gets no review. That lets it merge, unless it is a draft's.
+func (pub *Publisher) SetSkipped(ctx context.Context, commit, reason string, draft bool) error {
+	if draft {
+		return pub.announce(ctx, commit, StatusPending, "skipped: "+reason)
+	}
+	return pub.announce(ctx, commit, StatusSuccess, "skipped: "+reason)
+}
 
-// syncStatus sets the commit status unless it is set already: GitHub takes only 1,000 for a commit
-// under one name. replaces decides whether another status of ours gives way.
-func (pub *Publisher) syncStatus(ctx context.Context, commit string, want Status, replaces func(Status) bool) error {
-	if err := checkCommit(commit); err != nil {
-		return err
-	}
-	want.Name, want.Description = path.Join("clawrun", pub.options.Prefix), describe(want.Description)
-	if want.State == StatusError && pub.info.NoErrorState {
-		want.State = StatusFailure
-	}
-	return pub.retry(ctx, "set the commit status", func() error {
-		latest, err := pub.api.Statuses(ctx, commit)
-		if err != nil || slices.ContainsFunc(latest, func(s Status) bool { return s.Name == want.Name && (s == want || !replaces(s)) }) {
+// announce says something other than a report, in the status and the summary. A verdict that still holds stays.
+func (pub *Publisher) announce(ctx context.Context, commit string, state StatusState, description string) error {
+	p := &publication{Publisher: pub, commit: commit, own: &standing{State: state, Description: description, Notice: true}}
+	return p.publish(ctx)
+}
+
+// Refresh sets a commit's status from what its open pull requests last said. It is for when one of them
+// has closed, or the forge has lost sight of the status. An empty commit stands for the head.
+func (pub *Publisher) Refresh(ctx context.Context, commit string) error {
+	if commit == "" {
+		pull, err := pub.Pull(ctx)
+		if err != nil {
 			return err
 		}
-		return pub.api.SetStatus(ctx, commit, want)
-	})
+		commit = pull.Head
+	}
+	p := &publication{Publisher: pub, commit: commit}
+	if err := p.readPulls(ctx); err != nil {
+		return err
+	}
+	if p.pull.Open && p.pull.Head == p.commit {
+		p.siblings = append(p.siblings, p.pull)
+	}
+	return p.syncStatus(ctx)
 }
 
-// describe fits a text to a status. GitHub refuses a character of four bytes there.
-func describe(s string) string {
+// syncStatus gives the commit the worst standing among its pull requests.
+func (p *publication) syncStatus(ctx context.Context) error {
+	// Two pull requests may be published at once. Each looks again after it has written, so the last write is right.
+	const maxLooks = 4
+	for range maxLooks {
+		var written bool
+		err := p.retry(ctx, "set the commit status", func() (err error) {
+			written, err = p.writeStatus(ctx)
+			return err
+		})
+		if err != nil || !written || len(p.siblings) == 0 {
+			return err
+		}
+	}
+	return nil
+}
+
+// writeStatus writes nothing that is set already: GitHub takes only 1,000 statuses for a commit under one name.
+func (p *publication) writeStatus(ctx context.Context) (written bool, _ error) {
+	name, isNews := path.Join("clawrun", p.options.Prefix), p.isNews && len(p.siblings) == 0
+	p.isNews = false // A write may land although its reply is lost.
+	var current Status
+	if !isNews {
+		latest, err := p.api.Statuses(ctx, p.commit)
+		if err != nil {
+			return false, err
+		}
+		if i := slices.IndexFunc(latest, func(s Status) bool { return s.Name == name }); i >= 0 {
+			current = latest[i]
+		}
+	}
+	statuses, err := p.siblingStatuses(ctx, current)
+	if err != nil {
+		return false, err
+	}
+	if own, counts := p.ownStatus(current, len(statuses) > 0); counts {
+		statuses = append(statuses, own)
+	}
+	if len(statuses) == 0 {
+		return false, nil
+	}
+	order := []StatusState{StatusFailure, StatusError, StatusPending, StatusSuccess}
+	want := slices.MinFunc(statuses, func(a, b Status) int {
+		return cmp.Or(slices.Index(order, a.State)-slices.Index(order, b.State), cmp.Compare(a.Description, b.Description))
+	})
+	if want.Name = name; want.State == StatusError && p.info.NoErrorState {
+		want.State = StatusFailure
+	}
+	if want == current {
+		return false, nil
+	}
+	return true, p.api.SetStatus(ctx, p.commit, want)
+}
+
+// ownStatus returns what this publication has to say, and whether that counts.
+func (p *publication) ownStatus(current Status, shared bool) (_ Status, counts bool) {
+	switch own := p.own; {
+	case own == nil, shared && p.pull.Draft && !own.Settled:
+		return Status{}, false
+	case p.isHead() && (shared || own.State == StatusPending):
+		return own.status(nameOf(p.pull)), true
+	case p.isHead():
+		return own.status(""), true
+	default:
+		// No summary speaks for this commit, so its status must say what it was compared with.
+		var since string
+		if own.Base != "" {
+			since = fmt.Sprintf(" (since %.7s)", own.Base)
+		}
+		hasVerdict := current.State == StatusSuccess || strings.HasPrefix(current.Description, "fail:")
+		if hasVerdict && !own.Settled && strings.HasSuffix(current.Description, since) {
+			return current, true
+		}
+		return own.status(since), true
+	}
+}
+
+// siblingStatuses returns what the other pull requests with this head say of it. One that was never reviewed says nothing.
+func (p *publication) siblingStatuses(ctx context.Context, current Status) (statuses []Status, _ error) {
+	for _, sibling := range p.siblings {
+		summaries, err := p.summaries(ctx, p.api.For(sibling.Number))
+		if err != nil {
+			return nil, err
+		}
+		if len(summaries) == 0 {
+			// During its first review it has only a status.
+			if strings.HasSuffix(current.Description, nameOf(sibling)) && !sibling.Draft {
+				statuses = append(statuses, current)
+			}
+			continue
+		}
+		said := summaries[0].standing
+		if summaries[0].subject != p.commit || said.BaseBranch != sibling.BaseBranch {
+			said = standing{State: StatusPending, Description: "a review is due"}
+		}
+		if said.Settled || !sibling.Draft {
+			statuses = append(statuses, said.status(nameOf(sibling)))
+		}
+	}
+	return statuses, nil
+}
+
+func nameOf(pull Pull) string { return fmt.Sprintf(" (pull request %d)", pull.Number) }
+
+// status fits the description and its ending to a status. GitHub refuses a character of four bytes there.
+func (s standing) status(ending string) Status {
 	const lastOfThreeBytes = 0xFFFF
-	return text.Clip(text.OneLine(strings.Map(func(r rune) rune {
+	description := text.OneLine(strings.Map(func(r rune) rune {
 		if r > lastOfThreeBytes {
 			return -1
 		}
 		return r
-	}, s)), maxDescriptionBytes)
-}
-
-// statusState never lets a review that did not finish satisfy a required check.
-func statusState(r *report.Report) StatusState {
-	switch {
-	case r.Verdict == state.VerdictFail:
-		return StatusFailure
-	case r.Unfinished() || r.Verdict == "":
-		return StatusError
-	default:
-		return StatusSuccess
-	}
-}
-
-func statusText(r *report.Report) string {
-	counts := map[state.Severity]int{}
-	for _, item := range r.Items {
-		if item.Active() {
-			counts[item.Finding.Severity]++
-		}
-	}
-	var parts []string
-	for _, severity := range state.SeverityCritical.Values() {
-		if counts[severity] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[severity], severity))
-		}
-	}
-	switch {
-	case r.Unfinished():
-		parts = append(parts, "review incomplete: "+r.WhyUnfinished())
-	case len(parts) == 0:
-		parts = append(parts, "no new findings")
-	}
-	return fmt.Sprintf("%s: %s", r.Verdict, strings.Join(parts, ", "))
+	}, s.Description))
+	return Status{State: s.State, Description: text.Clip(description, maxDescriptionBytes-len(ending)) + ending, URL: s.url}
 }

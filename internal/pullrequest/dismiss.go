@@ -3,7 +3,6 @@ package pullrequest
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/forge"
@@ -36,8 +35,8 @@ func (r *Responder) dismiss(ctx context.Context, command forge.Command) (done bo
 // findDismissed returns the finding that a dismissal is about and its reason, or else Markdown that says what is wrong.
 func (r *Responder) findDismissed(command forge.Command) (_ report.Item, reason, problem string) {
 	items, inThread := r.Discussion.About(command, r.Report)
-	if len(items) > 1 {
-		items = slices.DeleteFunc(items, func(item report.Item) bool { return !item.Active() })
+	if inThread > 1 {
+		items = nil
 	}
 	id, reason := cutID(command.Text)
 	if id != "" {
@@ -53,7 +52,7 @@ func (r *Responder) findDismissed(command forge.Command) (_ report.Item, reason,
 		return items[0], reason, ""
 	case id != "" && len(items) == 0:
 		problem = "the latest review has no finding `" + text.Clip(id, maxIDBytes) + "`."
-	case id == "" && inThread && len(items) == 0:
+	case id == "" && inThread == 1 && len(items) == 0:
 		problem = "the latest review no longer has this finding."
 	default:
 		problem = "please say which finding, as in `/clawrun dismiss ID REASON`. Its id is in its details."

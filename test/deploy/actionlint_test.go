@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -52,4 +53,21 @@ func TestTheActionsStepsPassActionlint(t *testing.T) {
 	}
 	actionlint(t, workflow.String()).WantExit(0)
 	actionlint(t, strings.Replace(workflow.String(), "inputs.lanes", "inputs.lane", 1)).WantExit(1).WantStdout(`"lane" is not defined`)
+}
+
+func TestTheExampleWorkflowHearsOfANewBaseAndOfEveryKindOfComment(t *testing.T) {
+	workflow := readRecipe[struct {
+		On   map[string]struct{ Types []string }
+		Jobs map[string]struct{ If string }
+	}](t, "github-action/example-workflow.yml")
+	for _, event := range []string{"pull_request", "issue_comment", "pull_request_review", "pull_request_review_comment"} {
+		if !slices.Contains(workflow.On[event].Types, "edited") {
+			t.Errorf("%s lacks the type edited", event)
+		}
+	}
+	for _, field := range []string{"changes.base", "review.body", "comment.in_reply_to_id"} {
+		if !strings.Contains(workflow.Jobs["review"].If, "github.event."+field) {
+			t.Errorf("the job does not look at %s", field)
+		}
+	}
 }

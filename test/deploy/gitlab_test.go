@@ -115,3 +115,43 @@ func TestAMergedResultsPipelineReportsOnlyItsOwnChange(t *testing.T) {
 		t.Errorf("the Code Quality report lacks a finding:\n%s", quality)
 	}
 }
+
+// Without workflow rules GitLab runs a job that has none of its own only for branches and tags.
+func TestTheGitLabRecipeBringsAProjectsOwnJobsIntoTheMergeRequestsPipeline(t *testing.T) {
+	type rule struct{ If, When string }
+	rules := readRecipe[struct{ Workflow struct{ Rules []rule } }](t, "gitlab-ci.yml").Workflow.Rules
+	starts := func(variables map[string]string) bool {
+		for _, r := range rules {
+			holds := true
+			for test := range strings.SplitSeq(r.If, " && ") {
+				switch words := strings.Fields(strings.ReplaceAll(test, `"`, "")); len(words) {
+				case 1:
+					holds = holds && variables[words[0]] != ""
+				case 3:
+					holds = holds && (variables[words[0]] == words[2]) == (words[1] == "==")
+				}
+			}
+			if holds {
+				return r.When != "never"
+			}
+		}
+		return false
+	}
+	for _, c := range []struct {
+		source, branch, open, protected string
+		want                            bool
+	}{
+		{"merge_request_event", "", "shop!3", "false", true},
+		{"push", "feature", "shop!3", "false", false},
+		{"push", "feature", "", "false", true},
+		{"push", "main", "shop!4", "true", true},
+		{"schedule", "feature", "shop!3", "false", true},
+		{"push", "", "", "false", true},
+	} {
+		if starts(map[string]string{
+			"$CI_PIPELINE_SOURCE": c.source, "$CI_COMMIT_BRANCH": c.branch, "$CI_OPEN_MERGE_REQUESTS": c.open, "$CI_COMMIT_REF_PROTECTED": c.protected,
+		}) != c.want {
+			t.Errorf("%+v", c)
+		}
+	}
+}

@@ -40,7 +40,7 @@ type gitea struct {
 func newGitea(r *rig) host {
 	g := gitea{sharedGitea(r.t), r, owner + "/shop-" + strings.ToLower(rand.Text()[:8])}
 	g.call(r.t, owner, "POST", "/user/repos", `{"name":%q,"private":true,"default_branch":"main"}`, strings.TrimPrefix(g.name, owner+"/"))
-	for who, permission := range map[string]string{bot: "admin", author: "write", colleague: "write", visitor: "read"} {
+	for who, permission := range map[string]string{bot: "admin", author: "write", colleague: "admin", visitor: "read"} {
 		g.api(owner, "PUT", "/collaborators/"+who, `{"permission":%q}`, permission)
 	}
 	g.api(owner, "POST", "/hooks", `{"type":"gitea","active":true,"events":["pull_request"],"config":{"url":%q,"content_type":"json","secret":%q}}`,
@@ -58,8 +58,10 @@ func (g gitea) serverEnv() []string {
 }
 
 // jobEnv is what Gitea Actions sets, and the token.
-func (g gitea) jobEnv() []string {
-	return []string{"GITHUB_API_URL=" + g.url + "/api/v1", "GITHUB_REPOSITORY=" + g.name, "GITHUB_REF=refs/pull/1/head", "GITEA_TOKEN=" + g.tokens[bot]}
+func (g gitea) jobEnv() []string { return g.jobEnvFor(1) }
+
+func (g gitea) jobEnvFor(number int) []string {
+	return []string{"GITHUB_API_URL=" + g.url + "/api/v1", "GITHUB_REPOSITORY=" + g.name, fmt.Sprintf("GITHUB_REF=refs/pull/%d/head", number), "GITEA_TOKEN=" + g.tokens[bot]}
 }
 
 func (g gitea) pushBranches(branches ...string) {
@@ -67,17 +69,33 @@ func (g gitea) pushBranches(branches ...string) {
 	g.r.repo.Git(append([]string{"push", "--quiet", remote}, branches...)...)
 }
 
-func (g gitea) open() {
-	g.pushBranches("main", "feature")
+func (g gitea) open() { g.openAgainst("main") }
+
+func (g gitea) close(number int) {
+	g.api(author, "PATCH", fmt.Sprint("/pulls/", number), `{"state":"closed"}`)
+}
+
+func (g gitea) retarget(base string) { g.api(author, "PATCH", "/pulls/1", `{"base":%q}`, base) }
+
+func (g gitea) review(who, body string) {
+	g.api(who, "POST", "/pulls/1/reviews", `{"event":"COMMENT","body":%q}`, body)
+}
+
+func (g gitea) edit(c comment, body string) {
+	g.api(c.author, "PATCH", fmt.Sprint("/issues/comments/", c.id), `{"body":%q}`, body)
+}
+
+func (g gitea) openAgainst(base string) {
+	g.pushBranches("refs/heads/*:refs/heads/*")
 	// Gitea takes a push in in the background, and would report one that is still waiting as a push to the pull request.
 	eventually(g.r.t, "Gitea to take the push in", func() bool {
 		return strings.Contains(g.api(owner, "GET", "/activities/feeds", "").Body, "refs/heads/feature")
 	})
-	g.api(author, "POST", "/pulls", `{"head":"feature","base":"main","title":%q,"body":%q}`, title, description)
+	g.api(author, "POST", "/pulls", `{"head":"feature","base":%q,"title":%q,"body":%q}`, base, title, description)
 }
 
 func (g gitea) push() {
-	g.pushBranches("feature")
+	g.pushBranches("+refs/heads/*:refs/heads/*")
 	head := g.r.repo.Head()
 	eventually(g.r.t, "the pull request to have the push", func() bool {
 		return strings.Contains(g.api(owner, "GET", "/git/refs/pull/1/head", "").Body, head)

@@ -17,7 +17,7 @@ type gitHub struct {
 func newGitHub(r *rig) host {
 	api := githubtest.New(r.t, r.repo.Dir)
 	api.Grant(author, "write")
-	api.Grant(colleague, "admin")
+	api.Grant(colleague, "maintain")
 	return gitHub{r, api}
 }
 
@@ -27,26 +27,50 @@ func (g gitHub) serverEnv() []string {
 
 func (g gitHub) jobEnv() []string { return g.api.Env(1) }
 
+func (g gitHub) jobEnvFor(number int) []string { return g.api.Env(number) }
+
 func (g gitHub) deliver(kind, fields string) {
 	body := fmt.Sprintf(`{%s,"repository":{"full_name":"acme/shop","clone_url":%q}}`, fields, g.r.repo.Dir)
 	g.r.relay.send(g.r.t, body, servetest.DeliveryHeaders(kind, body, servetest.WebhookSecret)...)
 }
 
-func (g gitHub) changed(action string) {
+func (g gitHub) changed(number int, fields string) {
 	now := time.Now()
-	g.api.EditPull(1, func(pull *githubtest.Pull) {
+	g.api.EditPull(number, func(pull *githubtest.Pull) {
 		pull.Title, pull.Body, pull.Author, pull.UpdatedAt = title, description, author, now
 	})
-	g.deliver("pull_request", fmt.Sprintf(`"action":%q,"number":1,"pull_request":{"state":"open","updated_at":%q,"head":{"sha":%q},"base":{"sha":%q}}`,
-		action, now.Format(time.RFC3339Nano), g.r.repo.Head(), g.r.repo.Git("rev-parse", "main")))
+	pull := g.api.Pulls()[number-1]
+	g.deliver("pull_request", fmt.Sprintf(`%s,"number":%d,"pull_request":{"state":"open","draft":%t,"updated_at":%q,"head":{"sha":%q,"ref":"feature"},"base":{"sha":%q,"ref":%q}}`,
+		fields, number, pull.Draft, now.Format(time.RFC3339Nano), g.r.repo.Head(), g.r.repo.Git("rev-parse", pull.Base), pull.Base))
 }
 
-func (g gitHub) open() {
-	g.api.OpenPull("feature", "main")
-	g.changed("opened")
+func (g gitHub) open() { g.openAgainst("main") }
+
+func (g gitHub) openAgainst(base string) {
+	g.changed(g.api.OpenPull("feature", base), `"action":"opened"`)
 }
 
-func (g gitHub) push() { g.changed("synchronize") }
+func (g gitHub) close(number int) {
+	g.api.EditPull(number, func(pull *githubtest.Pull) { pull.Closed = true })
+	g.changed(number, `"action":"closed"`)
+}
+
+func (g gitHub) push() { g.changed(1, `"action":"synchronize"`) }
+
+func (g gitHub) retarget(base string) {
+	g.api.EditPull(1, func(pull *githubtest.Pull) { pull.Base = base })
+	g.changed(1, `"action":"edited","changes":{"base":{}}`)
+}
+
+func (g gitHub) review(who, body string) {
+	g.api.AddComment(githubtest.Comment{Pull: 1, Author: who, Body: body, IsReview: true})
+	g.deliver("pull_request_review", fmt.Sprintf(`"action":"submitted","pull_request":{"number":1},"review":{"body":%q}`, body))
+}
+
+func (g gitHub) edit(c comment, body string) {
+	g.api.EditComment(c.id, body)
+	g.deliver("issue_comment", fmt.Sprintf(`"action":"edited","issue":{"number":1,"pull_request":{}},"comment":{"body":%q}`, body))
+}
 
 func (g gitHub) say(who, body string) {
 	g.api.AddComment(githubtest.Comment{Pull: 1, Author: who, Body: body})
@@ -56,7 +80,7 @@ func (g gitHub) say(who, body string) {
 
 func (g gitHub) reply(who string, to comment, body string) {
 	g.api.AddComment(githubtest.Comment{Pull: 1, Author: who, Body: body, Path: to.path, Line: to.line, InReplyTo: to.id})
-	g.deliver("pull_request_review_comment", fmt.Sprintf(`"action":"created","pull_request":{"number":1},"comment":{"body":%q}`, body))
+	g.deliver("pull_request_review_comment", fmt.Sprintf(`"action":"created","pull_request":{"number":1},"comment":{"body":%q,"in_reply_to_id":%d}`, body, to.id))
 }
 
 func (g gitHub) comments() (all []comment) {
@@ -65,7 +89,7 @@ func (g gitHub) comments() (all []comment) {
 		if thread == 0 {
 			thread = c.ID
 		}
-		all = append(all, comment{id: c.ID, author: c.Author, body: c.Body, thread: fmt.Sprint(thread), path: c.Path, line: c.Line})
+		all = append(all, comment{id: c.ID, author: c.Author, body: c.Body, thread: fmt.Sprint(thread), path: c.Path, line: c.Line, resolved: c.Resolved})
 	}
 	return all
 }

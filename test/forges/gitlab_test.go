@@ -10,16 +10,17 @@ import (
 )
 
 type gitLab struct {
-	r   *rig
-	api *gitlabtest.API
+	r    *rig
+	api  *gitlabtest.API
+	base *string
 }
 
 func newGitLab(r *rig) host {
 	api := gitlabtest.New(r.t, r.repo.Dir)
 	api.AddMember(author, gitlabtest.Developer)
-	api.AddMember(colleague, gitlabtest.Developer)
+	api.AddMember(colleague, gitlabtest.Maintainer)
 	api.AddMember(visitor, gitlabtest.Reporter)
-	return gitLab{r, api}
+	return gitLab{r, api, new("main")}
 }
 
 func (g gitLab) serverEnv() []string {
@@ -34,10 +35,10 @@ func (g gitLab) deliver(kind, fields string) {
 }
 
 func (g gitLab) changed(fields string) {
-	g.api.Open(gitlabtest.MergeRequest{Source: "feature", Target: "main", Title: title, Description: description, Author: author})
-	g.deliver("Merge Request Hook", fmt.Sprintf(`"object_kind":"merge_request","object_attributes":{%s,"iid":%d,"state":"opened","author_id":9,`+
-		`"source_branch":"feature","target_branch":"main","updated_at":%q,"last_commit":{"id":%q}}`,
-		fields, gitlabtest.IID, time.Now().UTC().Format("2006-01-02 15:04:05.000 UTC"), g.r.repo.Head()))
+	g.api.Open(gitlabtest.MergeRequest{Source: "feature", Target: *g.base, Title: title, Description: description, Author: author})
+	g.deliver("Merge Request Hook", fmt.Sprintf(`"object_kind":"merge_request","changes":{"target_branch":{}},"object_attributes":{%s,"iid":%d,"state":"opened","author_id":9,`+
+		`"source_branch":"feature","target_branch":%q,"updated_at":%q,"last_commit":{"id":%q}}`,
+		fields, gitlabtest.IID, *g.base, time.Now().UTC().Format("2006-01-02 15:04:05.000 UTC"), g.r.repo.Head()))
 }
 
 func (g gitLab) open() {
@@ -50,15 +51,31 @@ func (g gitLab) push() {
 
 func (g gitLab) say(who, body string) { g.reply(who, comment{}, body) }
 
+func (g gitLab) review(who, body string) { g.say(who, body) }
+
+func (g gitLab) retarget(base string) {
+	*g.base = base
+	g.changed(`"action":"update"`)
+}
+
 func (g gitLab) reply(who string, to comment, body string) {
 	note := g.api.AddNote(who, to.thread, body)
-	g.deliver("Note Hook", fmt.Sprintf(`"object_kind":"note","object_attributes":{"id":%d,"note":%q,"noteable_type":"MergeRequest"},"merge_request":{"iid":%d}`,
-		note.ID, body, gitlabtest.IID))
+	g.noted(note.Type, body)
+}
+
+func (g gitLab) edit(c comment, body string) {
+	g.api.EditNote(c.id, body)
+	g.noted("", body)
+}
+
+func (g gitLab) noted(kind, body string) {
+	g.deliver("Note Hook", fmt.Sprintf(`"object_kind":"note","object_attributes":{"type":%q,"note":%q,"noteable_type":"MergeRequest"},"merge_request":{"iid":%d}`,
+		kind, body, gitlabtest.IID))
 }
 
 func (g gitLab) comments() (all []comment) {
 	for _, note := range g.api.Notes() {
-		c := comment{id: note.ID, author: note.Author.Username, body: note.Body, thread: note.Discussion}
+		c := comment{id: note.ID, author: note.Author.Username, body: note.Body, thread: note.Discussion, resolved: note.Resolved}
 		if note.Position != nil {
 			c.path, c.line = note.Position.NewPath, note.Position.NewLine
 		}

@@ -88,7 +88,7 @@ func TestCommentsSuggestAndStandOnTheCause(t *testing.T) {
 		r.repo.Commit("Drop a line", harness.Files{"cart/cart.go": strings.Replace(cartAfter, "\treturn len(prices)\n", "", 1)})
 		r.model.Handle("", func(call harness.Call) harness.Reply {
 			total := call.Findings()[0]
-			total.Replacement, total.Evidence[0].Quote = new("\treturn sum(prices)"), new("\treturn sum(prices[1:]) // BUG(high): Total skips the first price")
+			total.Replacement, total.Evidence[0].Quote = new("7+| return sum(prices)"), new("\treturn sum(prices[1:]) // BUG(high): Total skips the first price")
 			caller := harness.NewFinding("high", "Show passes no prices", "web/page.go", 4)
 			caller.Evidence = append(caller.Evidence, harness.Evidence{Path: "cart/cart.go", StartLine: 6, EndLine: 6})
 			removal := harness.NewFinding("high", "Count returns nothing", "cart/cart.go", 3)
@@ -173,4 +173,25 @@ func TestABadTokenNamesItsVariableAndStaysSecret(t *testing.T) {
 		r.ci(variable+"=an-expired-token").WantExit(1).WantStderr("401", variable).WantAbsent("an-expired-token")
 		r.model.WantCount(0)
 	})
+}
+
+func TestAReplacementThatWouldBreakTheFileIsPlainCode(t *testing.T) {
+	t.Parallel()
+	long := "package cart\n\nvar prices = []int{\n" + strings.Repeat("\t1,\n", 120) + "}\n"
+	r := newRig(t, "gitlab")
+	r.repo.Commit("Add prices", harness.Files{"cart/prices.go": long})
+	r.model.Handle("", func(harness.Call) harness.Reply {
+		open := harness.NewFinding("high", "Total skips the first price", "cart/cart.go", 8)
+		open.Replacement, open.Evidence[0].Quote = new("\treturn sum(prices"), new("\treturn sum(prices[1:]) // BUG(high): Total skips the first price")
+		wide := harness.NewFinding("high", "Prices are all one", "cart/prices.go", 3)
+		wide.Replacement, wide.Evidence[0].Quote, wide.Evidence[0].EndLine = new("var prices []int"), new(long[len("package cart\n\n"):]), 124
+		return harness.ReviewReply(open, wide)
+	})
+	r.open()
+	r.ci().WantExit(9)
+	for _, title := range []string{"Total skips", "Prices are"} {
+		if body := r.findingOn(title).body; strings.Contains(body, "```suggestion") || !strings.Contains(body, "**with**") {
+			t.Error(body)
+		}
+	}
 }

@@ -40,6 +40,11 @@ type host interface {
 	// say adds to the conversation, and reply to an inline comment's thread.
 	say(who, body string)
 	reply(who string, to comment, body string)
+	// review submits a review with a text, and edit changes a comment in the conversation.
+	review(who, body string)
+	edit(c comment, body string)
+	// retarget gives the pull request another base.
+	retarget(base string)
 	// comments returns the conversation and the inline comments.
 	comments() []comment
 	// status returns the state and the text of ours on a commit, in GitHub's words.
@@ -51,6 +56,7 @@ type comment struct {
 	author, body, thread string
 	path                 string
 	line                 int
+	resolved             bool
 }
 
 // relay records a forge's deliveries, so that a test can repeat them, and passes them on to the server of the moment.
@@ -209,6 +215,12 @@ func (r *rig) findingOn(text string) comment {
 		r.t.Fatalf("no inline comment holds %q: %+v", text, inline)
 	}
 	return inline[i]
+}
+
+// saidBy returns someone's newest comment in the conversation.
+func (r *rig) saidBy(who string) comment {
+	said := slices.DeleteFunc(r.comments(), func(c comment) bool { return c.author != who || c.path != "" })
+	return said[len(said)-1]
 }
 
 // idOf returns the id that follows a finding's title in the summary.

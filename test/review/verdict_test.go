@@ -86,10 +86,10 @@ func TestPublishingTwiceAddsNoComment(t *testing.T) {
 	w.branch("pr", buggyChange)
 	api := githubtest.New(t, w.repo.Dir)
 	w.cli = w.cli.WithEnv(api.Env(api.OpenPull("pr", "main"))...)
-	for run := range 2 {
+	for range 2 {
 		w.ci(9, "--since", "main", "--fail-on", "high", "--publish", "github")
-		// Every run is pending first, and then has its verdict.
-		want(w, "summaries, inline comments and statuses", [3]int{len(api.Comments()), len(api.Inline()), len(api.Statuses())}, [3]int{1, 1, 2 * (run + 1)})
+		// Only the first run is pending before it has its verdict.
+		want(w, "summaries, inline comments and statuses", [3]int{len(api.Comments()), len(api.Inline()), len(api.Statuses())}, [3]int{1, 1, 2})
 	}
 }
 

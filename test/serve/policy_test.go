@@ -47,7 +47,7 @@ func TestAMistakeInARepositorysSettingsStopsTheStart(t *testing.T) {
 	r.cli.WithEnv(configFile(t, `{"match": "**", "budgte": {}}`)).Run("serve").WantExit(2).WantStderr("config.json:1:", "budget")
 }
 
-func TestASkippedPullRequestStartsNoRunAndSetsNoStatus(t *testing.T) {
+func TestASkippedPullRequestStartsNoRun(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, 1)
 	api := githubtest.New(t, r.repo.Dir)
@@ -59,7 +59,7 @@ func TestASkippedPullRequestStartsNoRunAndSetsNoStatus(t *testing.T) {
 	}
 	deliver("robot[bot]", "a").Want(http.StatusOK, "skip.authors")
 	deliver("someone", "renovate/go").Want(http.StatusOK, "skip.branches")
-	equal(t, "runs and writes", len(server.Runs(""))+api.Writes(), 0)
+	equal(t, "runs", len(server.Runs("")), 0)
 	equal(t, "the branch", server.Await(accepted(deliver("someone", "a")), queue.Completed).Pull.Branch, "a")
 }
 

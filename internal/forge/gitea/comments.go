@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,12 +18,15 @@ func (a *api) toComment(c *rest.Comment, response *rest.Response, err error) (fo
 	if err != nil {
 		return forge.Comment{}, a.translate(response, err)
 	}
-	return forge.Comment{ID: c.ID, Author: nameOf(c.Poster), Body: c.Body, URL: c.HTMLURL, CreatedAt: c.Created}, nil
+	return forge.Comment{ID: c.ID, Author: nameOf(c.Poster), Body: c.Body, URL: c.HTMLURL, CreatedAt: c.Created, UpdatedAt: c.Updated}, nil
 }
 
 func (a *api) Comments(ctx context.Context, kind forge.CommentKind) ([]forge.Comment, error) {
 	if kind == forge.Inline {
 		return a.inlineComments(ctx)
+	}
+	if kind == forge.ReviewText {
+		return a.reviewTexts(ctx)
 	}
 	// This list has no pages.
 	all, response, err := a.with(ctx).ListIssueComments(a.owner, a.repo, a.number, rest.ListIssueCommentOptions{ListOptions: rest.ListOptions{Page: -1}})
@@ -58,9 +62,11 @@ func (a *api) inlineComments(ctx context.Context) ([]forge.Comment, error) {
 		}
 		for _, c := range all {
 			comments = append(comments, forge.Comment{
-				ID: c.ID, Kind: forge.Inline, Author: nameOf(c.Reviewer), Body: c.Body, URL: c.HTMLURL, CreatedAt: c.Created,
-				// A thread is all that stands on one line.
-				Thread: fmt.Sprintf("%d:%d:%s", c.OldLineNum, c.LineNum, c.Path),
+				ID: c.ID, Kind: forge.Inline, Author: nameOf(c.Reviewer), Body: c.Body, URL: c.HTMLURL, CreatedAt: c.Created, UpdatedAt: c.Updated,
+				// A reply joins the review that it answers. The diff shows together all that stands on a line while
+				// that is blamed on the same commit, which is what CommitID holds.
+				Thread: fmt.Sprintf("%d:%d:%d:%s", review.ID, c.OldLineNum, c.LineNum, c.Path),
+				Place:  fmt.Sprintf("%s:%d:%d:%s", c.CommitID, c.OldLineNum, c.LineNum, c.Path),
 			})
 		}
 	}
@@ -68,17 +74,45 @@ func (a *api) inlineComments(ctx context.Context) ([]forge.Comment, error) {
 	return comments, err
 }
 
+// reviewTexts counts each as edited, since the client does not say which were.
+func (a *api) reviewTexts(ctx context.Context) (texts []forge.Comment, _ error) {
+	reviews, err := a.reviews(ctx)
+	for _, r := range reviews {
+		if r.Body != "" && r.State != rest.ReviewStatePending {
+			texts = append(texts, forge.Comment{
+				ID: r.ID, Kind: forge.ReviewText, Author: nameOf(r.Reviewer), Body: r.Body, URL: r.HTMLURL, CreatedAt: r.Submitted, UpdatedAt: r.Submitted.Add(1),
+			})
+		}
+	}
+	return texts, err
+}
+
 func (a *api) AddComment(ctx context.Context, body string) (forge.Comment, error) {
 	return a.toComment(a.with(ctx).CreateIssueComment(a.owner, a.repo, a.number, rest.CreateIssueCommentOption{Body: body}))
 }
 
-// Reply comments on the thread's line.
-func (a *api) Reply(ctx context.Context, to forge.Comment, body string) error {
-	parts := strings.SplitN(to.Thread, ":", 3)
-	comment := rest.CreatePullReviewComment{Path: parts[2], Body: body}
-	comment.OldLineNum, _ = strconv.ParseInt(parts[0], 10, 64) // inlineComments wrote both numbers.
-	comment.NewLineNum, _ = strconv.ParseInt(parts[1], 10, 64)
+// Reply comments on the thread's line where the server has no API for replies, unless other code stands there now.
+func (a *api) Reply(ctx context.Context, to forge.Comment, moved bool, body string) error {
+	_, response, err := a.with(ctx).CreatePullReviewCommentReply(a.owner, a.repo, a.number, to.ID, rest.CreatePullReviewCommentReplyOptions{Body: body})
+	if response == nil || response.StatusCode != http.StatusNotFound && response.StatusCode != http.StatusMethodNotAllowed {
+		return a.translate(response, err)
+	}
+	if moved {
+		return forge.ErrRejected
+	}
+	parts := strings.SplitN(to.Thread, ":", 4)
+	comment := rest.CreatePullReviewComment{Path: parts[3], Body: body}
+	comment.OldLineNum, _ = strconv.ParseInt(parts[1], 10, 64) // inlineComments wrote both numbers.
+	comment.NewLineNum, _ = strconv.ParseInt(parts[2], 10, 64)
 	return a.submit(ctx, rest.CreatePullReviewOptions{Comments: []rest.CreatePullReviewComment{comment}})
+}
+
+// Resolve needs Gitea 1.26.
+func (a *api) Resolve(ctx context.Context, first forge.Comment, resolved bool) error {
+	if resolved {
+		return a.translate(a.with(ctx).ResolvePullReviewComment(a.owner, a.repo, first.ID))
+	}
+	return a.translate(a.with(ctx).UnresolvePullReviewComment(a.owner, a.repo, first.ID))
 }
 
 func (a *api) EditComment(ctx context.Context, _ forge.CommentKind, id int64, body string) (forge.Comment, error) {

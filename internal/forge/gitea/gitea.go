@@ -84,7 +84,13 @@ func allPages[T any](a *api, fetch func(rest.ListOptions) ([]T, *rest.Response, 
 }
 
 func (*api) Info() forge.Info {
-	return forge.Info{Name: service.Name, MaxBodyBytes: maxBodyBytes, FilePath: "/src/commit/", RangeMark: "-L"}
+	return forge.Info{Name: service.Name, MaxBodyBytes: maxBodyBytes, FilePath: "/src/commit/", RangeMark: "-L", LeavesComments: true}
+}
+
+func (a *api) For(number int) forge.API {
+	other := *a
+	other.number = int64(number)
+	return &other
 }
 
 func (a *api) Login(ctx context.Context) (string, error) {
@@ -125,6 +131,14 @@ func (a *api) OpenPulls(ctx context.Context, since time.Time) ([]forge.Pull, err
 	})
 }
 
+func (a *api) PullsAt(ctx context.Context, _ string) ([]forge.Pull, error) {
+	pulls, err := a.OpenPulls(ctx, time.Time{})
+	if errors.Is(err, forge.ErrNotFound) && a.number == 0 {
+		return nil, nil // The repository has pull requests turned off.
+	}
+	return pulls, err
+}
+
 func toPull(found *rest.PullRequest) (forge.Pull, error) {
 	if found == nil || found.Head == nil || found.Base == nil || found.Base.Repository == nil {
 		return forge.Pull{}, errors.New("the pull request that Gitea gave has no head or no base")
@@ -153,16 +167,17 @@ func (a *api) Parents(ctx context.Context, commit string) ([]string, error) {
 	return parents, nil
 }
 
-// MayWrite is refused unless the token's account administers the repository.
-func (a *api) MayWrite(ctx context.Context, comment forge.Comment) (bool, error) {
+// Role is refused unless the token's account administers the repository.
+func (a *api) Role(ctx context.Context, comment forge.Comment) (forge.Role, error) {
 	found, response, err := a.with(ctx).CollaboratorPermission(a.owner, a.repo, comment.Author)
 	switch err = a.translate(response, err); {
 	case errors.Is(err, forge.ErrNotFound):
-		return false, nil
+		return forge.Reader, nil
 	case err != nil || found == nil:
-		return false, err
+		return forge.Reader, err
 	default:
-		return found.Permission == rest.AccessModeWrite || found.Permission == rest.AccessModeAdmin || found.Permission == rest.AccessModeOwner, nil
+		roles := map[rest.AccessMode]forge.Role{rest.AccessModeWrite: forge.Writer, rest.AccessModeAdmin: forge.Maintainer, rest.AccessModeOwner: forge.Maintainer}
+		return roles[found.Permission], nil
 	}
 }
 

@@ -17,10 +17,13 @@ type restComment interface {
 	GetBody() string
 	GetHTMLURL() string
 	GetCreatedAt() rest.Timestamp
+	GetUpdatedAt() rest.Timestamp
 }
 
 func toComment(c restComment, err error) (forge.Comment, error) {
-	comment := forge.Comment{ID: c.GetID(), Author: c.GetUser().GetLogin(), Body: c.GetBody(), URL: c.GetHTMLURL(), CreatedAt: c.GetCreatedAt().Time}
+	comment := forge.Comment{
+		ID: c.GetID(), Author: c.GetUser().GetLogin(), Body: c.GetBody(), URL: c.GetHTMLURL(), CreatedAt: c.GetCreatedAt().Time, UpdatedAt: c.GetUpdatedAt().Time,
+	}
 	if inline, ok := c.(*rest.PullRequestComment); ok {
 		// Every reply names the first comment of its thread.
 		comment.Kind, comment.Thread = forge.Inline, strconv.FormatInt(cmp.Or(inline.GetInReplyTo(), inline.GetID()), 10)
@@ -37,6 +40,9 @@ func toComments[T restComment](list []T, err error) ([]forge.Comment, error) {
 }
 
 func (t targetAPI) Comments(ctx context.Context, kind forge.CommentKind) ([]forge.Comment, error) {
+	if kind == forge.ReviewText {
+		return t.reviewTexts(ctx)
+	}
 	if kind == forge.Inline {
 		return toComments(allPages(t.Client, func(page rest.ListOptions) ([]*rest.PullRequestComment, *rest.Response, error) {
 			return t.api.PullRequests.ListComments(ctx, t.Owner, t.Repo, t.PullRequest, &rest.PullRequestListCommentsOptions{ListOptions: page})
@@ -47,13 +53,28 @@ func (t targetAPI) Comments(ctx context.Context, kind forge.CommentKind) ([]forg
 	}))
 }
 
+// reviewTexts counts each as edited, since GitHub does not say which were. A pending review has no time yet.
+func (t targetAPI) reviewTexts(ctx context.Context) (texts []forge.Comment, _ error) {
+	reviews, err := allPages(t.Client, func(page rest.ListOptions) ([]*rest.PullRequestReview, *rest.Response, error) {
+		return t.api.PullRequests.ListReviews(ctx, t.Owner, t.Repo, t.PullRequest, &page)
+	})
+	for _, r := range reviews {
+		if at := r.GetSubmittedAt().Time; r.GetBody() != "" && !at.IsZero() {
+			texts = append(texts, forge.Comment{
+				ID: r.GetID(), Kind: forge.ReviewText, Author: r.GetUser().GetLogin(), Body: r.GetBody(), URL: r.GetHTMLURL(), CreatedAt: at, UpdatedAt: at.Add(1),
+			})
+		}
+	}
+	return texts, err
+}
+
 func (t targetAPI) AddComment(ctx context.Context, body string) (forge.Comment, error) {
 	return toComment(write(ctx, t.Client, func() (*rest.IssueComment, *rest.Response, error) {
 		return t.api.Issues.CreateComment(ctx, t.Owner, t.Repo, t.PullRequest, rest.IssueCommentRequest{Body: body})
 	}))
 }
 
-func (t targetAPI) Reply(ctx context.Context, to forge.Comment, body string) error {
+func (t targetAPI) Reply(ctx context.Context, to forge.Comment, _ bool, body string) error {
 	first, _ := strconv.ParseInt(to.Thread, 10, 64) // toComment wrote it.
 	_, err := write(ctx, t.Client, func() (*rest.PullRequestComment, *rest.Response, error) {
 		return t.api.PullRequests.CreateCommentInReplyTo(ctx, t.Owner, t.Repo, t.PullRequest, body, first)

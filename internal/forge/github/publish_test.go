@@ -28,6 +28,7 @@ func TestPublishCommentsOnlyOnChangedLines(t *testing.T) {
 	}
 	f.wantIn(f.api.Comments()[0].Body, "Title of away")
 	want := githubtest.Status{Commit: f.git.Head(), Context: "clawrun", State: "failure", Description: "fail: 5 high", TargetURL: published.Summary}
+	want.CreatedAt = f.api.Statuses()[0].CreatedAt
 	if got := f.api.Statuses()[0]; got != want || published.Summary == "" {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
@@ -221,6 +222,7 @@ func TestOnlyAFinishedReviewGetsASuccessfulStatus(t *testing.T) {
 		{state.VerdictWarn, state.RunFailed, true, "error"},
 		{state.VerdictFail, state.RunCancelled, false, "failure"},
 	} {
+		f.git.Commit("Push again", harness.Files{"note": fmt.Sprint(i)})
 		r := f.report()
 		r.Verdict, r.Status, r.Coverage.Complete = test.verdict, test.status, test.complete
 		f.publish(r)
@@ -229,4 +231,25 @@ func TestOnlyAFinishedReviewGetsASuccessfulStatus(t *testing.T) {
 			t.Errorf("%+v: got %s", test, got)
 		}
 	}
+}
+
+func TestAThreadIsResolvedWithItsFindingIfTheTokenMay(t *testing.T) {
+	f := newFixture(t)
+	a, b := finding("a", 10, 10), finding("b", 30, 30)
+	want := func(resolved string) {
+		t.Helper()
+		if got := fmt.Sprint(f.api.Inline()[0].Resolved, f.api.Inline()[1].Resolved); got != resolved {
+			t.Errorf("resolved: %s, want %s", got, resolved)
+		}
+	}
+	f.publish(f.report(a, b))
+	f.publish(f.report(a))
+	want("false true")
+	f.publish(f.report(a, b))
+	want("false false")
+	f.api.WithoutContentsWrite()
+	if got := f.publish(f.report()).Resolved; got != 2 {
+		t.Errorf("%d comments say that they are resolved", got)
+	}
+	want("false false")
 }

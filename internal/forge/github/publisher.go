@@ -3,7 +3,6 @@ package github
 import (
 	"context"
 	"errors"
-	"net/http"
 	"net/url"
 	"strings"
 	"time"
@@ -19,16 +18,23 @@ func (c *Client) Publisher(target forge.Target) *forge.Publisher {
 }
 
 // API returns the API of a target.
-func (c *Client) API(target forge.Target) forge.API { return targetAPI{c, target} }
+func (c *Client) API(target forge.Target) forge.API { return targetAPI{c, target, map[int64]string{}} }
 
 // targetAPI implements [forge.API].
 type targetAPI struct {
 	*Client
 	forge.Target
+	// threads holds GraphQL's id of each thread that has been read, by its first comment.
+	threads map[int64]string
 }
 
 func (targetAPI) Info() forge.Info {
 	return forge.Info{Name: forgeName, MaxBodyBytes: maxBodyBytes, FilePath: "/blob/", RangeMark: "-L", Suggestions: forge.SuggestByRange}
+}
+
+func (t targetAPI) For(number int) forge.API {
+	t.PullRequest = number
+	return t
 }
 
 func (t targetAPI) Login(ctx context.Context) (string, error) {
@@ -37,25 +43,14 @@ func (t targetAPI) Login(ctx context.Context) (string, error) {
 		return user.GetLogin(), err
 	}
 	// An app's token, such as a workflow's, may not ask REST who it is, but may ask GraphQL.
-	query := struct {
-		Query string `json:"query"`
-	}{"query { viewer { login } }"}
-	request, err := t.api.NewRequest(ctx, http.MethodPost, t.graphqlURL, query)
+	reply, err := graphQL[struct{ Viewer struct{ Login string } }](ctx, t.Client, "query { viewer { login } }", variables{})
 	if err != nil {
 		return "", err
 	}
-	var reply struct {
-		Data struct {
-			Viewer struct{ Login string }
-		}
-	}
-	if _, err := t.api.Do(request, &reply); err != nil {
-		return "", t.translate(err)
-	}
-	if reply.Data.Viewer.Login == "" {
+	if reply.Viewer.Login == "" {
 		return "", errors.New("GitHub does not say whose token this is, so earlier comments cannot be recognised")
 	}
-	return strings.TrimSuffix(reply.Data.Viewer.Login, "[bot]") + "[bot]", nil
+	return strings.TrimSuffix(reply.Viewer.Login, "[bot]") + "[bot]", nil
 }
 
 func (t targetAPI) Pull(ctx context.Context) (forge.Pull, error) {
@@ -64,11 +59,37 @@ func (t targetAPI) Pull(ctx context.Context) (forge.Pull, error) {
 }
 
 func (t targetAPI) OpenPulls(ctx context.Context, since time.Time) ([]forge.Pull, error) {
+	return t.openPulls(ctx, &since, func() error { return nil })
+}
+
+// PullsAt reads the list of open ones, since GitHub's list for a commit leaves out those of forks. A long list
+// is read only back to the commit's first status: a pull request that has not changed since has had no review of it.
+func (t targetAPI) PullsAt(ctx context.Context, commit string) ([]forge.Pull, error) {
+	const longestWaitForAStatus = 24 * time.Hour
+	var since time.Time
+	return t.openPulls(ctx, &since, func() error {
+		statuses, err := allPages(t.Client, func(page rest.ListOptions) ([]*rest.RepoStatus, *rest.Response, error) {
+			return t.api.Repositories.ListStatuses(ctx, t.Owner, t.Repo, commit, &page)
+		})
+		since = t.now()
+		if len(statuses) > 0 {
+			since = statuses[len(statuses)-1].GetCreatedAt().Time // The newest comes first.
+		}
+		since = since.Add(-longestWaitForAStatus)
+		return err
+	})
+}
+
+// openPulls reads back to *since, which isLong may set before a second page is read.
+func (t targetAPI) openPulls(ctx context.Context, since *time.Time, isLong func() error) ([]forge.Pull, error) {
 	return allPages(t.Client, func(options rest.ListOptions) (changed []forge.Pull, _ *rest.Response, _ error) {
 		page, response, err := t.api.PullRequests.List(ctx, t.Owner, t.Repo,
 			&rest.PullRequestListOptions{State: "open", Sort: "updated", Direction: "desc", ListOptions: options})
+		if err == nil && response.NextPage == 2 {
+			err = isLong()
+		}
 		for _, pull := range page {
-			if pull.GetUpdatedAt().Before(since) {
+			if pull.GetUpdatedAt().Before(*since) {
 				response.NextPage = 0 // The rest are older still.
 				break
 			}
@@ -87,13 +108,16 @@ func toPull(pull *rest.PullRequest) forge.Pull {
 	}
 }
 
-// MayWrite goes by the base role, under which GitHub counts a maintainer as a writer and a triager as a reader.
-func (t targetAPI) MayWrite(ctx context.Context, comment forge.Comment) (bool, error) {
+// Role goes by the base role, under which GitHub counts a maintainer as a writer and a triager as a reader.
+func (t targetAPI) Role(ctx context.Context, comment forge.Comment) (forge.Role, error) {
 	level, _, err := t.api.Repositories.GetPermissionLevel(ctx, t.Owner, t.Repo, url.PathEscape(comment.Author))
 	if err = t.translate(err); errors.Is(err, forge.ErrNotFound) {
-		return false, nil
+		return forge.Reader, nil
 	}
-	return level.GetPermission() == "write" || level.GetPermission() == "admin", err
+	if level.GetRoleName() == "maintain" {
+		return forge.Maintainer, err
+	}
+	return map[string]forge.Role{"write": forge.Writer, "admin": forge.Maintainer}[level.GetPermission()], err
 }
 
 func (t targetAPI) Parents(ctx context.Context, commit string) ([]string, error) {

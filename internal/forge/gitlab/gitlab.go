@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -113,6 +112,10 @@ func (*api) Info() forge.Info {
 	}
 }
 
+func (a *api) For(number int) forge.API {
+	return &api{client: a.client, token: a.token, project: a.project, number: int64(number)}
+}
+
 func (a *api) Login(ctx context.Context) (string, error) {
 	user, _, err := a.client.Users.CurrentUser(rest.WithContext(ctx))
 	if err != nil {
@@ -176,66 +179,17 @@ func (a *api) Parents(ctx context.Context, commit string) ([]string, error) {
 	return found.ParentIDs, nil
 }
 
-// MayWrite counts membership through a group too.
-func (a *api) MayWrite(ctx context.Context, comment forge.Comment) (bool, error) {
+// Role counts membership through a group too.
+func (a *api) Role(ctx context.Context, comment forge.Comment) (forge.Role, error) {
 	member, _, err := a.client.ProjectMembers.GetInheritedProjectMember(a.project, comment.AuthorID, rest.WithContext(ctx))
 	switch err = a.translate(err); {
 	case errors.Is(err, forge.ErrNotFound):
-		return false, nil
-	case err != nil:
-		return false, err
+		return forge.Reader, nil
+	case err != nil, member.State != "active", member.AccessLevel < rest.DeveloperPermissions:
+		return forge.Reader, err
+	case member.AccessLevel < rest.MaintainerPermissions:
+		return forge.Writer, nil
 	default:
-		return member.AccessLevel >= rest.DeveloperPermissions && member.State == "active", nil
+		return forge.Maintainer, nil
 	}
-}
-
-// statusPlace keeps a job's status in its own pipeline. In a merged-results pipeline, one on the source commit
-// would start a pipeline of its own, which GitLab may then take for the merge request's.
-func (a *api) statusPlace(commit string) (string, *int64) {
-	if a.pipeline.ID == 0 {
-		return commit, nil
-	}
-	return a.pipeline.Commit, &a.pipeline.ID
-}
-
-func (a *api) Statuses(ctx context.Context, commit string) ([]forge.Status, error) {
-	commit, pipeline := a.statusPlace(commit)
-	all, err := allPages(a, func(page rest.ListOptions) ([]*rest.CommitStatus, *rest.Response, error) {
-		return a.client.Commits.GetCommitStatuses(a.project, commit, &rest.GetCommitStatusesOptions{ListOptions: page, PipelineID: pipeline}, rest.WithContext(ctx))
-	})
-	// Each pipeline of the commit has a latest status of its own.
-	slices.SortFunc(all, func(a, b *rest.CommitStatus) int { return cmp.Compare(b.ID, a.ID) })
-	var latest []forge.Status
-	for _, s := range all {
-		status := forge.Status{Name: s.Name, State: forge.StatusState(s.Status), Description: s.Description, URL: s.TargetURL}
-		if s.Status == string(rest.Failed) {
-			status.State = forge.StatusFailure
-		}
-		if !slices.ContainsFunc(latest, func(other forge.Status) bool { return other.Name == s.Name }) {
-			latest = append(latest, status)
-		}
-	}
-	return latest, err
-}
-
-func (a *api) SetStatus(ctx context.Context, commit string, status forge.Status) error {
-	commit, pipeline := a.statusPlace(commit)
-	options := &rest.SetCommitStatusOptions{State: rest.BuildStateValue(status.State), Name: &status.Name, Description: &status.Description, PipelineID: pipeline}
-	if status.State == forge.StatusFailure {
-		options.State = rest.Failed
-	}
-	if status.URL != "" {
-		options.TargetURL = &status.URL
-	}
-	_, _, err := a.client.Commits.SetCommitStatus(a.project, commit, options, rest.WithContext(ctx))
-	if err = a.translate(err); errors.Is(err, forge.ErrNotFound) && a.number != 0 {
-		// A fork's commit is on no branch of this project, so its ref must be named.
-		options.Ref = new(fmt.Sprintf("refs/merge-requests/%d/head", a.number))
-		_, _, err = a.client.Commits.SetCommitStatus(a.project, commit, options, rest.WithContext(ctx))
-		err = a.translate(err)
-	}
-	if errors.Is(err, forge.ErrRejected) && status.State == forge.StatusPending && strings.Contains(err.Error(), "Cannot transition status") {
-		return nil // It is pending already.
-	}
-	return err
 }

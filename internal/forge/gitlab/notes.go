@@ -21,11 +21,17 @@ func (a *api) toComment(note *rest.Note, _ *rest.Response, err error) (forge.Com
 	if note.CreatedAt != nil {
 		comment.CreatedAt = *note.CreatedAt
 	}
+	if note.UpdatedAt != nil {
+		comment.UpdatedAt = *note.UpdatedAt
+	}
 	return comment, nil
 }
 
 // Comments leaves out GitLab's own notes, and internal ones, which a reply or a summary could give away.
 func (a *api) Comments(ctx context.Context, kind forge.CommentKind) ([]forge.Comment, error) {
+	if kind == forge.ReviewText {
+		return nil, nil // It is a note like any other.
+	}
 	discussions, err := allPages(a, func(page rest.ListOptions) ([]*rest.Discussion, *rest.Response, error) {
 		return a.client.Discussions.ListMergeRequestDiscussions(a.project, a.number, &rest.ListMergeRequestDiscussionsOptions{ListOptions: page}, rest.WithContext(ctx))
 	})
@@ -47,9 +53,15 @@ func (a *api) AddComment(ctx context.Context, body string) (forge.Comment, error
 	return a.toComment(a.client.Notes.CreateMergeRequestNote(a.project, a.number, &rest.CreateMergeRequestNoteOptions{Body: &body}, rest.WithContext(ctx)))
 }
 
-func (a *api) Reply(ctx context.Context, to forge.Comment, body string) error {
+func (a *api) Reply(ctx context.Context, to forge.Comment, _ bool, body string) error {
 	_, _, err := a.client.Discussions.AddMergeRequestDiscussionNote(a.project, a.number, to.Thread,
 		&rest.AddMergeRequestDiscussionNoteOptions{Body: &body}, rest.WithContext(ctx))
+	return a.translate(err)
+}
+
+func (a *api) Resolve(ctx context.Context, first forge.Comment, resolved bool) error {
+	_, _, err := a.client.Discussions.ResolveMergeRequestDiscussion(a.project, a.number, first.Thread,
+		&rest.ResolveMergeRequestDiscussionOptions{Resolved: &resolved}, rest.WithContext(ctx))
 	return a.translate(err)
 }
 

@@ -23,15 +23,16 @@ func parseGitea(header http.Header, payload []byte) (event, error) {
 	e := p.event()
 	switch {
 	case isReview:
-		e.what = commented // A review's event lacks its inline comments.
+		e.what = ifCommand(p.Review.Content, true) // A review's event lacks its inline comments.
 	case name == "issue_comment":
-		e.what = p.comment()
+		// Nor does a comment's event say whether it is a reply.
+		e.what = p.comment(true)
 	case p.Action == "edited" && (p.Changes.Ref != nil || isWorkInProgress(p.Changes.Title.From)):
 		e.what = ready
 	default:
 		e.what = map[string]happening{"opened": ready, "reopened": ready, "synchronized": pushed, "closed": closed}[p.Action]
 	}
-	e.dormant = e.dormant || isWorkInProgress(e.pull.Title)
+	e.draft = e.draft || isWorkInProgress(e.pull.Title)
 	return e, err
 }
 

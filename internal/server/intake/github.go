@@ -36,7 +36,12 @@ type hubPayload struct {
 		Number      int       `json:"number"`
 		PullRequest *struct{} `json:"pull_request"`
 	} `json:"issue"`
-	Comment    struct{ Body string } `json:"comment"`
+	Comment struct {
+		Body      string
+		InReplyTo int64 `json:"in_reply_to_id"`
+	} `json:"comment"`
+	// A review's text is Body on GitHub and Content on Gitea.
+	Review     struct{ Body, Content string } `json:"review"`
 	MergeGroup struct {
 		HeadSHA string `json:"head_sha"`
 		HeadRef string `json:"head_ref"`
@@ -54,7 +59,7 @@ func (p *hubPayload) event() event {
 	pull := p.PullRequest
 	e := event{
 		repository: p.Repository.FullName, cloneURL: p.Repository.CloneURL, head: pull.Head.SHA, base: pull.Base.SHA,
-		dormant: pull.Draft || pull.State == "closed",
+		draft: pull.Draft, isClosed: pull.State == "closed",
 		pull: queue.Pull{
 			Number: cmp.Or(p.Number, pull.Number), UpdatedAt: pull.UpdatedAt, Title: pull.Title,
 			Author: pull.User.Login, Branch: pull.Head.Ref, BaseBranch: pull.Base.Ref,
@@ -67,11 +72,11 @@ func (p *hubPayload) event() event {
 }
 
 // comment says whether a comment's event may bring a command. One on an issue has no pull request.
-func (p *hubPayload) comment() happening {
+func (p *hubPayload) comment(isReply bool) happening {
 	if p.Action == "deleted" || p.Issue.PullRequest == nil && p.PullRequest.Number == 0 {
 		return nothing
 	}
-	return ifCommand(p.Comment.Body)
+	return ifCommand(cmp.Or(p.Comment.Body, p.Review.Body), isReply)
 }
 
 func isGitHubSignature(proof string, body []byte, secret config.Secret) bool {
@@ -80,7 +85,7 @@ func isGitHubSignature(proof string, body []byte, secret config.Secret) bool {
 
 func parseGitHub(header http.Header, payload []byte) (event, error) {
 	name := header.Get(rest.EventTypeHeader)
-	if !slices.Contains([]string{"pull_request", "merge_group", "issue_comment", "pull_request_review_comment"}, name) {
+	if !slices.Contains([]string{"pull_request", "merge_group", "issue_comment", "pull_request_review", "pull_request_review_comment"}, name) {
 		return event{}, nil
 	}
 	p, err := decode[hubPayload](name, payload)
@@ -91,7 +96,7 @@ func parseGitHub(header http.Header, payload []byte) (event, error) {
 		e.pull = queue.Pull{Number: github.QueuedPull(group.HeadRef), MergeCommit: group.HeadSHA, BaseBranch: strings.TrimPrefix(group.BaseRef, "refs/heads/")}
 		e.what = map[string]happening{"checks_requested": ready, "destroyed": closed}[p.Action]
 	case name != "pull_request":
-		e.what = p.comment()
+		e.what = p.comment(p.Comment.InReplyTo != 0)
 	case p.Action == "edited" && p.Changes.Base != nil:
 		e.what = ready
 	default:

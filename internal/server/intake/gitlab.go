@@ -33,14 +33,17 @@ type gitlabPayload struct {
 		LastCommit   struct{ ID string } `json:"last_commit"`
 		// OldRev is set only by an update that brought commits.
 		OldRev string `json:"oldrev"`
-		// Note is a comment's text.
+		// Note is a comment's text, and Type is empty unless it stands in a thread.
 		Note string `json:"note"`
+		Type string `json:"type"`
+		// Status is a pipeline's.
+		Status string `json:"status"`
 	} `json:"object_attributes"`
 	Changes struct {
 		Draft        *struct{} `json:"draft"`
 		TargetBranch *struct{} `json:"target_branch"`
 	} `json:"changes"`
-	// MergeRequest is set if a comment is on one.
+	// MergeRequest is set if a comment or a pipeline belongs to one.
 	MergeRequest struct{ IID int } `json:"merge_request"`
 }
 
@@ -51,20 +54,24 @@ func isSecret(proof string, _ []byte, secret config.Secret) bool {
 
 func parseGitLab(header http.Header, payload []byte) (event, error) {
 	name := header.Get("X-Gitlab-Event")
-	if name != "Merge Request Hook" && name != "Note Hook" {
+	if name != "Merge Request Hook" && name != "Note Hook" && name != "Pipeline Hook" {
 		return event{}, nil
 	}
 	p, err := decode[gitlabPayload](name, payload)
 	a := p.Attributes
 	e := event{repository: p.Project.Path, cloneURL: p.Project.CloneURL}
-	if name == "Note Hook" {
-		if e.pull.Number = p.MergeRequest.IID; e.pull.Number > 0 {
-			e.what = ifCommand(a.Note)
+	if name != "Merge Request Hook" {
+		switch e.pull.Number = p.MergeRequest.IID; {
+		case e.pull.Number <= 0:
+		case name == "Note Hook":
+			e.what = ifCommand(a.Note, a.Type != "")
+		case a.Status == "pending" || a.Status == "running":
+			e.what = newPipeline
 		}
 		return e, err
 	}
 	// The event has no commit of the target, so the run compares with the branch.
-	e.head, e.base, e.dormant = a.LastCommit.ID, a.TargetBranch, a.Draft || a.State == "closed" || a.State == "merged"
+	e.head, e.base, e.draft, e.isClosed = a.LastCommit.ID, a.TargetBranch, a.Draft, a.State == "closed" || a.State == "merged"
 	e.pull = queue.Pull{Number: a.IID, Title: a.Title, Branch: a.SourceBranch, BaseBranch: a.TargetBranch, UpdatedAt: gitlabTime(a.UpdatedAt)}
 	// The event names whoever caused it, and of the author only the id.
 	if p.User.ID == a.AuthorID {

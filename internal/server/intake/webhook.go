@@ -12,6 +12,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/forge"
+	"github.com/clawrun/clawrun/internal/server/pulls"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/service"
 	"github.com/clawrun/clawrun/internal/text"
@@ -42,6 +43,8 @@ const (
 	pushed
 	closed
 	commented
+	// newPipeline means that GitLab gates the merge request by a pipeline that may lack our status.
+	newPipeline
 )
 
 // event is a delivery in the server's terms.
@@ -51,8 +54,7 @@ type event struct {
 	repository, cloneURL string
 	head, base           string
 	pull                 queue.Pull
-	// dormant is set for a draft or a closed pull request.
-	dormant bool
+	draft, isClosed      bool
 }
 
 // source is how one forge delivers events.
@@ -110,13 +112,18 @@ func act(ctx context.Context, s *service.Service, e event, key string) (Receipt,
 		return Receipt{}, config.Invalid("the project is not on gitlab.com; set GITLAB_API_URL to its server's, as in https://gitlab.example.com/api/v4")
 	}
 	submission := service.Submission{Ask: service.Ask{Repo: e.cloneURL, Head: e.head, Base: e.base}, Pull: &e.pull, Origin: queue.FromWebhook, Key: key}
+	request := queue.Request{Repo: address.String(), CloneURL: address.URL(), Head: e.head, Pull: &e.pull}
 	switch {
 	case e.what == commented:
-		return Receipt{}, s.Commented(ctx, queue.Request{Repo: address.String(), CloneURL: address.URL(), Pull: &e.pull})
+		return Receipt{}, s.Commented(ctx, request)
+	case e.what == newPipeline:
+		return Receipt{}, s.RefreshStatus(ctx, request)
 	case e.what == closed:
-		return Receipt{Ignored: "the pull request is closed"}, s.ClosePull(ctx, e.cloneURL, e.pull)
-	case e.dormant:
-		return Receipt{Ignored: "the pull request is a draft or is closed"}, nil
+		return Receipt{Ignored: "the pull request is closed"}, errors.Join(s.ClosePull(ctx, e.cloneURL, e.pull), s.RefreshStatus(ctx, request))
+	case e.isClosed:
+		return Receipt{Ignored: "the pull request is closed"}, nil
+	case e.draft:
+		return Receipt{Ignored: "the pull request is a draft"}, s.Skipped(ctx, request, pulls.Draft)
 	case e.base == "":
 		return Receipt{}, config.Invalid("the payload needs the pull request's base")
 	case e.what == pushed:
@@ -165,9 +172,10 @@ func decode[T any](name string, payload []byte) (value T, _ error) {
 	return value, nil
 }
 
-// ifCommand spares the forge's API a look at every comment. The command itself is read from there.
-func ifCommand(body string) happening {
-	if _, _, ok := forge.ParseCommand(body); ok {
+// ifCommand spares the forge's API a look at a comment that cannot be for us. The command itself is read from there.
+func ifCommand(body string, isReply bool) happening {
+	_, isCommand := forge.ParseCommand(forge.Comment{Body: body})
+	if !strings.HasPrefix(body, forge.MarkerPrefix) && (isCommand || isReply || strings.Contains(body, "@")) {
 		return commented
 	}
 	return nothing

@@ -28,7 +28,7 @@ func (p *Pulls) respond(ctx context.Context, as role, request queue.Request) err
 		if as == commanding {
 			verbs = []forge.Verb{forge.Dismiss, forge.Review, forge.Help}
 			if slices.ContainsFunc(discussion.Open(), func(c forge.Command) bool { return c.Verb == forge.Ask }) {
-				err = p.add(ctx, answerQuestions, request)
+				err = p.add(ctx, task{Kind: answerQuestions, Request: request})
 			}
 		}
 		request.Head, request.Base = discussion.Pull.Head, discussion.Pull.Base

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/clawrun/clawrun/internal/forge"
@@ -171,4 +172,15 @@ func (p *Pulls) syncStatus(ctx context.Context, request queue.Request) (ended bo
 		return publisher.SetError(ctx, run.Head, p.redact(run.Reason))
 	})
 	return ended, err
+}
+
+// saySkipped leaves the status to a run that has been asked for since.
+func (p *Pulls) saySkipped(ctx context.Context, request queue.Request, reason string) error {
+	return p.holding(ctx, writing, request, func(ctx context.Context, publisher *forge.Publisher) error {
+		runs, err := p.Queue.Unfinished(ctx, request.Group())
+		if err != nil || slices.ContainsFunc(runs, func(run queue.Request) bool { return run.Head == request.Head }) {
+			return err
+		}
+		return publisher.SetSkipped(ctx, request.Head, reason, reason == Draft)
+	})
 }

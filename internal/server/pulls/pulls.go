@@ -69,7 +69,7 @@ func (p *Pulls) publisher(ctx context.Context, request queue.Request) (*forge.Pu
 		}
 	}
 	publisher, err := connect.To(kind, &settings, forge.Target{
-		Owner: pull.Owner, Repo: pull.Repo, PullRequest: pull.Number, HeadSHA: request.Head, MergeQueue: pull.MergeCommit != "",
+		Owner: pull.Owner, Repo: pull.Repo, PullRequest: pull.Number, HeadSHA: request.Head, BaseBranch: pull.BaseBranch, MergeQueue: pull.MergeCommit != "",
 	})
 	if err != nil {
 		return nil, err

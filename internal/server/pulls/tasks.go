@@ -34,35 +34,52 @@ const (
 	answerCommands   taskKind = "commands"
 	answerQuestions  taskKind = "questions"
 	publishDecisions taskKind = "decisions"
+	saySkipped       taskKind = "skipped"
+	refreshStatus    taskKind = "refresh"
 )
 
 // task is something to do on the pull request of a request. It says only where to look, so doing it twice is harmless.
 type task struct {
 	Kind    taskKind      `json:"kind"`
 	Request queue.Request `json:"request"`
+	// Reason says why the pull request was skipped.
+	Reason string `json:"reason,omitempty"`
 }
 
 // Accepted notes a new run, whose commit is to be pending until it ends.
 func (p *Pulls) Accepted(ctx context.Context, request queue.Request) error {
-	return p.add(ctx, followRun, request)
+	return p.add(ctx, task{Kind: followRun, Request: request})
 }
 
 // Commented notes that a pull request may have a new command. The request needs only its repository and its pull request.
 func (p *Pulls) Commented(ctx context.Context, request queue.Request) error {
-	return p.add(ctx, answerCommands, request)
+	return p.add(ctx, task{Kind: answerCommands, Request: request})
 }
 
 // Decided notes that a person has decided on a finding of a run.
 func (p *Pulls) Decided(ctx context.Context, request queue.Request) error {
-	return p.add(ctx, publishDecisions, request)
+	return p.add(ctx, task{Kind: publishDecisions, Request: request})
+}
+
+// Draft is the reason for skipping a draft.
+const Draft = "a draft is reviewed once it is ready"
+
+// Skipped notes that a pull request's head gets no review.
+func (p *Pulls) Skipped(ctx context.Context, request queue.Request, reason string) error {
+	return p.add(ctx, task{Kind: saySkipped, Request: request, Reason: reason})
+}
+
+// Refresh notes that the status of a pull request's head may be out of date.
+func (p *Pulls) Refresh(ctx context.Context, request queue.Request) error {
+	return p.add(ctx, task{Kind: refreshStatus, Request: request})
 }
 
 // add returns once the task is durable.
-func (p *Pulls) add(ctx context.Context, kind taskKind, request queue.Request) error {
-	if request.Pull == nil {
+func (p *Pulls) add(ctx context.Context, t task) error {
+	if t.Request.Pull == nil {
 		return nil
 	}
-	data, err := json.Marshal(task{Kind: kind, Request: request})
+	data, err := json.Marshal(t)
 	if err == nil {
 		err = p.Store.Shelf(taskShelf).Put(ctx, queue.NewID(), data)
 	}
@@ -101,6 +118,9 @@ type progress struct {
 func (t *progress) batch() string {
 	if t.Kind == followRun {
 		return t.Request.ID
+	}
+	if t.Kind == saySkipped {
+		return t.name
 	}
 	return string(t.Kind) + " " + t.Request.Group()
 }
@@ -251,6 +271,12 @@ func (p *Pulls) do(ctx context.Context, t task) (done bool, err error) {
 		err = p.respond(ctx, asking, t.Request)
 	case publishDecisions:
 		_, err = p.republish(ctx, t.Request)
+	case saySkipped:
+		err = p.saySkipped(ctx, t.Request, t.Reason)
+	case refreshStatus:
+		err = p.holding(ctx, writing, t.Request, func(ctx context.Context, publisher *forge.Publisher) error {
+			return publisher.Refresh(ctx, t.Request.Head)
+		})
 	}
 	return true, err
 }

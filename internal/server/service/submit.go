@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,7 +47,7 @@ func (s *Service) Submit(ctx context.Context, submission Submission) (run queue.
 	}
 	if pull := submission.Pull; pull != nil && submission.Origin == queue.FromWebhook {
 		if reason := s.Repos.Policies.For(run.Repo).Skips(*pull); reason != "" {
-			return run, false, fmt.Errorf("%w: %s", ErrSkipped, reason)
+			return run, false, cmp.Or(s.Pulls.Skipped(ctx, run.Request, reason), fmt.Errorf("%w: %s", ErrSkipped, reason))
 		}
 	}
 	key := submission.Key

@@ -36,20 +36,23 @@ type Comment struct {
 	// StartLine is 0 for a comment on one line.
 	StartLine, Line int
 	// InReplyTo is the first comment of its thread, or 0.
-	InReplyTo int64
-	CreatedAt time.Time
+	InReplyTo            int64
+	CreatedAt, UpdatedAt time.Time
+	// IsReview is set for the text of a review, and Resolved for the first comment of a resolved thread.
+	IsReview, Resolved bool
 }
 
 // Status is a commit status.
 type Status struct {
-	Commit      string `json:"-"`
-	Context     string `json:"context"`
-	State       string `json:"state"`
-	Description string `json:"description"`
-	TargetURL   string `json:"target_url"`
+	Commit      string    `json:"-"`
+	Context     string    `json:"context"`
+	State       string    `json:"state"`
+	Description string    `json:"description"`
+	TargetURL   string    `json:"target_url"`
+	CreatedAt   time.Time `json:"created_at,omitzero"`
 }
 
-// Pull is an open pull request.
+// Pull is a pull request.
 type Pull struct {
 	Number int    `json:"-"`
 	Head   string `json:"head"`
@@ -61,7 +64,8 @@ type Pull struct {
 	Author    string    `json:"-"`
 	UpdatedAt time.Time `json:"-"`
 	// Fork is the owner of the repository that the head is in, if that is another.
-	Fork string `json:"-"`
+	Fork   string `json:"-"`
+	Closed bool   `json:"-"`
 }
 
 // API is the server. Its methods are safe for concurrent use.
@@ -81,6 +85,7 @@ type API struct {
 	readOnly      bool
 	permissions   map[string]string
 	pendingReview bool
+	mayNotResolve bool
 	// user is set when the token is a person's and not a workflow's.
 	user                  string
 	now                   func() time.Time
@@ -168,7 +173,7 @@ func (a *API) UseClock(now func() time.Time) {
 func (a *API) Comments() []Comment {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(a.comments), func(c Comment) bool { return c.Path != "" })
+	return slices.DeleteFunc(slices.Clone(a.comments), func(c Comment) bool { return c.Path != "" || c.IsReview })
 }
 
 // Inline returns the comments on every diff, oldest first.

@@ -1,6 +1,7 @@
 package githubtest
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -19,6 +20,7 @@ type commentJSON struct {
 	HTMLURL   string    `json:"html_url"`
 	InReplyTo int64     `json:"in_reply_to_id,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
+	UpdatedAt time.Time `json:"updated_at"`
 }
 
 type commentRequest struct {
@@ -33,7 +35,7 @@ type commentRequest struct {
 }
 
 func (a *API) commentJSON(c Comment) commentJSON {
-	return commentJSON{c.ID, userJSON{c.Author}, c.Body, fmt.Sprintf("%s#comment-%d", a.PullURL(c.Pull), c.ID), c.InReplyTo, c.CreatedAt.Truncate(time.Second)}
+	return commentJSON{c.ID, userJSON{c.Author}, c.Body, fmt.Sprintf("%s#comment-%d", a.PullURL(c.Pull), c.ID), c.InReplyTo, c.CreatedAt.Truncate(time.Second), cmp.Or(c.UpdatedAt, c.CreatedAt).Truncate(time.Second)}
 }
 
 func (a *API) store(comment Comment) Comment {
@@ -56,7 +58,7 @@ func isAboutDiff(r *http.Request) bool { return strings.Contains(r.URL.Path, "/p
 func (a *API) listComments(w http.ResponseWriter, r *http.Request, pull Pull) {
 	var all []commentJSON
 	for _, comment := range a.comments {
-		if comment.Pull == pull.Number && (comment.Path != "") == isAboutDiff(r) {
+		if comment.Pull == pull.Number && !comment.IsReview && (comment.Path != "") == isAboutDiff(r) {
 			all = append(all, a.commentJSON(comment))
 		}
 	}

@@ -83,9 +83,16 @@ func (a *API) listStatuses(w http.ResponseWriter, r *http.Request) {
 	}{page(w, r, latest)})
 }
 
+// listAllStatuses gives the newest first.
+func (a *API) listAllStatuses(w http.ResponseWriter, r *http.Request) {
+	all := slices.DeleteFunc(slices.Clone(a.statuses), func(s Status) bool { return s.Commit != r.PathValue("commit") })
+	slices.Reverse(all)
+	reply(w, http.StatusOK, page(w, r, all))
+}
+
 func (a *API) createStatus(w http.ResponseWriter, r *http.Request) {
 	status, ok := decode[Status](w, r)
-	status.Commit = r.PathValue("commit")
+	status.Commit, status.CreatedAt = r.PathValue("commit"), a.now()
 	if ok && a.allowed(w, a.statusProblem(status)) {
 		a.statuses = append(a.statuses, status)
 		reply(w, http.StatusCreated, status)

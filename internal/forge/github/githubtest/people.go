@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
+	"strings"
+	"time"
 )
 
-// Grant gives a person the permission admin, write or read. Anyone else may read, as in a public repository.
+// Grant gives a person the permission admin, maintain, write or read. Anyone else may read, as in a public repository.
 func (a *API) Grant(login, permission string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -20,10 +22,36 @@ func (a *API) BeginReview() {
 	a.pendingReview = true
 }
 
+// EditComment changes a comment's text a minute after it was written.
+func (a *API) EditComment(id int64, body string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	c := &a.comments[slices.IndexFunc(a.comments, func(c Comment) bool { return c.ID == id })]
+	c.Body, c.UpdatedAt = body, c.CreatedAt.Add(time.Minute)
+}
+
 func (a *API) getPermission(w http.ResponseWriter, r *http.Request) {
+	role := cmp.Or(a.permissions[r.PathValue("login")], "read")
 	reply(w, http.StatusOK, struct {
 		Permission string `json:"permission"`
-	}{cmp.Or(a.permissions[r.PathValue("login")], "read")})
+		Role       string `json:"role_name"`
+	}{strings.Replace(role, "maintain", "write", 1), role})
+}
+
+func (a *API) listReviews(w http.ResponseWriter, r *http.Request, pull Pull) {
+	type reviewJSON struct {
+		ID          int64     `json:"id"`
+		User        userJSON  `json:"user"`
+		Body        string    `json:"body"`
+		SubmittedAt time.Time `json:"submitted_at"`
+	}
+	var all []reviewJSON
+	for _, c := range a.comments {
+		if c.Pull == pull.Number && c.IsReview {
+			all = append(all, reviewJSON{c.ID, userJSON{c.Author}, c.Body, c.CreatedAt.Truncate(time.Second)})
+		}
+	}
+	reply(w, http.StatusOK, page(w, r, all))
 }
 
 // createReply takes only the first comment of a thread as the one to reply to.

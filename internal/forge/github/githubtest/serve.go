@@ -13,7 +13,7 @@ import (
 func (a *API) newRoutes() *http.ServeMux {
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /api/v3/user", a.getUser)
-	routes.HandleFunc("POST /api/graphql", a.getViewer)
+	routes.HandleFunc("POST /api/graphql", a.graphQL)
 	for route, handler := range map[string]http.HandlerFunc{
 		"GET pulls":                            a.listPulls,
 		"POST pulls":                           a.createPull,
@@ -25,6 +25,8 @@ func (a *API) newRoutes() *http.ServeMux {
 		"GET pulls/{pull}/comments":            a.onPull(a.listComments),
 		"POST pulls/{pull}/comments":           a.onPull(a.createInline),
 		"POST pulls/{pull}/reviews":            a.onPull(a.createReview),
+		"GET pulls/{pull}/reviews":             a.onPull(a.listReviews),
+		"GET commits/{commit}/statuses":        a.listAllStatuses,
 		"PATCH pulls/comments/{id}":            a.editComment,
 		"GET git/commits/{commit}":             a.getCommit,
 		"GET commits/{commit}/status":          a.listStatuses,
@@ -84,10 +86,6 @@ func (a *API) getUser(w http.ResponseWriter, _ *http.Request) {
 		return
 	}
 	reply(w, http.StatusOK, userJSON{a.user})
-}
-
-func (a *API) getViewer(w http.ResponseWriter, _ *http.Request) {
-	reply(w, http.StatusOK, json.RawMessage(fmt.Sprintf(`{"data":{"viewer":{"login":%q}}}`, a.login())))
 }
 
 func (a *API) login() string {

@@ -32,10 +32,11 @@ const (
 	root = "/gitlab"
 )
 
-// The access levels on either side of write access.
+// The access levels that read, write and manage a project.
 const (
-	Reporter  = 20
-	Developer = 30
+	Reporter   = 20
+	Developer  = 30
+	Maintainer = 40
 )
 
 // User is an account.
@@ -59,6 +60,7 @@ type API struct {
 	request   MergeRequest
 	updatedAt time.Time
 	jobs      []string
+	pipeline  *Pipeline
 	users     []string
 	levels    map[string]int
 	notes     []Note
@@ -78,6 +80,7 @@ func New(t testing.TB, gitDir string) *API {
 		"GET " + request + "/discussions":                          a.listDiscussions,
 		"POST " + request + "/discussions":                         a.createNote,
 		"POST " + request + "/discussions/{discussion}/notes":      a.createNote,
+		"PUT " + request + "/discussions/{discussion}":             a.resolveDiscussion,
 		"POST " + request + "/notes":                               a.createNote,
 		"PUT " + request + "/notes/{id}":                           a.changeNote,
 		"DELETE " + request + "/notes/{id}":                        a.changeNote,
@@ -190,15 +193,16 @@ type requestJSON struct {
 	SHA         string    `json:"sha"`
 	WebURL      string    `json:"web_url"`
 	UpdatedAt   time.Time `json:"updated_at"`
-	// Refs is left out of a list.
-	Refs diffRefs `json:"diff_refs,omitzero"`
+	// Refs and Pipeline are left out of a list.
+	Refs     diffRefs  `json:"diff_refs,omitzero"`
+	Pipeline *Pipeline `json:"head_pipeline,omitempty"`
 }
 
 func (a *API) describeRequest() requestJSON {
 	refs := a.diffRefs()
 	return requestJSON{
 		IID, "opened", a.request.Title, a.request.Description, a.user(a.request.Author), a.request.Source, a.request.Target,
-		refs.Head, fmt.Sprintf("%s/-/merge_requests/%d", a.WebURL(), IID), a.updatedAt, refs,
+		refs.Head, fmt.Sprintf("%s/-/merge_requests/%d", a.WebURL(), IID), a.updatedAt, refs, a.pipeline,
 	}
 }
 
@@ -210,7 +214,7 @@ func (a *API) listRequests(w http.ResponseWriter, r *http.Request) {
 	listed := []requestJSON{}
 	if after, _ := time.Parse(time.RFC3339, r.URL.Query().Get("updated_after")); a.updatedAt.After(after) {
 		listed = append(listed, a.describeRequest())
-		listed[0].Refs = diffRefs{}
+		listed[0].Refs, listed[0].Pipeline = diffRefs{}, nil
 	}
 	reply(w, http.StatusOK, listed)
 }

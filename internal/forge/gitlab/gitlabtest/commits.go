@@ -23,6 +23,23 @@ type Status struct {
 	PipelineID  int64  `json:"pipeline_id"`
 }
 
+// Pipeline is the pipeline that gates the merge request.
+type Pipeline struct {
+	ID     int64  `json:"id"`
+	SHA    string `json:"sha"`
+	Ref    string `json:"ref"`
+	Source string `json:"source"`
+	// Protected is set for a branch that the token's account may not merge into.
+	Protected bool `json:"-"`
+}
+
+// SetHeadPipeline gives the merge request a new pipeline.
+func (a *API) SetHeadPipeline(pipeline Pipeline) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.pipeline = &pipeline
+}
+
 type diffRefs struct {
 	Base  string `json:"base_sha"`
 	Start string `json:"start_sha"`
@@ -137,6 +154,10 @@ func (a *API) createStatus(w http.ResponseWriter, r *http.Request) {
 		fail(w, http.StatusNotFound, "404 Commit Not Found")
 	case given.Ref == "" && status.PipelineID == 0 && a.git("for-each-ref", "--contains", status.SHA, "refs/heads") == "":
 		fail(w, http.StatusNotFound, "404 References for commit Not Found")
+	case a.pipeline != nil && a.pipeline.ID == status.PipelineID && a.pipeline.SHA != status.SHA:
+		fail(w, http.StatusNotFound, "404 Pipeline for pipeline_id, sha and ref Not Found")
+	case a.pipeline != nil && a.pipeline.Protected:
+		fail(w, http.StatusForbidden, "403 Forbidden")
 	case status.PipelineID != 0 && slices.Contains(a.jobs, status.Name):
 		fail(w, http.StatusBadRequest, "name has already been taken")
 	case given.State == "pending" && slices.ContainsFunc(a.latest(status.SHA), isPending):

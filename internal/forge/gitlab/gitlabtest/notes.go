@@ -20,6 +20,8 @@ type Note struct {
 	Body       string    `json:"body"`
 	Author     User      `json:"author"`
 	CreatedAt  time.Time `json:"created_at"`
+	UpdatedAt  time.Time `json:"updated_at"`
+	Resolved   bool      `json:"resolved"`
 	Position   *Position `json:"position,omitempty"`
 	Discussion string    `json:"-"`
 }
@@ -55,9 +57,31 @@ func (a *API) AddNote(author, discussion, body string) Note {
 	return a.store(Note{Author: a.user(author), Discussion: discussion, Body: body})
 }
 
+// EditNote changes a person's note.
+func (a *API) EditNote(id int64, body string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	note := &a.notes[slices.IndexFunc(a.notes, func(n Note) bool { return n.ID == id })]
+	note.Body, note.UpdatedAt = body, time.Now()
+}
+
+func (a *API) resolveDiscussion(w http.ResponseWriter, r *http.Request) {
+	var given struct{ Resolved *bool }
+	switch first := a.firstOf(r.PathValue("discussion")); {
+	case json.NewDecoder(r.Body).Decode(&given) != nil || given.Resolved == nil:
+		fail(w, http.StatusBadRequest, "resolved is missing")
+	case first == nil:
+		fail(w, http.StatusNotFound, "404 Discussion Not Found")
+	default:
+		first.Resolved = *given.Resolved
+		reply(w, http.StatusOK, discussionJSON{ID: first.Discussion, Notes: []Note{*first}})
+	}
+}
+
 func (a *API) store(note Note) Note {
 	a.lastID++
 	note.ID, note.CreatedAt, note.Body = a.lastID, time.Now(), strings.TrimSpace(note.Body)
+	note.UpdatedAt = note.CreatedAt
 	if first := a.firstOf(note.Discussion); first != nil {
 		first.Type = cmp.Or(first.Type, "DiscussionNote")
 		note.Type, note.Position = first.Type, first.Position
