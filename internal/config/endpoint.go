@@ -49,6 +49,9 @@ func (s *Settings) ProviderFor(lane Lane, chosen ProviderName) (Provider, error)
 	if lane.BaseURL != "" || elsewhere && chosen.IsEndpoint() {
 		p.Gateway.Headers, p.Gateway.ContextTokens = "", 0
 	}
+	if elsewhere || lane.namesEndpoint() {
+		p.Fallback = nil // The lane may exist to keep code from those vendors.
+	}
 	if lane.BaseURL != "" {
 		p.Gateway.Model = ""
 	}
@@ -67,6 +70,29 @@ func (s *Settings) ProviderFor(lane Lane, chosen ProviderName) (Provider, error)
 		}
 	}
 	return p, nil
+}
+
+// FirstFallback returns the settings of the first fallback, whose own are the rest. Another provider gets none of this one's headers.
+func (p *Provider) FirstFallback() Provider {
+	next := *p
+	next.Name, next.Model, _ = parseFallback(p.Fallback[0]) // Load has checked it.
+	next.Fallback, next.Gateway.ContextTokens = p.Fallback[1:], 0
+	if next.Name != p.Name {
+		next.Gateway.Headers = ""
+	}
+	return next
+}
+
+// parseFallback refuses an agent, which needs a checkout that a run with an endpoint may never write.
+func parseFallback(entry string) (ProviderName, string, error) {
+	given, model, _ := strings.Cut(entry, ":")
+	name := ProviderName(strings.ToLower(given))
+	if !name.IsEndpoint() || model == "" {
+		endpoints := slices.DeleteFunc(name.Values(), func(known ProviderName) bool { return !known.IsEndpoint() })
+		return "", "", fmt.Errorf("has %s, but takes PROVIDER:MODEL, where the provider is an endpoint and no agent: %s",
+			quote(entry), strings.Join(words(endpoints), ", "))
+	}
+	return name, model, nil
 }
 
 // NamesReviewer reports whether the lane has another reviewer than the run's.

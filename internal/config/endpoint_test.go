@@ -56,3 +56,14 @@ func TestALanesReviewer(t *testing.T) {
 		equal(t, "the error repeats a key", strings.Contains(err.Error(), "hunter2"), false)
 	}
 }
+
+func TestOnlyALaneAtTheRunsOwnEndpointHasItsFallbacks(t *testing.T) {
+	s := load(t, Flags{}, "CLAWPATCH_FALLBACK= Anthropic:claude-x,\r\n gateway:qwen3:8b")
+	for lane, want := range map[Lane]int{{Model: "cheap"}: 2, {Provider: ProviderCodex}: 0, {BaseURL: "http://a.invalid"}: 0} {
+		p, _ := s.ProviderFor(lane, ProviderGateway)
+		equal(t, "fallbacks", len(p.Fallback), want)
+	}
+	first := s.Provider.FirstFallback()
+	equal(t, "provider", first.Name, ProviderAnthropic)
+	equal(t, "model", first.FirstFallback().Model, "qwen3:8b")
+}

@@ -4,6 +4,8 @@ package config
 type GitLab struct {
 	Token  Secret `env:"GITLAB_TOKEN" format:"token"`
 	APIURL string `env:"GITLAB_API_URL" alias:"CI_API_V4_URL" format:"url"`
+	// AuthorityFile holds the certificates that the runner trusts for its GitLab.
+	AuthorityFile string `env:"CI_SERVER_TLS_CA_FILE"`
 	// Project is that of the merge request, which a fork's pipeline does not run in.
 	Project      string `env:"CI_MERGE_REQUEST_PROJECT_PATH" alias:"CI_PROJECT_PATH"`
 	MergeRequest string `env:"CI_MERGE_REQUEST_IID"`

@@ -22,6 +22,8 @@ type Provider struct {
 	PassEnv      []string      `env:"CLAWPATCH_PASS_ENV" format:"names"`
 	// Prices holds entries such as "my-model=3/15". PriceOf reads them.
 	Prices []string `env:"CLAWPATCH_PRICES" format:"prices"`
+	// Fallback holds entries such as "anthropic:my-model". FirstFallback reads them.
+	Fallback []string `env:"CLAWPATCH_FALLBACK" format:"fallbacks"`
 	// Own is set only by ProviderFor.
 	Own OwnEndpoint `env:"-"`
 

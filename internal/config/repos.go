@@ -7,6 +7,7 @@ type Repo struct {
 	Match    string       `json:"match"`
 	Provider ProviderName `json:"provider,omitempty"`
 	Model    string       `json:"model,omitempty" format:"model"`
+	Fallback []string     `json:"fallback,omitempty" format:"fallbacks"`
 	Lanes    []string     `json:"lanes,omitempty"`
 	Verify   *bool        `json:"verify,omitempty"`
 	FailOn   string       `json:"failOn,omitempty" oneOf:"critical,high,medium,low"`

@@ -10,7 +10,7 @@
 //	min, max    bounds of a number or of milliseconds; min is 1 unless given
 //	oneOf       the allowed words, comma-separated
 //	format      url, address (a URL that is not checked), token (one word, fit for a header), model,
-//	            names (of variables), variable (one name), headers, prices or limit (dollars above zero)
+//	            names (of variables), variable (one name), headers, prices, fallbacks or limit (dollars above zero)
 //	agent       "true" for a Secret that agents read from their own environment
 package config
 

@@ -99,6 +99,12 @@ func (r rule) normalize(setting, value string) (string, error) {
 				return "", Invalid("%s %w", setting, err)
 			}
 		}
+	case "fallbacks":
+		for _, entry := range splitList(value) {
+			if _, _, err := parseFallback(entry); err != nil {
+				return "", Invalid("%s %w", setting, err)
+			}
+		}
 	case "variable":
 		// People put the key itself here by mistake, so it is not repeated.
 		if value != strings.ToUpper(value) || !isName(value, "_") {

@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/internal/trust"
 )
 
 const (
@@ -18,8 +20,26 @@ const (
 )
 
 // NewHTTPClient returns a client that follows no redirect, since the token would go along.
-func NewHTTPClient() *http.Client {
-	return &http.Client{Timeout: requestTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+// It also trusts the authorities in the PEM file, if one is named.
+func NewHTTPClient(authorityFile string) *http.Client {
+	client := &http.Client{Timeout: requestTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	if authorityFile != "" {
+		client.Transport = trust.Transport(authorityFile)
+	}
+	return client
+}
+
+// CheckCertificate fails only if an https address has a certificate that is not trusted. It sends no token.
+func CheckCertificate(ctx context.Context, address, authorityFile string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodHead, address, nil)
+	if err != nil || request.URL.Scheme != "https" {
+		return nil
+	}
+	response, err := NewHTTPClient(authorityFile).Do(request)
+	if err == nil {
+		_ = response.Body.Close()
+	}
+	return trust.Refused(err)
 }
 
 // Service words the refusals of a forge whose HTTP statuses have their usual meanings.

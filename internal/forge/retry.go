@@ -8,6 +8,8 @@ import (
 	"net"
 	"net/url"
 	"time"
+
+	"github.com/clawrun/clawrun/internal/trust"
 )
 
 const (
@@ -38,6 +40,9 @@ func Retry(ctx context.Context, sleep SleepFunc, action string, step func() erro
 		err := step()
 		if err == nil {
 			return nil
+		}
+		if untrusted := trust.Refused(err); untrusted != nil {
+			return fmt.Errorf("%s: %w", action, untrusted)
 		}
 		wait, transient := backoff(err, attempt)
 		if !transient || attempt+1 == maxAttempts || ctx.Err() != nil {

@@ -14,6 +14,8 @@ type breaker struct {
 	// open is closed after cause is set.
 	open  chan struct{}
 	cause *Error
+	// hasFallback opens the breaker for the first question that finds the service down.
+	hasFallback bool
 
 	mu             sync.Mutex
 	systemicInARow int
@@ -24,6 +26,8 @@ func (b *breaker) record(failed *Error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	switch {
+	case failed != nil && b.hasFallback && failed.IsDown():
+		failed.StopRun()
 	case failed != nil && failed.Systemic:
 		if b.systemicInARow++; b.systemicInARow >= systemicLimit || failed.Kind == Timeout && b.systemicInARow >= timeoutLimit {
 			failed.StopRun()

@@ -47,6 +47,9 @@ type Client struct {
 	warmer   warmer
 	clock    clock
 	redact   func(string) string
+	// fallback has limits, a price, a breaker and perhaps a fallback of its own.
+	fallback   *Client
+	isFallback bool
 }
 
 // New returns a client for the provider that [Choose] picks, which must not be builtin.
@@ -69,6 +72,9 @@ func New(options Options) (*Client, error) {
 		return nil, client.finish(failed)
 	}
 	client.clock.queue = options.Queues.of(client.reviewer.Traits().Server)
+	if err := client.addFallback(); err != nil {
+		return nil, err
+	}
 	return client, nil
 }
 
@@ -78,7 +84,8 @@ func (c *Client) Name() config.ProviderName { return c.options.Settings.Name }
 // Model returns the model, or "" where the provider chooses.
 func (c *Client) Model() string { return c.reviewer.Traits().Model }
 
-// Identity is a digest of all that decides an answer besides the question. No key goes into it.
+// Identity is a digest of all that decides an answer besides the question. No key goes into it,
+// and no fallback, so that what one answered is not asked again when the reviewer is back.
 func (c *Client) Identity() string {
 	parts := []string{string(c.Name().Canonical()), c.Model(), string(c.options.Settings.Effort)}
 	return text.DigestOf(append(parts, c.reviewer.Traits().Identity...)...)

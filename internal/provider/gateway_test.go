@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -120,11 +121,31 @@ func TestGatewayFailures(t *testing.T) {
 		{200, `{"choices":[{"message":{"content":null}}]}`, Malformed, "empty"},
 		{200, `{"choices":[{"message":{"content":"{}","refusal":"No."}}]}`, Malformed, "refused"},
 		{200, strings.Replace(completed, "stop", "length", 1), Malformed, "cut off"},
-		{200, `{"system_fingerprint":"fp_ollama",` + completed[1:], Overflow, "OLLAMA_CONTEXT_LENGTH"},
+		{400, spendCap, Quota, "regain access"},
+		{429, geminiLimit("GenerateRequestsPerDayPerProjectPerModel-FreeTier"), Quota, "the day's quota"},
 		{200, completed + strings.Repeat(" ", 2*answer.MaxReplyBytes), Malformed, "longer than"},
 	} {
 		_, _, err := ask(t, respond(t, test.status, test.body), Request{Prompt: strings.Repeat("code ", 100)})
 		wantFailure(t, err, test.kind, test.words)
+	}
+}
+
+const spendCap = `{"type":"error","error":{"type":"invalid_request_error",` +
+	`"message":"You have reached your specified workspace API usage limits. You will regain access on 2026-04-01 at 00:00 UTC."}}`
+
+func geminiLimit(quota string) string {
+	return `[{"error":{"code":429,"message":"You exceeded your current quota.","status":"RESOURCE_EXHAUSTED","details":[
+		{"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [{"quotaId": "` + quota + `"}]},
+		{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "57.5s"}]}}]`
+}
+
+func TestGeminisDelayIsARetryAfter(t *testing.T) {
+	body := geminiLimit("GenerateRequestsPerMinutePerProjectPerModel-FreeTier")
+	for _, body := range []string{body, fmt.Sprintf(`{"error":{"message":%q}}`, body)} {
+		_, _, err := ask(t, respond(t, 429, body), Request{})
+		if failed := wantFailure(t, err, RateLimit); failed.RetryAfter != 57500*time.Millisecond || failed.StopsRun() {
+			t.Errorf("got %+v", failed)
+		}
 	}
 }
 
@@ -176,7 +197,8 @@ func TestGatewayLearnsAPlainerDialect(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, want := range []int64{4, 5} {
-		if _, err := client.Ask(t.Context(), Request{Schema: []byte(testSchema)}); err != nil || requests.Load() != want {
+		usage, err := client.Ask(t.Context(), Request{Schema: []byte(testSchema)})
+		if err != nil || requests.Load() != want || !slices.Equal(usage.Origin.Dropped, []Feature{FeatureSchema}) {
 			t.Errorf("%d requests, want %d: %v", requests.Load(), want, err)
 		}
 	}

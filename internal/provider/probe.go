@@ -21,7 +21,7 @@ type pong struct {
 	OK bool `json:"ok"`
 }
 
-// Probe puts one tiny question, in two calls if the model uses the tool that it is offered.
+// Probe puts one tiny question, in up to three calls: with a tool, with its result, and with the schema.
 // Any complete reply shows that the key and the model work. A program has no Abilities.
 func (c *Client) Probe(ctx context.Context) (Abilities, error) {
 	var found Abilities
@@ -50,6 +50,9 @@ func (c *Client) Probe(ctx context.Context) (Abilities, error) {
 	if err == nil && request.MustAnswer {
 		asked, err = c.ask(ctx, request)
 		found.CallsTools = err == nil
+	}
+	if err == nil && asked.form.Tools && !asked.form.Schema {
+		asked, err = c.ask(ctx, request.WithoutTools())
 	}
 	found.Streams, found.TakesSchema = asked.form.Streamed, asked.form.Schema
 	return found, err

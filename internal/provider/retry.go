@@ -20,14 +20,8 @@ const (
 	maxBackoff       = 30 * time.Second
 )
 
-// Ask puts a question until a reply is accepted, the retries are spent or the deadline
-// passes. The deadline starts with the first attempt and covers all that follow.
-// The error is an *Error, ErrDrained, the cause of ctx, or that of Options.Acquire.
-func (c *Client) Ask(ctx context.Context, request Request) (Usage, error) {
-	asked, err := c.ask(ctx, request)
-	return asked.usage, err
-}
-
+// ask puts a question to this client's own reviewer until a reply is accepted, the retries are spent
+// or the deadline passes. The deadline starts with the first attempt and covers all that follow.
 func (c *Client) ask(ctx context.Context, request Request) (*question, error) {
 	switch {
 	case request.Edit && !c.CanEdit():
@@ -39,7 +33,7 @@ func (c *Client) ask(ctx context.Context, request Request) (*question, error) {
 		request = request.WithoutTools()
 	}
 	request.SharedBytes = min(request.SharedBytes, len(request.Prompt))
-	asked := &question{client: c, request: request, begun: func() {}}
+	asked := &question{client: c, request: request, mayLookUp: len(request.Tools) > 0 && !request.MustAnswer, begun: func() {}}
 	if request.SharedBytes > 0 && c.reviewer.Traits().MarksCache {
 		asked.begun = c.warmer.wait(ctx, request.Prompt[:request.SharedBytes])
 		defer asked.begun()
@@ -54,6 +48,8 @@ type question struct {
 	usage    Usage
 	form     attempt.Form
 	deadline time.Time
+	// mayLookUp is of the request as it was first put.
+	mayLookUp bool
 	// begun is called when a reply begins.
 	begun func()
 	// busy and malformed count the retries that were spent on each.
@@ -188,6 +184,9 @@ func (q *question) callOnce(ctx context.Context, started time.Time) *Error {
 	case failed == nil:
 		if failed = q.accept(got); failed == nil {
 			q.usage.Origin = Origin{Provider: client.Name(), Model: client.Model(), Dropped: got.Dropped}
+			if q.mayLookUp && !got.Form.Tools {
+				q.usage.Origin.Dropped = append([]Feature{FeatureTools}, got.Dropped...)
+			}
 			return nil
 		}
 	case ctx.Err() != nil:
@@ -236,9 +235,14 @@ func (q *question) accept(got attempt.Reply) *Error {
 
 func (q *question) acceptTurn(turn Turn) *Error {
 	if len(q.request.Tools) == 0 || q.request.MustAnswer || q.request.AcceptTurn == nil {
-		// Some servers ignore a ban on tools, so the retry offers none.
-		q.request = q.request.WithoutTools()
+		if q.request.MustAnswer {
+			q.malformed-- // The tools were still on offer, for the cache's sake, so this takes none of the retries.
+		}
 		return attempt.Fail(Malformed, "malformed output: the model asked for look-ups when it had to answer")
+	}
+	if said := fmt.Sprint(turn.Text, turn.Calls); q.client.redact(said) != said {
+		// The caller cannot redact what must go back unchanged, so the turn goes back as text.
+		turn.Opaque, turn.By = nil, "nobody"
 	}
 	q.request.AcceptTurn(turn)
 	return nil
@@ -255,6 +259,9 @@ func (q *question) retryDelay(failed *Error) (delay time.Duration, again bool) {
 	case failed.Kind == Malformed:
 		q.malformed++
 		again = q.malformed <= retries
+		// A call may have been written as text, and without tools the schema can be enforced.
+		q.request = q.request.WithoutTools()
+		q.request.NoFormat = q.request.NoFormat || failed.OnlyThought
 	case failed.Busy:
 		factor, base := outageRetryFactor, outageBackoff
 		if failed.Kind == RateLimit {

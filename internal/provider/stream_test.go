@@ -80,6 +80,7 @@ func TestStreamedToolCalls(t *testing.T) {
 		},
 		"Gemini, without an index": {piece(`"id":"a",` + first), piece(`"id":"b",` + second)},
 		"one index and no id":      {piece(`"index":0,` + first), piece(`"index":0,` + second)},
+		"one index and one id":     {piece(`"index":0,"id":"a",` + first), piece(`"index":0,"id":"a",` + second)},
 	} {
 		var got []string
 		request := withTools()
@@ -91,6 +92,29 @@ func TestStreamedToolCalls(t *testing.T) {
 		_, _, err := ask(t, respond(t, 200, events(chunks...)+events(finish("stop"))), request)
 		if diff := cmp.Diff([]string{`search{"q":1}`, "read_file{}"}, got); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", name, err, diff)
+		}
+	}
+}
+
+func TestWholeCallsUnderOneIndexAreTakenApart(t *testing.T) {
+	piece := func(function string) string {
+		return delta(`"tool_calls":[{"index":0,"id":"a","function":{` + function + `}}]`)
+	}
+	const one, two = `search {"q":1}`, `search {"q":2}`
+	for body, want := range map[string][]string{
+		events(piece(`"name":"search","arguments":"{\"q\":1}"`), piece(`"arguments":"{\"q\":2}"`)):        {one, two},
+		events(piece(`"name":"search","arguments":"{\"q\":1}{\"q\":2}"`)):                                 {one, two},
+		events(piece(`"name":"list_files","arguments":""`), piece(`"name":"search","arguments":{"q":2}`)): {"list_files ", two},
+	} {
+		request := withTools()
+		request.AcceptTurn = keepIn(t, &request)
+		_, _, err := ask(t, respond(t, 200, body+events(finish("tool_calls"))), request)
+		if err != nil || len(request.Turns[0].Calls) != 2 {
+			t.Fatalf("%s: got %+v, %v", body, request.Turns, err)
+		}
+		a, b := request.Turns[0].Calls[0], request.Turns[0].Calls[1]
+		if a.ID == b.ID || a.Name+" "+a.Arguments != want[0] || b.Name+" "+b.Arguments != want[1] {
+			t.Errorf("%s: got %+v and %+v", body, a, b)
 		}
 	}
 }
@@ -114,7 +138,7 @@ func TestOpenRoutersReasoningIsJoinedAndSentBack(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	wantIn(t, last, `[{"type":"reasoning.text","index":0,"text":"ab","signature":"s"}]`, `"text":"review","cache_control":{"type":"ephemeral"}`)
+	wantIn(t, last, `[{"type":"reasoning.text","index":0,"text":"ab","signature":"s"}]`, `","cache_control":{"type":"ephemeral"}}]},{"role":"assistant"`)
 }
 
 func TestTokensAndCost(t *testing.T) {

@@ -2,8 +2,10 @@ package provider
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,7 +20,19 @@ const callsTools = `{"choices":[{"finish_reason":"tool_calls","message":{"conten
 	{"type":"function","function":{"name":"read_file","arguments":"{broken"}}]}}]}`
 
 func withTools(turns ...Turn) Request {
-	return Request{Prompt: "review", Turns: turns, Tools: []Tool{{Name: "search", Description: "Finds.", Parameters: []byte(`{"type":"object"}`)}}}
+	return Request{Prompt: "review", ToolNote: "You have tools.", Turns: turns, Tools: []Tool{{Name: "search", Description: "Finds.", Parameters: []byte(`{"type":"object"}`)}}}
+}
+
+// keepIn gives each call of a turn its result, and adds the turn to the request by way of its stored form.
+func keepIn(t *testing.T, request *Request) func(Turn) {
+	return func(turn Turn) {
+		for i := range turn.Calls {
+			turn.Calls[i].Result = "found it"
+		}
+		stored, _ := json.Marshal(append(request.Turns, turn))
+		request.Turns = nil
+		harness.Must(t, json.Unmarshal(stored, &request.Turns))
+	}
 }
 
 func wantIn(t *testing.T, body string, parts ...string) {
@@ -58,9 +72,12 @@ func TestATurnIsStoredAndSentAgain(t *testing.T) {
 	if reply, _, err := ask(t, options, request); err != nil || reply != "answer" || turn.Calls[1].Result != "two" {
 		t.Fatalf("got %q, %v, and the turn is now %+v", reply, err, turn)
 	}
-	wantIn(t, bodies[0], `"name":"search"`, `"parameters":{"type":"object"}`, `"json_schema"`)
+	wantIn(t, bodies[0], `"name":"search"`, `"parameters":{"type":"object"}`, "JSON Schema", "You have tools.")
+	if before, after, _ := strings.Cut(bodies[0], `],"tools"`); !strings.HasPrefix(bodies[1], before) || !strings.HasSuffix(bodies[1], `],"tools"`+after) {
+		t.Errorf("the last turn changes more than its messages:\n%s\n%s", bodies[0], bodies[1])
+	}
 	wantIn(t, bodies[1], `"extra_content":{"google":{"thought_signature":"sig"}}`, `"reasoning_content":"hm"`, `"arguments":"{}"`,
-		`{"role":"tool","content":"one","tool_call_id":"a"}`, `two\n\nNo more look-ups`, `"tool_choice":"none"`)
+		`{"role":"tool","content":"one","tool_call_id":"a"}`, `two\n\nNo more look-ups`)
 }
 
 func TestAModelThatWillNotStopLookingLosesItsTools(t *testing.T) {
@@ -74,10 +91,7 @@ func TestAModelThatWillNotStopLookingLosesItsTools(t *testing.T) {
 	})
 	request := withTools(searched)
 	request.MustAnswer, request.AcceptTurn = true, func(Turn) { t.Error("a turn was accepted") }
-	_, _, err := ask(t, options, request)
-	wantFailure(t, err, Malformed, "look-ups")
-	options.Settings.Retries = 1
-	if reply, usage, err := ask(t, options, request); err != nil || reply != "answer" || usage.Attempts != 2 {
+	if reply, usage, err := ask(t, options, request); err != nil || reply != "answer" || usage.Attempts != 2 || usage.Origin.Dropped != nil {
 		t.Errorf("got %q, %+v, %v", reply, usage, err)
 	}
 }
@@ -86,21 +100,17 @@ func TestRefusedToolsAreRemembered(t *testing.T) {
 	for _, test := range []struct {
 		server, refusal string
 		status          int
-		// onlyWithFormat takes tools, but not beside a response format.
-		onlyWithFormat bool
 	}{
-		{"Ollama", "registry.ollama.ai/library/gemma:2b does not support tools", 400, false},
-		{"vLLM", `\"auto\" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set`, 400, false},
-		{"llama.cpp", "tools param requires --jinja flag", 500, false},
-		{"OpenRouter", "No endpoints found that support tool use.", 404, false},
-		{"one that gives no reason", "Extra inputs are not permitted", 422, false},
-		{"Gemini", "Function calling with a response mime type: 'application/json' is unsupported", 400, true},
-		{"Groq", "json mode cannot be combined with tool/function calling", 400, true},
+		{"Ollama", "registry.ollama.ai/library/gemma:2b does not support tools", 400},
+		{"vLLM", `\"auto\" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set`, 400},
+		{"llama.cpp", "tools param requires --jinja flag", 500},
+		{"OpenRouter", "No endpoints found that support tool use.", 404},
+		{"one that gives no reason", "Extra inputs are not permitted", 422},
 	} {
 		var bodies []string
 		client, err := New(serve(t, func(w http.ResponseWriter, _ *http.Request, body string) {
 			bodies = append(bodies, body)
-			if strings.Contains(body, `"tools"`) && (!test.onlyWithFormat || strings.Contains(body, `"response_format"`)) {
+			if strings.Contains(body, `"tools"`) {
 				http.Error(w, `{"error":{"message":"`+test.refusal+`"}}`, test.status)
 				return
 			}
@@ -112,12 +122,41 @@ func TestRefusedToolsAreRemembered(t *testing.T) {
 		request := withTools()
 		request.Schema = []byte(testSchema)
 		for _, want := range []int{2, 3} {
-			if _, err := client.Ask(t.Context(), request); err != nil || len(bodies) != want {
+			usage, err := client.Ask(t.Context(), request)
+			if err != nil || len(bodies) != want || !slices.Equal(usage.Origin.Dropped, []Feature{FeatureTools}) {
 				t.Fatalf("%s: %d requests, want %d: %v", test.server, len(bodies), want, err)
 			}
 		}
-		if strings.Contains(bodies[2], `"tools"`) != test.onlyWithFormat || !strings.Contains(bodies[2], "properties") {
+		if strings.Contains(bodies[2], "tools") || !strings.Contains(bodies[2], "json_schema") {
 			t.Errorf("%s was sent %s", test.server, bodies[2])
+		}
+	}
+}
+
+func TestAnUnreadableReplyIsAskedForInAPlainerForm(t *testing.T) {
+	for message, dropped := range map[string][]Feature{
+		`"content":"<tool_call>{\"name\":\"search\",\"arguments\":{}}</tool_call>"`: {FeatureTools},
+		`"content":"","reasoning_content":"{\"a\":1}"`:                              {FeatureTools, FeatureSchema},
+	} {
+		options := serve(t, func(w http.ResponseWriter, _ *http.Request, body string) {
+			if strings.Contains(body, "tools") || strings.Contains(body, "response_format") && len(dropped) == 2 {
+				fmt.Fprint(w, events(delta(message), finish("stop")))
+			} else {
+				fmt.Fprint(w, completed)
+			}
+		})
+		options.Settings.Retries = 1
+		client, err := New(options)
+		harness.Must(t, err)
+		request := withTools()
+		request.Schema, request.Accept = []byte(testSchema), func(reply []byte) error {
+			if string(reply) != "answer" {
+				return errors.New("no answer")
+			}
+			return nil
+		}
+		if usage, err := client.Ask(t.Context(), request); err != nil || usage.Attempts != 2 || !slices.Equal(usage.Origin.Dropped, dropped) {
+			t.Errorf("%s: got %+v, %v", message, usage, err)
 		}
 	}
 }

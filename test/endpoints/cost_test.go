@@ -190,7 +190,7 @@ func TestDoctorSaysWhatAnEndpointCanDo(t *testing.T) {
 	}
 	const pong, ping = `{"content":"{\"ok\":true}"}`, `{"tool_calls":[{"id":"1","function":{"name":"ping","arguments":"{}"}}]}`
 	able := newMock(t, func(e *exchange) {
-		if len(e.body.Messages) == 1 {
+		if len(e.body.Messages) == 1 && len(e.body.Tools) > 0 {
 			send(e, ping)
 		} else {
 			send(e, pong)

@@ -21,25 +21,33 @@ type exchange struct {
 	out    http.ResponseWriter
 	number int64
 	body   struct {
-		Model    string
-		Stream   bool
-		Tools    []json.RawMessage
-		Messages []struct{ Content json.RawMessage }
+		Model           string
+		Stream          bool
+		Tools           []json.RawMessage
+		Format          json.RawMessage `json:"response_format"`
+		Messages, Input []struct{ Content json.RawMessage }
 	}
+	raw    []byte
 	prompt string
 }
 
 type mock struct {
-	url   string
-	calls atomic.Int64
+	url    string
+	server *httptest.Server
+	calls  atomic.Int64
 }
 
 func newMock(t *testing.T, handle func(*exchange)) *mock {
+	return startMock(t, httptest.NewServer, handle)
+}
+
+func startMock(t *testing.T, start func(http.Handler) *httptest.Server, handle func(*exchange)) *mock {
 	m := &mock{}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := start(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		e := &exchange{Request: r, out: w}
-		body, _ := io.ReadAll(r.Body)
-		if json.Unmarshal(body, &e.body) == nil && len(e.body.Messages) > 0 {
+		e.raw, _ = io.ReadAll(r.Body)
+		_ = json.Unmarshal(e.raw, &e.body)
+		if e.body.Messages = append(e.body.Messages, e.body.Input...); len(e.body.Messages) > 0 {
 			e.number = m.calls.Add(1)
 			var blocks []struct{ Text string }
 			if content := e.body.Messages[0].Content; json.Unmarshal(content, &e.prompt) != nil && json.Unmarshal(content, &blocks) == nil {
@@ -51,7 +59,7 @@ func newMock(t *testing.T, handle func(*exchange)) *mock {
 		handle(e)
 	}))
 	t.Cleanup(server.Close)
-	m.url = server.URL
+	m.url, m.server = server.URL, server
 	return m
 }
 
@@ -61,11 +69,12 @@ func (m *mock) env() []string {
 
 // answer is the scripted model's answer to the prompt, as a JSON string.
 func (e *exchange) answer() string {
-	call := harness.Call{Prompt: e.prompt}
+	prompt, words := harness.TakeCheckWords(e.prompt)
+	call := harness.Call{Prompt: prompt}
 	if strings.Contains(e.prompt, "refuted") {
 		call.SchemaName = "verification"
 	}
-	return harness.JSONReply(harness.DefaultReply(call).Content).Content
+	return harness.JSONReply(harness.WithCheckWords(harness.DefaultReply(call).Content, words)).Content
 }
 
 func (e *exchange) refuse(status int, body string) { http.Error(e.out, body, status) }
@@ -103,6 +112,17 @@ func (e *exchange) message() {
 	} {
 		fmt.Fprintf(e.out, "event: %[1]s\ndata: {\"type\":%[1]q%s}\n\n", event[0], event[1])
 	}
+}
+
+// response streams a reply of the Responses API.
+func (e *exchange) response() {
+	e.responseWith(`{"type":"message","role":"assistant","content":[{"type":"output_text","text":` + e.answer() + `}]}`)
+}
+
+func (e *exchange) responseWith(items string) {
+	e.out.Header().Set("Content-Type", "text/event-stream")
+	fmt.Fprintf(e.out, "event: response.completed\ndata: "+
+		`{"type":"response.completed","response":{"status":"completed","output":[%s],"usage":{"input_tokens":1000,"output_tokens":100}}}`+"\n\n", items)
 }
 
 // longFeature is one prompt of about 80 kB, with its bug near the start, where a cut would lose it.

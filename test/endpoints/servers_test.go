@@ -21,6 +21,15 @@ func TestALongPromptIsSplitAndAllOfItRead(t *testing.T) {
 			e.prompt = e.prompt[len(e.prompt)-kept*bytesPerToken:]
 			e.completeWith("stop", "fp_ollama", kept)
 		},
+		"a proxy keeps the start, and counts nothing": func(e *exchange) {
+			e.prompt = e.prompt[:contextTokens*bytesPerToken]
+			e.completeWith("stop", "", 0)
+		},
+		"a proxy keeps the end, and counts it all": func(e *exchange) {
+			sent := len(e.prompt) / bytesPerToken
+			e.prompt = e.prompt[len(e.prompt)-contextTokens*bytesPerToken:]
+			e.completeWith("stop", "", sent)
+		},
 		"OpenAI's tokens per minute": refusing(429, `{"error":{"message":"Request too large for m in organization org-x on tokens per min (TPM): `+
 			`Limit 16384, Requested 25000.","type":"tokens","code":"rate_limit_exceeded"}}`),
 		"vLLM":   refusing(400, `{"error":{"message":"This model's maximum context length is 16384 tokens.","type":"BadRequestError","code":400}}`),
@@ -38,8 +47,6 @@ func TestALongPromptIsSplitAndAllOfItRead(t *testing.T) {
 			}
 			server := newMock(t, func(e *exchange) {
 				switch tokens := len(e.prompt) / bytesPerToken; {
-				case e.URL.Path == "/api/ps":
-					fmt.Fprintf(e.out, `{"models":[{"name":"m:latest","context_length":%d}]}`, contextTokens)
 				case tokens >= contextTokens:
 					tooLong(e)
 				default:
@@ -47,8 +54,8 @@ func TestALongPromptIsSplitAndAllOfItRead(t *testing.T) {
 				}
 			})
 			wantFindings(t, newCLI(t, longFeature(), server.env()...), 1)
-			// The whole and two halves, each of which Ollama counts twice.
-			if calls := server.calls.Load(); calls < 3 || calls > 4 && fingerprint == "" || calls > 6 {
+			// The whole and two halves, and a tiny one after a refusal in unknown words.
+			if calls := server.calls.Load(); calls < 3 || calls > 4 {
 				t.Errorf("%d calls", calls)
 			}
 		})
@@ -63,7 +70,9 @@ func TestAQuestionAboutOneFindingShowsLessCodeIfItIsTooLong(t *testing.T) {
 			refused.Add(1)
 			e.refuse(400, `{"error":{"message":"This model's maximum context length is 12500 tokens.","code":400}}`)
 		case strings.Contains(e.prompt, "false-positive"):
-			fmt.Fprint(e.out, `{"choices":[{"message":{"content":"{\"outcome\":\"open\",\"reasoning\":\"still there\"}"},"finish_reason":"stop"}]}`)
+			_, words := harness.TakeCheckWords(e.prompt)
+			fmt.Fprintf(e.out, `{"choices":[{"message":{"content":%q},"finish_reason":"stop"}]}`,
+				harness.WithCheckWords(`{"outcome":"open","reasoning":"still there"}`, words))
 		default:
 			e.complete()
 		}
@@ -80,6 +89,41 @@ func TestAQuestionAboutOneFindingShowsLessCodeIfItIsTooLong(t *testing.T) {
 	}
 	cli.Run("report", "--json").WantStdout(`"outcome": "confirmed"`)
 	cli.Run("revalidate", "--all", "--json").WantStdout("still there")
+}
+
+func TestLookUpsWorkWhereChatCompletionsWouldLoseThem(t *testing.T) {
+	const arguments = `"name":"list_files","arguments":"{}"`
+	for name, handle := range map[string]func(*exchange){
+		"OpenAI wants its Responses API": func(e *exchange) {
+			switch {
+			case e.URL.Path != "/v1/responses":
+				e.refuse(400, `{"error":{"message":"Function tools with reasoning_effort are not supported for gpt-5.6 in /v1/chat/completions. `+
+					`To use function tools, use /v1/responses or set reasoning_effort to 'none'.","param":"reasoning_effort"}}`)
+			case len(e.body.Input) == 1:
+				e.responseWith(`{"type":"reasoning","id":"rs_1","summary":[],"encrypted_content":"gAAAA"},{"type":"function_call","call_id":"c",` + arguments + `}`)
+			case !strings.Contains(string(e.raw), "gAAAA"):
+				e.refuse(http.StatusNotFound, `{"error":{"message":"Item with id 'rs_1' not found."}}`)
+			default:
+				e.response()
+			}
+		},
+		"vLLM's grammar allows no call": func(e *exchange) {
+			if len(e.body.Messages) == 1 && len(e.body.Tools) > 0 && e.body.Format == nil {
+				fmt.Fprint(e.out, `{"choices":[{"message":{"tool_calls":[{"id":"c","function":{`+arguments+`}}]},"finish_reason":"tool_calls"}]}`)
+			} else {
+				e.complete()
+			}
+		},
+	} {
+		var served atomic.Bool
+		server := newMock(t, func(e *exchange) {
+			served.Store(len(e.body.Messages) > 1 && strings.Contains(string(e.raw), "README.md"))
+			handle(e)
+		})
+		if changeCLI(t, server.env()...).Run("ci", "--since=HEAD~1", "--fail-on", "high").WantExit(9); !served.Load() {
+			t.Errorf("%s: the answer rests on no look-up", name)
+		}
+	}
 }
 
 func TestAReplyThatIsNotStreamedIsRefused(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 func TestAKeyAndAModelAreEnough(t *testing.T) {
 	for _, test := range []struct{ keyVariable, urlVariable, model, path, header string }{
 		{"ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "claude-x", "/v1/messages", "X-Api-Key"},
-		{"AZURE_OPENAI_API_KEY", "AZURE_OPENAI_ENDPOINT", "ours", "/openai/v1/chat/completions", "Api-Key"},
+		{"AZURE_OPENAI_API_KEY", "AZURE_OPENAI_ENDPOINT", "ours", "/openai/v1/responses", "Api-Key"},
 		{"GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL", "gemini-x", "/v1beta/openai/chat/completions", "Authorization"},
 		{"AWS_BEARER_TOKEN_BEDROCK", "AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "us.anthropic.claude-x", "/anthropic/v1/messages", "X-Api-Key"},
 		{"AWS_BEARER_TOKEN_BEDROCK", "AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "openai.gpt-oss", "/openai/v1/chat/completions", "Authorization"},
@@ -29,6 +29,8 @@ func TestAKeyAndAModelAreEnough(t *testing.T) {
 					t.Errorf("got %s for %s with %v", e.URL, e.body.Model, e.Header)
 				case strings.HasSuffix(test.path, "/messages"):
 					e.message()
+				case strings.HasSuffix(test.path, "/responses"):
+					e.response()
 				default:
 					e.complete()
 				}

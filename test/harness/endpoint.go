@@ -1,12 +1,14 @@
 package harness
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
 	"net/http"
+	"regexp"
 	"strings"
 )
 
@@ -24,7 +26,6 @@ type chatRequest struct {
 	Tools    []struct {
 		Function struct{ Name string } `json:"function"`
 	} `json:"tools"`
-	ToolChoice     string `json:"tool_choice"`
 	ResponseFormat struct {
 		JSONSchema struct {
 			Name   string          `json:"name"`
@@ -72,16 +73,76 @@ func (m *Model) serveChat(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	format := request.ResponseFormat.JSONSchema
-	reply := m.answer(r.Context(), Call{
-		Prompt: strings.Join(texts, "\n"), Model: request.Model, SchemaName: format.Name, Schema: format.Schema, Header: r.Header,
-		Tools: tools, MustAnswer: request.ToolChoice == "none", Results: results,
-	})
+	call := Call{Model: request.Model, SchemaName: format.Name, Schema: format.Schema, Header: r.Header, Tools: tools, Results: results}
+	var words []string
+	call.Prompt, words = TakeCheckWords(strings.Join(texts, "\n"))
+	if last := len(results) - 1; last >= 0 {
+		results[last].Content, call.MustAnswer = strings.CutSuffix(results[last].Content, orderToAnswer)
+	}
+	if len(tools) > 0 {
+		call.takeSchemaFromPrompt()
+	}
+	call.Schema = bytes.Replace(bytes.Replace(call.Schema, []byte(`,"checkWords":{"type":"string"}`), nil, 1), []byte(`,"checkWords"`), nil, 1)
+	reply := m.answer(r.Context(), call)
+	if reply.Status == 0 {
+		reply.Content = WithCheckWords(reply.Content, words)
+	}
 	maps.Copy(w.Header(), reply.Header)
 	if reply.Status != 0 {
 		writeError(w, reply.Status, reply.Content)
 		return
 	}
 	writeCompletion(w, request, reply)
+}
+
+const orderToAnswer = "\n\nNo more look-ups are possible. Give your answer now."
+
+var (
+	checkLine    = regexp.MustCompile(`\[check word: (\w+)\]\n`)
+	checkNote    = regexp.MustCompile(`\nTo show that all of this message arrived, .*\n`)
+	promptSchema = regexp.MustCompile(`\n\nEnd with one JSON object that fits this JSON Schema.*\n(.*)\n$`)
+)
+
+// TakeCheckWords returns a prompt without the lines that test whether all of it arrived, and their words.
+func TakeCheckWords(prompt string) (rest string, words []string) {
+	for _, match := range checkLine.FindAllStringSubmatch(prompt, -1) {
+		words = append(words, match[1])
+	}
+	if len(words) == 0 {
+		return prompt, nil
+	}
+	// The first note has no line break before it.
+	return checkNote.ReplaceAllString("\n"+checkLine.ReplaceAllString(prompt, ""), ""), words
+}
+
+// WithCheckWords repeats the words as a model would: in the JSON object, or else after the text.
+func WithCheckWords(answer string, words []string) string {
+	if len(words) == 0 || strings.TrimSpace(answer) == "" {
+		return answer
+	}
+	if start, isObject := strings.CutSuffix(answer, "}"); isObject && strings.Contains(start, ":") {
+		return fmt.Sprintf(`%s,"checkWords":%q}`, start, strings.Join(words, " "))
+	}
+	return answer + "\n" + strings.Join(words, " ")
+}
+
+// takeSchemaFromPrompt is for a call with tools, whose schema comes at the end of the prompt and has no name.
+func (c *Call) takeSchemaFromPrompt() {
+	match := promptSchema.FindStringSubmatch(c.Prompt)
+	if match == nil {
+		return
+	}
+	c.Prompt, c.Schema = strings.TrimSuffix(c.Prompt, match[0]), []byte(match[1])
+	switch {
+	case strings.Contains(match[1], `"findings"`):
+		c.SchemaName = "review"
+	case c.IsVerification():
+		c.SchemaName = "verification"
+	case strings.Contains(match[1], `"ok"`):
+		c.SchemaName = "ping"
+	default:
+		c.SchemaName = "reply"
+	}
 }
 
 // writeCompletion reports 100 tokens in and 10 out for every call, so that sums are easy to check.

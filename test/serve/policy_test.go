@@ -39,6 +39,15 @@ func TestEachRepositoryHasItsOwnSettings(t *testing.T) {
 	equal(t, "each call's model, and whether it had the rule", strings.Join(asked, ", "), "scripted false, small true, small true")
 }
 
+func TestARepositoryHasItsOwnFallback(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1)
+	server := r.start("CLAWPATCH_FALLBACK=gateway:usual", configFile(t, `{"match": "**", "fallback": ["gateway:spare"]}`))
+	r.model.Fail(1, http.StatusPaymentRequired, "no credit")
+	equal(t, "the verdict", server.Await(r.submit(server), queue.Completed).Verdict, "fail")
+	equal(t, "the model that answered", r.model.Calls()[1].Model, "spare")
+}
+
 func TestAMistakeInARepositorysSettingsStopsTheStart(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, 1, servetest.AnyPort)

@@ -68,6 +68,11 @@ func Job(ctx context.Context, kind forge.Kind, given *config.Settings, commit st
 	if err == nil && job.PullBranch != "" && kind != forge.GitHub {
 		err = errors.New("the event names no pull request; set GITHUB_REF to refs/pull/NUMBER/head")
 	}
+	if err == nil {
+		// A job goes on through a forge's outage, but this would not pass.
+		address := map[forge.Kind]string{forge.GitHub: settings.GitHub.APIURL, forge.GitLab: settings.GitLab.APIURL, forge.Gitea: settings.Gitea.URL}
+		err = forge.CheckCertificate(ctx, address[kind], settings.GitLab.AuthorityFile)
+	}
 	if err != nil {
 		return nil, config.Invalid("--publish %s: %w", kind, err)
 	}

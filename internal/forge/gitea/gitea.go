@@ -46,7 +46,7 @@ func New(settings config.Gitea, target forge.Target) (forge.API, error) {
 		return nil, errors.New("set GITEA_URL to the server's address, and GITEA_TOKEN to an access token")
 	}
 	// With no version given, the client does not ask the server for one.
-	client, err := rest.NewClient(WebURL(settings), rest.SetToken(settings.Token.Reveal()), rest.SetHTTPClient(forge.NewHTTPClient()),
+	client, err := rest.NewClient(WebURL(settings), rest.SetToken(settings.Token.Reveal()), rest.SetHTTPClient(forge.NewHTTPClient("")),
 		rest.SetGiteaVersion(""), rest.SetUserAgent("clawrun"))
 	if err != nil {
 		return nil, fmt.Errorf("set up the Gitea client: %w", err)

@@ -73,7 +73,7 @@ func New(settings config.GitLab, target forge.Target, pipeline Pipeline) (forge.
 	if settings.Token == "" {
 		return nil, errors.New("set GITLAB_TOKEN to a token with the scope api; a job's own token may not write comments")
 	}
-	client, err := rest.NewClient(settings.Token.Reveal(), rest.WithBaseURL(WebURL(settings)+apiPath), rest.WithHTTPClient(forge.NewHTTPClient()),
+	client, err := rest.NewClient(settings.Token.Reveal(), rest.WithBaseURL(WebURL(settings)+apiPath), rest.WithHTTPClient(forge.NewHTTPClient(settings.AuthorityFile)),
 		rest.WithoutRetries(), rest.WithCustomLimiter(rate.NewLimiter(rate.Inf, 0)), rest.WithUserAgent("clawrun"))
 	if err != nil {
 		return nil, fmt.Errorf("set up the GitLab client: %w", err)

@@ -32,6 +32,7 @@ type description struct {
 	routing  string
 	// promptOnly marks a program that reviews without being told where the checkout is.
 	promptOnly, readOnly bool
+	ignoresEffort        bool
 	// line is the operator's command line, for a program that is a shell.
 	line string
 	// run makes one attempt.
@@ -145,6 +146,9 @@ func (a *Agent) Call(ctx context.Context, request attempt.Request) (attempt.Repl
 	got, failed := a.run(ctx, inv)
 	if failed == nil && len(bytes.TrimSpace(got.Text)) == 0 {
 		failed = attempt.Fail(attempt.Malformed, "malformed output: the reply is empty")
+	}
+	if a.ignoresEffort && a.options.Settings.Effort != "" {
+		got.Dropped = []attempt.Feature{attempt.FeatureEffort}
 	}
 	if failed != nil && failed.Raw == nil {
 		failed.Raw = inv.transcript()

@@ -16,7 +16,7 @@ func describeCursor(settings config.Provider) (description, *attempt.Error) {
 	}
 	return description{
 		program: "cursor-agent", remedy: "install Cursor's CLI", variables: "CURSOR_API_KEY CURSOR_CONFIG_DIR",
-		promptOnly: true, readOnly: !settings.Cursor.AllowWrite, run: runCursor,
+		promptOnly: true, ignoresEffort: true, readOnly: !settings.Cursor.AllowWrite, run: runCursor,
 	}, nil
 }
 

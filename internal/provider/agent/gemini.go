@@ -22,7 +22,7 @@ func describeGemini() description {
 		program: "gemini", remedy: "install it with `npm install -g @google/gemini-cli`",
 		variables: `GEMINI_API_KEY GEMINI_MODEL GEMINI_CLI_HOME GOOGLE_API_KEY GOOGLE_GEMINI_BASE_URL GOOGLE_VERTEX_BASE_URL
 			GOOGLE_GENAI_* GOOGLE_CLOUD_PROJECT GOOGLE_CLOUD_LOCATION GOOGLE_APPLICATION_CREDENTIALS`,
-		routing: "GEMINI_MODEL GOOGLE_GEMINI_BASE_URL GOOGLE_VERTEX_BASE_URL", promptOnly: true, run: runGemini,
+		routing: "GEMINI_MODEL GOOGLE_GEMINI_BASE_URL GOOGLE_VERTEX_BASE_URL", promptOnly: true, ignoresEffort: true, run: runGemini,
 	}
 }
 

@@ -54,8 +54,9 @@ type Request struct {
 	Schema             json.RawMessage
 	// SharedBytes is the length of the prompt's start that other questions repeat, and that is worth caching.
 	SharedBytes int
-	// Progress is set by the client.
+	// Progress and NoFormat are set by the client. NoFormat leaves the schema to the prompt.
 	Progress Progress
+	NoFormat bool
 	// Dir is where an agent works. Empty means the checkout.
 	Dir string
 	// Edit lets the agent change the files in Dir, which must then be set.
@@ -97,6 +98,8 @@ type Turn struct {
 	Calls []ToolCall `json:"calls"`
 	// Opaque is what a vendor needs echoed, such as Gemini's thought signatures.
 	Opaque json.RawMessage `json:"opaque,omitempty"`
+	// By is a digest of the endpoint that made the turn. No other is sent Opaque.
+	By string `json:"by,omitempty"`
 }
 
 // Usage sums what all attempts at a question cost, as far as the provider says.
@@ -136,8 +139,11 @@ const (
 	FeatureEffort Feature = "effort"
 )
 
-// Add adds the tokens and the cost of other, but not its attempts.
+// Add adds the counts and the cost of other.
 func (u *Usage) Add(other Usage) {
+	u.Attempts += other.Attempts
+	u.TurnedAway += other.TurnedAway
+	u.Replies += other.Replies
 	u.InputTokens += other.InputTokens
 	u.OutputTokens += other.OutputTokens
 	u.CachedTokens += other.CachedTokens

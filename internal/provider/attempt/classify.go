@@ -42,7 +42,7 @@ func StatusFailure(status int, detail string) *Error {
 }
 
 func saysQuota(detail string) bool {
-	return Mentions(detail, "insufficient_quota", "budget_exceeded", "billing_hard_limit", "credit balance is too low")
+	return Mentions(detail, "insufficient_quota", "budget_exceeded", "billing_hard_limit", "credit balance is too low", "API usage limits")
 }
 
 // SaysOverflow reports whether an error's detail says that the prompt is too long. It knows

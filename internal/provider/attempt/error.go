@@ -48,6 +48,8 @@ type Error struct {
 	RetryAfter time.Duration
 	// Retried rules out a retry: the agent has made its own, or the same request would end the same way.
 	Retried bool
+	// OnlyThought marks a reply that was all reasoning, as when a server enforces the format there.
+	OnlyThought bool
 	// Systemic marks a failure that, when repeated, shows that no question will get through.
 	Systemic bool
 
@@ -73,6 +75,11 @@ func (e *Error) Unwrap() error { return e.cause }
 // StopsRun reports whether other questions would fail in the same way.
 func (e *Error) StopsRun() bool {
 	return e.stopsRun || e.Kind == Unavailable || e.Kind == Auth || e.Kind == Quota
+}
+
+// IsDown reports whether the service is away or out of quota, so that another might answer.
+func (e *Error) IsDown() bool {
+	return e.Busy || e.Kind == Quota || e.Kind == RateLimit || e.Kind == Timeout && e.Systemic
 }
 
 // StopRun makes a failure stop the run. An overflow ceases to be one, so that nothing more is split.

@@ -10,12 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/clawrun/clawrun/internal/answer"
 	"github.com/clawrun/clawrun/internal/provider/attempt"
 )
-
-// maxCalls bounds the look-ups that one reply may ask for.
-const maxCalls = 256
 
 // completion is a whole chat completion, or one chunk of a stream.
 type completion struct {
@@ -92,14 +88,18 @@ type completionUsage struct {
 	Total      int     `json:"total_tokens"`
 	Cost       float64 `json:"cost"`
 	// CacheHits is DeepSeek's.
-	CacheHits     int `json:"prompt_cache_hit_tokens"`
-	PromptDetails struct {
-		Cached  int `json:"cached_tokens"`
-		Written int `json:"cache_write_tokens"`
-	} `json:"prompt_tokens_details"`
-	CompletionDetails struct {
-		Reasoning int `json:"reasoning_tokens"`
-	} `json:"completion_tokens_details"`
+	CacheHits         int           `json:"prompt_cache_hit_tokens"`
+	PromptDetails     inputDetails  `json:"prompt_tokens_details"`
+	CompletionDetails outputDetails `json:"completion_tokens_details"`
+}
+
+type inputDetails struct {
+	Cached  int `json:"cached_tokens"`
+	Written int `json:"cache_write_tokens"`
+}
+
+type outputDetails struct {
+	Reasoning int `json:"reasoning_tokens"`
 }
 
 // counted takes the output from the total, since Gemini and xAI leave reasoning out of completion_tokens.
@@ -178,13 +178,7 @@ func (a *assembly) add(data []byte) error {
 	if message := cmp.Or(choice.Delta, choice.Message); message != nil {
 		a.addMessage(message, choice.Delta != nil)
 	}
-	if a.text.Len() > answer.MaxReplyBytes {
-		return errTooLong(answer.MaxReplyBytes)
-	}
-	if len(a.calls) > maxCalls {
-		return attempt.Fail(attempt.Malformed, "malformed output: the reply asks for more than %d look-ups", maxCalls)
-	}
-	return nil
+	return checkSize(a.text.Len(), len(a.calls))
 }
 
 func (a *assembly) addMessage(message *receivedMessage, isPiece bool) {
@@ -214,7 +208,8 @@ func (a *assembly) continued(piece toolCall) *toolCall {
 	for i, open := range slices.Backward(a.calls) {
 		switch {
 		case piece.Index != nil && open.Index != nil && *piece.Index != *open.Index:
-		case piece.Function.Name != "" && (piece.ID != "" && piece.ID != open.ID || json.Valid([]byte(open.Function.Arguments))):
+		case piece.Function.Name != "" && (piece.ID != "" && piece.ID != open.ID ||
+			open.Function.Name != "" && piece.Function.Name != open.Function.Name || json.Valid([]byte(open.Function.Arguments))):
 			return nil
 		default:
 			return &a.calls[i]
@@ -249,14 +244,32 @@ func (a *assembly) outcome() outcome {
 		got.ending = complete
 	}
 	echo := echoed{reasoning{a.reasoning.String(), a.details}, map[int]json.RawMessage{}}
-	for i, call := range a.calls {
-		got.turn.Calls = append(got.turn.Calls, attempt.ToolCall{ID: call.ID, Name: call.Function.Name, Arguments: string(call.Function.Arguments)})
+	for _, call := range a.calls {
 		if len(call.Extra) > 0 {
-			echo.Extras[i] = call.Extra
+			echo.Extras[len(got.turn.Calls)] = call.Extra
+		}
+		for _, arguments := range eachObject(string(call.Function.Arguments)) {
+			got.turn.Calls = append(got.turn.Calls, attempt.ToolCall{ID: call.ID, Name: call.Function.Name, Arguments: arguments})
 		}
 	}
 	if opaque, err := json.Marshal(echo); err == nil && string(opaque) != "{}" {
 		got.turn.Opaque = opaque
 	}
 	return got
+}
+
+// eachObject takes apart the arguments of several calls that a server sent as those of one.
+func eachObject(arguments string) []string {
+	var objects []string
+	for decoder := json.NewDecoder(strings.NewReader(arguments)); decoder.More(); {
+		var object json.RawMessage
+		if decoder.Decode(&object) != nil || object[0] != '{' {
+			return []string{arguments}
+		}
+		objects = append(objects, string(object))
+	}
+	if len(objects) < 2 {
+		return []string{arguments}
+	}
+	return objects
 }

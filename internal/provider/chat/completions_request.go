@@ -1,7 +1,6 @@
 package chat
 
 import (
-	"cmp"
 	"encoding/json"
 	"strings"
 
@@ -11,8 +10,7 @@ import (
 
 // completions is OpenAI's chat completions, with what compatible servers add or vary.
 type completions struct {
-	model      string
-	effort     config.Effort
+	model
 	marksCache bool
 }
 
@@ -24,14 +22,13 @@ type completionRequest struct {
 	MaxCompletionTokens int             `json:"max_completion_tokens,omitempty"`
 	Format              formatOption    `json:"response_format,omitzero"`
 	Tools               []toolOption    `json:"tools,omitempty"`
-	ToolChoice          string          `json:"tool_choice,omitempty"`
 	Stream              bool            `json:"stream,omitempty"`
 	StreamOptions       json.RawMessage `json:"stream_options,omitempty"`
 }
 
 type formatOption struct {
-	Type   string       `json:"type"`
-	Schema schemaOption `json:"json_schema,omitzero"`
+	Type   string        `json:"type"`
+	Schema *schemaOption `json:"json_schema,omitempty"`
 }
 
 type schemaOption struct {
@@ -84,22 +81,15 @@ func (c sentContent) MarshalJSON() ([]byte, error) {
 func (completions) path() string { return "chat/completions" }
 
 func (p completions) encode(request attempt.Request, spoken dialect) ([]byte, error) {
-	body := completionRequest{Model: p.model, Effort: p.effort, MaxTokens: spoken.maxTokens, Stream: spoken.streaming != noStream}
+	body := completionRequest{Model: p.name, Effort: spoken.effortOf(p.model), MaxTokens: spoken.maxTokens, Stream: spoken.streaming != noStream}
 	if spoken.completionTokens {
 		body.MaxTokens, body.MaxCompletionTokens = 0, spoken.maxTokens
 	}
 	if spoken.streaming == streamWithUsage {
 		body.StreamOptions = []byte(`{"include_usage":true}`)
 	}
-	prompt := sentContent{text: request.PromptWithSchema()}
-	switch spoken.formatFor(request) {
-	case formatSchema:
-		prompt.text = request.Prompt
-		body.Format = formatOption{"json_schema", schemaOption{cmp.Or(request.SchemaName, "answer"), true, request.Schema}}
-	case formatObject:
-		body.Format.Type = "json_object"
-	case formatText:
-	}
+	var prompt sentContent
+	prompt.text, body.Format = spoken.promptAndFormat(request)
 	if p.marksCache {
 		prompt.cachedBytes = request.SharedBytes
 		if len(request.Tools) > 0 && prompt.cachedBytes == 0 {
@@ -109,9 +99,6 @@ func (p completions) encode(request attempt.Request, spoken dialect) ([]byte, er
 	body.Messages = append([]sentMessage{{Role: "user", Content: prompt}}, turnMessages(request.TurnsToSend())...)
 	for _, tool := range request.Tools {
 		body.Tools = append(body.Tools, toolOption{"function", functionOption(tool)})
-	}
-	if request.MustAnswer {
-		body.ToolChoice = "none"
 	}
 	return json.Marshal(body)
 }

@@ -1,4 +1,4 @@
-// Package chat asks model endpoints over HTTP, in OpenAI's chat completions or Anthropic's Messages API.
+// Package chat asks model endpoints over HTTP, in OpenAI's chat completions or Responses API, or Anthropic's Messages API.
 package chat
 
 import (
@@ -11,6 +11,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/provider/attempt"
+	"github.com/clawrun/clawrun/internal/text"
 )
 
 // protocol is the wire format of an endpoint.
@@ -23,13 +24,18 @@ type protocol interface {
 	decodeWhole(body []byte) (outcome, error)
 }
 
+// model is what every protocol must say of the model.
+type model struct {
+	name   string
+	effort config.Effort
+}
+
 // Endpoint asks a model over HTTP.
 type Endpoint struct {
 	vendor    vendor
 	settings  config.Gateway
-	protocol  protocol
+	model     model
 	transport *transport
-	window    window
 
 	mu sync.Mutex
 	// dialect is what the server has been found to take.
@@ -46,21 +52,27 @@ func New(settings config.Provider, environ config.Environ) (*Endpoint, *attempt.
 	if failed != nil {
 		return nil, failed
 	}
-	e := &Endpoint{
-		vendor: v, settings: settings.Gateway, transport: t, dialect: firstDialect(v, t.base, settings.Gateway),
-		protocol: completions{model: v.model, effort: settings.Effort, marksCache: v.marksCache},
+	return &Endpoint{
+		vendor: v, settings: settings.Gateway, model: model{v.model, settings.Effort}, transport: t, dialect: firstDialect(v, settings),
+	}, nil
+}
+
+func (e *Endpoint) protocol(spoken dialect) protocol {
+	switch spoken.api {
+	case messagesAPI:
+		return messages{e.model}
+	case responsesAPI:
+		return responses{e.model}
+	default:
+		return completions{e.model, e.vendor.marksCache}
 	}
-	if v.speaksMessages {
-		e.protocol = messages{model: v.model, effort: settings.Effort}
-	}
-	return e, nil
 }
 
 // Traits implements attempt.Reviewer.
 func (e *Endpoint) Traits() attempt.Traits {
 	return attempt.Traits{
 		Model: e.vendor.model, Server: e.transport.base.Host, Identity: []string{e.transport.address(), strconv.Itoa(e.settings.MaxTokens)},
-		CanUseTools: true, MarksCache: e.vendor.speaksMessages || e.vendor.marksCache,
+		CanUseTools: true, MarksCache: e.vendor.api == messagesAPI || e.vendor.marksCache,
 	}
 }
 
@@ -95,10 +107,7 @@ type call struct {
 
 func (c *call) run(ctx context.Context) (attempt.Reply, *attempt.Error) {
 	for {
-		sent := c.spoken.fit(c.request)
-		if len(sent.Tools) > 0 && sent.ToolNote != "" {
-			sent.Prompt += "\n" + sent.ToolNote
-		}
+		sent, words := c.prepare()
 		got, err := c.exchange(ctx, sent, c.spoken)
 		if refused, ok := errors.AsType[*refusal](err); ok {
 			if failed := c.adapt(ctx, sent, refused); failed != nil {
@@ -110,33 +119,58 @@ func (c *call) run(ctx context.Context) (attempt.Reply, *attempt.Error) {
 			return attempt.Reply{}, failureOf(err, got.raw)
 		}
 		// Only a dialect that worked is kept, so that one odd refusal changes nothing.
-		next, repeat := c.spoken.afterReply(sent, got)
-		if c.learn(next); repeat {
-			c.spoken = next
-			continue
-		}
-		failed := c.checkWindow(ctx, sent, got)
-		if failed == nil {
-			failed = got.failure(sent, c.spoken.maxTokens)
+		c.learn(c.spoken)
+		failed := got.failure(sent, c.spoken.maxTokens)
+		if failed == nil && len(got.turn.Calls) == 0 {
+			failed = c.checkWindow(ctx, sent, words, got)
 		}
 		if failed != nil {
 			failed.Raw = got.raw
 			return attempt.Reply{}, failed
 		}
-		form := attempt.Form{Streamed: got.streamed, Tools: len(sent.Tools) > 0, Schema: c.spoken.formatFor(sent) == formatSchema}
-		var dropped []attempt.Feature
-		if len(c.request.Tools) > 0 && c.spoken.tools == noTools {
-			dropped = append(dropped, attempt.FeatureTools)
-		}
-		if c.spoken.format != formatSchema && !c.settings.NoSchema {
-			dropped = append(dropped, attempt.FeatureSchema)
-		}
-		if len(got.turn.Calls) > 0 {
-			nameCalls(&got.turn, len(c.request.Turns))
-			return attempt.Reply{Turn: &got.turn, Form: form, Dropped: dropped}, nil
-		}
-		return attempt.Reply{Text: []byte(got.turn.Text), Form: form, Dropped: dropped}, nil
+		return c.reply(sent, words, got), nil
 	}
+}
+
+// author names the address, the model and the protocol of this call, for [attempt.Turn.By].
+func (c *call) author() string {
+	return text.DigestOf(c.transport.address(), c.model.name, c.protocol(c.spoken).path())
+}
+
+// prepare returns the request as the dialect can carry it.
+func (c *call) prepare() (attempt.Request, checkWords) {
+	author := c.author()
+	sent := c.request.Continued(func(turn attempt.Turn) bool {
+		// Chat completions can build a turn from its calls alone.
+		return turn.By == author || turn.By == "" && c.spoken.api.isCompletions()
+	})
+	if c.spoken.noTools {
+		sent = sent.WithoutTools()
+	}
+	if len(sent.Tools) > 0 && sent.ToolNote != "" {
+		sent.Prompt += "\n" + sent.ToolNote
+	}
+	if c.vendor.neverCuts {
+		return sent, nil
+	}
+	return withCheckWords(sent)
+}
+
+func (c *call) reply(sent attempt.Request, words checkWords, got outcome) attempt.Reply {
+	reply := attempt.Reply{Form: attempt.Form{Streamed: got.streamed, Tools: len(sent.Tools) > 0, Schema: c.spoken.formatFor(sent) == formatSchema}}
+	if (c.spoken.format != formatSchema || sent.NoFormat) && !c.settings.NoSchema {
+		reply.Dropped = append(reply.Dropped, attempt.FeatureSchema)
+	}
+	if c.spoken.noEffort {
+		reply.Dropped = append(reply.Dropped, attempt.FeatureEffort)
+	}
+	if len(got.turn.Calls) == 0 {
+		reply.Text = []byte(words.removeFrom(got.turn.Text))
+		return reply
+	}
+	nameCalls(&got.turn, len(c.request.Turns))
+	got.turn.By, reply.Turn = c.author(), &got.turn
+	return reply
 }
 
 // adapt prepares to send a refused request in another form, or returns the failure.
@@ -145,7 +179,7 @@ func (c *call) adapt(ctx context.Context, sent attempt.Request, refused *refusal
 	if failed.Kind != attempt.Failed {
 		return failed
 	}
-	if next := c.spoken.afterRefusal(refused, sent, c.settings.MaxTokens > 0); next != c.spoken {
+	if next := c.spoken.afterRefusal(refused, sent, c.model, c.settings.MaxTokens > 0); next != c.spoken {
 		c.spoken = next
 		return nil
 	}
@@ -164,7 +198,7 @@ func (c *call) adapt(ctx context.Context, sent attempt.Request, refused *refusal
 	}
 	if len(sent.Tools) > 0 {
 		// A refusal costs nothing, and not every server says what it dislikes.
-		c.spoken.tools = noTools
+		c.spoken.noTools = true
 		return nil
 	}
 	return failed
@@ -179,16 +213,17 @@ func (c *call) takesShortPrompt(ctx context.Context, sent attempt.Request) bool 
 
 // exchange sends one request and reads its reply, in whichever form that comes.
 func (c *call) exchange(ctx context.Context, request attempt.Request, spoken dialect) (outcome, error) {
-	body, err := c.protocol.encode(request, spoken)
+	wire := c.protocol(spoken)
+	body, err := wire.encode(request, spoken)
 	if err != nil {
 		return outcome{}, attempt.Fail(attempt.Failed, "encode the request: %w", err)
 	}
-	response, err := c.transport.post(ctx, c.protocol.path(), body, request.Progress)
+	response, err := c.transport.post(ctx, wire.path(), body, request.Progress)
 	if err != nil {
 		return outcome{}, err
 	}
 	defer response.close()
-	got, err := response.decode(c.protocol)
+	got, err := response.decode(wire)
 	if errors.Is(err, errNotAReply) {
 		err = attempt.MaybeSystemic(attempt.Fail(attempt.Malformed, "malformed output: check %s: %w", c.vendor.urlSetting, err))
 	}
@@ -212,11 +247,13 @@ func failureOf(err error, raw []byte) *attempt.Error {
 	return failed
 }
 
-// nameCalls gives an id to each call that has none. Mistral's models insist on nine letters and digits.
+// nameCalls gives an id to each call that has none of its own. Mistral's models insist on nine letters and digits.
 func nameCalls(turn *attempt.Turn, earlierTurns int) {
+	taken := map[string]bool{"": true}
 	for i := range turn.Calls {
-		if turn.Calls[i].ID == "" {
+		if taken[turn.Calls[i].ID] {
 			turn.Calls[i].ID = fmt.Sprintf("t%04dc%03d", earlierTurns, i)
 		}
+		taken[turn.Calls[i].ID] = true
 	}
 }

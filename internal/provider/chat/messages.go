@@ -20,40 +20,33 @@ import (
 const messagesVersion = "2023-06-01"
 
 // messages is Anthropic's Messages API.
-type messages struct {
-	model  string
-	effort config.Effort
-}
+type messages struct{ model }
 
 func (messages) path() string { return "messages" }
 
 func (p messages) encode(request attempt.Request, spoken dialect) ([]byte, error) {
-	params := anthropic.MessageNewParams{Model: p.model, MaxTokens: int64(spoken.maxTokens)}
-	params.OutputConfig.Effort = anthropic.OutputConfigEffort(p.effort)
-	if p.effort == config.EffortNone || p.effort == config.EffortMinimal {
-		params.OutputConfig.Effort = anthropic.OutputConfigEffortLow
+	params := anthropic.MessageNewParams{Model: p.name, MaxTokens: int64(spoken.maxTokens), Thinking: p.thinking(spoken)}
+	effort := spoken.effortOf(p.model)
+	if effort == config.EffortNone || effort == config.EffortMinimal {
+		effort = config.EffortLow
 	}
-	prompt := request.PromptWithSchema()
-	if spoken.formatFor(request) == formatSchema {
-		prompt = request.Prompt
+	params.OutputConfig.Effort = anthropic.OutputConfigEffort(effort)
+	prompt, format := spoken.promptAndFormat(request)
+	if format.Schema != nil {
 		// The SDK's own field is a map, which would lose the order of the answer's keys.
 		params.OutputConfig.Format.SetExtraFields(map[string]any{"schema": request.Schema})
 	}
 	params.Messages = []anthropic.MessageParam{anthropic.NewUserMessage(promptBlocks(prompt, request)...)}
-	for _, turn := range request.TurnsToSend() {
-		params.Messages = append(params.Messages, turnParams(turn)...)
-	}
-	if last := params.Messages[len(params.Messages)-1].OfUser.Content; len(request.Turns) > 0 && !request.MustAnswer && len(last) > 0 {
-		last[len(last)-1].OfToolResult.CacheControl = anthropic.NewCacheControlEphemeralParam()
+	for i, turn := range request.TurnsToSend() {
+		// The cache is read at the turn before the last, and written at the last if another may follow.
+		cached := i == len(request.Turns)-2 || i == len(request.Turns)-1 && !request.MustAnswer
+		params.Messages = append(params.Messages, param.Override[anthropic.MessageParam](turn.Opaque), resultsOf(turn, cached))
 	}
 	for _, tool := range request.Tools {
 		params.Tools = append(params.Tools, anthropic.ToolUnionParam{OfTool: &anthropic.ToolParam{
 			Name: tool.Name, Description: anthropic.String(tool.Description),
 			InputSchema: param.Override[anthropic.ToolInputSchemaParam](tool.Parameters),
 		}})
-	}
-	if request.MustAnswer {
-		params.ToolChoice.OfNone = new(anthropic.NewToolChoiceNoneParam())
 	}
 	if spoken.streaming != noStream {
 		params.SetExtraFields(map[string]any{"stream": true})
@@ -77,33 +70,30 @@ func promptBlocks(prompt string, request attempt.Request) []anthropic.ContentBlo
 	return blocks
 }
 
-// thought is a block of reasoning, which must be sent back as it came. Turn.Opaque holds a list of them.
-type thought struct {
-	Text      string `json:"text,omitempty"`
-	Signature string `json:"signature,omitempty"`
-	Redacted  string `json:"redacted,omitempty"`
+// thinking gives an older model a budget only if an effort is set, as a share of the reply's limit.
+func (p messages) thinking(spoken dialect) anthropic.ThinkingConfigParamUnion {
+	const leastBudget = 1024
+	sixteenths := map[config.Effort]int{config.EffortLow: 1, config.EffortMedium: 4, config.EffortHigh: 8, config.EffortXHigh: 8}
+	budget := spoken.maxTokens * sixteenths[p.effort] / 16
+	switch {
+	case spoken.thinking == adaptiveThinking:
+		return anthropic.ThinkingConfigParamUnion{OfAdaptive: &anthropic.ThinkingConfigAdaptiveParam{}}
+	case spoken.thinking == budgetThinking && budget >= leastBudget:
+		return anthropic.ThinkingConfigParamOfEnabled(int64(budget))
+	default:
+		return anthropic.ThinkingConfigParamUnion{}
+	}
 }
 
-// turnParams returns the model's message and ours with the results.
-func turnParams(turn attempt.Turn) []anthropic.MessageParam {
-	var asked, results []anthropic.ContentBlockParamUnion
-	var thoughts []thought
-	_ = json.Unmarshal(turn.Opaque, &thoughts) // Most turns have none.
-	for _, t := range thoughts {
-		if t.Redacted != "" {
-			asked = append(asked, anthropic.NewRedactedThinkingBlock(t.Redacted))
-		} else {
-			asked = append(asked, anthropic.NewThinkingBlock(t.Signature, t.Text))
+func resultsOf(turn attempt.Turn, cached bool) anthropic.MessageParam {
+	var results []anthropic.ContentBlockParamUnion
+	for i, call := range turn.Calls {
+		results = append(results, anthropic.NewToolResultBlock(call.ID, call.Result, false))
+		if cached && i == len(turn.Calls)-1 {
+			results[i].OfToolResult.CacheControl = anthropic.NewCacheControlEphemeralParam()
 		}
 	}
-	if strings.TrimSpace(turn.Text) != "" {
-		asked = append(asked, anthropic.NewTextBlock(turn.Text))
-	}
-	for _, call := range turn.Calls {
-		asked = append(asked, anthropic.NewToolUseBlock(call.ID, json.RawMessage(objectOrEmpty(call.Arguments)), call.Name))
-		results = append(results, anthropic.NewToolResultBlock(call.ID, call.Result, false))
-	}
-	return []anthropic.MessageParam{anthropic.NewAssistantMessage(asked...), anthropic.NewUserMessage(results...)}
+	return anthropic.NewUserMessage(results...)
 }
 
 func (messages) decodeWhole(body []byte) (outcome, error) {
@@ -132,20 +122,12 @@ func (messages) decodeStream(stream io.Reader) (outcome, error) {
 		}
 	}
 	if reported, ok := errors.AsType[*anthropic.Error](events.Err()); ok {
-		return outcomeOf(&message), cmp.Or(refusalIn([]byte(reported.RawJSON())), refusalWithin(&attempt.APIError{Message: reported.RawJSON()}))
+		return outcomeOf(&message), refusalOf([]byte(reported.RawJSON()))
 	}
 	if message.StopReason == "" {
 		return outcomeOf(&message), cmp.Or(events.Err(), errBrokeOff)
 	}
 	return outcomeOf(&message), nil
-}
-
-func refusalIn(body []byte) *refusal {
-	var envelope struct{ Error *attempt.APIError }
-	if json.Unmarshal(body, &envelope) != nil || envelope.Error == nil {
-		return nil
-	}
-	return refusalWithin(envelope.Error)
 }
 
 func outcomeOf(message *anthropic.Message) outcome {
@@ -155,28 +137,26 @@ func outcomeOf(message *anthropic.Message) outcome {
 		CachedTokens: int(used.CacheReadInputTokens), CacheWriteTokens: int(used.CacheCreationInputTokens),
 		OutputTokens: int(used.OutputTokens), ReasoningTokens: int(used.OutputTokensDetails.ThinkingTokens),
 	}}
-	var thoughts []thought
+	var blocks []anthropic.ContentBlockParamUnion
 	for _, block := range message.Content {
-		switch block.Type {
-		case "text":
-			got.turn.Text += block.Text
-		case "tool_use":
+		got.turn.Text, got.thoughtBytes = got.turn.Text+block.Text, got.thoughtBytes+len(block.Thinking)
+		if block.Type == "tool_use" {
 			got.turn.Calls = append(got.turn.Calls, attempt.ToolCall{ID: block.ID, Name: block.Name, Arguments: string(block.Input)})
-		case "thinking", "redacted_thinking":
-			thoughts = append(thoughts, thought{block.Thinking, block.Signature, block.Data})
-			got.thoughtBytes += len(block.Thinking)
+		}
+		// The API sends blank text, but does not take it back.
+		if block.AsAny() != nil && (block.Type != "text" || strings.TrimSpace(block.Text) != "") {
+			blocks = append(blocks, block.ToParam())
 		}
 	}
-	if len(thoughts) > 0 {
-		got.turn.Opaque, _ = json.Marshal(thoughts) // Strings always encode.
-	}
+	// The message must go back with its blocks in this order. Only a call that was cut off does not encode.
+	got.turn.Opaque, _ = json.Marshal(anthropic.NewAssistantMessage(blocks...))
 	switch message.StopReason {
 	case anthropic.StopReasonMaxTokens:
 		got.ending = outOfTokens
 	case anthropic.StopReasonModelContextWindowExceeded:
 		got.ending = contextFull
 	case anthropic.StopReasonRefusal:
-		got.ending, got.excuse = declined, cmp.Or(message.StopDetails.Explanation, "refusal")
+		got.ending, got.excuse = declined, fmt.Sprintf("category %s. %s", cmp.Or(message.StopDetails.Category, "unknown"), message.StopDetails.Explanation)
 	case anthropic.StopReasonPauseTurn:
 		got.ending = abandoned
 	}

@@ -2,8 +2,10 @@ package chat
 
 import (
 	"cmp"
+	"errors"
 	"strings"
 
+	"github.com/clawrun/clawrun/internal/answer"
 	"github.com/clawrun/clawrun/internal/provider/attempt"
 )
 
@@ -19,7 +21,7 @@ const (
 	abandoned
 )
 
-// outcome is a reply in either protocol. One without calls is an answer, in turn.Text.
+// outcome is a reply in any protocol. One without calls is an answer, in turn.Text.
 type outcome struct {
 	turn   attempt.Turn
 	usage  attempt.Usage
@@ -47,11 +49,27 @@ func (o *outcome) failure(sent attempt.Request, maxTokens int) *attempt.Error {
 	case o.ending == outOfTokens || o.ending == contextFull:
 		return o.cutOff(sent, maxTokens)
 	case o.ending == declined:
-		return attempt.Fail(attempt.Malformed, "malformed output: the model refused: %s", o.excuse)
+		// The same question would be refused again.
+		return attempt.AlreadyRetried(attempt.Fail(attempt.Malformed, "malformed output: the model refused: %s", o.excuse))
 	case o.ending == abandoned:
 		return attempt.Fail(attempt.Malformed, "malformed output: the server gave up part way")
 	case len(o.turn.Calls) == 0 && strings.TrimSpace(o.turn.Text) == "":
-		return attempt.Fail(attempt.Malformed, "malformed output: the reply is empty")
+		failed := attempt.Fail(attempt.Malformed, "malformed output: the reply is empty")
+		failed.OnlyThought = o.thoughtBytes > 0
+		return failed
+	default:
+		failed, _ := errors.AsType[*attempt.Error](checkSize(len(o.turn.Text), len(o.turn.Calls)))
+		return failed
+	}
+}
+
+func checkSize(textBytes, calls int) error {
+	const maxCalls = 256
+	switch {
+	case textBytes > answer.MaxReplyBytes:
+		return errTooLong(answer.MaxReplyBytes)
+	case calls > maxCalls:
+		return attempt.Fail(attempt.Malformed, "malformed output: the reply asks for more than %d look-ups", maxCalls)
 	default:
 		return nil
 	}

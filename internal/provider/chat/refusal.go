@@ -1,10 +1,13 @@
 package chat
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -24,12 +27,33 @@ type refusal struct {
 
 func (r *refusal) Error() string { return fmt.Sprintf("HTTP %d", r.status) }
 
+// readRefusal hides a role's token, which AWS repeats when it refuses a signature, and which no setting holds.
 func readRefusal(response *http.Response) *refusal {
 	defer func() { _ = response.Body.Close() }()
 	// The status is enough if the body breaks off.
 	body, _ := io.ReadAll(io.LimitReader(response.Body, maxRefusalBytes))
+	if token := response.Request.Header.Get("X-Amz-Security-Token"); token != "" {
+		body = bytes.ReplaceAll(body, []byte(token), []byte("[redacted]"))
+	}
 	detail := cmp.Or(attempt.ErrorDetail(body), strings.TrimSpace(string(body)), http.StatusText(response.StatusCode))
 	return &refusal{status: response.StatusCode, detail: detail, body: body, retryAfter: retryAfter(response.Header)}
+}
+
+// refusalIn returns nil unless the body is an error's envelope.
+func refusalIn(body []byte) *refusal {
+	var envelope struct{ Error *attempt.APIError }
+	if json.Unmarshal(body, &envelope) != nil || envelope.Error == nil {
+		return nil
+	}
+	return refusalWithin(envelope.Error)
+}
+
+// refusalOf reads a stream's error event, which may have no envelope.
+func refusalOf(event []byte) *refusal {
+	var bare attempt.APIError
+	_ = json.Unmarshal(event, &bare) // What cannot be read is shown as it is.
+	bare.Message = cmp.Or(bare.Message, string(event))
+	return cmp.Or(refusalIn(event), refusalWithin(&bare))
 }
 
 // refusalWithin is for an error that came after the status had been sent. It finds the status that was meant.
@@ -45,7 +69,7 @@ func refusalWithin(reported *attempt.APIError) *refusal {
 		refused.status = http.StatusPaymentRequired
 	case attempt.Mentions(labels, "rate_limit"):
 		refused.status = http.StatusTooManyRequests
-	case attempt.Mentions(labels, "invalid", "badrequest", "quota", "budget"):
+	case attempt.Mentions(labels, "invalid", "badrequest", "quota", "budget", "policy"):
 		refused.status = http.StatusBadRequest
 	}
 	return refused
@@ -80,11 +104,26 @@ func (r *refusal) failure(v vendor) *attempt.Error {
 		failed = attempt.MaybeSystemic(attempt.Fail(attempt.RateLimit, "told to wait for credit (HTTP 402): %s", detail))
 		failed.Busy = true
 	}
+	if status == http.StatusTooManyRequests && strings.Contains(strings.Join(googlesDetail(r.body, "quotaId"), " "), "PerDay") {
+		failed = attempt.Fail(attempt.Quota, "the day's quota is spent (HTTP 429): %s", detail)
+	}
 	failed.Raw = r.body
 	if failed.Busy {
 		failed.RetryAfter = r.retryAfter
+		for _, delay := range googlesDetail(r.body, "retryDelay") {
+			wait, _ := time.ParseDuration(delay) // What is no duration asks for no wait.
+			failed.RetryAfter = max(failed.RetryAfter, wait)
+		}
 	}
 	return failed
+}
+
+// googlesDetail returns the values of a key in Google's details of an error, which a gateway may have put in a string of its own.
+func googlesDetail(body []byte, key string) (values []string) {
+	for _, match := range regexp.MustCompile(key+`\\*": *\\*"([\w.-]+)`).FindAllSubmatch(body, -1) {
+		values = append(values, string(match[1]))
+	}
+	return values
 }
 
 // retryAfter reads seconds or a date, and OpenAI's variant in milliseconds.

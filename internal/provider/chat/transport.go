@@ -13,6 +13,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/provider/attempt"
+	"github.com/clawrun/clawrun/internal/trust"
 )
 
 // transport sends requests to one host, and to no other.
@@ -20,6 +21,8 @@ type transport struct {
 	client *http.Client
 	base   *url.URL
 	header http.Header
+	// sign is nil unless requests are signed.
+	sign signFunc
 }
 
 func newTransport(v vendor, extra config.Secret, environ config.Environ) (*transport, *attempt.Error) {
@@ -35,7 +38,7 @@ func newTransport(v vendor, extra config.Secret, environ config.Environ) (*trans
 	default:
 		header.Set(v.keyHeader, v.key.Reveal())
 	}
-	if v.speaksMessages {
+	if v.api == messagesAPI {
 		header.Set("Anthropic-Version", messagesVersion)
 	}
 	more, err := config.ParseHeaders(extra.Reveal())
@@ -43,7 +46,11 @@ func newTransport(v vendor, extra config.Secret, environ config.Environ) (*trans
 		return nil, attempt.Fail(attempt.Unavailable, "the list of extra headers %w", err)
 	}
 	maps.Copy(header, more)
-	return &transport{client: newHTTPClient(environ), base: base, header: header}, nil
+	t := &transport{client: newHTTPClient(environ), base: base, header: header}
+	if v.key == "" && more.Get("Authorization")+more.Get("X-Api-Key") == "" {
+		t.sign = v.sign
+	}
+	return t, nil
 }
 
 func newHTTPClient(environ config.Environ) *http.Client {
@@ -52,10 +59,7 @@ func newHTTPClient(environ config.Environ) *http.Client {
 		HTTPSProxy: cmp.Or(environ.Get("HTTPS_PROXY"), environ.Get("https_proxy")),
 		NoProxy:    cmp.Or(environ.Get("NO_PROXY"), environ.Get("no_proxy")),
 	}).ProxyFunc()
-	transport := &http.Transport{}
-	if standard, ok := http.DefaultTransport.(*http.Transport); ok {
-		transport = standard.Clone()
-	}
+	transport := trust.Transport(environ.Get("CI_SERVER_TLS_CA_FILE"))
 	transport.Proxy = func(request *http.Request) (*url.URL, error) { return proxyFor(request.URL) }
 	transport.MaxIdleConnsPerHost = transport.MaxIdleConns
 	return &http.Client{
@@ -72,19 +76,23 @@ func (t *transport) address() string {
 
 // post returns a successful response, or else a *refusal or the error of the connection.
 func (t *transport) post(ctx context.Context, path string, body []byte, progress attempt.Progress) (*response, error) {
-	if progress != nil {
-		progress.Sent()
-	}
-	return t.send(ctx, http.MethodPost, path, body, progress)
-}
-
-func (t *transport) send(ctx context.Context, method, path string, body []byte, progress attempt.Progress) (*response, error) {
-	request, err := http.NewRequestWithContext(ctx, method, t.base.JoinPath(path).String(), bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target(t.base, path), bytes.NewReader(body))
 	if err != nil {
 		return nil, withoutURL(err)
 	}
 	request.Header, request.Host = t.header.Clone(), cmp.Or(t.header.Get("Host"), request.Host)
+	if t.sign != nil {
+		if err := t.sign(request, body); err != nil {
+			return nil, err
+		}
+	}
+	if progress != nil {
+		progress.Sent()
+	}
 	answered, err := t.client.Do(request) //nolint:bodyclose // The response or readRefusal closes it.
+	if untrusted := trust.Refused(err); untrusted != nil {
+		return nil, attempt.Fail(attempt.Unavailable, "%w", untrusted)
+	}
 	if err != nil {
 		return nil, withoutURL(err)
 	}

@@ -9,6 +9,8 @@ import (
 	"github.com/clawrun/clawrun/internal/provider/attempt"
 )
 
+const openAIURL, azureDeployments = "https://api.openai.com/v1", "/openai/deployments/"
+
 // vendor says where an endpoint is and how it is addressed.
 type vendor struct {
 	model, baseURL string
@@ -19,7 +21,12 @@ type vendor struct {
 	keyHeader string
 	// urlSetting and keySetting name what the user must check.
 	urlSetting, keySetting string
-	speaksMessages         bool
+	// api is the one that is tried first.
+	api api
+	// neverCuts is for a vendor's own service, which refuses a prompt that is too long.
+	neverCuts bool
+	// sign, if set, stands in for a missing key.
+	sign signFunc
 	// marksCache is for a chat completions API whose model caches only what is marked.
 	marksCache bool
 }
@@ -28,28 +35,37 @@ func vendorFor(settings config.Provider) (vendor, *attempt.Error) {
 	v, defaultURL := describeVendor(settings)
 	if own := settings.Own; own.BaseURL != "" {
 		v.baseURL, v.key, v.urlSetting, v.keySetting = own.BaseURL, own.Key, "the lane's baseUrl", "the lane's apiKeyEnv"
+		v.sign = nil
 	} else if own.Key != "" {
 		v.key, v.keySetting = own.Key, "the lane's apiKeyEnv"
 	}
 	switch {
 	case v.baseURL == "" && defaultURL == "":
 		return v, attempt.Fail(attempt.Unavailable, "no endpoint: set %s", missingURL(settings.Name))
-	case v.baseURL == "" && v.key == "":
+	case v.baseURL == "" && v.key == "" && v.sign == nil:
 		return v, attempt.Fail(attempt.Unavailable, "no key: set %s", v.keySetting)
 	case v.model == "" && settings.Name != config.ProviderGateway:
 		return v, attempt.Fail(attempt.Unavailable, "no model: set CLAWPATCH_MODEL or --model")
 	}
 	v.baseURL = cmp.Or(v.baseURL, defaultURL)
+	address, _, _ := strings.Cut(v.baseURL, "?")
+	isOpenAIs := settings.Name == config.ProviderAzure || strings.HasPrefix(address, openAIURL) || strings.Contains(address, ".openai.azure.com/")
+	if v.api == completionsAPI && !strings.Contains(address, azureDeployments) &&
+		(isOpenAIs || strings.HasSuffix(strings.TrimRight(address, "/"), "/responses")) {
+		v.api = responsesAPI
+	}
+	// OpenRouter takes the middle out of a prompt for a model with little context.
+	v.neverCuts = isOpenAIs || v.baseURL == defaultURL && settings.Name != config.ProviderOpenRouter
 	return v, nil
 }
 
 func describeVendor(settings config.Provider) (v vendor, defaultURL string) {
-	v = vendor{model: settings.Model, basePath: func(given string) string { return given }}
+	v = vendor{model: settings.Model, basePath: withoutAPI}
 	switch settings.Name {
 	case config.ProviderAnthropic:
 		v.baseURL, v.urlSetting = settings.Vendors.AnthropicURL, "ANTHROPIC_BASE_URL"
 		v.key, v.keySetting, v.keyHeader = settings.Claude.Key, "ANTHROPIC_API_KEY", "X-Api-Key"
-		v.basePath, v.speaksMessages = endingIn("/v1"), true
+		v.basePath, v.api = endingIn("/v1"), messagesAPI
 		return v, "https://api.anthropic.com"
 	case config.ProviderAzure:
 		v.baseURL, v.urlSetting = settings.Vendors.AzureURL, "AZURE_OPENAI_ENDPOINT"
@@ -64,10 +80,10 @@ func describeVendor(settings config.Provider) (v vendor, defaultURL string) {
 	case config.ProviderBedrock:
 		v.baseURL, v.urlSetting = settings.Vendors.BedrockURL, "AWS_REGION"
 		v.key, v.keySetting = settings.Vendors.BedrockKey, "AWS_BEARER_TOKEN_BEDROCK"
-		v.basePath = endingIn("/openai/v1")
+		v.basePath, v.sign = endingIn("/openai/v1"), awsSigner(settings.Vendors.AWSRegion)
 		// Bedrock serves Claude only through the Messages API.
 		if strings.Contains(v.model, "anthropic.") {
-			v.basePath, v.keyHeader, v.speaksMessages = endingIn("/anthropic/v1"), "X-Api-Key", true
+			v.basePath, v.keyHeader, v.api = endingIn("/anthropic/v1"), "X-Api-Key", messagesAPI
 		}
 		if region := settings.Vendors.AWSRegion; region != "" && strings.Trim(region, "abcdefghijklmnopqrstuvwxyz0123456789-") == "" {
 			return v, "https://bedrock-runtime." + region + ".amazonaws.com"
@@ -86,7 +102,7 @@ func describeVendor(settings config.Provider) (v vendor, defaultURL string) {
 		if gateway.Key != "" || gateway.OpenAIKey == "" {
 			return v, ""
 		}
-		return v, "https://api.openai.com/v1"
+		return v, openAIURL
 	}
 }
 
@@ -114,13 +130,27 @@ func endingIn(suffix string) func(string) string {
 	}
 }
 
-// azurePath also takes the address of one deployment, which Azure's portal offers to copy.
+// withoutAPI takes a path that was copied with the name of the API at its end.
+func withoutAPI(given string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(strings.TrimRight(given, "/"), "/chat/completions"), "/responses")
+}
+
+// azurePath also takes the addresses that Azure's portal offers to copy, which go with a dated api-version.
 func azurePath(given string) string {
-	given = strings.TrimSuffix(strings.TrimRight(given, "/"), "/chat/completions")
-	if strings.Contains(given, "/openai/deployments/") {
-		return given
+	if strings.Contains(given, azureDeployments) || strings.Contains(given, "/openai/responses") {
+		return withoutAPI(given)
 	}
-	return endingIn("/openai/v1")(given)
+	return endingIn("/openai/v1")(withoutAPI(given))
+}
+
+// target returns the address of an API. Azure has Responses beside its deployments, and not in their api-version.
+func target(base *url.URL, path string) string {
+	if root, _, found := strings.Cut(base.Path, azureDeployments); found && path == (responses{}).path() {
+		query := base.Query()
+		query.Del("api-version")
+		base = &url.URL{Scheme: base.Scheme, Host: base.Host, Path: root + "/openai/v1", RawQuery: query.Encode()}
+	}
+	return base.JoinPath(path).String()
 }
 
 // base returns the URL below which the API lies. The error never repeats it, since it may hold a key.

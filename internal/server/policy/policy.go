@@ -29,6 +29,8 @@ type Policy struct {
 	// Provider and Model are empty where the server's own apply.
 	Provider config.ProviderName
 	Model    string
+	// Fallback is nil where the server's own applies.
+	Fallback []string
 	Lanes    []string
 	Verify   bool
 	FailOn   state.Severity
@@ -121,13 +123,14 @@ func (p *Policies) All() iter.Seq2[string, Policy] {
 // with lets an entry replace each setting that it gives. Rules add up.
 func (p Policy) with(repo config.Repo) Policy {
 	if repo.Provider != "" && repo.Provider != p.Provider {
-		p.Provider, p.Model = repo.Provider, ""
+		p.Provider, p.Model, p.Fallback = repo.Provider, "", nil
 	}
 	p.Model, p.FailOn = cmp.Or(repo.Model, p.Model), cmp.Or(state.Severity(repo.FailOn), p.FailOn)
 	for _, rule := range repo.Rules {
 		p.Rules = append(slices.Clip(p.Rules), workflow.Rule(rule))
 	}
 	replace(&p.Verify, repo.Verify)
+	replaceList(&p.Fallback, repo.Fallback)
 	replaceList(&p.Lanes, repo.Lanes)
 	replaceList(&p.skip.Branches, repo.Skip.Branches)
 	replaceList(&p.skip.BaseBranches, repo.Skip.BaseBranches)
@@ -153,7 +156,9 @@ func replaceList(setting *[]string, given []string) {
 }
 
 // Reviewer is equal for policies that ask the same model.
-func (p Policy) Reviewer() string { return string(p.Provider) + "/" + p.Model }
+func (p Policy) Reviewer() string {
+	return strings.Join(append([]string{string(p.Provider) + "/" + p.Model}, p.Fallback...), ",")
+}
 
 // Skips returns why a pull request is not reviewed, or "" if it is.
 func (p Policy) Skips(pull queue.Pull) string {

@@ -93,3 +93,19 @@ func TestAMistakeNamesItsKey(t *testing.T) {
 		}
 	}
 }
+
+func TestARepositorysFallbacks(t *testing.T) {
+	policies, err := load(t, `{"match": "**", "fallback": ["anthropic:claude-x"]},
+		{"match": "/srv/none", "fallback": []}, {"match": "/srv/local", "provider": "gateway"}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for repo, want := range map[string][]string{"/srv/shop": {"anthropic:claude-x"}, "/srv/none": {}, "/srv/local": nil} {
+		if diff := cmp.Diff(want, policies.For(repo).Fallback); diff != "" {
+			t.Errorf("%s: %s", repo, diff)
+		}
+	}
+	if _, err := load(t, `{"match": "**", "fallback": ["codex:m"]}`); err == nil || !strings.Contains(err.Error(), "repos[0].fallback[0]") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/provider"
@@ -83,9 +84,12 @@ func (p *Repos) Options(chosen policy.Policy) workflow.Options {
 	options.Environ = p.Settings.Environ()
 	usual, _ := provider.Choose(p.Settings.Current().Provider, options.Environ)
 	if chosen.Provider != "" && chosen.Provider != usual {
-		// The server's model is one of another provider.
+		// The server's model and fallbacks are those of another provider.
 		options.Provider, options.Model = string(chosen.Provider), ""
-		options.Environ = append(slices.Clip(options.Environ), "CLAWPATCH_MODEL=")
+		options.Environ = append(slices.Clip(options.Environ), "CLAWPATCH_MODEL=", "CLAWPATCH_FALLBACK=")
+	}
+	if chosen.Fallback != nil {
+		options.Environ = append(slices.Clip(options.Environ), "CLAWPATCH_FALLBACK="+strings.Join(chosen.Fallback, ","))
 	}
 	options.Model = cmp.Or(chosen.Model, options.Model)
 	return options
