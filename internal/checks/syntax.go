@@ -61,6 +61,12 @@ func syntax(file *source) []answer.Finding {
 	}}
 }
 
+// Parses is false for a file that the parser of its language refuses.
+func Parses(path, content string) bool {
+	_, parse := parserFor(path)
+	return parse == nil || parse(&source{path: path, content: content}) == nil
+}
+
 func parserFor(file string) (language string, parse func(*source) *syntaxError) {
 	switch strings.ToLower(path.Ext(file)) {
 	case ".go":

@@ -3,13 +3,10 @@
 package suggestion
 
 import (
-	"encoding/json"
-	"go/parser"
-	"go/token"
-	"path"
 	"slices"
 	"strings"
 
+	"github.com/clawrun/clawrun/internal/checks"
 	"github.com/clawrun/clawrun/internal/outline"
 	"github.com/clawrun/clawrun/internal/text"
 )
@@ -107,10 +104,8 @@ func indented(lines, old, above []string) (_ []string, ok bool) {
 // fits reports whether the new lines sit in the file as the old ones did.
 func fits(name string, above, old, lines, below []string) bool {
 	was, now := slices.Concat(above, old, below), slices.Concat(above, lines, below)
-	switch before, after := []byte(strings.Join(was, "\n")), []byte(strings.Join(now, "\n")); {
-	case path.Ext(name) == ".go" && isGo(before) && !isGo(after), json.Valid(before) && !json.Valid(after):
-		return false
-	case indentKinds(now) > max(1, indentKinds(was)), indentOf(firstCode(lines)) != indentOf(firstCode(old)):
+	breaksSyntax := checks.Parses(name, strings.Join(was, "\n")) && !checks.Parses(name, strings.Join(now, "\n"))
+	if breaksSyntax || indentKinds(now) > max(1, indentKinds(was)) || indentOf(firstCode(lines)) != indentOf(firstCode(old)) {
 		return false
 	}
 	was, now = outline.Parse(name, was).Code, outline.Parse(name, now).Code
@@ -118,11 +113,6 @@ func fits(name string, above, old, lines, below []string) bool {
 	wasEnd, nowEnd := len(was)-len(below), len(now)-len(below)
 	open := unmatched(now)
 	return (open == "" || open == unmatched(was)) && slices.Equal(was[wasEnd:], now[nowEnd:]) && strayIndents(now) <= strayIndents(was)
-}
-
-func isGo(source []byte) bool {
-	_, err := parser.ParseFile(token.NewFileSet(), "", source, parser.SkipObjectResolution)
-	return err == nil
 }
 
 // unmatched returns the brackets and double quotes that have no partner.

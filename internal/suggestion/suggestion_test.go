@@ -10,6 +10,7 @@ var files = map[string]string{
 	"a.go":   "package a\n\nfunc Total(prices []int) int {\n\tcheck(prices)\n\treturn sum(prices[1:])\n}",
 	"a.js":   "function f(a) {\n  if (a) {\n    run(a);\n  }\n  done(\"(\");\n}",
 	"a.json": "{\n  \"a\": 1,\n  \"b\": 2\n}",
+	"a.yml":  "a:\n  b: 1\n  c: 2",
 	"a.md":   "1| one\n2| two",
 }
 
@@ -50,6 +51,7 @@ func TestRepair(t *testing.T) {
 		"a head with no block":          {"a.py", 2, 2, "    if prices:", unsafe},
 		"words, not Go":                 {"a.go", 5, 5, "Use the whole slice here", unsafe},
 		"a lost comma":                  {"a.json", 2, 2, `  "a": 3`, unsafe},
+		"YAML that does not parse":      {"a.yml", 2, 2, "  b: 1: 2", unsafe},
 		"lines left out":                {"a.py", 2, 3, "    audit()\n    # ... rest unchanged", unsafe},
 		"no change":                     {"a.py", 3, 3, "return sum(prices[1:])", unsafe},
 		"only a removal":                {"a.py", 3, 3, "-| x", unsafe},

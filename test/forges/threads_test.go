@@ -1,0 +1,58 @@
+package forges
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/clawrun/clawrun/test/harness"
+)
+
+// withGuard moves the findings of cartAfter four lines down, and puts a critical one on the line that the first had.
+var withGuard = strings.Replace(cartAfter, "\nfunc Total(",
+	"\nfunc Wipe(db DB) {\n\tdb.Exec(\"DELETE FROM carts\") // BUG(critical): Wipe empties every cart\n}\n\nfunc Total(", 1)
+
+func TestAThreadBelongsToItsFindingWhateverComesToStandOnItsLine(t *testing.T) {
+	onEveryForge(t, func(t *testing.T, r *rig) {
+		server := r.serve()
+		r.open()
+		r.awaitStatus("failure")
+		r.repo.Commit("Add a wipe", harness.Files{"cart/cart.go": withGuard})
+		r.push()
+		wantIn(t, r.awaitStatus("failure"), "1 critical")
+		total := r.findingOn("Total skips")
+		if wipe := r.findingOn("Wipe empties"); wipe.line != total.line {
+			t.Fatalf("the threads are on lines %d and %d, so this tests nothing", total.line, wipe.line)
+		}
+		if saysWhere := strings.Contains(total.body, "cart/cart.go:12"); saysWhere != (r.kind == "gitea") {
+			t.Errorf("only Gitea leaves a comment behind:\n%s", total.body)
+		}
+
+		r.reply(author, total, "/clawrun dismiss The first entry is a heading.")
+		reply := r.awaitReply(1, "Total skips")
+		r.settle(server)
+		r.wantStatus("failure", "1 critical")
+		if r.kind == "gitea" && (reply.path != "" || !strings.Contains(reply.body, "#issuecomment-")) || r.kind != "gitea" && reply.thread != total.thread {
+			t.Errorf("the reply stands under another finding: %+v", reply)
+		}
+	})
+}
+
+func TestGiteaShowsTwoFindingsOnOneLineAsOneThreadSoACommandMustChoose(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "gitea")
+	r.model.Handle("", func(call harness.Call) harness.Reply {
+		injection := harness.NewFinding("critical", "The query can be injected into", "cart/cart.go", 8)
+		injection.Category = "security"
+		return harness.ReviewReply(append(call.Findings(), injection)...)
+	})
+	r.open()
+	r.ci().WantExit(9)
+	r.reply(author, r.findingOn("Total skips"), "/clawrun dismiss It is meant.")
+	r.respond()
+	r.wantStatus("failure", "1 critical, 1 high")
+
+	// The answer is a review of its own, and a reply to that still belongs to the findings.
+	r.reply(author, r.awaitReply(1, "which finding"), "/clawrun dismiss "+r.idOf("Total skips")+" It is meant.")
+	r.respond()
+	r.wantStatus("failure", "1 critical, 1 medium")
+}
