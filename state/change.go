@@ -10,12 +10,21 @@ import (
 // Change is what the holder of a lease stores.
 type Change struct {
 	// Findings are what a reviewer reported. Each is merged into the stored finding of its
-	// ID, which keeps its status and history, and is added to the feature's FindingIDs.
+	// ID, which keeps its history and gains the decisions that it lacks. It is added to the feature's FindingIDs.
 	Findings []Finding
 	// Feature, if not nil, changes the feature. It sees the feature as now stored but without
 	// the marks of the claim, and the Findings as now stored, one for each ID.
 	// If it leaves the status alone, the feature ends with its status before the claim.
 	Feature func(feature *Feature, findings []Finding)
+	// Entry, if not nil, changes something on a shelf. An interrupted commit may have stored it and not the findings, or the reverse.
+	Entry *EntryChange
+}
+
+// EntryChange is a [Shelf.Update] under a lease.
+type EntryChange struct {
+	Shelf  ShelfName
+	Name   string
+	Change func(old []byte) ([]byte, error)
 }
 
 // WouldChange reports whether committing change for a feature would alter any record.
@@ -58,6 +67,13 @@ func (l *Lease) editsFor(change Change, release bool) ([]edit, error) {
 			}
 			return nil
 		}, &stored[i])
+	}
+	if entry := change.Entry; entry != nil {
+		next, err := l.store.Shelf(entry.Shelf).edit(entry.Name, entry.Change)
+		if err != nil {
+			return nil, err
+		}
+		edits = append(edits, next)
 	}
 	if !hasFeature {
 		return edits, nil

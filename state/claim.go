@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 )
 
 // ClaimFeature takes the lease on a feature for a run, and marks the feature claimed.
@@ -64,6 +65,36 @@ func (s *Store) Held(ctx context.Context, name string) (LockStatus, error) {
 // release on this host, and several times a second in any case, since a holder that dies
 // tells no one. Call it before trying a claim. The channel is closed when ctx ends.
 func (s *Store) WatchLocks(ctx context.Context) <-chan struct{} { return s.backend.watch(ctx) }
+
+// Await claims a lease, and waits for its holder up to a limit, of which zero means not at all.
+// waiting, unless nil, is told once of the lock that it waits for.
+func (s *Store) Await(ctx context.Context, limit time.Duration, waiting func(*LockStatus), claim func() (*Lease, error)) (*Lease, error) {
+	lease, err := claim()
+	conflict, held := errors.AsType[*LockedError](err)
+	if !held || limit == 0 {
+		return lease, err
+	}
+	if waiting != nil {
+		waiting(&conflict.Lock)
+	}
+	watching, stop := context.WithCancel(ctx)
+	defer stop()
+	changed, waitOver := s.WatchLocks(watching), time.After(limit)
+	for {
+		// A release before the watch began sent no event, so look again before waiting.
+		lease, err = claim()
+		if _, held := errors.AsType[*LockedError](err); !held {
+			return lease, err
+		}
+		select {
+		case <-changed:
+		case <-waitOver:
+			return claim()
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
 
 // claim returns a lease that the caller must complete and pass to keep.
 func (s *Store) claim(ctx context.Context, k key, runID string, subject func(Holder) edit) (*Lease, error) {

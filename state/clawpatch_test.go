@@ -86,15 +86,6 @@ func TestReadsRecordsSavedByAWindowsEditor(t *testing.T) {
 	equal(t, "status", got(store.Findings().Get(t.Context(), "fnd_early"))(t).Status, FindingWontFix)
 }
 
-func TestAFixedFindingReopensOnlyOnOtherContent(t *testing.T) {
-	for file, want := range map[string]FindingStatus{"judged": FindingFixed, "other": FindingOpen} {
-		stored, again := report("x"), report("x")
-		stored.Status, stored.FixedIn, again.Anchor = FindingFixed, "judged", &Anchor{File: file}
-		stored.absorb(again, "run")
-		equal(t, "status", stored.Status, want)
-	}
-}
-
 func FuzzLock(f *testing.F) {
 	f.Add(readFile(f, fixtures, "locks/feat_loans.json"))
 	f.Add(string(got(newScene().lock.encode())(f)))

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 )
@@ -44,6 +45,10 @@ type Finding struct {
 	// Sightings say on what content a reviewer reported this, oldest first. They decide on which
 	// branches the finding holds. One with none holds wherever its cited code stands.
 	Sightings []Grounds `json:"sightings,omitempty"`
+	// Change names the change whose review made this finding. Its dismissals belong to that change.
+	Change string `json:"change,omitempty"`
+	// Replacement would fix the problem in place of the lines that Anchor identifies.
+	Replacement string `json:"replacement,omitempty"`
 }
 
 // Grounds describes the content on which a finding was reported or decided.
@@ -60,13 +65,23 @@ type Grounds struct {
 	// Change is set if this holds only where a change is present.
 	Change bool `json:"change,omitempty"`
 	// Added and Removed are marks of that change, or of the one that fixed the finding: what its files
-	// have only after it, and only before it. A mark is a digest of a line or two, a space and a path.
+	// have only after it, and only before it. A mark is a digest of a few lines, a space and a path.
 	Added   []string `json:"added,omitempty"`
 	Removed []string `json:"removed,omitempty"`
 	// Sampled is set if the marks cover only part of the change.
 	Sampled bool `json:"sampled,omitempty"`
 	// Answer is the key of the stored answer that holds the transcript.
 	Answer string `json:"answer,omitempty"`
+	// Reviewer is the provider and the model that reported it. ByTool is set for a linter and the built-in checks.
+	Reviewer string `json:"reviewer,omitempty"`
+	ByTool   bool   `json:"byTool,omitempty"`
+	// Steps say what became of the report between the answer and the finding.
+	Steps []string `json:"steps,omitempty"`
+	// Preexisting is set if the problem was called older than the change.
+	Preexisting bool `json:"preexisting,omitempty"`
+	// Cited holds marks of the lines that the report cites. Causes holds digests of the parts of the change that cause it.
+	Cited  []string `json:"cited,omitempty"`
+	Causes []string `json:"causes,omitempty"`
 }
 
 // Evidence is a place in the code that a finding cites.
@@ -108,13 +123,18 @@ type Decision struct {
 	File string `json:"file,omitempty"`
 	// Grounds is the content that was judged, where that limits the decision.
 	Grounds *Grounds `json:"grounds,omitempty"`
+	// By is the person who decided on a pull request.
+	By string `json:"by,omitempty"`
 }
 
 // DecisionKind says who or what made a decision.
 type DecisionKind string
 
-// The decision kinds.
+// The decision kinds. DecisionReview follows from a reviewer's answer about a change. DecisionReopen ends a fix, and no dismissal.
+// DecisionStanding decides nothing: it notes that the other decisions gave another status on its commit.
 const (
+	DecisionStanding   DecisionKind = "standing"
+	DecisionReview     DecisionKind = "review"
 	DecisionTriage     DecisionKind = "triage"
 	DecisionRevalidate DecisionKind = "revalidate"
 	DecisionReopen     DecisionKind = "reopen"
@@ -128,6 +148,10 @@ type Verification struct {
 	File string `json:"file,omitempty"`
 	// Tree is set if the outcome rests on more than that file. It then holds for no other tree.
 	Tree string `json:"tree,omitempty"`
+	// Basis takes the place of Tree in a change: it is a digest of the readings of the change's code.
+	Basis string `json:"basis,omitempty"`
+	// Answer is the key of the stored answer that holds the transcript.
+	Answer string `json:"answer,omitempty"`
 }
 
 // VerificationOutcome is the conclusion of a second pass.
@@ -188,10 +212,13 @@ func (f *Finding) absorb(report Finding, runID string) {
 	if stored.ID == "" {
 		fallBack(&f.CreatedByRunID, runID)
 	} else {
-		f.Status, f.History, f.FixedIn, f.SeenIn = stored.Status, stored.History, stored.FixedIn, stored.SeenIn
+		f.Status, f.History, f.SeenIn = stored.Status, stored.History, stored.SeenIn
+		f.FixedIn, f.Change = cmp.Or(stored.FixedIn, report.FixedIn), cmp.Or(report.Change, stored.Change)
+		f.AddDecisions(report.History...)
 		f.Signature, f.LinkedPatchAttemptIDs = stored.Signature, stored.LinkedPatchAttemptIDs
 		f.CreatedByRunID, f.CreatedAt, f.UpdatedAt = stored.CreatedByRunID, stored.CreatedAt, stored.UpdatedAt
-		f.Lanes, f.Sightings = union(stored.Lanes, report.Lanes), addSightings(stored.Sightings, report.Sightings)
+		f.Lanes, f.Sightings = union(stored.Lanes, report.Lanes), stored.Sightings
+		f.AddSightings(report.Sightings...)
 		// A second pass says nothing of a claim that is worse than the one it checked.
 		if f.Verification == nil && f.Severity.Rank() >= stored.Severity.Rank() {
 			f.Verification = stored.Verification
@@ -202,33 +229,4 @@ func (f *Finding) absorb(report Finding, runID string) {
 	}
 	f.SeenIn = union(f.SeenIn, []string{f.Anchor.File})
 	f.SeenIn = f.SeenIn[max(0, len(f.SeenIn)-maxSeenIn):]
-	if f.Status == FindingFixed && f.FixedIn != f.Anchor.File {
-		f.Status = FindingOpen
-		f.History = append(slices.Clip(f.History), Decision{
-			RunID: OptionalString(runID), Kind: DecisionReopen, Status: FindingOpen, CreatedAt: Now(),
-			Reasoning: "Reported again on other content than the one that was judged fixed.",
-		})
-	}
-}
-
-// maxSightings bounds how many sightings in changes a finding remembers, and how many others.
-const maxSightings = 8
-
-// addSightings appends new sightings, each in place of any on the same content.
-func addSightings(stored, added []Grounds) []Grounds {
-	all := slices.Clone(stored)
-	for _, next := range added {
-		all = slices.DeleteFunc(all, func(old Grounds) bool { return old.Tree == next.Tree && old.Content == next.Content })
-		var sameKind []int
-		for i, old := range all {
-			if old.Change == next.Change {
-				sameKind = append(sameKind, i)
-			}
-		}
-		if len(sameKind) >= maxSightings {
-			all = slices.Delete(all, sameKind[0], sameKind[0]+1)
-		}
-		all = append(all, next)
-	}
-	return all
 }

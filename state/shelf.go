@@ -16,7 +16,9 @@ type ShelfName string
 const (
 	// Answers holds reviewers' answers, by the digest of the question.
 	Answers ShelfName = "answers"
-	// Plans holds what each run set out to review.
+	// Changes holds the record of each change that was reviewed: what was read, found and decided.
+	Changes ShelfName = "changes"
+	// Plans holds what runs of earlier releases set out to review. Only gc looks at it.
 	Plans ShelfName = "plans"
 	// Reports holds rendered reports.
 	Reports ShelfName = "reports"
@@ -76,11 +78,16 @@ func (s Shelf) Put(ctx context.Context, name string, data []byte) error {
 // Update replaces an entry with what change makes of it. No other write comes between.
 // old is nil if there is no entry. If change returns nil, the entry stays as it is.
 func (s Shelf) Update(ctx context.Context, name string, change func(old []byte) ([]byte, error)) error {
-	k, err := s.key(name)
+	next, err := s.edit(name, change)
 	if err != nil {
 		return err
 	}
-	return s.backend().update(ctx, []edit{{k, func(old content) (revision, error) {
+	return s.backend().update(ctx, []edit{next})
+}
+
+func (s Shelf) edit(name string, change func(old []byte) ([]byte, error)) (edit, error) {
+	k, err := s.key(name)
+	return edit{k, func(old content) (revision, error) {
 		var trusted []byte
 		if !s.untrusted(k) {
 			trusted = bytes.Clone(old.data)
@@ -94,7 +101,7 @@ func (s Shelf) Update(ctx context.Context, name string, change func(old []byte) 
 			next.setAside = s.store.warnSetAside(&UnreadableError{Name: k.name(), Err: old.flaw})
 		}
 		return next, checkSize(k, data)
-	}}})
+	}}, err
 }
 
 // CheckWritable tries a write to a shelf that is kept in files, and leaves no entry. It does not ask a database.

@@ -44,9 +44,10 @@ func (l Line) MarshalJSON() ([]byte, error) {
 type Timestamp string
 
 // Now returns the current time in UTC with milliseconds.
-func Now() Timestamp {
-	return Timestamp(time.Now().UTC().Format("2006-01-02T15:04:05.000Z"))
-}
+func Now() Timestamp { return TimestampOf(time.Now()) }
+
+// TimestampOf returns a time in UTC with milliseconds.
+func TimestampOf(t time.Time) Timestamp { return Timestamp(t.UTC().Format("2006-01-02T15:04:05.000Z")) }
 
 // Time parses t. The second result is false if t is not a time.
 func (t Timestamp) Time() (time.Time, bool) {

@@ -8,7 +8,9 @@ import (
 	"os"
 	"strings"
 
+	"github.com/clawrun/clawrun/internal/featuremap"
 	"github.com/clawrun/clawrun/internal/fix"
+	"github.com/clawrun/clawrun/internal/history"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
 )
@@ -173,13 +175,13 @@ func repair(ctx context.Context, s *session.Session, d *Diagnosis) error {
 	for _, record := range setAside {
 		d.note("repair", CheckOK, "%v", &record)
 	}
-	m, err := s.MapCheckout(ctx, false)
+	m, err := featuremap.OfCheckout(ctx, s, false)
 	if err != nil {
 		return err
 	}
 	defer m.Close()
 	_, err = s.InitializeIfNeeded(ctx, m.Detect)
-	if err = errors.Join(err, s.StoreMap(ctx, m, session.MapChanges{Added: m.Compare(false).Added}, nil)); err != nil {
+	if err = errors.Join(err, history.StoreMap(ctx, s, m, featuremap.Differences{Added: m.Compare(false).Added}, nil)); err != nil {
 		return err
 	}
 	d.note("repair", CheckOK, "the project and its features are whole; `%s review --all` restores findings from stored answers", s.Options.Program)

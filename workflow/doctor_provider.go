@@ -7,6 +7,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/checks"
 	"github.com/clawrun/clawrun/internal/provider"
+	"github.com/clawrun/clawrun/internal/reviewers"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
 )
@@ -16,7 +17,7 @@ func checkProvider(ctx context.Context, s *session.Session, d *Diagnosis, live b
 	name, reason := provider.Choose(settings, s.Settings.Environ)
 	d.Provider, d.ProviderReason = string(name), reason
 	d.Model, d.ReasoningEffort = state.OptionalString(settings.Model), state.OptionalString(settings.Effort)
-	client, err := s.NewClient(settings, nil)
+	client, err := reviewers.NewClient(s, nil)
 	if err == nil && client == nil {
 		d.ProviderVersion = state.OptionalString("built-in checks " + checks.Version)
 		status := CheckOK
@@ -52,7 +53,7 @@ func checkLanes(ctx context.Context, s *session.Session, d *Diagnosis, live bool
 			continue
 		}
 		name := "lane-" + lane.Name
-		client, err := s.NewLaneClient(lane, nil)
+		client, err := (&reviewers.Clients{Session: s}).ForLane(lane)
 		if err == nil && client == nil {
 			d.note(name, CheckWarn, "the built-in checks only")
 			continue

@@ -5,7 +5,9 @@ import (
 	"context"
 
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/featuremap"
 	"github.com/clawrun/clawrun/internal/findings"
+	"github.com/clawrun/clawrun/internal/history"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
 )
@@ -29,15 +31,16 @@ func (w *Workspace) Show(ctx context.Context, findingID string) (*FindingDetail,
 		return nil, err
 	}
 	defer s.End()
-	m, err := s.MapCheckout(ctx, false)
+	m, err := featuremap.OfCheckout(ctx, s, false)
 	if err != nil {
 		return nil, err
 	}
 	defer m.Close()
-	detail, err := s.Detail(ctx, m, findingID)
+	stored := history.New(ctx, s, m.Snapshot)
+	detail, err := stored.Detail(ctx, m, findingID)
 	if err == nil && detail.Holds {
 		items := []Item{detail.Item}
-		s.AddExcerpts(items, m.Snapshot)
+		stored.AddExcerpts(items)
 		detail.Item = items[0]
 	}
 	return (*FindingDetail)(detail), err
@@ -59,8 +62,9 @@ func (w *Workspace) Next(ctx context.Context, filter Filter) (*Item, error) {
 	return nil, nil
 }
 
-// Triage records a person's decision. False-positive and wont-fix hold on every branch, but not
-// for a graver report on code that has changed since. Fixed holds only where the fix is present.
+// Triage records a person's decision. False-positive and wont-fix belong to the change that made the finding, and
+// go where that merges. On a finding of the whole tree they hold on every branch, but not for a graver report
+// on code that has changed since. Fixed holds only where the fix is present.
 func (w *Workspace) Triage(ctx context.Context, findingID string, status state.FindingStatus, note string) (state.Finding, error) {
 	if _, err := config.ParseEnum("--status", string(status), status.Values()); err != nil {
 		return state.Finding{}, err
@@ -78,21 +82,18 @@ func (w *Workspace) Triage(ctx context.Context, findingID string, status state.F
 		return state.Finding{}, err
 	}
 	defer snapshot.Close()
-	stored, err := s.Store.Findings().Get(ctx, findingID)
-	if err != nil {
-		return stored, session.LookupError("finding", findingID, err)
+	stored := history.New(ctx, s, snapshot)
+	if _, err := stored.ReadOne(ctx, findingID); err != nil {
+		return state.Finding{}, err
 	}
-	grounds := s.GroundsFor(ctx, snapshot, &stored, status)
+	grounds := stored.GroundsFor(ctx, findingID, status)
 	finding, err := s.Store.Findings().Update(ctx, findingID, func(f *state.Finding) error {
 		findings.Decide(f, snapshot, state.Decision{Kind: state.DecisionTriage, Status: status, Note: state.OptionalString(s.Redact(note)), Grounds: grounds})
-		if status == state.FindingOpen && !findings.NeedsAttention(f) {
-			f.Verification = nil // A person overrules the second pass.
-		}
 		return s.UnreadObject(snapshot) // Grounds that rest on a failed read would hold in the wrong places.
 	})
 	if err != nil {
 		return finding, session.LookupError("finding", findingID, err)
 	}
-	s.RefreshFeature(ctx, snapshot, finding.FeatureID)
-	return finding, nil
+	stored.RefreshFeature(ctx, finding.FeatureID)
+	return finding, history.RecordDecisions(ctx, s, &finding)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/gc"
+	"github.com/clawrun/clawrun/internal/history"
 	"github.com/clawrun/clawrun/internal/scratch"
 	"github.com/clawrun/clawrun/state"
 )
@@ -41,11 +42,11 @@ func (w *Workspace) GC(ctx context.Context, options GCOptions) (*GCReport, error
 		return nil, err
 	}
 	defer s.End()
-	mainline := s.Mainline(ctx, false)
+	mainline := history.NewMainline(ctx, s, false)
 	defer mainline.Close()
 	return options.collect(ctx, s.Settings.Retention, gc.Options{
 		Store: s.Store, Homes: scratch.Homes(s.Store.Location(), scratch.Top(s.Checkout), s.Settings.Environ),
-		Environ: s.Settings.Environ, Tracked: s.Place.Tracked, Program: w.shared.Options.Program, IsMerged: mainline.Has,
+		Environ: s.Settings.Environ, Tracked: s.Place.Tracked, Program: w.shared.Options.Program, Merged: mainline.Merged,
 	})
 }
 

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/featuremap"
+	"github.com/clawrun/clawrun/internal/history"
 	"github.com/clawrun/clawrun/internal/session"
 )
 
@@ -59,7 +61,7 @@ func (w *Workspace) Map(ctx context.Context, options MapOptions) (*MapResult, er
 		return nil, err
 	}
 	defer s.End()
-	m, err := s.MapCheckout(ctx, options.Force)
+	m, err := featuremap.OfCheckout(ctx, s, options.Force)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +86,7 @@ func (w *Workspace) Map(ctx context.Context, options MapOptions) (*MapResult, er
 	if _, err := s.InitializeIfNeeded(ctx, m.Detect); err != nil {
 		return nil, err
 	}
-	return result, s.StoreMap(ctx, m, changes, nil)
+	return result, history.StoreMap(ctx, s, m, changes, nil)
 }
 
 // Explanation says who owns a file, or why nobody does.
@@ -108,7 +110,7 @@ func (w *Workspace) Explain(ctx context.Context, file string) (*Explanation, err
 	if !inside {
 		return nil, config.Invalid("--explain takes a path inside %s, and %q is not", s.Checkout.Root, file)
 	}
-	m, err := s.MapCheckout(ctx, false)
+	m, err := featuremap.OfCheckout(ctx, s, false)
 	if err != nil {
 		return nil, err
 	}

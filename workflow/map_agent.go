@@ -11,7 +11,9 @@ import (
 	"github.com/clawrun/clawrun/internal/answer"
 	"github.com/clawrun/clawrun/internal/ask"
 	"github.com/clawrun/clawrun/internal/config"
-	"github.com/clawrun/clawrun/internal/provider"
+	"github.com/clawrun/clawrun/internal/featuremap"
+	"github.com/clawrun/clawrun/internal/prompt"
+	"github.com/clawrun/clawrun/internal/reviewers"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
@@ -35,12 +37,12 @@ type grouping struct {
 
 // mapWithAgent lets the provider regroup the files that the heuristic mapped. Whatever
 // it leaves out or gets wrong is mapped as before, so that every file keeps an owner.
-func mapWithAgent(ctx context.Context, s *session.Session, m *session.CheckoutMap, from MapSource) (used bool, reason string, err error) {
+func mapWithAgent(ctx context.Context, s *session.Session, m *featuremap.Map, from MapSource) (used bool, reason string, err error) {
 	if from == SourceAuto && len(m.Projects) > 0 {
 		return false, "manifests explain the code, so the heuristic map stands", nil
 	}
-	s.WarnOfUnusedKey()
-	client, err := s.NewClient(s.Settings.Provider, nil)
+	reviewers.WarnOfUnusedKey(s)
+	client, err := reviewers.NewClient(s, nil)
 	switch {
 	case err != nil:
 		return false, "", err
@@ -63,10 +65,10 @@ func mapWithAgent(ctx context.Context, s *session.Session, m *session.CheckoutMa
 		}
 	}
 	slices.Sort(paths)
-	asker, answers, kept := ask.New(s, ask.Options{}), ask.NewAnswers(s, m, false), len(keep)
+	asker, kept := reviewers.NewAsker(s, ask.Options{Tree: reviewers.NewSite(s, m)}), len(keep)
 	for len(paths) > 0 {
 		question, count := groupingQuestion(s, paths)
-		stored, err := groupingCall(s, asker, answers, client, question).Ask(ctx)
+		stored, err := groupingKind(s).Question(asker, client, prompt.Plain(question)).Ask(ctx)
 		if err != nil {
 			return false, "", fmt.Errorf("map with %s: %w", client.Name(), err)
 		}
@@ -76,7 +78,7 @@ func mapWithAgent(ctx context.Context, s *session.Session, m *session.CheckoutMa
 		return false, "the provider had no files to regroup, or named none of them", nil
 	}
 	reason = fmt.Sprintf("%s grouped %d feature(s); the heuristic mapped the rest", client.Name(), len(keep)-kept)
-	return true, reason, s.MapAround(ctx, m, keep)
+	return true, reason, featuremap.Around(ctx, s, m, keep)
 }
 
 // groupingQuestion asks about as many of paths as an answer can repeat, and says how many.
@@ -94,23 +96,16 @@ func groupingQuestion(s *session.Session, paths []string) (string, int) {
 	return out.String(), len(paths)
 }
 
-// groupingCall prepares the call that asks a grouping question.
-func groupingCall(s *session.Session, asker *ask.Asker, answers *ask.Answers, client *provider.Client, question string) *ask.Question[ask.Answer] {
-	var reply grouping
-	request := provider.Request{Prompt: question, SchemaName: "feature_map", Schema: answer.SchemaFor[grouping]()}
-	request.Accept = func(data []byte) (err error) {
-		reply, err = answer.Parse[grouping](data)
-		return err
-	}
-	return &ask.Question[ask.Answer]{
-		Asker: asker, Client: client, Request: request, Slot: answers.Slot(ask.KeyFor(client, request.Schema, question), nil),
-		Result: func(context.Context) (ask.Answer, error) {
+func groupingKind(s *session.Session) ask.Kind[grouping] {
+	return ask.Kind[grouping]{
+		Name: "feature_map", Schema: answer.SchemaFor[grouping](), Parse: answer.Parse[grouping], CarriesOver: func(*ask.Answer) bool { return true },
+		Keep: func(reply grouping) ask.Answer {
 			for i := range reply.Features {
 				group := &reply.Features[i]
 				group.Title = text.Clip(text.OneLine(s.Redact(group.Title)), 120)
 				group.Summary = text.Clip(text.OneLine(s.Redact(group.Summary)), 600)
 			}
-			return ask.Answer{Groups: reply.Features}, nil
+			return ask.Answer{Groups: reply.Features}
 		},
 	}
 }

@@ -3,81 +3,41 @@ package workflow
 import (
 	"context"
 
+	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/review"
 )
 
-// Plan is what a run would review and what it would cost.
-type Plan struct {
-	Commit   string           `json:"commit,omitempty"`
-	Base     string           `json:"base,omitempty"`
-	Provider string           `json:"provider"`
-	Lanes    []string         `json:"lanes"`
-	Jobs     int              `json:"jobs"`
-	Features []PlannedFeature `json:"features"`
-	// Remaining counts the features that need a review and are beyond the limit.
-	Remaining int `json:"remaining"`
-	// Rules are the team's rules that the questions carry.
-	Rules []PlannedRule `json:"rules"`
-	Estimate
-	// Advice holds what [ReviewOptions.Advise] asked for.
-	Advice []string `json:"advice,omitempty"`
-}
+// Plan is what a run would review and what it would cost. Beside an [Estimate] for the whole run, its fields are:
+//
+//	Commit, Base, Provider  string
+//	Lanes                   []string
+//	Jobs                    int
+//	Features                []PlannedFeature
+//	Remaining               int            the features that need a review and are beyond the limit
+//	Rules                   []PlannedRule  the team's rules that the questions carry
+//	Advice                  []string       what [ReviewOptions.Advise] asked for
+type Plan = review.Plan
 
-// PlannedRule is one rule of a [Plan].
-type PlannedRule struct {
-	// Source is a rule file, or a place in a list of rules.
-	Source string `json:"source"`
-	// Paths is the folder or the patterns that the rule is for. None means every file.
-	Paths []string `json:"paths"`
-	// Questions counts the prompts that carry it, and Bytes is its size there.
-	Questions int `json:"questions"`
-	Bytes     int `json:"bytes"`
-	// Cut is set if a prompt has no room for all of it.
-	Cut bool `json:"cut"`
-}
+// PlannedRule is one rule of a [Plan]: its Source, the Paths that it is for, how many Questions carry it,
+// its size there in Bytes, and whether it is Cut for want of room.
+type PlannedRule = review.PlannedRule
 
-// PlannedFeature is one feature of a [Plan].
-type PlannedFeature struct {
-	ID    string `json:"id"`
-	Title string `json:"title"`
-	Files int    `json:"files"`
-	Lines int    `json:"lines"`
-	Estimate
-}
+// PlannedFeature is one feature of a [Plan]: its ID, Title, Files and Lines, with its [Estimate].
+type PlannedFeature = review.PlannedFeature
 
-// Estimate counts review questions. Linters and second passes are not in it.
-type Estimate struct {
-	// Calls would go to a reviewer, and Answered would come from the store.
-	Calls    int `json:"calls"`
-	Answered int `json:"answered"`
-	// Tokens is the input of the calls, at four bytes a token.
-	Tokens int `json:"estimatedTokens"`
-	// SourceBytes is the size of the owned files, and PromptBytes that of all the questions.
-	SourceBytes int `json:"sourceBytes"`
-	PromptBytes int `json:"promptBytes"`
-	// MostCalls and MostTokens bound Calls and Tokens if the model makes every look-up that it may, each in a call of its own.
-	MostCalls  int `json:"mostCalls"`
-	MostTokens int `json:"mostTokens"`
-	// CostUSD and MostCostUSD price Tokens and MostTokens, for the models that have a price. Replies cost more on top.
-	CostUSD     float64 `json:"estimatedCostUsd,omitempty"`
-	MostCostUSD float64 `json:"mostCostUsd,omitempty"`
-}
+// Estimate counts review questions. Linters and second passes are not in it. Its fields are:
+//
+//	Calls, Answered           int      the questions that would go to a reviewer, and those that the store answers
+//	Tokens                    int      the input of the calls, at four bytes a token
+//	SourceBytes, PromptBytes  int      the size of the owned files, and that of all the questions
+//	MostCalls, MostTokens     int      the bounds if the model makes every look-up that it may
+//	CostUSD, MostCostUSD      float64  the price of that input, where the model has one; replies cost more
+type Estimate = review.Estimate
 
 // Plan shows what [Workspace.Review] would do. It asks nothing and writes nothing.
 func (w *Workspace) Plan(ctx context.Context, options ReviewOptions) (*Plan, error) {
-	made, err := review.DryRun(ctx, w.shared, options.internal("review"))
-	if err != nil {
-		return nil, err
+	if options.PullRequest {
+		return nil, config.Invalid("--dry-run asks the forge nothing, so give it --since in place of --pull-request")
 	}
-	plan := &Plan{
-		Commit: made.Commit, Base: made.Base, Provider: made.Provider, Lanes: made.Lanes, Jobs: made.Jobs,
-		Features: []PlannedFeature{}, Rules: []PlannedRule{}, Remaining: made.Remaining, Estimate: Estimate(made.Total), Advice: made.Advice,
-	}
-	for _, f := range made.Features {
-		plan.Features = append(plan.Features, PlannedFeature{ID: f.ID, Title: f.Title, Files: f.Files, Lines: f.Lines, Estimate: Estimate(f.Estimate)})
-	}
-	for _, rule := range made.Rules {
-		plan.Rules = append(plan.Rules, PlannedRule(rule))
-	}
-	return plan, nil
+	return review.DryRun(ctx, w.shared, options.internal("review"))
 }

@@ -7,7 +7,9 @@ import (
 	"io"
 	"slices"
 
+	"github.com/clawrun/clawrun/internal/history"
 	"github.com/clawrun/clawrun/internal/report"
+	"github.com/clawrun/clawrun/internal/runlog"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
 )
@@ -23,6 +25,7 @@ import (
 // A run's report also has these:
 //
 //	RunID          string
+//	Change         string           the name of the change, if it has one
 //	Status         state.RunStatus
 //	Verdict        state.Verdict
 //	FailOn         state.Severity   the least severity that fails the verdict
@@ -43,6 +46,7 @@ type Report = report.Report
 //	Finding            state.Finding  with its evidence at its present place
 //	FeatureTitle       string
 //	Existing           bool           the finding is older than the change, so it does not gate
+//	New                bool           this round of the change made it, or opened it again
 //	PossiblyAddressed  bool           its file changed after the reviewed commit
 //	Excerpt            nil, or the code around it: Start is the number of the first of Lines
 //	Replacement        string         the reviewer's text for the lines of the first evidence
@@ -83,7 +87,7 @@ func (w *Workspace) Report(ctx context.Context, options ReportOptions) (*Report,
 		return nil, err
 	}
 	defer s.End()
-	matches, err := s.Matcher(ctx, session.Filter(options.Filter))
+	matches, err := history.Matcher(ctx, s, history.Filter(options.Filter))
 	if err != nil {
 		return nil, err
 	}
@@ -99,13 +103,17 @@ func (w *Workspace) Report(ctx context.Context, options ReportOptions) (*Report,
 		return nil, err
 	}
 	defer snapshot.Close()
-	out := s.NewReport()
-	out.Items, err = s.Items(ctx, snapshot, func(finding *state.Finding, holds bool) bool {
+	stored, err := history.Load(ctx, s, snapshot)
+	if err != nil {
+		return nil, err
+	}
+	out := history.NewReport(s)
+	out.Items, err = stored.Items(ctx, func(finding *state.Finding, holds bool) bool {
 		// Fixing a finding removes its code, and it should still be seen as fixed.
 		awaitsRevalidation := options.Status == state.FindingUncertain && len(finding.LinkedPatchAttemptIDs) > 0
 		return (holds || options.All || awaitsRevalidation || finding.Status == state.FindingFixed) && matches(finding)
 	})
-	s.AddExcerpts(out.Items, snapshot)
+	stored.AddExcerpts(out.Items)
 	return out, err
 }
 
@@ -128,11 +136,11 @@ func reportFromRecord(ctx context.Context, s *session.Session, runID string) (*R
 	if err != nil {
 		return nil, session.LookupError("run", runID, err)
 	}
-	out := s.NewReport()
+	out := history.NewReport(s)
 	out.RunID, out.Status, out.Commit, out.Base = runID, record.Status, string(record.HeadSHA), record.BaseSHA
 	out.Provider, out.Model, out.Coverage, out.Usage = record.Provider, record.Model, record.Coverage, record.Usage
 	out.Verdict, out.Reasons = cmp.Or(record.Verdict, state.VerdictWarn), []string{"the run stored no report, so this one is rebuilt from its record"}
-	out.Errors = session.FailureMessages(record.Errors)
+	out.Errors = runlog.FailureMessages(record.Errors)
 	findings, err := s.Store.Findings().All(ctx)
 	for _, finding := range findings {
 		if finding.CreatedByRunID == runID || slices.Contains(record.FindingIDs, finding.ID) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/fix"
+	"github.com/clawrun/clawrun/internal/history"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
 )
@@ -46,7 +47,7 @@ func (w *Workspace) Revalidate(ctx context.Context, options RevalidateOptions) (
 	defer s.End()
 	results, err := fix.Revalidate(ctx, s, fix.RevalidateOptions{
 		Finding: options.Finding, Change: session.Scope{Since: options.Since, IncludeDirty: options.IncludeDirty},
-		Filter: session.Filter(options.Filter), Limit: options.Limit, Control: fix.Control(options.Control),
+		Filter: history.Filter(options.Filter), Limit: options.Limit, Control: fix.Control(options.Control),
 	})
 	var out []Revalidation
 	for _, result := range results {

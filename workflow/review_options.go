@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/clawrun/clawrun/internal/config"
-	"github.com/clawrun/clawrun/internal/forge"
 	"github.com/clawrun/clawrun/internal/review"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
@@ -37,6 +36,9 @@ type ReviewOptions struct {
 	// Paths keeps any selection to these files and folders, which are absolute or relative to the root.
 	// They lift the default limit.
 	Paths []string
+	// Change names the change, whose record lets a later push pay only for what it changes. The default is the pull
+	// request that the environment names, or else the branch with its base. With no name, every review is a first one.
+	Change string
 	// WithDependents adds the features that use the changed ones.
 	WithDependents bool
 	// WholeFeatures has a model read all of each feature that the change touches, as do Features and
@@ -57,8 +59,10 @@ type ReviewOptions struct {
 	// Lookups is how often an endpoint's model may search or read the tree for one question, up to 50.
 	// Nil means 10 for a change, and none for whole features.
 	Lookups *int
-	// Fresh asks again even where an answer is stored.
+	// Fresh asks again even where an answer is stored. If such a run is cut short, the next one goes on from it.
 	Fresh bool
+	// FreshKey, if set, names the demand for a fresh review, so that all runs with that key ask each question once.
+	FreshKey string
 	// SkipRegistryVerify turns the config's registryVerifier off.
 	SkipRegistryVerify bool
 
@@ -73,8 +77,6 @@ type ReviewOptions struct {
 	// Publish posts the result to the pull request that the environment names: "github", "gitlab" or "gitea".
 	// The run then honours the dismissals on that pull request.
 	Publish string
-	// PublishGitHub is Publish: "github".
-	PublishGitHub bool
 	// PullRequest reviews the change of that pull request, whose head must be checked out. It takes the place of Since.
 	PullRequest bool
 
@@ -101,66 +103,18 @@ type Rule struct {
 func (o ReviewOptions) internal(command string) review.Options {
 	out := review.Options{
 		Command: command, All: o.All, Features: o.Features, Project: o.Project, Limit: o.Limit,
-		Change: session.Scope{
+		ChangeName: o.Change, FreshKey: o.FreshKey,
+		Scope: session.Scope{
 			Since: o.Since, Commit: o.Commit, Range: o.Range, IncludeDirty: o.IncludeDirty, Staged: o.Staged, Branch: o.Branch, Paths: o.Paths,
 		},
 		Advise: o.Advise, WithDependents: o.WithDependents,
 		WholeFeatures: o.WholeFeatures, Intent: o.Intent, Lookups: o.Lookups,
 		Lanes: o.Lanes, Verify: o.Verify, Guidance: o.Guidance, Fresh: o.Fresh, SkipRegistryVerify: o.SkipRegistryVerify,
 		Jobs: o.Jobs, MaxCalls: o.MaxCalls, MaxTokens: o.MaxTokens, MaxCost: o.MaxCost, Deadline: o.Deadline,
-		FailOn: o.FailOn, Publish: forge.Kind(o.Publish), PullRequest: o.PullRequest, Args: o.Args, Drain: o.Drain, Admit: o.Admit,
-	}
-	if o.PublishGitHub && o.Publish == "" {
-		out.Publish = forge.GitHub
+		FailOn: o.FailOn, Args: o.Args, Drain: o.Drain, Admit: o.Admit, Progress: o.Progress,
 	}
 	for _, rule := range o.Rules {
 		out.Rules = append(out.Rules, config.Rule(rule))
 	}
-	if o.Progress != nil {
-		out.Progress = func(e review.Event) {
-			o.Progress(Event{
-				Kind: EventKind(e.Kind), RunID: e.RunID, Index: e.Index, Total: e.Total, FeatureID: e.FeatureID, Title: e.Title,
-				Jobs: e.Jobs, Provider: e.Provider, ProviderReason: e.ProviderReason, Findings: e.Findings, Reviewed: e.Reviewed,
-				Elapsed: e.Elapsed, Usage: e.Usage, Lock: e.Lock, Err: e.Err,
-			})
-		}
-	}
 	return out
-}
-
-// EventKind says what happened in a run.
-type EventKind string
-
-// The event kinds.
-const (
-	EventStart         EventKind = "start"
-	EventFeatureStart  EventKind = "feature-start"
-	EventFeatureDone   EventKind = "feature-done"
-	EventFeatureError  EventKind = "feature-error"
-	EventLockWait      EventKind = "lock-wait"
-	EventLockReclaimed EventKind = "lock-reclaimed"
-	EventStopping      EventKind = "stopping"
-	EventDone          EventKind = "done"
-)
-
-// Event is one step of a run.
-type Event struct {
-	Kind  EventKind
-	RunID string
-	// Total counts the features in the plan, and Index is this one's place in it, from 1.
-	Index, Total     int
-	FeatureID, Title string
-	// Jobs, Provider and ProviderReason are set at the start.
-	Jobs                     int
-	Provider, ProviderReason string
-	// Findings counts those of the feature, or at the end those of the run.
-	Findings int
-	// Reviewed counts the features that are finished.
-	Reviewed int
-	Elapsed  time.Duration
-	// Usage is what the run has cost so far.
-	Usage state.Usage
-	// Lock is the lock that is waited for or was reclaimed.
-	Lock *state.LockStatus
-	Err  error
 }

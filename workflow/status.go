@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/clawrun/clawrun/internal/ask"
+	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
 )
@@ -48,7 +50,7 @@ func (w *Workspace) Status(ctx context.Context) (*Status, error) {
 	group.Go(func() error {
 		return s.Store.Findings().Each(ctx, func(finding state.Finding) {
 			out.Findings++
-			if finding.Status == state.FindingOpen {
+			if finding.Status == state.FindingOpen && !findings.IsRefuted(&finding) {
 				out.OpenFindings++
 			}
 		})
@@ -108,7 +110,7 @@ func (w *Workspace) Runs(ctx context.Context, limit int) ([]state.Run, error) {
 		record, err := s.Store.Runs().Get(ctx, id)
 		if err == nil {
 			if record.Usage == nil {
-				record.Usage = s.NotedUsage(ctx, id)
+				record.Usage = ask.NotedUsage(ctx, s.Store, id)
 			}
 			runs = append(runs, record)
 		} else if s.TolerateUnreadable(err) != nil {

@@ -1,10 +1,14 @@
 package workflow
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/clawrun/clawrun/internal/ask"
-	"github.com/clawrun/clawrun/internal/session"
+	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/history"
+	"github.com/clawrun/clawrun/internal/reviewers"
 )
 
 // Transcript is the exchange in which a reviewer reported a finding. Secrets in it are redacted.
@@ -15,6 +19,10 @@ type Transcript struct {
 	Prompt  string   `json:"prompt"`
 	Lookups []Lookup `json:"lookups"`
 	Reply   string   `json:"reply"`
+	// Steps say why the report was kept, and what it was merged with.
+	Steps []string `json:"steps,omitempty"`
+	// SecondPass is the exchange in which the finding was confirmed or refuted, if there was one.
+	SecondPass *Transcript `json:"secondPass,omitempty"`
 }
 
 // Lookup is one search or read that an endpoint's model asked for. What an agent reads by itself is not recorded.
@@ -34,17 +42,44 @@ func (w *Workspace) Transcript(ctx context.Context, findingID string) (*Transcri
 		return nil, err
 	}
 	defer s.End()
-	finding, err := s.Store.Findings().Get(ctx, findingID)
-	if err != nil {
-		return nil, session.LookupError("finding", findingID, err)
-	}
 	snapshot, err := s.Snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer snapshot.Close()
-	stored, err := ask.TranscriptOf(ctx, s, &finding, s.View(ctx, snapshot).Sighting(&finding))
+	known := history.New(ctx, s, snapshot)
+	finding, err := known.ReadOne(ctx, findingID)
 	if err != nil {
+		return nil, err
+	}
+	sighting := known.Version.Sighting(finding)
+	if sighting == nil && len(finding.Sightings) > 0 {
+		sighting = &finding.Sightings[len(finding.Sightings)-1]
+	}
+	if sighting == nil || sighting.Answer == "" {
+		return nil, config.Invalid("finding %s has no transcript: it comes from a linter, the built-in checks or an earlier version", finding.ID)
+	}
+	answers := reviewers.NewAsker(s, ask.Options{})
+	out, err := transcriptOf(ctx, answers, sighting.Answer, finding.Title)
+	if out == nil {
+		return nil, cmp.Or(err, config.Invalid("the answer that held the transcript of %s has expired or is in another cache folder; "+
+			"review again with --fresh for a new one", finding.ID))
+	}
+	out.Steps = sighting.Steps
+	if check := finding.Verification; check != nil {
+		out.Steps = append(out.Steps, fmt.Sprintf("Second pass: %s. %s", check.Outcome, check.Reason))
+		out.SecondPass, err = transcriptOf(ctx, answers, check.Answer, "")
+	}
+	return out, err
+}
+
+// transcriptOf returns nil if no answer with a transcript is stored under the key.
+func transcriptOf(ctx context.Context, answers *ask.Asker, key, title string) (*Transcript, error) {
+	if key == "" {
+		return nil, nil
+	}
+	stored, err := answers.Transcript(ctx, key, title)
+	if stored == nil {
 		return nil, err
 	}
 	out := &Transcript{Provider: stored.Provider, Model: stored.Model, Prompt: stored.Prompt, Lookups: []Lookup{}, Reply: stored.Reply}

@@ -46,6 +46,7 @@ func (a *app) addReviewFlags(command *cobra.Command) *reviewFlags {
 	textFlag(command, &o.Range, "range", "range", "review what B has that A lacks, given as A..B")
 	flags.BoolVar(&o.All, "all", false, "review every feature that is due, not just one")
 	textFlag(command, &o.Since, "since", "git ref", "review the change REF...HEAD")
+	textFlag(command, &o.Change, "change", "name", "keep the change's record under this name (default: its pull request or branch)")
 	flags.BoolVar(&o.IncludeDirty, "include-dirty", false, "review uncommitted changes too")
 	flags.BoolVar(&o.WholeFeatures, "whole-features", false, "read all of each feature that the change touches")
 	flags.BoolVar(&o.WithDependents, "with-dependents", false, "add the features that use the changed ones")

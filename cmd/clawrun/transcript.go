@@ -34,5 +34,8 @@ func (a *app) showTranscript(ctx context.Context, w *workflow.Workspace, finding
 		section(fmt.Sprintf("Look-up %d: %s %s", i+1, lookup.Tool, lookup.Arguments), lookup.Result)
 	}
 	section("Its answer:", transcript.Reply)
+	if len(transcript.Steps) > 0 {
+		section("What became of it:", strings.Join(transcript.Steps, "\n"))
+	}
 	return a.printText(out.String())
 }

@@ -19,5 +19,6 @@
 //     the other code is newer.
 //   - Other words in the same category on about the same lines are the stored finding, unless that
 //     is reported too, or was triaged and is two or more severities lower.
+//     In the review of a change, only the first of these counts.
 //   - Findings that one answer lists apart stay apart, as do those on identical code in two places.
 package anchor

@@ -26,14 +26,14 @@ type Match struct {
 // about a file in one call: findings that are reported together are told apart best.
 // The result depends on the tree, the known findings and the answers, not on their
 // order. The index does not learn the matches; Add them once they are stored.
-func (x *Index) Identify(answers [][]answer.Finding) []Match { return x.IdentifyWith(answers, nil) }
+func (x *Index) Identify(answers [][]answer.Finding) []Match { return x.identify(answers, true) }
 
-// Leeway reports whether a report may be a known finding that stands beside it or has other words.
-// It must not use the index.
-type Leeway func(reported *answer.Finding, knownID string, known Place) bool
+// IdentifyStrictly is Identify, except that a report is a known finding only on the same lines and in similar words.
+func (x *Index) IdentifyStrictly(answers [][]answer.Finding) []Match {
+	return x.identify(answers, false)
+}
 
-// IdentifyWith is Identify with a say in the doubtful matches. A nil leeway allows them all.
-func (x *Index) IdentifyWith(answers [][]answer.Finding, leeway Leeway) []Match {
+func (x *Index) identify(answers [][]answer.Finding, allowDoubt bool) []Match {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	var reports []*report
@@ -47,7 +47,7 @@ func (x *Index) IdentifyWith(answers [][]answer.Finding, leeway Leeway) []Match 
 	}
 	slices.SortStableFunc(reports, byPosition)
 	problems := merge(reports)
-	x.recognise(problems, leeway)
+	x.recognise(problems, allowDoubt)
 
 	matches := make([]Match, len(problems))
 	minted := map[string]bool{}
@@ -55,7 +55,7 @@ func (x *Index) IdentifyWith(answers [][]answer.Finding, leeway Leeway) []Match 
 		lead := next.reports[0]
 		match := Match{Anchor: lead.anchor, Finding: next.finding()}
 		if next.known != nil {
-			match.ID, match.Signature = next.known.id, cmp.Or(next.known.signature, signaturePrefix+lead.name(0))
+			match.ID, match.Signature = next.known.id, cmp.Or(next.known.signature, signaturePrefix+lead.name(x.Salt, 0))
 		} else {
 			name := x.freeName(lead, minted)
 			match.ID, match.Signature = idPrefix+name, signaturePrefix+name
@@ -91,7 +91,7 @@ func (x *Index) standingIn(path string) []*entry {
 }
 
 // recognise pairs problems with known findings, one to one, the closest pairs first.
-func (x *Index) recognise(problems []*problem, leeway Leeway) {
+func (x *Index) recognise(problems []*problem, allowDoubt bool) {
 	type pair struct {
 		problem *problem
 		known   *entry
@@ -108,7 +108,7 @@ func (x *Index) recognise(problems []*problem, leeway Leeway) {
 			score := 0.0
 			for _, each := range next.reports {
 				found, isDoubtful := affinity(each, known)
-				if found > score && (!isDoubtful || leeway == nil || leeway(&each.finding, known.id, known.sighting.place)) {
+				if found > score && (!isDoubtful || allowDoubt) {
 					score = found
 				}
 			}
@@ -210,8 +210,8 @@ const (
 )
 
 // name digests where a report points. Attempt separates problems that share all of that.
-func (r *report) name(attempt int) string {
-	parts := []string{r.place.Path, string(r.finding.Category), strconv.Itoa(attempt)}
+func (r *report) name(salt string, attempt int) string {
+	parts := []string{r.place.Path, string(r.finding.Category), salt + strconv.Itoa(attempt)}
 	if r.anchor != nil {
 		parts = append(parts, r.anchor.Code)
 		if around := decodeSurroundings(r.anchor); r.anchor.Copies > 1 {
@@ -223,7 +223,7 @@ func (r *report) name(attempt int) string {
 
 func (x *Index) freeName(reported *report, minted map[string]bool) string {
 	for attempt := 0; ; attempt++ {
-		name := reported.name(attempt)
+		name := reported.name(x.Salt, attempt)
 		if id := idPrefix + name; !minted[name] && x.known[id] == nil && (x.isReserved == nil || !x.isReserved(id)) {
 			minted[name] = true
 			return name

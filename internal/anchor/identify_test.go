@@ -159,7 +159,7 @@ func TestAddReplaces(t *testing.T) {
 	}
 	group.Wait()
 	matches := index.Identify([][]answer.Finding{{skips("a", 6), skips("b", 5)}})
-	if matches[0].ID == record.ID || matches[1].ID != record.ID || !index.Knows(record.ID) || index.Knows(matches[0].ID) {
+	if matches[0].ID == record.ID || matches[1].ID != record.ID {
 		t.Errorf("got %s and %s after %s moved to the second", matches[0].ID, matches[1].ID, record.ID)
 	}
 }

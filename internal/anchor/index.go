@@ -28,6 +28,9 @@ type Index struct {
 	// Follow, if set before the first use, says where a line that a run saw stands in the tree.
 	Follow func(runID, path string, line int) int
 
+	// Salt, if set before the first use, goes into the ids of new findings.
+	Salt string
+
 	mu    sync.Mutex
 	files sources
 	// search is built when cited code is first missing from its file. Unless searchCovers is nil, it serves only those anchors.
@@ -124,11 +127,18 @@ func (x *Index) Holder(paths []string) func(*state.Anchor) bool {
 	}
 }
 
-// Knows reports whether a finding with this id was added.
-func (x *Index) Knows(id string) bool {
+// IDsCiting returns the ids of the findings whose first evidence is in one of these files.
+func (x *Index) IDsCiting(paths []string) (ids []string) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	return x.known[id] != nil
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
+		for _, e := range x.byPath[path] {
+			if !e.replaced {
+				ids = append(ids, e.id)
+			}
+		}
+	}
+	return ids
 }
 
 func newEntry(finding *state.Finding) *entry {
@@ -146,19 +156,10 @@ func newEntry(finding *state.Finding) *entry {
 	return made
 }
 
-// Current returns the finding as it reads at place. Its evidence is moved there, a
-// verification of other content is left out, and it is open again if it was judged
-// fixed on other content while a reviewer reported it in this one.
+// Current returns the finding as it reads at place: its evidence is moved there.
 func Current(finding state.Finding, place Place) state.Finding {
-	if finding.Status == state.FindingFixed && finding.FixedIn != "" && finding.FixedIn != place.File &&
-		slices.Contains(finding.SeenIn, place.File) {
-		finding.Status = state.FindingOpen
-	}
 	if len(finding.Evidence) == 0 || place.Path == "" {
 		return finding
-	}
-	if checked := finding.Verification; checked != nil && checked.File != "" && checked.File != place.File {
-		finding.Verification = nil
 	}
 	if finding.Anchor != nil {
 		finding.Anchor = new(*finding.Anchor)

@@ -131,20 +131,14 @@ func TestDamagedAnchorsDoNotHold(t *testing.T) {
 func TestCurrent(t *testing.T) {
 	stored := triaged(tree{"cart.go": cart}, skips("cart.go", 6))[0]
 	stored.Evidence = slices.Concat(stored.Evidence, skips("cart.go", 9).Evidence, skips("main.go", 2).Evidence)
-	stored.Status, stored.FixedIn = state.FindingFixed, "after the fix"
-	stored.Verification = &state.Verification{Outcome: state.Refuted, File: stored.Anchor.File}
 
 	moved := anchor.Current(stored, anchor.Place{Path: "b.go", Start: 8, End: 8, File: "never reviewed"})
 	want := slices.Concat(skips("b.go", 8).Evidence, skips("b.go", 11).Evidence, skips("main.go", 2).Evidence)
-	if !slices.Equal(moved.Evidence, want) || moved.Status != state.FindingFixed || moved.Verification != nil {
+	if !slices.Equal(moved.Evidence, want) {
 		t.Errorf("on other content: %+v", moved)
 	}
 	if stored.Evidence[0].Path != "cart.go" || stored.Anchor.File != text.Digest([]byte(cart)) {
 		t.Error("Current changed its argument")
-	}
-	unfixed := anchor.Current(stored, anchor.Place{Path: "cart.go", Start: 6, End: 6, File: stored.Anchor.File})
-	if unfixed.Status != state.FindingOpen || unfixed.Verification == nil {
-		t.Errorf("on the content that was reported: %+v", unfixed)
 	}
 }
 

@@ -57,6 +57,10 @@ func otherName(key string) string {
 	switch key {
 	case "path":
 		return "file"
+	case string(Reasoning):
+		return string(Explanation)
+	case string(Explanation):
+		return string(Reasoning)
 	case "startLine":
 		return "line"
 	default:
@@ -106,13 +110,15 @@ func allows(schema *jsonschema.Schema, jsonType string) bool {
 	return schema.Type == jsonType || slices.Contains(schema.Types, jsonType)
 }
 
-// fits reports whether value is there, and is a word or a truth value that the schema allows.
+// fits reports whether value is there, and is a word, a truth value or a list that the schema allows.
 func fits(value any, schema *jsonschema.Schema) bool {
 	switch value.(type) {
 	case string:
 		return allows(schema, "string") && (schema.Enum == nil || slices.Contains(schema.Enum, value))
 	case bool:
 		return allows(schema, "boolean")
+	case []any:
+		return allows(schema, "array")
 	default:
 		return false
 	}

@@ -33,20 +33,20 @@ type reviewReply struct {
 
 // changeReply is what a reviewer is asked to write about a change.
 type changeReply struct {
-	Findings  []Finding `json:"findings"`
-	Inspected Inspected `json:"inspected"`
-	Summary   string    `json:"summary"`
+	Findings  []Finding   `json:"findings"`
+	Inspected Inspected   `json:"inspected"`
+	Earlier   []Statement `json:"earlier"`
+	Summary   string      `json:"summary"`
 }
 
 // ChangeSchema returns the schema of the answer to a prompt about a change.
 func ChangeSchema() json.RawMessage { return SchemaFor[changeReply]() }
 
-// ReviewSchema returns the schema of the answer to a prompt about a whole feature. It is part
-// of the key of stored answers, so it lacks the keys that were added for changes.
+// ReviewSchema returns the schema of the answer to a prompt about a whole feature. It lacks the keys that only a change has.
 var ReviewSchema = sync.OnceValue(func() json.RawMessage {
 	schema := shapeOf[reviewReply]().schema.CloneSchemas()
 	finding := schema.Properties["findings"].Items
-	isAdded := func(key string) bool { return key == "preexisting" || key == "replacement" }
+	isAdded := func(key string) bool { return key == "preexisting" || key == "replacement" || key == "sameAs" }
 	maps.DeleteFunc(finding.Properties, func(key string, _ *jsonschema.Schema) bool { return isAdded(key) })
 	finding.PropertyOrder = slices.DeleteFunc(slices.Clone(finding.PropertyOrder), isAdded)
 	finding.Required = finding.PropertyOrder
@@ -103,6 +103,7 @@ func ParseReview(reply []byte) (Review, error) {
 	}
 	review := Review{Findings: []Finding{}}
 	review.Summary, _ = lookUp(object, "summary").(string)
+	review.Earlier = allStatements(found.answers)
 	for i, item := range items {
 		finding, err := decodeFinding(item)
 		if err != nil {
@@ -130,7 +131,7 @@ func rejectSuspiciousEmpty(found *contents, answer map[string]any) error {
 	switch {
 	case slices.ContainsFunc(found.objects, holdsFinding):
 		return errors.New(`the reply has a finding outside its empty list of "findings"`)
-	case !found.standsAlone && lookUp(answer, "inspected") == nil:
+	case !found.standsAlone && lookUp(answer, "inspected") == nil && lookUp(answer, "earlier") == nil:
 		return errors.New("the reply holds no answer, and only quotes an empty one")
 	default:
 		return nil
@@ -171,10 +172,24 @@ func allFindings(objects []map[string]any) (last map[string]any, findings []any)
 	return last, findings
 }
 
+// allStatements leaves out those that cannot be read, which then count as silence.
+func allStatements(objects []map[string]any) (statements []Statement) {
+	for _, object := range objects {
+		items, _ := lookUp(object, "earlier").([]any)
+		for _, item := range items[:min(len(items), maxFindings)] {
+			if statement, err := decode[Statement](item, map[string]any{"explanation": "", "evidence": []any{}}); err == nil {
+				statement.ID = strings.TrimSpace(statement.ID)
+				statements = append(statements, statement)
+			}
+		}
+	}
+	return statements
+}
+
 // decodeFinding insists only on a title and evidence.
 func decodeFinding(item any) (Finding, error) {
 	finding, err := decode[Finding](item, map[string]any{
-		"severity": string(severityOf(item)), "preexisting": false, "replacement": nil,
+		"severity": string(severityOf(item)), "preexisting": false, "replacement": nil, "sameAs": nil,
 		"category": string(state.CategoryBug), "confidence": string(state.ConfidenceMedium),
 		"reasoning": "", "recommendation": "", "whyTestsDoNotAlreadyCoverThis": "", "minimumFixScope": "",
 	})

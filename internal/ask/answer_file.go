@@ -4,17 +4,21 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	"github.com/clawrun/clawrun/internal/answer"
+	"github.com/clawrun/clawrun/internal/lookup"
 	"github.com/clawrun/clawrun/internal/provider"
+	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 )
 
 // Answer is a reply that was checked against its question and redacted.
 type Answer struct {
-	// Tree and Commit say what an agent could read beside its prompt. Commit is empty for a dirty tree.
+	// By says who answered, and Fresh names the fresh review that it was asked in, if any.
+	By    report.Reviewer `json:"by,omitzero"`
+	Fresh string          `json:"fresh,omitempty"`
+	// Tree and Commit say what an agent or look-ups could read beside the prompt. Commit is empty for a dirty tree.
 	Tree   string `json:"tree,omitempty"`
 	Commit string `json:"commit,omitempty"`
 
@@ -26,9 +30,11 @@ type Answer struct {
 	Revalidation *answer.Revalidation `json:"revalidation,omitempty"`
 	Groups       []answer.FileGroup   `json:"groups,omitempty"`
 
-	// Summary says what a change does. Reminded lists the earlier findings that the reviewer was asked to check.
-	Summary  string   `json:"summary,omitempty"`
-	Reminded []string `json:"reminded,omitempty"`
+	// Summary says what a change does.
+	Summary string `json:"summary,omitempty"`
+	// Listed holds the ids of the findings that the prompt listed, and Earlier is what the reviewer says of them.
+	Listed  []string           `json:"reminded,omitempty"`
+	Earlier []answer.Statement `json:"earlier,omitempty"`
 	// Lookups is what the reviewer read beyond its prompt. The answer holds only where each gives the same result.
 	Lookups []Lookup `json:"lookups,omitempty"`
 	// Transcript is a packed [Transcript]. Only an answer that reports something has one.
@@ -40,14 +46,20 @@ type Lookup struct {
 	Name      string `json:"name"`
 	Arguments string `json:"arguments"`
 	Digest    string `json:"digest"`
+	// Shown and Sought are those of [lookup.Result].
+	Shown  []lookup.Span `json:"shown,omitempty"`
+	Sought string        `json:"sought,omitempty"`
 }
 
 // answerFile holds the answers to one question, oldest first.
 type answerFile struct {
 	SchemaVersion int      `json:"schemaVersion"`
 	Answers       []Answer `json:"answers"`
-	// Turns is a conversation that has not yet ended in an answer.
-	Turns []provider.Turn `json:"turns,omitempty"`
+	// Revision counts the answers that were ever stored here.
+	Revision int `json:"revision,omitempty"`
+	// Turns is a conversation that has not yet ended in an answer, and TurnsFresh names its fresh review.
+	Turns      []provider.Turn `json:"turns,omitempty"`
+	TurnsFresh string          `json:"turnsFresh,omitempty"`
 }
 
 // A file ends with a digest of its name and of all its bytes before that.
@@ -67,29 +79,11 @@ func (f answerFile) encode(name string) ([]byte, error) {
 }
 
 // decodeAnswerFile reports false for a file that is damaged, even if it is still JSON.
-func decodeAnswerFile(name string, data []byte) (answerFile, bool) {
-	var file answerFile
-	decoder := json.NewDecoder(bytes.NewReader(data))
+func decodeAnswerFile(name string, data []byte) (file answerFile, intact bool) {
 	at := bytes.LastIndex(data, []byte(checksumKey))
-	if at >= 0 && string(bytes.TrimSpace(data[at+len(checksumKey):])) != text.DigestOf(name, string(data[:at]))+checksumEnd {
-		return file, false
-	}
-	if at < 0 {
-		// The first release wrote no checksum, so only its keys and its words can be checked.
-		decoder.DisallowUnknownFields()
-	}
-	if decoder.Decode(&file) != nil || file.SchemaVersion != 1 || len(file.Answers)+len(file.Turns) == 0 ||
-		slices.ContainsFunc(file.Answers, func(a Answer) bool { return !a.isValid() }) {
+	if at < 0 || string(bytes.TrimSpace(data[at+len(checksumKey):])) != text.DigestOf(name, string(data[:at]))+checksumEnd ||
+		json.Unmarshal(data, &file) != nil || file.SchemaVersion != 1 {
 		return answerFile{}, false
 	}
 	return file, true
-}
-
-func (a *Answer) isValid() bool {
-	if check := a.Verification; check != nil && check.Outcome != state.Confirmed && check.Outcome != state.Refuted {
-		return false
-	}
-	return !slices.ContainsFunc(a.Findings, func(f answer.Finding) bool {
-		return f.Severity.Rank() < 0 || f.Confidence.Rank() < 0 || !slices.Contains(f.Category.Values(), f.Category)
-	})
 }

@@ -30,17 +30,3 @@ func TestEveryChangedByteOfAStoredAnswerIsNoticed(t *testing.T) {
 		}
 	}
 }
-
-func TestAnAnswerWithoutAChecksum(t *testing.T) {
-	for data, want := range map[string]bool{
-		`{"schemaVersion":1,"answers":[{}]}`:                                     true,
-		`{"schemaVersion":1,"answers":[]}`:                                       false,
-		`{"schemaVersion":1,"answers":[{"findinhs":[]}]}`:                        false,
-		`{"schemaVersion":1,"answers":[{"verification":{"outcome":"refuted"}}]}`: true,
-		`{"schemaVersion":1,"answers":[{"verification":{"outcome":"refutec"}}]}`: false,
-	} {
-		if _, intact := decodeAnswerFile("a.json", []byte(data)); intact != want {
-			t.Errorf("%s: intact is %t, want %t", data, intact, want)
-		}
-	}
-}

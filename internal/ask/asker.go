@@ -3,27 +3,46 @@
 package ask
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/clawrun/clawrun/internal/checks"
+	"github.com/clawrun/clawrun/internal/lookup"
 	"github.com/clawrun/clawrun/internal/provider"
-	"github.com/clawrun/clawrun/internal/session"
+	"github.com/clawrun/clawrun/state"
 )
 
 // ErrStopped is the error of a question that was not asked because its run is stopping.
 var ErrStopped = errors.New("the run has stopped")
 
-// Options tunes an [Asker]. Every field may be left out.
+// Options is all that an [Asker] needs. Only Store must be set.
 type Options struct {
+	Store *state.Store
+	// ReadOnly keeps even the times of stored answers as they are.
+	ReadOnly bool
+	// LockWait and DiskWait bound the waits for another run's question, and for a disk that cannot be written.
+	LockWait, DiskWait time.Duration
+	Warn               func(messages ...string)
+	Redact             func(string) string
+	// Closing returns the context of a write that must be made although ctx has ended.
+	Closing func(ctx context.Context) (context.Context, context.CancelFunc)
+
+	// Tree is the code that questions are about. It is needed for agents and for look-ups.
+	Tree Tree
+	// Fresh, unless empty, names a fresh review. Only what was stored under that name is then found.
+	Fresh string
+
 	// RunID names the run whose usage is noted in the store as it goes.
-	RunID string
-	// Budget defaults to the limit on cost in the settings.
+	RunID  string
 	Budget *RunBudget
 	// Parallel is the most calls in flight. The default is one.
 	Parallel int
+	// Stored hears of each turn and each answer that has been paid for and stored.
+	Stored func()
 	// Drain, once closed, lets no further call start.
 	Drain <-chan struct{}
 	// Stop hears of a failure that every later question would meet too. If it is set, an answer
@@ -31,9 +50,17 @@ type Options struct {
 	Stop func(cause error)
 }
 
+// Tree is what an answer may rest on beside its prompt.
+type Tree interface {
+	// Identify returns a digest of the files that look-ups or a program can read, and their commit if they are one.
+	Identify(ctx context.Context, forProgram bool) (tree, commit string, err error)
+	// Follows reports whether a commit is in the history of the files.
+	Follows(ctx context.Context, commit string) bool
+	LookUp(ctx context.Context, tool, arguments string) lookup.Result
+}
+
 // Asker holds what the questions of one run share. It is safe for concurrent use.
 type Asker struct {
-	session *session.Session
 	options Options
 	// inFlight holds a token for each question that is being asked.
 	inFlight chan struct{}
@@ -47,11 +74,20 @@ type Asker struct {
 }
 
 // New returns the asker of one run.
-func New(s *session.Session, options Options) *Asker {
-	if options.Budget == nil {
-		options.Budget = &RunBudget{MaxCost: s.Settings.MaxCost}
+func New(options Options) *Asker {
+	options.Budget = cmp.Or(options.Budget, &RunBudget{})
+	if options.Warn == nil {
+		options.Warn = func(...string) {}
 	}
-	return &Asker{session: s, options: options, inFlight: make(chan struct{}, max(1, options.Parallel))}
+	if options.Redact == nil {
+		options.Redact = checks.Redact
+	}
+	if options.Closing == nil {
+		options.Closing = func(ctx context.Context) (context.Context, context.CancelFunc) {
+			return context.WithCancel(context.WithoutCancel(ctx))
+		}
+	}
+	return &Asker{options: options, inFlight: make(chan struct{}, max(1, options.Parallel))}
 }
 
 // waitForTurn waits until fewer than Parallel questions are being asked.
@@ -64,25 +100,25 @@ func (a *Asker) waitForTurn(ctx context.Context) (done func(), err error) {
 	}
 }
 
-// call makes one call that the budget has reserved, and counts it.
-func (a *Asker) call(ctx context.Context, client *provider.Client, request provider.Request, estimate Estimate) error {
+// call makes one call that the budget has reserved, and counts it. It returns who replied.
+func (a *Asker) call(ctx context.Context, client *provider.Client, request provider.Request, estimate Estimate) (provider.Origin, error) {
+	var used provider.Usage
 	budget := a.options.Budget
 	if err := a.mayCall(ctx); err != nil {
 		budget.release(estimate)
-		return err
+		return used.Origin, err
 	}
 	if err := budget.start(estimate); err != nil {
-		return err
+		return used.Origin, err
 	}
-	var used provider.Usage
 	defer func() { budget.settle(estimate, used) }()
 	settle, err := charge(ctx, estimate)
 	if errors.Is(err, ErrBudget) {
 		budget.stop(err)
-		return err
+		return used.Origin, err
 	}
 	if err != nil {
-		return a.stopUnlessCancelled(ctx, err)
+		return used.Origin, a.stopUnlessCancelled(ctx, err)
 	}
 	if err = a.stopUnlessCancelled(ctx, a.countStart(ctx, estimate)); err == nil {
 		request.Drain = a.options.Drain
@@ -92,13 +128,13 @@ func (a *Asker) call(ctx context.Context, client *provider.Client, request provi
 	if failed, ok := errors.AsType[*provider.Error](err); ok && failed.StopsRun() && a.options.Stop != nil {
 		a.options.Stop(err)
 	}
-	closing, cancel := a.session.Closing(ctx)
+	closing, cancel := a.options.Closing(ctx)
 	defer cancel()
 	settle(closing, used)
 	if errors.Is(err, provider.ErrDrained) {
-		return ErrStopped
+		return used.Origin, ErrStopped
 	}
-	return err
+	return used.Origin, err
 }
 
 func (a *Asker) mayCall(ctx context.Context) error {
@@ -119,18 +155,17 @@ func (a *Asker) stopUnlessCancelled(ctx context.Context, err error) error {
 	return ErrStopped
 }
 
-// Keep stores an answer even if ctx has ended, since it is paid for. It waits for a store that cannot be written.
-func Keep[T any](ctx context.Context, a *Asker, slot Slot[T], answer T) error {
-	return a.store(ctx, func(ctx context.Context) error { return slot.Keep(ctx, answer) })
-}
-
+// store makes a write even if ctx has ended, since it is paid for. It waits for a store that cannot be written.
 func (a *Asker) store(ctx context.Context, write func(context.Context) error) error {
-	ctx, cancel := a.session.Closing(ctx)
+	ctx, cancel := a.options.Closing(ctx)
 	defer cancel()
 	err := a.waitForDisk(ctx, write)
 	if err != nil && a.options.Stop != nil {
 		a.options.Stop(err) // Every further answer would be lost too.
 		return nil
+	}
+	if err == nil && a.options.Stored != nil {
+		a.options.Stored()
 	}
 	return err
 }

@@ -15,10 +15,10 @@ const MaxLookupBytes = 64 << 10
 // noLookupsLeft answers the calls of a turn that go beyond the bounds.
 const noLookupsLeft = "Refused: no look-ups are left. Answer now.\n"
 
-// Conversation lets an endpoint's model look things up before it answers. Each turn is stored as
-// it arrives, so a kill costs one turn. A nil Conversation allows no look-ups.
-type Conversation struct {
-	slot  *AnswerSlot
+// conversation lets an endpoint's model look things up before it answers. Each turn is stored as
+// it arrives, so a kill costs one turn. A nil conversation allows no look-ups.
+type conversation struct {
+	slot  *answerSlot
 	limit int
 
 	turns []provider.Turn
@@ -29,43 +29,10 @@ type Conversation struct {
 	bytes int
 }
 
-// Conversation returns a conversation of up to limit look-ups that is stored in this slot.
-// It returns nil if the client can make none.
-func (s *AnswerSlot) Conversation(client *provider.Client, limit int) *Conversation {
-	if limit <= 0 || !client.CanUseTools() {
-		return nil
-	}
-	return &Conversation{slot: s, limit: limit}
-}
-
-// Limit returns the most look-ups that the model may make.
-func (c *Conversation) Limit() int {
-	if c == nil {
-		return 0
-	}
-	return c.limit
-}
-
-// Lookups returns what the model has read, for [Answer.Lookups].
-func (c *Conversation) Lookups() []Lookup {
-	if c == nil {
-		return nil
-	}
-	return c.made
-}
-
-// Turns returns the look-ups so far, with their results.
-func (c *Conversation) Turns() []provider.Turn {
-	if c == nil {
-		return nil
-	}
-	return c.turns
-}
-
-func (c *Conversation) isSpent() bool { return len(c.made) >= c.limit || c.bytes >= MaxLookupBytes }
+func (c *conversation) isSpent() bool { return len(c.made) >= c.limit || c.bytes >= MaxLookupBytes }
 
 // resume takes up the stored turns. Those after a result that has changed since were answers to something else.
-func (c *Conversation) resume(ctx context.Context) {
+func (c *conversation) resume(ctx context.Context) {
 	for _, stored := range c.slot.unfinished {
 		if c.isSpent() || !slices.Equal(c.serve(ctx, stored).Calls, stored.Calls) {
 			return
@@ -74,15 +41,16 @@ func (c *Conversation) resume(ctx context.Context) {
 }
 
 // serve gives a turn its results, and adds it to the conversation.
-func (c *Conversation) serve(ctx context.Context, turn provider.Turn) provider.Turn {
-	answers := c.slot.answers
-	turn.Text, turn.Calls = answers.session.Redact(turn.Text), slices.Clone(turn.Calls)
+func (c *conversation) serve(ctx context.Context, turn provider.Turn) provider.Turn {
+	options := &c.slot.asker.options
+	turn.Text, turn.Calls = options.Redact(turn.Text), slices.Clone(turn.Calls)
 	for i := range turn.Calls {
 		call := &turn.Calls[i]
-		call.Name, call.Arguments, call.Result = answers.session.Redact(call.Name), answers.session.Redact(call.Arguments), noLookupsLeft
+		call.Name, call.Arguments, call.Result = options.Redact(call.Name), options.Redact(call.Arguments), noLookupsLeft
 		if !c.isSpent() {
-			call.Result = answers.lookups.Answer(ctx, call.Name, call.Arguments)
-			c.made = append(c.made, Lookup{Name: call.Name, Arguments: call.Arguments, Digest: text.DigestOf(call.Result)})
+			result := options.Tree.LookUp(ctx, call.Name, call.Arguments)
+			call.Result = result.Text
+			c.made = append(c.made, Lookup{Name: call.Name, Arguments: call.Arguments, Digest: text.DigestOf(call.Result), Shown: result.Shown, Sought: result.Sought})
 			c.bytes += len(call.Result)
 		}
 	}
@@ -91,7 +59,7 @@ func (c *Conversation) serve(ctx context.Context, turn provider.Turn) provider.T
 }
 
 // next returns the request for the next turn.
-func (c *Conversation) next(request provider.Request) provider.Request {
+func (c *conversation) next(request provider.Request) provider.Request {
 	if c == nil || c.limit == 0 {
 		return request
 	}
@@ -102,19 +70,22 @@ func (c *Conversation) next(request provider.Request) provider.Request {
 }
 
 // keepPending serves the pending turn and stores the conversation. After a failed write it can be called again.
-func (c *Conversation) keepPending(ctx context.Context) error {
+func (c *conversation) keepPending(ctx context.Context) error {
 	if c.pending != nil {
 		c.serve(ctx, *c.pending)
 		c.pending = nil
 	}
-	return c.slot.update(ctx, func(file *answerFile) { file.Turns = c.turns })
+	return c.slot.update(ctx, func(file *answerFile) error {
+		file.Turns, file.TurnsFresh = c.turns, c.slot.asker.options.Fresh
+		return nil
+	})
 }
 
 // abandon starts again without look-ups, and reports whether there were any to give up.
-func (c *Conversation) abandon() bool {
+func (c *conversation) abandon() bool {
 	if c == nil || len(c.turns) == 0 {
 		return false
 	}
-	*c = Conversation{slot: c.slot}
+	*c = conversation{slot: c.slot}
 	return true
 }

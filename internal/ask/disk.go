@@ -22,7 +22,7 @@ func isDiskFault(err error) bool {
 // checkDisk finds out before the first call whether its answer could be kept.
 func (a *Asker) checkDisk(ctx context.Context) error {
 	a.diskCheck.Do(func() {
-		if err := a.session.Store.Shelf(state.Answers).CheckWritable(context.WithoutCancel(ctx)); err != nil {
+		if err := a.options.Store.Shelf(state.Answers).CheckWritable(context.WithoutCancel(ctx)); err != nil {
 			a.diskErr = fmt.Errorf("nothing is asked, since no answer could be stored: %w", err)
 		}
 	})
@@ -32,7 +32,7 @@ func (a *Asker) checkDisk(ctx context.Context) error {
 // waitForDisk repeats a write while the disk is full or cannot be written, up to the limit in the settings.
 // The limit counts from the first of the writes that are failing, so that their waits do not add up.
 func (a *Asker) waitForDisk(ctx context.Context, write func(context.Context) error) error {
-	limit := a.session.Settings.DiskWait
+	limit := a.options.DiskWait
 	for waited := false; ; waited = true {
 		err := write(ctx)
 		if !isDiskFault(err) {
@@ -43,7 +43,7 @@ func (a *Asker) waitForDisk(ctx context.Context, write func(context.Context) err
 		}
 		now := time.Now()
 		if a.diskDownSince.CompareAndSwap(nil, &now) && limit > 0 {
-			a.session.Warn(fmt.Sprintf("waiting up to %v for the disk (CLAWPATCH_DISK_WAIT_MS): %v", limit, err))
+			a.options.Warn(fmt.Sprintf("waiting up to %v for the disk (CLAWPATCH_DISK_WAIT_MS): %v", limit, err))
 		}
 		if since := a.diskDownSince.Load(); since != nil && now.Sub(*since) >= limit {
 			return err

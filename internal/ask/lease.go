@@ -3,15 +3,14 @@ package ask
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/clawrun/clawrun/state"
 )
 
-// Lease names the lease that a question is asked under. Answers are stored outside
+// Lease says that a question is asked under a lease of its own. Answers are stored outside
 // every lease, so nothing is lost if two runs do ask at once. Only the holder goes on with its own.
 type Lease struct {
-	Key   Key
-	RunID string
 	// Waiting, unless nil, hears once that another run is asking. Reclaimed hears that such a run died.
 	Waiting, Reclaimed func(lock *state.LockStatus)
 }
@@ -22,23 +21,23 @@ func (q *Question[T]) waitForTurn(ctx context.Context) (done func(), err error) 
 	if q.Lease == nil {
 		return q.Asker.waitForTurn(ctx)
 	}
-	s := q.Asker.session
+	options := &q.Asker.options
 	waiting, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	go func() {
 		select {
-		case <-q.Asker.options.Drain:
+		case <-options.Drain:
 			stop(ErrStopped)
 		case <-waiting.Done():
 		}
 	}()
 	// The lease is taken only with a free turn in hand, so that other runs can take the questions that wait here.
 	var endTurn func()
-	lease, err := s.Await(waiting, q.Lease.Waiting, func() (*state.Lease, error) {
+	lease, err := options.Store.Await(waiting, options.LockWait, q.Lease.Waiting, func() (*state.Lease, error) {
 		if endTurn, err = q.Asker.waitForTurn(waiting); err != nil {
 			return nil, err
 		}
-		lease, err := s.Store.Hold(ctx, "ask-"+q.Lease.Key.Digest, q.Lease.RunID)
+		lease, err := options.Store.Hold(ctx, "ask-"+q.Key, options.RunID)
 		if err != nil {
 			endTurn()
 		}
@@ -52,31 +51,34 @@ func (q *Question[T]) waitForTurn(ctx context.Context) (done func(), err error) 
 	}
 	q.held = lease
 	done = func() {
-		s.Release(ctx, lease)
+		if err := lease.Release(ctx); err != nil {
+			options.Warn(fmt.Sprintf("release a lease: %v", err))
+		}
 		endTurn()
 	}
-	if err := q.LookUp(ctx); err != nil {
+	if err := q.FindStored(ctx); err != nil {
 		done()
 		return nil, err
 	}
 	return done, nil
 }
 
-// keepUnlessOvertaken stores the answer that has arrived. If a run that took over has stored one meanwhile, that one
-// stands, since a verdict may rest on it. If that run is still asking, this answer is stored but not used.
-func (q *Question[T]) keepUnlessOvertaken(ctx context.Context) (*T, error) {
-	closing, cancel := q.Asker.session.Closing(ctx)
+// lostQuestion returns an error if the question's own lease has gone to another run.
+func (q *Question[T]) lostQuestion(ctx context.Context) error {
+	if q.held != nil {
+		if err := q.held.Check(ctx); errors.Is(err, state.ErrLeaseLost) {
+			return err
+		}
+	}
+	return nil
+}
+
+// lostLease is lostQuestion, and also looks at the lease that ctx may come from, such as a feature's.
+func (q *Question[T]) lostLease(ctx context.Context) error {
+	if cause := context.Cause(ctx); errors.Is(cause, state.ErrLeaseLost) {
+		return cause
+	}
+	closing, cancel := q.Asker.options.Closing(ctx)
 	defer cancel()
-	if err := q.LookUp(closing); err == nil && q.Answer != nil {
-		return q.Answer, nil
-	}
-	answer, err := q.keepResult(ctx)
-	if err != nil || q.held == nil {
-		return answer, err
-	}
-	if lost := q.held.Check(closing); errors.Is(lost, state.ErrLeaseLost) {
-		q.Answer = nil
-		return nil, lost
-	}
-	return answer, nil
+	return q.lostQuestion(closing)
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/clawrun/clawrun/internal/provider"
-	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 )
@@ -15,34 +14,34 @@ import (
 // maxVersions bounds how many trees one question keeps an answer for.
 const maxVersions = 16
 
-// AnswerSlot is the [Slot] of one key.
-type AnswerSlot struct {
-	// OnlyOnItsTree, unless nil, picks the answers of an agent that do not carry over to later commits.
-	OnlyOnItsTree func(*Answer) bool
+// answerSlot is the [Slot] of a [Kind]'s question.
+type answerSlot struct {
+	asker *Asker
+	key   string
+	// byAgent is set if the answer may depend on any file.
+	byAgent           bool
+	fits, carriesOver func(*Answer) bool
 
-	answers *Answers
-	key     Key
-	fits    func(*Answer) bool
-	// unfinished is the stored conversation, as Find last saw it.
+	// revision and unfinished are the file's revision and its conversation, as Find last saw them.
+	revision   int
 	unfinished []provider.Turn
 }
 
-// Slot returns the slot of a key. fits, unless nil, rejects a stored answer that lacks what was asked for.
-func (a *Answers) Slot(key Key, fits func(*Answer) bool) *AnswerSlot {
-	return &AnswerSlot{answers: a, key: key, fits: fits}
-}
-
 // Find implements [Slot].
-func (s *AnswerSlot) Find(ctx context.Context) (*Answer, error) {
-	if s.answers.fresh {
-		return nil, nil
-	}
-	file, err := readAnswerFile(ctx, s.answers.session, s.key)
+func (s *answerSlot) Find(ctx context.Context) (*Answer, error) {
+	file, err := s.asker.readAnswers(ctx, s.key)
 	if err != nil {
 		return nil, err
 	}
-	s.unfinished = file.Turns
+	counts := func(fresh string) bool { return s.asker.options.Fresh == "" || s.asker.options.Fresh == fresh }
+	s.revision, s.unfinished = file.Revision, nil
+	if counts(file.TurnsFresh) {
+		s.unfinished = file.Turns
+	}
 	for _, stored := range slices.Backward(file.Answers) {
+		if !counts(stored.Fresh) || s.fits != nil && !stored.Overflow && !s.fits(&stored) {
+			continue
+		}
 		if holds, err := s.holdsHere(ctx, &stored); err != nil {
 			return nil, err
 		} else if holds {
@@ -52,72 +51,83 @@ func (s *AnswerSlot) Find(ctx context.Context) (*Answer, error) {
 	return nil, nil
 }
 
-// readAnswerFile returns an empty file if there is none that can be trusted.
-func readAnswerFile(ctx context.Context, s *session.Session, key Key) (answerFile, error) {
-	shelf := s.Store.Shelf(state.Answers)
-	data, err := shelf.Get(ctx, key.name())
-	if errors.Is(err, state.ErrNotFound) || err != nil && s.TolerateUnreadable(err) == nil {
+// readAnswers returns an empty file if there is none that can be trusted.
+func (a *Asker) readAnswers(ctx context.Context, key string) (answerFile, error) {
+	shelf, name := a.options.Store.Shelf(state.Answers), key+".json"
+	data, err := shelf.Get(ctx, name)
+	if unreadable, is := errors.AsType[*state.UnreadableError](err); is {
+		a.options.Warn(unreadable.Error())
+		return answerFile{}, nil
+	}
+	if errors.Is(err, state.ErrNotFound) {
 		return answerFile{}, nil
 	}
 	if err != nil {
 		return answerFile{}, fmt.Errorf("read a stored answer: %w", err)
 	}
-	if !s.PlanOnly {
-		_ = shelf.Touch(ctx, key.name()) // This restarts its retention. A cache that cannot be written cannot expire either.
+	if !a.options.ReadOnly {
+		_ = shelf.Touch(ctx, name) // This restarts its retention. A cache that cannot be written cannot expire either.
 	}
-	file, intact := decodeAnswerFile(key.name(), data)
+	file, intact := decodeAnswerFile(name, data)
 	if !intact {
-		s.Warn(fmt.Sprintf("unreadable answer answers/%s; its question is asked again", key.name()))
+		a.options.Warn(fmt.Sprintf("unreadable answer answers/%s; its question is asked again", name))
 	}
 	return file, nil
 }
 
-// holdsHere checks what an answer rests on beside its prompt. For a model that is its look-ups.
-// An agent may have read anything, so its answer must be from this tree or from an ancestor commit.
-func (s *AnswerSlot) holdsHere(ctx context.Context, stored *Answer) (bool, error) {
-	if s.fits != nil && !s.fits(stored) {
-		return false, nil
+// holdsHere checks what an answer rests on beside its prompt. For a model that is its look-ups, which
+// need no repeating on the tree that they were made on. An agent may have read anything.
+func (s *answerSlot) holdsHere(ctx context.Context, stored *Answer) (bool, error) {
+	if stored.Overflow || !s.byAgent && len(stored.Lookups) == 0 {
+		return true, nil
+	}
+	code := s.asker.options.Tree
+	tree, _, err := code.Identify(ctx, s.byAgent)
+	if err != nil || stored.Tree == tree {
+		return err == nil, err
+	}
+	if s.byAgent {
+		return s.carriesOver != nil && s.carriesOver(stored) && code.Follows(ctx, stored.Commit), nil
 	}
 	for _, made := range stored.Lookups {
-		if text.DigestOf(s.answers.lookups.Answer(ctx, made.Name, made.Arguments)) != made.Digest {
+		if text.DigestOf(code.LookUp(ctx, made.Name, made.Arguments).Text) != made.Digest {
 			return false, context.Cause(ctx)
 		}
 	}
-	if !s.key.readsCheckout {
-		return true, nil
-	}
-	tree, err := s.answers.Tree(ctx)
-	if err != nil || stored.Tree == tree.Digest {
-		return err == nil, err
-	}
-	if s.OnlyOnItsTree != nil && s.OnlyOnItsTree(stored) {
-		return false, nil
-	}
-	return s.answers.session.IsAncestor(ctx, stored.Commit, s.answers.session.Head.Commit), nil
+	return true, nil
 }
 
 // Keep implements [Slot].
-func (s *AnswerSlot) Keep(ctx context.Context, stored Answer) error {
-	if s.key.readsCheckout {
-		tree, err := s.answers.Tree(ctx)
-		if err != nil {
+func (s *answerSlot) Keep(ctx context.Context, stored Answer) (err error) {
+	stored.Fresh = s.asker.options.Fresh
+	if s.byAgent || len(stored.Lookups) > 0 {
+		if stored.Tree, stored.Commit, err = s.asker.options.Tree.Identify(ctx, s.byAgent); err != nil {
 			return fmt.Errorf("store an answer: %w", err)
 		}
-		stored.Tree, stored.Commit = tree.Digest, tree.Commit
 	}
-	return s.update(ctx, func(file *answerFile) {
-		others := slices.DeleteFunc(file.Answers, func(other Answer) bool {
-			return other.Tree == stored.Tree && slices.Equal(other.Lookups, stored.Lookups)
-		})
-		file.Answers, file.Turns = append(others[max(0, len(others)+1-maxVersions):], stored), nil
+	err = s.update(ctx, func(file *answerFile) error {
+		if file.Revision > s.revision {
+			return ErrOvertaken
+		}
+		others := slices.DeleteFunc(file.Answers, func(other Answer) bool { return other.Tree == stored.Tree && slices.Equal(other.Listed, stored.Listed) })
+		file.Answers, file.Turns, file.TurnsFresh = append(others[max(0, len(others)+1-maxVersions):], stored), nil, ""
+		file.Revision = s.revision + 1
+		return nil
 	})
+	if err == nil {
+		s.revision++
+	}
+	return err
 }
 
-func (s *AnswerSlot) update(ctx context.Context, change func(*answerFile)) error {
-	err := s.answers.session.Store.Shelf(state.Answers).Update(ctx, s.key.name(), func(old []byte) ([]byte, error) {
-		file, _ := decodeAnswerFile(s.key.name(), old)
-		change(&file)
-		return file.encode(s.key.name())
+func (s *answerSlot) update(ctx context.Context, change func(*answerFile) error) error {
+	name := s.key + ".json"
+	err := s.asker.options.Store.Shelf(state.Answers).Update(ctx, name, func(old []byte) ([]byte, error) {
+		file, _ := decodeAnswerFile(name, old)
+		if err := change(&file); err != nil {
+			return nil, err
+		}
+		return file.encode(name)
 	})
 	if err != nil {
 		return fmt.Errorf("store an answer: %w", err)

@@ -2,6 +2,7 @@ package ask
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"encoding/json"
@@ -12,11 +13,8 @@ import (
 
 	"github.com/clawrun/clawrun/internal/answer"
 	"github.com/clawrun/clawrun/internal/checks"
-	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/provider"
-	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/internal/text"
-	"github.com/clawrun/clawrun/state"
 )
 
 // Transcript is what a reviewer was sent, what it looked up and what it said.
@@ -34,14 +32,14 @@ const (
 	maxTranscriptBytes = 64 << 20
 )
 
-// PackTranscript returns a question's transcript as it is stored: redacted, and as gzip of JSON.
-func PackTranscript(q *Question[Answer], reply []byte) []byte {
-	redact := func(s string) string { return checks.RedactKeyRemains(q.Asker.session.Redact(s)) }
+// packTranscript returns a question's transcript as it is stored: redacted, and as gzip of JSON.
+func packTranscript(q *Question[Answer], reply []byte) []byte {
+	redact := func(s string) string { return checks.RedactKeyRemains(q.Asker.options.Redact(s)) }
 	transcript := Transcript{
-		Provider: string(q.Client.Name()), Model: q.Client.Model(),
+		Provider: string(q.origin.Provider), Model: q.origin.Model,
 		Prompt: redact(q.Request.Prompt), Reply: text.Clip(redact(text.Decode(reply)), maxReplyBytes),
 	}
-	for _, turn := range q.Conversation.Turns() {
+	for _, turn := range cmp.Or(q.conversation, &conversation{}).turns {
 		transcript.Turns = append(transcript.Turns, provider.Turn{Text: turn.Text, Calls: turn.Calls})
 	}
 	var packed bytes.Buffer
@@ -63,24 +61,10 @@ var (
 	})
 )
 
-// TranscriptOf returns the transcript behind a sighting of a finding, or with a nil sighting behind its last.
-func TranscriptOf(ctx context.Context, s *session.Session, finding *state.Finding, sighting *state.Grounds) (*Transcript, error) {
-	if sighting == nil && len(finding.Sightings) > 0 {
-		sighting = &finding.Sightings[len(finding.Sightings)-1]
-	}
-	if sighting == nil || sighting.Answer == "" {
-		return nil, config.Invalid("finding %s has no transcript: it comes from a linter, the built-in checks or an earlier version", finding.ID)
-	}
-	transcript, err := findTranscript(ctx, s, sighting.Answer, finding.Title)
-	if transcript == nil && err == nil {
-		err = config.Invalid("the answer that held the transcript of %s has expired or is in another cache folder; review again for a new one", finding.ID)
-	}
-	return transcript, err
-}
-
-// findTranscript returns nil if the answer is no longer stored.
-func findTranscript(ctx context.Context, s *session.Session, answerKey, title string) (*Transcript, error) {
-	file, err := readAnswerFile(ctx, s, Key{Digest: answerKey})
+// Transcript returns the exchange behind a stored answer, or nil if that is no longer stored.
+// Of several answers to the question, it prefers the one that reports a finding with this title.
+func (a *Asker) Transcript(ctx context.Context, answerKey, title string) (*Transcript, error) {
+	file, err := a.readAnswers(ctx, answerKey)
 	if err != nil {
 		return nil, err
 	}

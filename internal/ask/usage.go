@@ -2,6 +2,8 @@ package ask
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"math"
 	"sync"
 
@@ -29,11 +31,11 @@ func (a *Asker) Usage() state.Usage {
 	return a.tally.ended
 }
 
-// CountReuse counts a question that the store answered.
-func (a *Asker) CountReuse() {
+// CountReuse counts questions that the store answered.
+func (a *Asker) CountReuse(count int) {
 	a.tally.mu.Lock()
 	defer a.tally.mu.Unlock()
-	a.tally.ended.Reused++
+	a.tally.ended.Reused += count
 }
 
 // UsageOf returns one call's usage as a run counts it.
@@ -65,7 +67,7 @@ func (a *Asker) countStart(ctx context.Context, call Estimate) error {
 		t.mu.Lock()
 		usage, begun := t.ended.Plus(state.Usage{Calls: t.inFlight.calls, InputTokens: t.inFlight.tokens, CostUSD: max(0, t.inFlight.usd)}), t.begun
 		t.mu.Unlock()
-		err := a.session.NoteUsage(ctx, a.options.RunID, usage)
+		err := a.noteUsage(ctx, usage)
 		if err == nil {
 			t.noted = begun
 		}
@@ -86,6 +88,28 @@ func (a *Asker) DropNote(ctx context.Context) {
 	a.tally.noting.Lock()
 	defer a.tally.noting.Unlock()
 	if a.tally.noted > 0 {
-		a.session.DropUsageNote(ctx, a.options.RunID)
+		_ = a.options.Store.Shelf(state.UsageNotes).Delete(ctx, a.options.RunID+".json") // Otherwise gc removes it with its run.
 	}
+}
+
+// noteUsage stores what a run has cost so far. Its record says so only at its end, which a kill prevents.
+func (a *Asker) noteUsage(ctx context.Context, usage state.Usage) error {
+	data, err := json.Marshal(usage)
+	if err == nil {
+		err = a.options.Store.Shelf(state.UsageNotes).Put(ctx, a.options.RunID+".json", data)
+	}
+	if err != nil {
+		return fmt.Errorf("note the run's usage: %w", err)
+	}
+	return nil
+}
+
+// NotedUsage returns what a run had cost when its last call began, or nil if there is nothing readable.
+func NotedUsage(ctx context.Context, store *state.Store, runID string) *state.Usage {
+	var usage state.Usage
+	data, err := store.Shelf(state.UsageNotes).Get(ctx, runID+".json")
+	if err != nil || json.Unmarshal(data, &usage) != nil {
+		return nil
+	}
+	return &usage
 }

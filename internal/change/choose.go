@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/clawrun/clawrun/internal/prompt"
+	"github.com/clawrun/clawrun/internal/repo"
 )
 
 const (
@@ -20,14 +21,15 @@ const (
 type page struct {
 	// pieces holds the group's own files.
 	pieces map[*source]*piece
+	diff   *repo.Diff
 	shown  map[*source]map[int]bool
 	// size is at least what the lines and their headers take.
 	size int
 }
 
 // choose fills a page with the best excerpts that fit in room.
-func choose(pieces []*piece, excerpts []excerpt, room int) *page {
-	p := &page{pieces: map[*source]*piece{}, shown: map[*source]map[int]bool{}}
+func choose(diff *repo.Diff, pieces []*piece, excerpts []excerpt, room int) *page {
+	p := &page{diff: diff, pieces: map[*source]*piece{}, shown: map[*source]map[int]bool{}}
 	allowance := baseAllowance
 	for _, own := range pieces {
 		p.pieces[own.source], p.shown[own.source] = own, map[int]bool{}
@@ -102,7 +104,7 @@ func (p *page) cost(e excerpt) int {
 		cost = len(p.header(e.file))
 	}
 	for i, number := range numbers {
-		if cost += len(p.prefix(e.file, number)) + len(e.file.kept(number)) + 1; i == 0 || numbers[i-1] != number-1 {
+		if cost += p.row(e.file, number).Size(); i == 0 || numbers[i-1] != number-1 {
 			cost += len(prompt.Elision)
 		}
 	}

@@ -1,12 +1,12 @@
-// Package change turns a diff into the questions that a reviewer is asked.
+// Package change turns a diff into the code that a reviewer is asked about.
 //
-// [Split] puts every changed line in exactly one [Group] or one [Gap]. A group shows its
-// hunks in their declarations and then, by rank within a budget, the code that uses them and
-// the code that they use. See docs/reference/prompts.md.
+// [Read] puts every changed line in a [Unit] or a [Gap]. A unit is the changed lines of one block, which
+// is a declaration or a paragraph. It is known by its content and not by line numbers, so a review
+// can tell which units it has read before.
 //
-// [Group.Question] is the text that an answer's key is made of. It holds no commit id and
-// nothing of the other groups, except for text of theirs that it quotes without line numbers.
-// [Group.Prompt] adds the hints and the list of the other changed files, after [Group.Shared].
+// [Change.Divide] puts the units that are to be asked about into groups. A [Group] shows their hunks in their
+// declarations and then, by rank within a budget, the code that uses them and the code that they use.
+// It holds no commit id and nothing of the other groups, except for text that it quotes without line numbers.
 //
 // Changed lines are counted as git counts them: those added plus those removed.
 package change

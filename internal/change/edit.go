@@ -24,11 +24,16 @@ type edit struct {
 	change repo.Change
 	// notes say in the header what the lines cannot.
 	notes []string
-	rows  []row
+	rows  []prompt.Row
 	// unlisted counts the changed lines that a note stands for.
 	unlisted int
 	// before is the file as it was.
 	before func() *source
+	// units divides the rows. own holds those that no row stands for, and ofRow those of each row.
+	units, own []*Unit
+	ofRow      map[rowID][]*Unit
+	// narrowed is set if the file has other changes, which were read before.
+	narrowed bool
 }
 
 // readEdit returns what is shown of a change and what is not. Either may be nil.
@@ -70,12 +75,12 @@ func (l *library) readEdit(ctx context.Context, change repo.Change) (*edit, *Gap
 		return gap("the change adds more lines than can be shown", false)
 	}
 	hunks = l.withoutFormatChanges(ctx, e, content, hunks)
-	e.markAdded(hunks)
-	old := oldLines(e.lines, hunks)
+	old := repo.Undo(e.lines, hunks)
 	e.before = sync.OnceValue(func() *source { return newSource(change.Path, old) })
-	e.rows = rowsOf(e.lines, hunks)
+	e.rows = prompt.ChangedRows(e.lines, hunks)
+	shortenLongLines(e.rows, hunks)
 	withheld := e.withhold(old)
-	if sizeOfRows(e.rows) > maxShownBytes {
+	if prompt.SizeOfRows(e.rows) > maxShownBytes {
 		return gap("the change adds more lines than can be shown", false)
 	}
 	e.unlisted = total - len(e.rows)
@@ -86,7 +91,7 @@ func (l *library) readEdit(ctx context.Context, change repo.Change) (*edit, *Gap
 			return nil, withheld
 		}
 	}
-	l.sources[change.Path] = e.source
+	l.changed[change.Path] = e.source
 	l.countWords(change.Path, old)
 	return e, withheld
 }
@@ -107,7 +112,7 @@ func (e *edit) withhold(old []string) *Gap {
 	switch {
 	case isSecret(e.change):
 		reason = "lines that were removed from a likely secret file"
-		e.rows = slices.DeleteFunc(e.rows, func(r row) bool { return r.removed })
+		e.rows = slices.DeleteFunc(e.rows, func(r prompt.Row) bool { return r.Kind == prompt.Removed })
 		e.hidden = map[int]bool{}
 		for number := range e.lines {
 			e.hidden[number+1] = true
@@ -116,7 +121,9 @@ func (e *edit) withhold(old []string) *Gap {
 		reason = "the outputs of a notebook"
 		e.hidden = outputLines(e.lines)
 		was := outputLines(old)
-		e.rows = slices.DeleteFunc(e.rows, func(r row) bool { return r.removed && was[r.number] || !r.removed && e.hidden[r.number] })
+		e.rows = slices.DeleteFunc(e.rows, func(r prompt.Row) bool {
+			return r.Kind == prompt.Removed && was[r.Number] || r.Kind == prompt.Added && e.hidden[r.Number]
+		})
 	}
 	if len(e.rows) == before {
 		return nil
@@ -169,20 +176,8 @@ func kindOfMode(mode string) string {
 }
 
 func (e *edit) header(partial bool) string {
-	if partial {
+	if partial || e.narrowed {
 		return prompt.FileHeader(e.path, append(slices.Clip(e.notes), "the rest of its change is reviewed apart")...)
 	}
 	return prompt.FileHeader(e.path, e.notes...)
-}
-
-// oldLines undoes the hunks.
-func oldLines(lines []string, hunks []repo.Hunk) []string {
-	var old []string
-	next := 0
-	for _, hunk := range hunks {
-		start := min(max(hunk.Start-1, next), len(lines))
-		old = append(append(old, lines[next:start]...), hunk.Removed...)
-		next = min(start+hunk.Count, len(lines))
-	}
-	return append(old, lines[next:]...)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/outline"
+	"github.com/clawrun/clawrun/internal/prompt"
 )
 
 // span is a run of lines, with both ends included.
@@ -72,6 +73,13 @@ func (p *piece) surroundings() []excerpt {
 		return excerpt{file: p.source, spans: spans, tier: t, origin: p.edit, score: p.importance()}
 	}
 	if len(p.rows) == 0 {
+		if p.change.Kind == takenBack {
+			var found []excerpt
+			for _, unit := range p.own {
+				found = append(found, at(enclosing, p.placeOf(unit)))
+			}
+			return found
+		}
 		if p.change.Mode == "" && p.unlisted == 0 {
 			return nil
 		}
@@ -84,7 +92,7 @@ func (p *piece) surroundings() []excerpt {
 	var found []excerpt
 	for _, rows := range p.hunks() {
 		// A removal stands between two lines, so its span ends before it starts.
-		hunk := span{rows[0].at, rows[len(rows)-1].after() - 1}
+		hunk := span{rows[0].At, rows[len(rows)-1].After() - 1}
 		found = append(found, at(hunkMargin, p.introduced(hunk.widened(margin), p.firstWorded(hunk))...))
 		switch {
 		case mapper.IsProse(p.path):
@@ -92,7 +100,7 @@ func (p *piece) surroundings() []excerpt {
 			found = append(found, at(enclosing, p.block(hunk.start).within(hunk.widened(whole))))
 		case p.language == nil:
 			found = append(found, at(enclosing, hunk.widened(2*margin)))
-		case !slices.ContainsFunc(rows, func(r row) bool { return p.sideOf(r).isCode(r.number) }):
+		case !slices.ContainsFunc(rows, func(r prompt.Row) bool { return p.sideOf(r).isCode(r.Number) }):
 			// A comment, an import or a long string can be judged by less.
 			found = append(found, at(enclosing, p.frame(hunk.start, wholeTest, margin)))
 		default:

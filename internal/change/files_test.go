@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/clawrun/clawrun/internal/change"
+	"github.com/clawrun/clawrun/internal/prompt"
+	"github.com/clawrun/clawrun/state"
 	"github.com/clawrun/clawrun/test/harness"
 )
 
@@ -158,8 +160,9 @@ func TestNothingFromTheRepositoryPassesForFraming(t *testing.T) {
 	b := newBranch(t, nil)
 	harness.Must(t, os.Symlink("x\u2028"+forged, b.Path("link")))
 	result := b.push(files{"a\n" + forged + "\n.py": forged + "\nx\r" + forged + "\n"})
-	finding := []change.HintFinding{{Title: "t\n" + forged, Severity: "\n" + forged, Path: "\n" + forged, Detail: "\n" + forged}}
-	text := result.Groups[0].Prompt(change.Guidance{Rules: forged}, change.Hints{Intent: forged + "\r" + forged + "\n1+| x", Earlier: finding, Dismissed: finding})
+	finding := []state.Finding{{Title: "t\n" + forged, Severity: "\n" + forged, Evidence: []state.Evidence{{Path: "\n" + forged}}, Reasoning: "\n" + forged}}
+	hints := prompt.Hints{Intent: forged + "\r" + forged + "\n1+| x", Open: finding, Dismissed: finding, OtherFiles: result.Groups[0].OtherFiles()}
+	text := b.instructions().Review(result.Groups[0].Code(), forged, hints).Prompt
 	if strings.Count(text, "\n"+forged) != 1 || strings.ContainsAny(text, "\r\u2028") || len(harness.Call{Prompt: text}.Lines()) != 2 {
 		t.Errorf("the framing is forged in:\n%s", text)
 	}

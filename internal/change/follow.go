@@ -10,6 +10,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/outline"
+	"github.com/clawrun/clawrun/internal/prompt"
 )
 
 // Scores say what the first excerpt of each kind is worth. Each further one of a name is worth less.
@@ -280,15 +281,15 @@ func boolRank(b bool) int {
 // sharesADeclaration reports whether a line lies in a function that the piece changes.
 func (p *piece) sharesADeclaration(line int) bool {
 	return slices.ContainsFunc(p.outline().Around(line), func(d outline.Declaration) bool {
-		return d.Kind != outline.Type && slices.ContainsFunc(p.rows, func(r row) bool { return d.Start <= r.at && r.at <= d.End })
+		return d.Kind != outline.Type && slices.ContainsFunc(p.rows, func(r prompt.Row) bool { return d.Start <= r.At && r.At <= d.End })
 	})
 }
 
 func (p *piece) linesFromAHunk(line int) int {
-	at, _ := slices.BinarySearchFunc(p.rows, line, func(r row, line int) int { return r.at - line })
+	at, _ := slices.BinarySearchFunc(p.rows, line, func(r prompt.Row, line int) int { return r.At - line })
 	nearest := math.MaxInt32
 	for _, r := range p.rows[max(0, at-1):min(len(p.rows), at+1)] {
-		nearest = min(nearest, max(r.at-line, line-r.at))
+		nearest = min(nearest, max(r.At-line, line-r.At))
 	}
 	return nearest
 }

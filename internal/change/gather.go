@@ -138,12 +138,12 @@ func (f *finder) searchWords(ctx context.Context, words, extensions []string) er
 	}
 	// A file's name may hold a hyphen, which ends a name in code.
 	odd := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return !strings.ContainsFunc(word, outline.NotInName) })
-	last, lends := "", false
+	last, mayShow := "", false
 	return f.files.tree.search(ctx, words, extensions, func(path, line string) {
 		if path != last {
-			last, lends = path, f.files.lends(path) && !mapper.IsProse(path)
+			last, mayShow = path, f.files.mayShow(path) && !mapper.IsProse(path)
 		}
-		if !lends {
+		if !mayShow {
 			return
 		}
 		for word := range strings.FieldsFuncSeq(line, outline.NotInName) {

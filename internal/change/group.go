@@ -13,8 +13,8 @@ type Group struct {
 	pieces   []*piece
 	excerpts []excerpt
 	shows    []string
-	// shown holds, by path, the numbers of the unchanged lines that are shown.
-	shown map[string]map[int]bool
+	// shown holds the numbers of the unchanged lines that are shown.
+	shown map[*source]map[int]bool
 	code  string
 	// contextBytes is how much of code is unchanged lines.
 	contextBytes int
@@ -26,13 +26,13 @@ func newGroup(shared *frame, pieces []*piece, excerpts []excerpt, contextLimit i
 	for _, p := range pieces {
 		room -= p.size()
 	}
-	chosen := choose(pieces, excerpts, min(room, contextLimit))
+	chosen := choose(shared.diff, pieces, excerpts, min(room, contextLimit))
 	g := &Group{frame: shared, pieces: pieces, excerpts: excerpts, code: chosen.String(), contextBytes: chosen.size}
-	g.shown = map[string]map[int]bool{}
-	for _, file := range chosen.files() {
-		g.shows, g.shown[file.path] = append(g.shows, file.path), chosen.shown[file]
+	g.shown = chosen.shown
+	for file := range g.shown {
+		g.shows = append(g.shows, file.path)
 	}
-	slices.Sort(g.shows)
+	g.shows = slices.Compact(slices.Sorted(slices.Values(g.shows)))
 	return g
 }
 
@@ -42,88 +42,76 @@ func (g *Group) Paths() []string {
 	for i, p := range g.pieces {
 		paths[i] = p.path
 	}
-	return paths
+	return slices.Compact(slices.Sorted(slices.Values(paths)))
 }
 
 // ChangedLines returns how many changed lines of each of Paths the group answers for.
 func (g *Group) ChangedLines() map[string]int {
 	counts := make(map[string]int, len(g.pieces))
 	for _, p := range g.pieces {
-		counts[p.path] = p.changedLines()
+		counts[p.path] += p.changedLines()
 	}
 	return counts
 }
 
-// Rules returns the team's rules for Paths. The group has left room for them as Guidance.Rules.
+// Rules returns the team's rules for Paths. The group has left room for them.
 func (g *Group) Rules() rules.Choice { return g.frame.rulesOf(g.pieces) }
 
 // Shows returns every path that the question shows, sorted. The caller must not change the list.
 func (g *Group) Shows() []string { return g.shows }
 
-// ShowsLine reports whether the question shows a line that the change leaves as it is.
-func (g *Group) ShowsLine(path string, line int) bool { return g.shown[path][line] }
-
 // Code returns the part of the question that shows the change.
 func (g *Group) Code() string { return g.code }
 
-// Shared returns the start of Prompt, which is the same in every lane.
-func (g *Group) Shared(guidance Guidance) string { return prompt.ChangePreamble(guidance) + g.code }
-
-// Question returns the instructions and the code: all of Prompt but the hints and the closing words.
-func (g *Group) Question(guidance Guidance) string {
-	return g.Shared(guidance) + prompt.LaneAdvice(guidance)
-}
-
-// Prompt returns what is shared, then the hints that fit the budget, the closing words and the lane's guidance.
-func (g *Group) Prompt(guidance Guidance, hints Hints) string {
-	ending, _ := g.ending(g.Question(guidance), hints)
-	return g.Shared(guidance) + ending + prompt.LaneAdvice(guidance)
-}
-
-// EarlierShown returns how many of hints.Earlier, from the first on, Prompt has room for.
-// A reviewer's silence says nothing about the others.
-func (g *Group) EarlierShown(guidance Guidance, hints Hints) int {
-	_, count := g.ending(g.Question(guidance), hints)
-	return count
-}
-
-func (g *Group) ending(question string, hints Hints) (string, int) {
-	var others []string
+// OtherFiles describes the changed files that the group does not ask about.
+func (g *Group) OtherFiles() (others []string) {
 	own := g.ChangedLines()
 	for _, change := range g.frame.diff.Changes {
 		if _, isOwn := own[change.Path]; !isOwn {
 			others = append(others, prompt.ShowPath(change.Path)+" ("+string(change.Kind)+")")
 		}
 	}
-	return prompt.ChangeEnding(hints, others, min(g.frame.budget-len(question), prompt.MaxHintBytes))
+	return others
+}
+
+// Units returns the units of which the group asks about all or a part.
+func (g *Group) Units() []*Unit {
+	var units []*Unit
+	for _, p := range g.pieces {
+		own := map[*Unit]bool{}
+		for _, r := range p.rows {
+			for _, unit := range p.ofRow[idOf(r)] {
+				own[unit] = true
+			}
+		}
+		for _, unit := range p.units {
+			if own[unit] || slices.Contains(p.own, unit) {
+				units = append(units, unit)
+			}
+		}
+	}
+	return units
 }
 
 // Halves returns two smaller groups with the same changed lines, for a reviewer that finds this
 // one too long. A single change that cannot be divided gives one group with less around it.
-// It reports false if nothing is left to take away.
-func (g *Group) Halves() ([]*Group, bool) {
-	pieces, at := g.pieces, 1
+// It returns none if nothing is left to take away.
+func (g *Group) Halves() []*Group {
+	pieces := g.pieces
 	if len(pieces) == 1 {
 		pieces = pieces[0].halves()
-	} else {
-		total := 0
-		for _, p := range pieces {
-			total += p.size()
-		}
-		for size := pieces[0].size(); at < len(pieces)-1 && 2*size+pieces[at].size() <= total; at++ {
-			size += pieces[at].size()
-		}
 	}
 	half := func(pieces []*piece) *Group {
 		return newGroup(g.frame, pieces, g.excerptsFor(pieces), g.contextBytes/2)
 	}
 	switch {
 	case pieces != nil:
-		return []*Group{half(pieces[:at]), half(pieces[at:])}, true
-	case g.contextBytes >= minRoom:
-		return []*Group{half(g.pieces)}, true
+		at := prompt.Middle(pieces, (*piece).size)
+		return []*Group{half(pieces[:at]), half(pieces[at:])}
+	case g.contextBytes >= prompt.MinRoom:
+		return []*Group{half(g.pieces)}
 	default:
-		return nil, false
+		return nil
 	}
 }
 

@@ -10,7 +10,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/clawrun/clawrun/internal/change"
-	"github.com/clawrun/clawrun/internal/repo"
 )
 
 // module is a file of about 2 kB that shares its local names and a helper with every other.
@@ -18,9 +17,9 @@ func module(i int) (path, content string) {
 	return fmt.Sprintf("area%d/mod%d.py", i%5, i), fmt.Sprintf("def work_%d(order):\n", i) + numbered("    total_price = round_cents(order.line_%d)", 45)
 }
 
-func largeChange(t *testing.T) (*branch, change.Result) {
+func largeChange(t *testing.T) (*branch, divided) {
 	b := newBranch(t, files{"money.py": "def round_cents(x):\n    return x\n"})
-	b.input.Budget = 20_000
+	b.budget = 20_000
 	added := files{}
 	for i := range 40 {
 		path, content := module(i)
@@ -30,9 +29,9 @@ func largeChange(t *testing.T) (*branch, change.Result) {
 }
 
 // asked returns the groups of after whose question is not one of before.
-func asked(before, after change.Result) []*change.Group {
+func asked(before, after divided) []*change.Group {
 	return slices.DeleteFunc(slices.Clone(after.Groups), func(g *change.Group) bool {
-		return slices.ContainsFunc(before.Groups, func(old *change.Group) bool { return question(old) == question(g) })
+		return slices.ContainsFunc(before.Groups, func(old *change.Group) bool { return old.Code() == g.Code() })
 	})
 }
 
@@ -68,7 +67,7 @@ func TestARebaseThatChangesNothingShownAsksNothing(t *testing.T) {
 	b.Git("rebase", "--quiet", "trunk", "main")
 	b.Git("commit", "--quiet", "--amend", "--message", "Other words")
 	if again := asked(before, b.split()); len(again) > 0 {
-		t.Errorf("%d groups are asked again, first:\n%s", len(again), question(again[0]))
+		t.Errorf("%d groups are asked again, first:\n%s", len(again), again[0].Code())
 	}
 }
 
@@ -80,21 +79,21 @@ func TestFilesThatShareNamesStayTogether(t *testing.T) {
 	})
 	for _, g := range result.Groups {
 		if slices.Contains(g.Paths(), "x/amount.py") {
-			wantIn(t, question(g), "1+| charge(", "1+| credit(")
-			wantIn(t, g.Prompt(change.Guidance{}, change.Hints{}), "=== the whole change ===", ".py (added)\n")
+			wantIn(t, g.Code(), "1+| charge(", "1+| credit(")
+			wantIn(t, strings.Join(g.OtherFiles(), "\n"), ".py (added)")
 		}
 	}
 }
 
 func TestAnotherGroupsCodeIsQuotedWithoutNumbers(t *testing.T) {
 	b := newBranch(t, nil)
-	b.input.Budget = 12_000
+	b.budget = 12_000
 	callee := "def tax_rate():\n    return None\n\n" + numbered("filler_%d = 'a value that fills the group'", 100)
 	before := b.push(files{"tax.py": callee, "pay.py": "pay(tax_rate())\n" + numbered("other_%d = 'a value that fills the group'", 100)})
 	if len(before.Groups) != 2 {
 		t.Fatalf("got %d groups", len(before.Groups))
 	}
-	wantIn(t, question(before.Groups[0]), "=== context: tax.py ===\n> def tax_rate():\n>     return None\n")
+	wantIn(t, before.Groups[0].Code(), "=== context: tax.py ===\n> def tax_rate():\n>     return None\n")
 	if again := asked(before, b.push(files{"tax.py": "import os\n\n" + callee})); len(again) != 1 {
 		t.Errorf("moving the quoted lines asks %d groups", len(again))
 	}
@@ -103,28 +102,12 @@ func TestAnotherGroupsCodeIsQuotedWithoutNumbers(t *testing.T) {
 	}
 }
 
-func TestHintsFollowTheQuestionAndAreBounded(t *testing.T) {
-	group := newBranch(t, nil).push(files{"a.py": "x = 1\n"}).Groups[0]
-	guidance := change.Guidance{Lane: "LANE", Extra: "EXTRA", Rules: "RULES", MaxFindings: 7}
-	hints := change.Hints{
-		Intent: "INTENT", Lookups: 3, Dismissed: []change.HintFinding{{Title: "DISMISSED", Path: "a.py", Detail: "NOTE"}},
-		Earlier: slices.Repeat([]change.HintFinding{{Title: "EARLIER", Severity: "high", Path: "a.py", Line: 1, Detail: strings.Repeat("why ", 999)}}, 500),
-	}
-	text := group.Prompt(guidance, hints)
-	wantIn(t, group.Question(guidance), "LANE", "EXTRA", "RULES", "at most 7", "preexisting", "replacement", "summary")
-	wantIn(t, text, "> INTENT", "> a.py:1 [high] EARLIER", "DISMISSED -- NOTE", "up to 3 look-ups", "LANE")
-	wantOut(t, group.Prompt(guidance, change.Hints{}), "read_file", "claims to check")
-	if !strings.HasPrefix(text, group.Shared(guidance)) || len(text) > 15_000 || group.EarlierShown(guidance, hints) != strings.Count(text, "EARLIER") {
-		t.Errorf("EarlierShown is %d for these %d bytes:\n%s", group.EarlierShown(guidance, hints), len(text), text)
-	}
-}
-
 // marks returns the added and the removed text of each file, in the order of the groups.
 func marks(groups []*change.Group) map[string]string {
 	found := map[string]string{}
 	for _, g := range groups {
 		path := ""
-		for line := range strings.SplitSeq(question(g), "\n") {
+		for line := range strings.SplitSeq(g.Code(), "\n") {
 			prefix, text, _ := strings.Cut(line, "| ")
 			if name, ok := strings.CutPrefix(line, "=== file: "); ok {
 				path, _, _ = strings.Cut(name, " ===")
@@ -145,7 +128,7 @@ func TestEveryChangedLineIsInExactlyOneGroupHoweverOftenTheyAreHalved(t *testing
 		if round++; round > rounds {
 			return
 		}
-		b.base, b.input.Budget = b.Head(), rapid.IntRange(3200, 12_000).Draw(rt, "budget")
+		b.base, b.budget = b.Head(), rapid.IntRange(4200, 12_000).Draw(rt, "budget")
 		changed := files{}
 		for _, path := range []string{"a.py", "b/b.js", "b/c.go", "d.txt"} {
 			changed[path] = strings.Join(rapid.SliceOfN(line, 1, 60).Draw(rt, path), "\n") + "\n"
@@ -172,7 +155,8 @@ func TestEveryChangedLineIsInExactlyOneGroupHoweverOftenTheyAreHalved(t *testing
 func halveAll(t *testing.T, groups []*change.Group) []*change.Group {
 	var smaller []*change.Group
 	for _, g := range groups {
-		halves, ok := g.Halves()
+		halves := g.Halves()
+		ok := halves != nil
 		if !ok {
 			halves = []*change.Group{g}
 		}
@@ -181,8 +165,8 @@ func halveAll(t *testing.T, groups []*change.Group) []*change.Group {
 			for path, count := range half.ChangedLines() {
 				counts[path] += count
 			}
-			if ok && question(half) == question(g) {
-				t.Errorf("a half is its whole:\n%s", question(g))
+			if ok && half.Code() == g.Code() {
+				t.Errorf("a half is its whole:\n%s", g.Code())
 			}
 		}
 		if !maps.Equal(counts, g.ChangedLines()) {
@@ -196,27 +180,14 @@ func halveAll(t *testing.T, groups []*change.Group) []*change.Group {
 func TestHalvingOneLineTakesAwayContextAndEnds(t *testing.T) {
 	before := "def main():\n" + numbered("    a_step_with_a_long_name_%d()", 100)
 	groups := newBranch(t, files{"a.py": before}).push(files{"a.py": before + "    last()\n"}).Groups
-	for size, ok := len(question(groups[0])), true; ok; {
-		wantIn(t, question(groups[0]), "102+|     last()")
-		if groups, ok = groups[0].Halves(); ok {
-			if len(groups) != 1 || len(question(groups[0])) >= size {
-				t.Fatalf("got %d groups, the first of %d bytes after %d", len(groups), len(question(groups[0])), size)
+	for size, ok := len(groups[0].Code()), true; ok; {
+		wantIn(t, groups[0].Code(), "102+|     last()")
+		groups = groups[0].Halves()
+		if ok = groups != nil; ok {
+			if len(groups) != 1 || len(groups[0].Code()) >= size {
+				t.Fatalf("got %d groups, the first of %d bytes after %d", len(groups), len(groups[0].Code()), size)
 			}
-			size = len(question(groups[0]))
+			size = len(groups[0].Code())
 		}
-	}
-}
-
-func TestGuidanceThatLeavesNoRoomIsAnError(t *testing.T) {
-	b := newBranch(t, nil)
-	b.input.Guidance, b.input.Budget = []change.Guidance{{}, {Lane: strings.Repeat("word ", 1000)}}, 10_000
-	for _, g := range b.push(files{"a.py": numbered("x%d = 1", 2000)}).Groups {
-		if size := len(g.Prompt(b.input.Guidance[1], change.Hints{Lookups: 10})); size > b.input.Budget {
-			t.Errorf("a prompt has %d bytes", size)
-		}
-	}
-	_, err := change.Split(t.Context(), change.Input{Diff: &repo.Diff{}, Guidance: b.input.Guidance, Budget: 7000})
-	if err == nil || !strings.Contains(err.Error(), "raise the prompt budget") {
-		t.Errorf("got %v", err)
 	}
 }

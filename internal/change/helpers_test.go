@@ -1,8 +1,10 @@
 package change_test
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,6 +24,19 @@ type branch struct {
 	base  string
 	dirty bool
 	input change.Input
+	// budget is the limit of a prompt, and wanted picks the units to ask about.
+	budget int
+	wanted func(*change.Unit) bool
+}
+
+// divided is a change in groups.
+type divided struct {
+	*change.Change
+	Groups []*change.Group
+}
+
+func (b *branch) instructions() prompt.Instructions {
+	return prompt.Instructions{Subject: prompt.Change, Budget: b.budget}
 }
 
 func newBranch(t *testing.T, base files) *branch {
@@ -30,14 +45,14 @@ func newBranch(t *testing.T, base files) *branch {
 }
 
 // push commits files and divides the whole change.
-func (b *branch) push(changed files) change.Result {
+func (b *branch) push(changed files) divided {
 	b.t.Helper()
 	b.Commit("Change", changed)
 	return b.split()
 }
 
 // split divides the change as a run does, and checks what holds for every change.
-func (b *branch) split() change.Result {
+func (b *branch) split() divided {
 	t := b.t
 	t.Helper()
 	checkout, err := repo.Open(t.Context(), b.Dir, []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"})
@@ -55,33 +70,44 @@ func (b *branch) split() change.Result {
 	if input.Paths == nil {
 		input.Paths = change.Wanted(diff, mapped)
 	}
-	result, err := change.Split(t.Context(), input)
+	input.Room, err = b.instructions().Room()
 	harness.Must(t, err)
-	if len(result.Warnings) > 0 {
-		t.Errorf("warnings: %q", result.Warnings)
+	read, err := change.Read(t.Context(), input)
+	harness.Must(t, err)
+	groups, warnings, err := read.Divide(t.Context(), change.Selection{Wanted: b.wanted})
+	harness.Must(t, err)
+	if len(warnings) > 0 {
+		t.Errorf("warnings: %q", warnings)
 	}
-	checkAccounts(t, input, result)
+	result := divided{read, groups}
+	if b.wanted == nil {
+		b.checkAccounts(input, result)
+	}
 	return result
 }
 
-func checkAccounts(t *testing.T, input change.Input, result change.Result) {
+func (b *branch) checkAccounts(input change.Input, result divided) {
+	t := b.t
 	t.Helper()
-	counted, total := map[string]int{}, 0
+	counted := map[string]int{}
 	for _, gap := range result.Gaps {
 		counted[gap.Path] += gap.ChangedLines
 	}
-	budget := input.Budget
-	if budget == 0 {
-		budget = prompt.DefaultBudget
-	}
-	hints := change.Hints{Intent: strings.Repeat("Many words.\n", 5000), Lookups: 10}
+	budget := cmp.Or(b.budget, prompt.DefaultBudget)
+	hints := prompt.Hints{Intent: strings.Repeat("Many words.\n", 5000)}
+	unasked := slices.Clone(result.Units)
 	for _, group := range result.Groups {
 		for path, count := range group.ChangedLines() {
 			counted[path] += count
 		}
-		if size := len(group.Prompt(change.Guidance{}, hints)); size > budget || len(group.Paths()) == 0 {
+		if size := len(b.instructions().Review(group.Code(), "", hints).Prompt); size > budget || len(group.Paths()) == 0 {
 			t.Errorf("a prompt has %d bytes of %d, about %q", size, budget, group.Paths())
 		}
+		own := group.Units()
+		unasked = slices.DeleteFunc(unasked, func(unit *change.Unit) bool { return slices.Contains(own, unit) })
+	}
+	if len(unasked) > 0 {
+		t.Errorf("no group asks about the unit %+v", unasked[0])
 	}
 	for _, path := range input.Paths {
 		changed, _ := input.Diff.Change(path)
@@ -94,22 +120,16 @@ func checkAccounts(t *testing.T, input change.Input, result change.Result) {
 		if !named || got != want && len(changed.Hunks) > 0 {
 			t.Errorf("%s has %d changed lines, and groups and gaps account for %d", path, want, got)
 		}
-		total += got
-	}
-	if result.ChangedLines != total {
-		t.Errorf("ChangedLines is %d, want %d", result.ChangedLines, total)
 	}
 }
 
-func question(group *change.Group) string { return group.Question(change.Guidance{}) }
-
-// code returns the question of the only group, without the instructions.
-func code(t *testing.T, result change.Result) string {
+// code returns what the only group shows.
+func code(t *testing.T, result divided) string {
 	t.Helper()
 	if len(result.Groups) != 1 {
 		t.Fatalf("got %d groups and the gaps %+v, want one group", len(result.Groups), result.Gaps)
 	}
-	return strings.TrimPrefix(question(result.Groups[0]), prompt.ChangePreamble(change.Guidance{}))
+	return result.Groups[0].Code()
 }
 
 func wantIn(t *testing.T, text string, phrases ...string) {

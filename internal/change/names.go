@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/outline"
+	"github.com/clawrun/clawrun/internal/prompt"
 )
 
 // minName is the length of the shortest name that is followed.
@@ -22,8 +23,8 @@ type usedName struct {
 }
 
 // sideOf returns the file that a row is a line of.
-func (e *edit) sideOf(r row) *source {
-	if r.removed {
+func (e *edit) sideOf(r prompt.Row) *source {
+	if r.Kind == prompt.Removed {
 		return e.before()
 	}
 	return e.source
@@ -55,16 +56,16 @@ func (p *piece) usedNames() []usedName {
 
 // namesIn shares a hunk's weight among its names: an edit of two lines turns on each of them,
 // and a new function of two hundred mostly explains itself.
-func (e *edit) namesIn(hunk []row) []usedName {
+func (e *edit) namesIn(hunk []prompt.Row) []usedName {
 	const fewNames, keptShare, leastShare = 12, 0.7, 0.5
 	var refs []outline.Reference
 	index, sides := map[string]int{}, map[string]map[bool]bool{}
 	for _, r := range hunk {
 		from := e.sideOf(r)
-		if r.resumed || !from.isCode(r.number) || len(from.lines[r.number-1]) > longLine {
+		if r.Resumed || !from.isCode(r.Number) || len(from.lines[r.Number-1]) > longLine {
 			continue
 		}
-		for ref := range outline.References(from.outline().Code[r.number-1]) {
+		for ref := range outline.References(from.outline().Code[r.Number-1]) {
 			if len(ref.Name) < minName {
 				continue
 			}
@@ -73,7 +74,7 @@ func (e *edit) namesIn(hunk []row) []usedName {
 			} else if first := refs[at]; !first.Call && (ref.Call || ref.Member && !first.Member) {
 				refs[at] = ref
 			}
-			sides[ref.Name][r.removed] = true
+			sides[ref.Name][r.Kind == prompt.Removed] = true
 		}
 	}
 	share := max(leastShare, math.Sqrt(fewNames/float64(max(fewNames, len(refs)))))
@@ -90,8 +91,8 @@ func (e *edit) namesIn(hunk []row) []usedName {
 func (p *piece) keys() []string {
 	var keys []string
 	for _, r := range p.rows {
-		if p.sideOf(r).isCode(r.number) {
-			for key := range outline.Keys(r.text) {
+		if p.sideOf(r).isCode(r.Number) {
+			for key := range outline.Keys(r.Text) {
 				if !slices.Contains(keys, key) && len(keys) < maxFollowed/4 {
 					keys = append(keys, key)
 				}
@@ -117,20 +118,25 @@ func (p *piece) changedDeclarations() []changedDeclaration {
 	var found []changedDeclaration
 	type key struct{ owner, name string }
 	index := map[key]int{}
+	for _, unit := range p.own {
+		if len(p.rows) == 0 && len(unit.Name) >= minName {
+			found = append(found, changedDeclaration{outline.Declaration{Name: unit.Name, Kind: outline.Function}, inHeading})
+		}
+	}
 	for _, r := range p.rows {
 		from := p.sideOf(r)
-		if !from.isCode(r.number) {
+		if !from.isCode(r.Number) {
 			continue
 		}
-		around := from.outline().Around(r.number)
+		around := from.outline().Around(r.Number)
 		for i, d := range around {
 			weight := float64(inBody)
 			switch {
 			case len(d.Name) < minName:
 				continue
-			case r.removed && d.Line == r.number:
+			case r.Kind == prompt.Removed && d.Line == r.Number:
 				weight = inHeading
-			case !r.removed && p.added[d.Line]:
+			case r.Kind == prompt.Added && p.added[d.Line]:
 				weight = isNew
 			case d.Kind == outline.Type && i < len(around)-1:
 				weight = isNew // A member changed, and its own users come first.

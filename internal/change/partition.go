@@ -53,7 +53,7 @@ func byPlace(a, b *piece) int { return cmp.Or(cmp.Compare(a.path, b.path), a.ind
 func addressOf(p *piece) string {
 	const digitsPerName = 8
 	var bits strings.Builder
-	for _, name := range append(strings.Split(p.path, "/"), "/"+strconv.Itoa(p.index)) {
+	for _, name := range append(strings.Split(p.path, "/"), "/"+strconv.Itoa(p.index)+string(p.change.Kind)) {
 		number, _ := strconv.ParseUint("1"+text.DigestOf(name)[:digitsPerName], 16, 64) // A digest is hexadecimal.
 		bits.WriteString(strconv.FormatUint(number, 2)[1:])
 	}

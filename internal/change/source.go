@@ -1,8 +1,6 @@
 package change
 
 import (
-	"cmp"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -10,12 +8,12 @@ import (
 
 	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/outline"
-	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/internal/prompt"
 	"github.com/clawrun/clawrun/internal/text"
 )
 
 const (
-	// maxOutlinedBytes is the size beyond which a file is plain lines, and lends no context.
+	// maxOutlinedBytes is the size beyond which a file is plain lines, and is not shown as context.
 	maxOutlinedBytes = 2 << 20
 	// maxKeptLine is where an unchanged line is clipped.
 	maxKeptLine = 400
@@ -27,13 +25,16 @@ type source struct {
 	lines    []string
 	language *outline.Language
 	isTest   bool
-	// added marks the lines that the change adds. It is nil if the file is not part of the change.
+	// added marks the added lines that are asked about. It is nil if nothing in the file is.
 	added map[int]bool
 	// hidden marks lines that are never shown.
 	hidden map[int]bool
 
 	outline  func() *outline.File
 	headings func() []int
+	// code is the lines without their comments. A file of prose has none.
+	code   func() []string
+	blocks func() []block
 	// sites lists, for each name, where the code uses or declares it.
 	sites func() map[string][]site
 	// mentioned remembers the answers of mentions, which only Split calls.
@@ -55,6 +56,8 @@ func newSource(file string, lines []string) *source {
 		}
 		return outline.Parse(file, lines)
 	})
+	s.code = sync.OnceValue(func() []string { return CodeOf(file, lines) })
+	s.blocks = sync.OnceValue(s.divide)
 	s.sites = sync.OnceValue(func() map[string][]site {
 		sites := map[string][]site{}
 		for i, code := range s.outline().Code {
@@ -76,8 +79,8 @@ func sizeOf(lines []string) int {
 }
 
 // kept returns a line as context shows it.
-func (s *source) kept(number int) string {
-	return text.Visible(text.Clip(s.lines[number-1], maxKeptLine))
+func (s *source) kept(number int) prompt.Row {
+	return prompt.KeptRow(number, text.Clip(s.lines[number-1], maxKeptLine))
 }
 
 // mentions looks in comments and strings too, since an import names its file in a string.
@@ -127,82 +130,4 @@ func moduleOf(file string) string {
 		return path.Base(path.Dir(file))
 	}
 	return stem
-}
-
-// library reads each file once.
-type library struct {
-	tree    tree
-	diff    *repo.Diff
-	hide    func(string) bool
-	sources map[string]*source
-	// heldBefore counts the changed files in which a word stood before the change.
-	heldBefore map[word]int
-}
-
-// word is a name in one language or, with none, in any.
-type word struct {
-	language *outline.Language
-	name     string
-}
-
-func (l *library) countWords(file string, old []string) {
-	language := outline.LanguageOf(file)
-	if language == nil || mapper.LooksForeign(file) || sizeOf(old) > maxOutlinedBytes {
-		return
-	}
-	seen := map[string]bool{}
-	for _, line := range old {
-		for name := range strings.FieldsFuncSeq(line, outline.NotInName) {
-			if !seen[name] {
-				seen[name] = true
-				l.heldBefore[word{language, name}]++
-				l.heldBefore[word{nil, name}]++
-			}
-		}
-	}
-}
-
-func newLibrary(from tree, diff *repo.Diff, hide func(string) bool) *library {
-	return &library{tree: from, diff: diff, hide: hide, sources: map[string]*source{}, heldBefore: map[word]int{}}
-}
-
-// lends reports whether a file may be shown as context, as far as its name tells.
-func (l *library) lends(file string) bool {
-	change, _ := l.diff.Change(file)
-	return l.tree.has(file) && !isSecret(repo.Change{Path: file, OldPath: change.OldPath}) && !mapper.LooksForeign(file) && (l.hide == nil || !l.hide(file))
-}
-
-// context returns a file that lends, or nil if it cannot be read: context is a help, not a promise.
-func (l *library) context(file string) *source {
-	s, known := l.sources[file]
-	if known {
-		return s
-	}
-	if content, err := l.tree.read(file); err == nil && len(content) <= maxOutlinedBytes && !mapper.IsBinary(content) {
-		s = newSource(file, text.Lines(content))
-		if change, changed := l.diff.Change(file); changed {
-			s.markAdded(change.Hunks)
-		}
-	}
-	l.sources[file] = s
-	return s
-}
-
-func (s *source) markAdded(hunks []repo.Hunk) {
-	s.added = map[int]bool{}
-	for _, hunk := range hunks {
-		for i := range hunk.Count {
-			s.added[hunk.Start+i] = true
-		}
-	}
-}
-
-// forgetUnchanged frees the files that no group has a use for.
-func (l *library) forgetUnchanged() {
-	maps.DeleteFunc(l.sources, func(_ string, s *source) bool { return s == nil || s.added == nil })
-}
-
-// isSecret also holds for a file that had a secret's name before the change.
-func isSecret(change repo.Change) bool {
-	return mapper.LikelySecret(change.Path) || mapper.LikelySecret(cmp.Or(change.OldPath, change.Path))
 }

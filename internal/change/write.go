@@ -17,48 +17,39 @@ func (p *page) files() []*source {
 }
 
 func (p *page) header(file *source) string {
+	_, changed := p.diff.Change(file.path)
 	switch own := p.pieces[file]; {
 	case own != nil:
 		return own.header(own.partial)
 	case p.isForeign(file):
 		return prompt.ContextHeader(file.path)
+	case changed:
+		return prompt.FileHeader(file.path, "its change is reviewed apart")
 	default:
 		return prompt.FileHeader(file.path, "unchanged")
 	}
 }
 
-func (p *page) prefix(file *source, number int) string {
+func (p *page) row(file *source, number int) prompt.Row {
+	row := file.kept(number)
 	if p.isForeign(file) {
-		return prompt.ContextPrefix
+		row.Kind = prompt.Quoted
 	}
-	return prompt.KeptPrefix(number)
+	return row
 }
 
 func (p *page) String() string {
 	var out strings.Builder
 	for _, file := range p.files() {
-		out.WriteString(p.header(file))
-		var rows []row
+		var changed, kept []prompt.Row
 		if own := p.pieces[file]; own != nil {
-			rows = own.rows
+			changed = own.rows
 		}
-		next := 0
-		write := func(at, after int, prefix, text string) {
-			if next > 0 && at > next {
-				out.WriteString(prompt.Elision)
-			}
-			out.WriteString(prefix + text + "\n")
-			next = after
+		for _, number := range slices.Sorted(maps.Keys(p.shown[file])) {
+			kept = append(kept, p.row(file, number))
 		}
-		for kept := slices.Sorted(maps.Keys(p.shown[file])); len(kept)+len(rows) > 0; {
-			if len(rows) > 0 && (len(kept) == 0 || rows[0].at <= kept[0]) {
-				write(rows[0].at, rows[0].after(), rows[0].prefix(), rows[0].text)
-				rows = rows[1:]
-			} else {
-				write(kept[0], kept[0]+1, p.prefix(file, kept[0]), file.kept(kept[0]))
-				kept = kept[1:]
-			}
-		}
+		out.WriteString(p.header(file))
+		prompt.WriteRows(&out, prompt.Interleave(changed, kept))
 	}
 	return out.String()
 }

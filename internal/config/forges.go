@@ -1,5 +1,10 @@
 package config
 
+import (
+	"strconv"
+	"strings"
+)
+
 // GitLab holds the token and the variables that GitLab CI sets.
 type GitLab struct {
 	Token  Secret `env:"GITLAB_TOKEN" format:"token"`
@@ -36,4 +41,14 @@ type PullRequests struct {
 	// CommandsPerHour is the limit for one pull request. Zero turns commands off.
 	CommandsPerHour  int  `env:"CLAWPATCH_COMMANDS_PER_HOUR" envDefault:"30" min:"0"`
 	AuthorMayDismiss bool `env:"CLAWPATCH_AUTHOR_MAY_DISMISS" envDefault:"true"`
+}
+
+// PullRequestOfJob returns the number of the pull request that a CI job's variables name, or 0.
+func (s *Settings) PullRequestOfJob() int {
+	given := s.GitLab.MergeRequest
+	if rest, isPull := strings.CutPrefix(s.GitHub.Ref, "refs/pull/"); isPull {
+		given, _, _ = strings.Cut(rest, "/")
+	}
+	number, _ := strconv.Atoi(given) // Publishing is what refuses a bad one.
+	return max(0, number)
 }

@@ -10,10 +10,13 @@ import (
 
 // Cause returns the changed line that a finding is best shown on, or nil if its first evidence is on one.
 // The reviewer's own evidence comes before any guess: a changed line right beside it, or else one that uses its words.
-func (c *Change) Cause(reported *Reported) *state.Evidence {
-	finding := &reported.Finding
+func (r *Round) Cause(c *Candidate) *state.Evidence {
+	finding, asked := &c.Finding, r.Diff.Paths()
+	if c.From != nil && len(c.From.Paths) > 0 {
+		asked = c.From.Paths
+	}
 	for i, piece := range finding.Evidence {
-		change, changed := c.Diff.Change(piece.Path)
+		change, changed := r.Diff.Change(piece.Path)
 		start, end := int(piece.StartLine), int(max(piece.StartLine, piece.EndLine))
 		if changed && change.Kind != repo.Deleted && start > 0 && touches(change, start, end) {
 			if i == 0 {
@@ -22,22 +25,22 @@ func (c *Change) Cause(reported *Reported) *state.Evidence {
 			return &piece
 		}
 	}
-	if beside := c.changedLineBeside(finding); beside != nil {
+	if beside := r.changedLineBeside(finding); beside != nil {
 		return beside
 	}
-	return c.changedLineLike(finding, reported.From.Changed)
+	return r.changedLineLike(finding, asked)
 }
 
 // changedLineBeside returns the nearest changed line that a diff shows together with a finding's first evidence, or nil.
-func (c *Change) changedLineBeside(finding *state.Finding) (beside *state.Evidence) {
+func (r *Round) changedLineBeside(finding *state.Finding) (beside *state.Evidence) {
 	const contextLines = 3
 	if len(finding.Evidence) == 0 || finding.Evidence[0].StartLine <= 0 {
 		return nil
 	}
 	own := finding.Evidence[0]
 	start, end := int(own.StartLine), int(max(own.StartLine, own.EndLine))
-	change, _ := c.Diff.Change(own.Path)
-	nearest, lines := contextLines+1, len(c.Known.View.Content(own.Path).Lines)
+	change, _ := r.Diff.Change(own.Path)
+	nearest, lines := contextLines+1, len(r.head.Content(own.Path).Lines)
 	for _, hunk := range change.Hunks {
 		number := max(hunk.Start, min(start, hunk.Start+hunk.Count-1))
 		if distance := max(0, start-number, number-end); distance < nearest && 0 < number && number <= lines {
@@ -49,7 +52,7 @@ func (c *Change) changedLineBeside(finding *state.Finding) (beside *state.Eviden
 
 // changedLineLike returns the changed line of these files that shares the most telling words with a finding, or nil.
 // A word counts by its length, and for less the more changed lines have it, so that a keyword does not outweigh a name.
-func (c *Change) changedLineLike(finding *state.Finding, paths []string) (best *state.Evidence) {
+func (r *Round) changedLineLike(finding *state.Finding, paths []string) (best *state.Evidence) {
 	said := finding.Title + " " + finding.Reasoning
 	for _, piece := range finding.Evidence {
 		said += " " + string(piece.Quote)
@@ -65,8 +68,8 @@ func (c *Change) changedLineLike(finding *state.Finding, paths []string) (best *
 	var candidates []candidate
 	uses := map[string]int{}
 	for _, path := range paths {
-		change, _ := c.Diff.Change(path)
-		lines := c.Known.View.Content(path).Lines
+		change, _ := r.Diff.Change(path)
+		lines := r.head.Content(path).Lines
 		for _, hunk := range change.Hunks {
 			for number := hunk.Start; number < hunk.Start+max(1, hunk.Count) && 0 < number && number <= len(lines); number++ {
 				line := lines[number-1]

@@ -17,10 +17,14 @@ func Decide(f *state.Finding, tree anchor.Tree, decision state.Decision) {
 	if place, holds := anchor.NewIndex(tree, []state.Finding{*f}).Locate(*f); holds && place.File != "" {
 		decision.File = place.File
 	}
-	if f.FixedIn = ""; decision.Status == state.FindingFixed {
+	f.FixedIn = ""
+	if decision.Status == state.FindingFixed {
 		f.FixedIn = decision.File
 	}
 	f.Status, f.History = decision.Status, append(f.History, decision)
+	if isUpheld(f, decision.File) && IsRefuted(f) {
+		f.Verification = nil
+	}
 }
 
 // StandingTriage returns a person's last decision on a finding, or nil. Their "fixed" ends when it is reopened.

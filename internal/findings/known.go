@@ -1,5 +1,3 @@
-// Package findings decides what reported findings amount to: which are the same, which are
-// kept, what people's decisions cover, and the verdict. It runs no program and touches no store.
 package findings
 
 import (
@@ -12,26 +10,21 @@ import (
 	"github.com/clawrun/clawrun/state"
 )
 
-// Known is the stored findings as one checkout sees them.
+// Known is stored findings as one version sees them. It is safe for concurrent use.
 type Known struct {
-	View  *View
+	Version *Version
+	// Index holds those whose change is present here, so that no report is taken for another branch's finding.
 	Index *anchor.Index
-	// Forged holds the ids of records that the change under review wrote itself.
-	Forged map[string]bool
 
 	mu   sync.Mutex
 	byID map[string]*state.Finding
 }
 
-// NewKnown relates stored findings to a tree.
-func NewKnown(view *View, records []state.Finding) *Known {
-	known := &Known{View: view, Index: anchor.NewIndex(view.Tree, records), Forged: map[string]bool{}, byID: make(map[string]*state.Finding, len(records))}
-	if view.History != nil {
-		known.Index.Follow = view.History.Follow
-	}
-	for i := range records {
-		known.byID[records[i].ID] = &records[i]
-	}
+// NewKnown relates stored findings to a version. They must have passed [Convert].
+func NewKnown(version *Version, records ...state.Finding) *Known {
+	known := &Known{Version: version, Index: anchor.NewIndex(version.Files, nil), byID: make(map[string]*state.Finding, len(records))}
+	known.Index.Reserve(known.Has)
+	known.Add(records...)
 	return known
 }
 
@@ -43,6 +36,12 @@ func (k *Known) Get(id string) (*state.Finding, bool) {
 	return finding, found
 }
 
+// Has reports whether a finding was added.
+func (k *Known) Has(id string) bool {
+	_, found := k.Get(id)
+	return found
+}
+
 // All returns the findings in the order of their ids.
 func (k *Known) All() []*state.Finding {
 	k.mu.Lock()
@@ -50,45 +49,61 @@ func (k *Known) All() []*state.Finding {
 	return slices.SortedFunc(maps.Values(k.byID), func(a, b *state.Finding) int { return strings.Compare(a.ID, b.ID) })
 }
 
-// Add inserts findings, or replaces those with the same id.
+// Add inserts findings, or replaces those with the same id. It keeps the list.
 func (k *Known) Add(findings ...state.Finding) {
-	k.Index.Add(findings...)
+	for i := range findings {
+		if k.Version.causes != nil || !k.Version.IsOfAnotherBranch(&findings[i]) {
+			k.Index.Add(findings[i])
+		}
+	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	for _, finding := range findings {
-		k.byID[finding.ID] = &finding
+	for i := range findings {
+		k.byID[findings[i].ID] = &findings[i]
 	}
 }
 
-// trusted returns a stored finding, unless the change under review wrote it.
-func (k *Known) trusted(id string) (*state.Finding, bool) {
-	stored, found := k.Get(id)
-	return stored, found && !k.Forged[id]
-}
-
-// Current returns a finding as it stands in this checkout. It does not hold here
+// Current returns a finding as it stands in this version. It does not hold here
 // if the code that it cites is missing, or the change that brought it.
 func (k *Known) Current(stored *state.Finding) (finding state.Finding, holds bool) {
 	finding = *stored
-	sighting := k.View.Sighting(stored)
+	sighting := k.Version.Sighting(stored)
 	var place anchor.Place
 	if sighting != nil || len(stored.Sightings) == 0 {
 		place, holds = k.Index.Locate(finding)
 	}
 	// A finding about a file that a change deleted, or made a link, cites no code. It holds where the change does.
-	holds = holds || sighting != nil && sighting.Change && stored.Anchor == nil && !k.View.Tree.Has(CitedPath(stored))
+	holds = holds || sighting != nil && sighting.Change && stored.Anchor == nil && !k.Version.Files.Has(CitedPath(stored))
 	if holds {
 		finding = anchor.Current(finding, place)
 	}
 	if sighting != nil && slices.ContainsFunc(stored.Sightings, func(s state.Grounds) bool { return s.Change }) {
 		finding.Severity = sighting.Severity // Another branch may have reported it since.
 	}
-	if check := finding.Verification; check != nil && holds && (check.File != place.File || check.Tree != "" && !k.View.isTree(check.Tree)) {
+	if check := finding.Verification; check != nil && (isUpheld(stored, place.File) || holds && !k.Version.bearsOut(check, place.File)) {
 		finding.Verification = nil
 	}
-	finding.Status, _ = k.View.statusOf(stored, claim{severity: finding.Severity, file: place.File, sighting: sighting})
-	if k.Forged[finding.ID] {
-		finding.Status, finding.Verification = state.FindingOpen, nil
-	}
+	finding.Status, _ = k.Version.statusOf(stored, claim{severity: finding.Severity, file: place.File, sighting: sighting})
 	return finding, holds
+}
+
+// Overall returns a finding as it stands for a whole repository whose main branch this version is. One of a change
+// that has not merged stands as that change left it, and one whose code is gone counts as fixed.
+func (k *Known) Overall(stored *state.Finding) state.Finding {
+	finding, holds := k.Current(stored)
+	hasMerged := slices.ContainsFunc(stored.Sightings, func(s state.Grounds) bool { return k.Version.Past.Has(s.Commit) })
+	switch {
+	case holds:
+	case k.Version.IsOfAnotherBranch(stored) && !hasMerged:
+		return *stored
+	case finding.Status.Unresolved():
+		finding.Status = state.FindingFixed
+	}
+	return finding
+}
+
+// bearsOut reports whether a second pass still speaks of this version. One that was made
+// in a change is that change's to end, and goes with the change where it merges.
+func (v *Version) bearsOut(check *state.Verification, file string) bool {
+	return check.Basis != "" || check.File == file && (check.Tree == "" || v.isTree(check.Tree))
 }

@@ -2,6 +2,7 @@ package findings
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/clawrun/clawrun/state"
 )
@@ -9,24 +10,33 @@ import (
 // MayGate reports whether a severity, which may be unknown, can be at or above a threshold.
 func MayGate(severity, failOn state.Severity) bool { return severity.Rank() <= failOn.Rank() }
 
-// WorstFirst orders findings by severity and then by confidence.
-func WorstFirst(a, b Reported) int {
+// WorstFirst orders candidates by severity and then by confidence.
+func WorstFirst(a, b Candidate) int {
 	x, y := &a.Finding, &b.Finding
 	return cmp.Or(cmp.Compare(x.Severity.Rank(), y.Severity.Rank()), cmp.Compare(x.Confidence.Rank(), y.Confidence.Rank()))
 }
 
-// Limit keeps the first findings of a feature, and every one that gates. New and existing ones each
+// Limit cuts all but the first candidates of each feature, and none that gates. New and existing ones each
 // have an allowance, and what is resolved or refuted takes none, so that neither crowds out a new defect.
-func Limit(all []Reported, allowance int, failOn state.Severity) (kept, cut []Reported) {
-	taken := map[bool]int{}
-	for _, reported := range all {
-		if NeedsAttention(&reported.Finding) {
-			if taken[reported.Existing]++; taken[reported.Existing] > allowance && !reported.Gates(failOn) {
-				cut = append(cut, reported)
-				continue
-			}
-		}
-		kept = append(kept, reported)
+func Limit(all []Candidate, allowance int, failOn state.Severity) {
+	type share struct {
+		feature  string
+		existing bool
 	}
-	return kept, cut
+	taken := map[share]int{}
+	for i := range all {
+		c := &all[i]
+		if c.Dropped != "" && !c.IsCut {
+			continue
+		}
+		c.Dropped, c.IsCut = "", false
+		own := share{c.Finding.FeatureID, c.Existing}
+		if NeedsAttention(&c.Finding) {
+			taken[own]++
+			c.IsCut = taken[own] > allowance && !c.Gates(failOn)
+		}
+		if c.IsCut {
+			c.Dropped = fmt.Sprintf("beyond the worst %d of this feature (review.maxFindingsPerFeature)", allowance)
+		}
+	}
 }

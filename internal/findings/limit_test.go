@@ -1,7 +1,6 @@
 package findings
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/clawrun/clawrun/state"
@@ -9,18 +8,11 @@ import (
 
 func TestLimit(t *testing.T) {
 	// Each letter is a finding: high, low, existing and high, or dismissed.
-	kinds := map[rune]Reported{
+	kinds := map[rune]Candidate{
 		'h': {Finding: state.Finding{Title: "h", Severity: state.SeverityHigh, Status: state.FindingOpen}},
 		'l': {Finding: state.Finding{Title: "l", Severity: state.SeverityLow, Status: state.FindingOpen}},
 		'e': {Finding: state.Finding{Title: "e", Severity: state.SeverityHigh, Status: state.FindingOpen}, Existing: true},
 		'd': {Finding: state.Finding{Title: "d", Severity: state.SeverityHigh, Status: state.FindingWontFix}},
-	}
-	letters := func(all []Reported) string {
-		var out strings.Builder
-		for _, reported := range all {
-			out.WriteString(reported.Finding.Title)
-		}
-		return out.String()
 	}
 	for name, test := range map[string]struct{ all, kept, cut string }{
 		"within the allowance":               {"hl", "hl", ""},
@@ -29,12 +21,17 @@ func TestLimit(t *testing.T) {
 		"existing findings have their own":   {"eeell", "eell", "e"},
 		"dismissed findings take none of it": {"dddll", "dddll", ""},
 	} {
-		var all []Reported
+		var all []Candidate
 		for _, letter := range test.all {
 			all = append(all, kinds[letter])
 		}
-		if kept, cut := Limit(all, 2, state.SeverityHigh); letters(kept) != test.kept || letters(cut) != test.cut {
-			t.Errorf("%s: kept %q and cut %q, want %q and %q", name, letters(kept), letters(cut), test.kept, test.cut)
+		Limit(all, 2, state.SeverityHigh)
+		byIsCut := map[bool]string{}
+		for _, c := range all {
+			byIsCut[c.IsCut] += c.Finding.Title
+		}
+		if kept, cut := byIsCut[false], byIsCut[true]; kept != test.kept || cut != test.cut {
+			t.Errorf("%s: kept %q and cut %q, want %q and %q", name, kept, cut, test.kept, test.cut)
 		}
 	}
 }

@@ -25,10 +25,9 @@ func TestMerge(t *testing.T) {
 		"old in the eyes of both":          {at(1, state.SeverityHigh, true), at(1, state.SeverityHigh, true), []string{"high [a b] true"}},
 		"old in the eyes of one":           {at(1, state.SeverityHigh, true), at(1, state.SeverityLow, false), []string{"high [a b] false"}},
 	} {
-		known := NewKnown(tree{"f": "total/count other more sum/size"}.view(), nil)
 		var got []string
-		for _, merged := range known.merge([]Report{
-			{Lane: "a", ByModel: true, Findings: []answer.Finding{test.first}}, {Lane: "b", ByModel: true, Findings: []answer.Finding{test.second}},
+		for _, merged := range roundOf(&Record{}, tree{"f": "total/count other more sum/size"}, tree{"f": "total/count other more sum/size", "g": "x"}).Judge([]Report{
+			{Lane: "a", Reviewer: "m", Findings: []answer.Finding{test.first}}, {Lane: "b", Reviewer: "m", Findings: []answer.Finding{test.second}},
 		}, nil) {
 			got = append(got, fmt.Sprint(merged.Finding.Severity, " ", slices.Sorted(slices.Values(merged.Finding.Lanes)), " ", merged.Existing))
 		}

@@ -1,46 +1,177 @@
 package findings
 
 import (
-	"github.com/clawrun/clawrun/internal/answer"
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/clawrun/clawrun/internal/change"
 	"github.com/clawrun/clawrun/state"
 )
 
-// BuiltinLane is the lane of the built-in checks.
-const BuiltinLane = "builtin"
+// Unnamed stands for the name of a change that has none. It has no record, so each of its reviews is a first one.
+const Unnamed = "(unnamed)"
 
-// NeedsAttention reports whether a finding is unresolved and no second pass refuted it.
-func NeedsAttention(finding *state.Finding) bool {
-	return finding.Status.Unresolved() && !IsRefuted(finding)
+// PullRequestName is the name of the change that a pull request is.
+func PullRequestName(number int) string { return "#" + strconv.Itoa(number) }
+
+// BranchName is the name of the change that a branch is, compared with a base.
+func BranchName(base, branch string) string { return base + "..." + branch }
+
+const (
+	maxRounds = 500
+	// recentRounds is for how many rounds a reading is kept after the change has lost its units, in case they come back.
+	recentRounds = 12
+)
+
+// Record is all that is known of one change. It is a set of facts, so copies merge by union.
+type Record struct {
+	SchemaVersion int    `json:"schemaVersion"`
+	Name          string `json:"name"`
+	// Rounds and Readings are oldest first, and Findings in the order of their ids.
+	Rounds   []RoundFacts    `json:"rounds"`
+	Readings []Reading       `json:"readings"`
+	Findings []state.Finding `json:"findings"`
+	// Last is the code of the last complete round, or nil.
+	Last *LastRound `json:"last,omitempty"`
+	// WasDamaged is set if the stored record could not be read, so that the stored findings must stand in for it.
+	WasDamaged bool `json:"-"`
 }
 
-// IsRefuted reports whether a second pass rejected a finding.
-func IsRefuted(finding *state.Finding) bool {
-	return finding.Verification != nil && finding.Verification.Outcome == state.Refuted
+// RoundFacts says what one review of a change was about, and what it cost.
+type RoundFacts struct {
+	At   state.Timestamp `json:"at"`
+	Head string          `json:"head"`
+	Base string          `json:"base"`
+	// State is a digest of the change's code. It is set only if all of that was read.
+	State string `json:"state,omitempty"`
+	// Summary is what the reviewer said that the change does.
+	Summary      string      `json:"summary,omitempty"`
+	Reviewer     string      `json:"reviewer,omitempty"`
+	Usage        state.Usage `json:"usage"`
+	Milliseconds int64       `json:"ms"`
 }
 
-// CitedPath is the file that a finding is about.
-func CitedPath(finding *state.Finding) string {
-	if len(finding.Evidence) == 0 {
-		return ""
+// LastRound lists the units of code that a round had.
+type LastRound struct {
+	At    state.Timestamp `json:"at"`
+	Head  string          `json:"head"`
+	Units []*change.Unit  `json:"units"`
+}
+
+// NextTime returns the time of a round that starts now. It follows the last one's, whatever the clock of that host said.
+func (r *Record) NextTime() state.Timestamp {
+	now := state.Now()
+	if len(r.Rounds) > 0 {
+		if last, known := r.Rounds[len(r.Rounds)-1].At.Time(); known && now <= r.Rounds[len(r.Rounds)-1].At {
+			return state.TimestampOf(last.Add(time.Millisecond))
+		}
 	}
-	return finding.Evidence[0].Path
+	return now
 }
 
-// RecordOf is a reviewer's report as a new, open finding.
-func RecordOf(f answer.Finding) state.Finding {
-	return state.Finding{
-		Title: f.Title, Category: f.Category, Severity: f.Severity, Confidence: f.Confidence, Evidence: f.Evidence,
-		Reasoning: f.Reasoning, Reproduction: f.Reproduction, Recommendation: f.Recommendation,
-		TestAnalysis: f.TestAnalysis, SuggestedTest: f.SuggestedTest, MinimumFixScope: f.MinimumFixScope,
-		Status: state.FindingOpen,
+// Merge adds the facts of another copy, which may be nil.
+func (r *Record) Merge(other *Record) {
+	if other == nil {
+		return
+	}
+	r.Rounds = union(r.Rounds, other.Rounds, func(a, b RoundFacts) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Head, b.Head)) })
+	r.Readings = union(r.Readings, other.Readings, func(a, b Reading) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.ID, b.ID)) })
+	if other.Last != nil && (r.Last == nil || r.Last.At < other.Last.At) {
+		r.Last = other.Last
+	}
+	for _, finding := range other.Findings {
+		r.MergeFinding(finding)
 	}
 }
 
-// ClaimOf is a finding as its reviewer worded it.
-func ClaimOf(f *state.Finding) answer.Finding {
-	return answer.Finding{
-		Title: f.Title, Category: f.Category, Severity: f.Severity, Confidence: f.Confidence, Evidence: f.Evidence,
-		Reasoning: f.Reasoning, Reproduction: f.Reproduction, Recommendation: f.Recommendation,
-		TestAnalysis: f.TestAnalysis, SuggestedTest: f.SuggestedTest, MinimumFixScope: f.MinimumFixScope,
+// union returns the elements of both lists in order. Of two that are equal, it keeps that of the first.
+func union[T any](a, b []T, compare func(a, b T) int) []T {
+	all := slices.Concat(a, b)
+	slices.SortStableFunc(all, compare)
+	return slices.CompactFunc(all, func(a, b T) bool { return compare(a, b) == 0 })
+}
+
+func (r *Record) indexOf(id string) (int, bool) {
+	return slices.BinarySearchFunc(r.Findings, id, func(f state.Finding, id string) int { return strings.Compare(f.ID, id) })
+}
+
+// Has reports whether a finding is the change's own.
+func (r *Record) Has(id string) bool {
+	_, found := r.indexOf(id)
+	return found
+}
+
+// MergeFinding adds a finding, or the facts of another copy of it. The words are those of the later copy.
+func (r *Record) MergeFinding(other state.Finding) {
+	other.Change = r.Name
+	i, found := r.indexOf(other.ID)
+	if !found {
+		r.Findings = slices.Insert(slices.Clip(r.Findings), i, other)
+		return
 	}
+	earlier, later := other, r.Findings[i]
+	if later.UpdatedAt < earlier.UpdatedAt {
+		earlier, later = later, earlier
+	}
+	sightings := later.Sightings
+	later.Sightings, later.Severity = earlier.Sightings, Worse(earlier.Severity, later.Severity)
+	later.AddSightings(sightings...)
+	later.AddDecisions(earlier.History...)
+	later.Lanes = union(earlier.Lanes, later.Lanes, strings.Compare)
+	r.Findings = slices.Clone(r.Findings)
+	r.Findings[i] = later
+}
+
+// Replace adds a finding, or puts it in place of the copy that it was made from.
+func (r *Record) Replace(finding state.Finding) {
+	if i, found := r.indexOf(finding.ID); found {
+		r.Findings[i] = finding
+	} else {
+		r.Findings = slices.Insert(r.Findings, i, finding)
+	}
+}
+
+// TakeDecisions adds what people have decided on a stored copy of one of the change's findings.
+// A finding that no round has made, such as one on uncommitted work, enters only once someone has resolved it.
+func (r *Record) TakeDecisions(stored *state.Finding) {
+	decisions := slices.DeleteFunc(slices.Clone(stored.History), func(d state.Decision) bool { return !isPersons(&d) })
+	if i, found := r.indexOf(stored.ID); found {
+		r.Findings = slices.Clone(r.Findings)
+		r.Findings[i].AddDecisions(decisions...)
+	} else if isResolvedByPerson(stored) || r.WasDamaged {
+		r.MergeFinding(*stored)
+	}
+}
+
+func isResolvedByPerson(f *state.Finding) bool {
+	return !f.Status.Unresolved() && len(f.History) > 0 && isPersons(&f.History[len(f.History)-1])
+}
+
+// Compact drops the oldest rounds, and the old readings of units that the change no longer has.
+func (r *Record) Compact(units []*change.Unit) {
+	r.Rounds = r.Rounds[max(0, len(r.Rounds)-maxRounds):]
+	if len(r.Rounds) <= recentRounds {
+		return
+	}
+	present, recent := DigestsOf(units), r.Rounds[len(r.Rounds)-recentRounds].At
+	r.Readings = slices.DeleteFunc(r.Readings, func(reading Reading) bool { return reading.At < recent && !reading.ListsAny(present) })
+}
+
+// Summary returns what the change does, in the words of the last round that read most of it.
+func (r *Record) Summary() (summary string) {
+	for _, round := range r.Rounds {
+		summary = cmp.Or(round.Summary, summary)
+	}
+	return summary
+}
+
+// BaseOf returns what a head was compared with, or "" if no round had it.
+func (r *Record) BaseOf(head string) string {
+	if i := slices.IndexFunc(r.Rounds, func(round RoundFacts) bool { return round.Head == head }); i >= 0 {
+		return r.Rounds[i].Base
+	}
+	return ""
 }

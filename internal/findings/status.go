@@ -1,12 +1,13 @@
 package findings
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/clawrun/clawrun/state"
 )
 
-// claim is what is said of a finding in one version of the checkout.
+// claim is what is said of a finding in one version.
 type claim struct {
 	severity state.Severity
 	// file is the digest of the cited file, or "" if the cited code is not there.
@@ -15,50 +16,71 @@ type claim struct {
 	sighting *state.Grounds
 }
 
-// IsDismissal reports whether a status says that a finding needs no fix.
-func IsDismissal(status state.FindingStatus) bool {
-	return status == state.FindingFalsePositive || status == state.FindingWontFix
-}
-
-// lastDecision returns the decision that gave a finding its stored status, or nil.
-func lastDecision(f *state.Finding) *state.Decision {
-	if last := len(f.History) - 1; last >= 0 && f.History[last].Status == f.Status {
-		return &f.History[last]
-	}
-	return nil
-}
-
-// statusOf returns the status that a finding has in this version, since a decision lasts only as
-// long as its grounds. If that is fixed, it also returns the decision, provided that it has grounds.
-func (v *View) statusOf(f *state.Finding, here claim) (state.FindingStatus, *state.Decision) {
-	last := lastDecision(f)
+// Convert gives a stored finding what earlier releases and clawpatch left out, so that
+// its history alone says how it stands: a decision for its status, and grounds for a dismissal.
+func Convert(f *state.Finding) {
+	last := len(f.History) - 1
 	switch {
-	case IsDismissal(f.Status):
-		if last != nil && last.Grounds != nil && !v.dismissalCovers(last, here) {
-			return state.FindingOpen, nil
-		}
-		return f.Status, nil
-	case f.Status == state.FindingFixed && (last == nil || last.Grounds == nil):
-		if isUndoneByFile(f, f.FixedIn, here) {
-			return state.FindingOpen, nil
-		}
-		return f.Status, nil
+	case last < 0 && f.Status == state.FindingOpen:
+		return
+	case last < 0 || f.History[last].Status != f.Status:
+		f.History = append(slices.Clip(f.History), state.Decision{Kind: state.DecisionTriage, Status: f.Status, CreatedAt: f.UpdatedAt})
+		last++
 	}
-	if fixed := v.standingFix(f, here); fixed != nil {
-		return state.FindingFixed, fixed
+	if d := f.History[last]; IsDismissal(d.Status) && d.Grounds == nil {
+		d.Grounds, d.File = &state.Grounds{Severity: f.Severity}, cmp.Or(d.File, citedDigest(f))
+		f.History = append(f.History[:last:last], d)
 	}
-	if f.Status == state.FindingFixed {
+}
+
+// statusOf is the one rule for a finding's status. It goes through the history, and passes over each decision
+// whose grounds are not in this version. It also returns the decision that stands, which is nil if none does.
+func (v *Version) statusOf(f *state.Finding, here claim) (state.FindingStatus, *state.Decision) {
+	var standing *state.Decision
+	// What was decided on this very tree outranks what was decided on others, unless by a person.
+	onThisTree := false
+	for i := range f.History {
+		d := &f.History[i]
+		switch {
+		case d.Kind == state.DecisionStanding && v.causes != nil:
+		case d.Kind == state.DecisionReopen && d.RunID != "" && !endsFix(d, standing):
+		case d.Grounds == nil || IsDismissal(d.Status) && d.Kind != state.DecisionStanding:
+			standing, onThisTree = d, false
+			if !v.covers(f, d, here) {
+				standing = nil
+			}
+		case v.isTree(d.Grounds.Tree):
+			standing, onThisTree = d, true
+		case !onThisTree && v.reaches(f, d, here):
+			standing = d
+		}
+	}
+	if standing == nil {
 		return state.FindingOpen, nil
 	}
-	return f.Status, nil
+	return standing.Status, standing
 }
 
-// dismissalCovers is false for a graver report on code that has changed since.
-func (v *View) dismissalCovers(dismissal *state.Decision, here claim) bool {
-	judged := dismissal.Grounds
-	return here.severity.Rank() >= judged.Severity.Rank() || v.isTree(judged.Tree) ||
-		judged.Content != "" && here.sighting != nil && here.sighting.Content == judged.Content ||
-		judged.Tree == "" && judged.Content == "" && dismissal.File == here.file
+// endsFix reports whether a run's reopening has a fix to end. One without grounds only met
+// the finding where no fix held, which says nothing of the versions in which one does.
+func endsFix(reopening, standing *state.Decision) bool {
+	return standing != nil && standing.Status == state.FindingFixed && (reopening.Grounds != nil || standing.Grounds == nil)
+}
+
+// covers reports whether a dismissal, or a decision without grounds, applies to what is claimed here.
+func (v *Version) covers(f *state.Finding, d *state.Decision, here claim) bool {
+	judged := d.Grounds
+	switch {
+	case d.Status == state.FindingFixed:
+		return !isUndoneByFile(f, f.FixedIn, here)
+	case judged == nil, f.Change != "" && (here.sighting == nil || here.sighting.Change):
+		return true // In a change, only a round ends a dismissal.
+	default:
+		// It does not cover a graver report on code that has changed since.
+		return here.severity.Rank() >= judged.Severity.Rank() || v.isTree(judged.Tree) ||
+			judged.Content != "" && here.sighting != nil && here.sighting.Content == judged.Content ||
+			judged.Tree == "" && judged.Content == "" && d.File == here.file
+	}
 }
 
 // isUndoneByFile judges a fix of which only the cited file's digest is known. It does not
@@ -67,39 +89,67 @@ func isUndoneByFile(f *state.Finding, fixedIn string, here claim) bool {
 	return fixedIn != "" && fixedIn != here.file && slices.Contains(f.SeenIn, here.file)
 }
 
-// standingFix goes through the history, and returns the decision by which the finding is fixed in
-// this version, or nil. What was decided on this very tree outranks what was decided on others.
-func (v *View) standingFix(f *state.Finding, here claim) (fixed *state.Decision) {
-	onThisTree := false
-	for i := range f.History {
-		d := &f.History[i]
-		switch {
-		case d.Grounds == nil && d.Kind == state.DecisionReopen && d.RunID != "":
-			// A run met the finding where no fix held. That says nothing of other versions.
-			continue
-		case d.Grounds == nil || IsDismissal(d.Status):
-			fixed, onThisTree = nil, false
-			continue
-		case v.isTree(d.Grounds.Tree):
-			onThisTree = true
-		case onThisTree || !v.reaches(f, d, here):
-			continue
-		}
-		if fixed = nil; d.Status == state.FindingFixed {
-			fixed = d
-		}
-	}
-	return fixed
-}
-
-// reaches reports whether a fix or a reopening that was decided on another tree holds in this one.
-func (v *View) reaches(f *state.Finding, d *state.Decision, here claim) bool {
+// reaches reports whether a decision that was made on another tree holds in this one.
+func (v *Version) reaches(f *state.Finding, d *state.Decision, here claim) bool {
+	grounds := d.Grounds
 	switch {
-	case d.Grounds.Change || len(d.Grounds.Added) > 0:
-		return v.hasChange(d.Grounds)
+	case d.Kind == state.DecisionStanding:
+		return v.Past.Has(grounds.Commit)
+	case d.Kind == state.DecisionReopen && f.Change != "" && grounds.Change:
+		return true
+	case len(grounds.Causes) > 0:
+		return !v.hasAnyCause(grounds.Causes)
+	case d.Kind == state.DecisionReview && d.Status == state.FindingOpen && len(grounds.Removed) > 0:
+		return !v.hasAll(grounds.Removed) // The reason of a dismissal stays defeated until the edit is undone.
+	case d.Kind == state.DecisionReview:
+		// In its own change a fix must be there. Once it has merged, it need only not be undone.
+		return v.count(grounds.Removed) == 0 && (v.hasAll(grounds.Added) || v.Past.Has(grounds.Commit))
+	case grounds.Change || len(grounds.Added) > 0:
+		return v.hasChange(grounds)
 	case d.Status == state.FindingFixed:
 		return !isUndoneByFile(f, d.File, here)
 	default:
-		return d.File == here.file || v.hasChange(d.Grounds)
+		return d.File == here.file || v.hasChange(grounds)
+	}
+}
+
+func (v *Version) hasAnyCause(causes []string) bool {
+	return slices.ContainsFunc(causes, func(cause string) bool { return v.causes[cause] })
+}
+
+// isUpheld reports whether a person has triaged a finding as open, which overrules a second pass:
+// in its change, or else on this content of the cited file.
+func isUpheld(f *state.Finding, file string) bool {
+	person := StandingTriage(f)
+	return person != nil && person.Status == state.FindingOpen && (f.Change != "" || person.File == file)
+}
+
+// statusOfReport returns the status that a stored finding has once it is reported again in this version.
+// here.sighting names the content that was read. A reviewer's report outweighs a fix, except for someone's word
+// on the very content that they judged. overruled is then the fix.
+func (v *Version) statusOfReport(stored *state.Finding, here claim) (status state.FindingStatus, overruled *state.Decision) {
+	status, fix := v.statusOf(stored, here)
+	switch {
+	case status != state.FindingFixed:
+		return status, nil
+	case fix.Grounds == nil && (stored.FixedIn == here.file || here.file == ""):
+		return status, nil
+	case fix.Grounds != nil && isPersons(fix) && (v.isTree(fix.Grounds.Tree) || here.sighting.Content != "" && fix.File == here.file):
+		return status, nil
+	default:
+		return state.FindingOpen, fix
+	}
+}
+
+// isPersons reports whether someone made a decision, or had revalidate make it.
+func isPersons(d *state.Decision) bool {
+	return d.Kind == state.DecisionTriage || d.Kind == state.DecisionRevalidate && (d.Grounds == nil || !d.Grounds.Change)
+}
+
+// reopening is the decision that a run makes when it reports a finding that is stored as fixed. grounds may be nil.
+func reopening(runID string, grounds *state.Grounds) state.Decision {
+	return state.Decision{
+		RunID: state.OptionalString(runID), Kind: state.DecisionReopen, Status: state.FindingOpen, CreatedAt: state.Now(), Grounds: grounds,
+		Reasoning: "Reported again on other content than the one that was judged fixed.",
 	}
 }

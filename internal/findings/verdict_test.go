@@ -19,28 +19,25 @@ func TestVerdict(t *testing.T) {
 	existing := finding(state.SeverityCritical, state.FindingOpen, "")
 	existing[0].Existing = true
 	tests := map[string]struct {
-		gate Gate
-		want state.Verdict
+		report report.Report
+		want   state.Verdict
 	}{
-		"nothing":          {Gate{}, state.VerdictPass},
-		"at the threshold": {Gate{Items: finding(state.SeverityHigh, state.FindingOpen, "")}, state.VerdictFail},
-		"uncertain":        {Gate{Items: finding(state.SeverityCritical, state.FindingUncertain, "")}, state.VerdictFail},
-		"unverified":       {Gate{Items: finding(state.SeverityHigh, state.FindingOpen, state.Unverified)}, state.VerdictFail},
-		"lesser":           {Gate{Items: finding(state.SeverityMedium, state.FindingOpen, "")}, state.VerdictWarn},
-		"triaged":          {Gate{Items: finding(state.SeverityHigh, state.FindingWontFix, "")}, state.VerdictPass},
-		"refuted":          {Gate{Items: finding(state.SeverityHigh, state.FindingOpen, state.Refuted)}, state.VerdictPass},
-		"existing":         {Gate{Items: existing}, state.VerdictWarn},
-		"a gap":            {Gate{Coverage: &state.Coverage{}}, state.VerdictWarn},
-		"unfinished":       {Gate{Unfinished: true}, state.VerdictWarn},
-		"superseded":       {Gate{MovedTo: "abc"}, state.VerdictWarn},
-		"nobody chose":     {Gate{UnchosenBuiltin: true}, state.VerdictWarn},
+		"nothing":          {report.Report{}, state.VerdictPass},
+		"at the threshold": {report.Report{Items: finding(state.SeverityHigh, state.FindingOpen, "")}, state.VerdictFail},
+		"uncertain":        {report.Report{Items: finding(state.SeverityCritical, state.FindingUncertain, "")}, state.VerdictFail},
+		"unverified":       {report.Report{Items: finding(state.SeverityHigh, state.FindingOpen, state.Unverified)}, state.VerdictFail},
+		"lesser":           {report.Report{Items: finding(state.SeverityMedium, state.FindingOpen, "")}, state.VerdictWarn},
+		"triaged":          {report.Report{Items: finding(state.SeverityHigh, state.FindingWontFix, "")}, state.VerdictPass},
+		"refuted":          {report.Report{Items: finding(state.SeverityHigh, state.FindingOpen, state.Refuted)}, state.VerdictPass},
+		"existing":         {report.Report{Items: existing}, state.VerdictWarn},
+		"a gap":            {report.Report{Coverage: &state.Coverage{}}, state.VerdictWarn},
+		"unfinished":       {report.Report{Status: state.RunFailed}, state.VerdictWarn},
+		"superseded":       {report.Report{MovedTo: "abc"}, state.VerdictWarn},
+		"nobody chose":     {report.Report{NoReviewer: true}, state.VerdictWarn},
 	}
 	for name, test := range tests {
-		test.gate.FailOn = state.SeverityHigh
-		if test.gate.Coverage == nil {
-			test.gate.Coverage = &state.Coverage{Complete: true}
-		}
-		if got, reasons := test.gate.Verdict(); got != test.want || (len(reasons) == 0) != (got == state.VerdictPass) {
+		Judge(&test.report)
+		if got, reasons := test.report.Verdict, test.report.Reasons; got != test.want || (len(reasons) == 0) != (got == state.VerdictPass) {
 			t.Errorf("%s: got %s because %q, want %s", name, got, reasons, test.want)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/failure"
 	"github.com/clawrun/clawrun/internal/findings"
+	"github.com/clawrun/clawrun/internal/history"
 	"github.com/clawrun/clawrun/internal/patch"
 	"github.com/clawrun/clawrun/internal/scratch"
 	"github.com/clawrun/clawrun/internal/text"
@@ -73,7 +74,7 @@ func (f *fix) attempt(ctx context.Context, d *draft) error {
 // the fix becomes part of it; whatever else a command writes stays in the scratch tree.
 func (f *fix) validate(ctx context.Context, d *draft) (err error) {
 	paths := append(d.Changes.Paths(), findings.CitedPath(&f.detail.Item.Finding))
-	commands := f.session.ValidationCommands(ctx, f.checkoutMap, f.detail.Feature, paths)
+	commands := history.ValidationCommands(ctx, f.session, f.checkoutMap, f.detail.Feature, paths)
 	named := f.result.Validation
 	f.useCommands(commands)
 	f.announceCommands(named)

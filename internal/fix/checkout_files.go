@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/findings"
+	"github.com/clawrun/clawrun/internal/history"
 	"github.com/clawrun/clawrun/internal/patch"
 	"github.com/clawrun/clawrun/internal/scratch"
 	"github.com/clawrun/clawrun/internal/session"
@@ -81,7 +82,7 @@ func (c *checkoutFiles) hold(ctx context.Context, ledger *patch.Ledger, runID st
 	waiting := func(lock *state.LockStatus) {
 		c.session.Warn("waiting for another fix or undo in this checkout: " + lock.Reason)
 	}
-	lease, err := c.session.Await(ctx, waiting, func() (*state.Lease, error) { return c.session.Store.Hold(ctx, ledger.LeaseName(), runID) })
+	lease, err := c.session.Store.Await(ctx, c.session.Settings.Locks.Wait, waiting, func() (*state.Lease, error) { return c.session.Store.Hold(ctx, ledger.LeaseName(), runID) })
 	if err == nil {
 		c.recoverPatches(ctx, ledger, lease)
 	}
@@ -187,6 +188,6 @@ func (c *checkoutFiles) reopenFeature(ctx context.Context, id string) error {
 		return err
 	}
 	defer snapshot.Close()
-	c.session.RefreshFeature(ctx, snapshot, id)
+	history.New(ctx, c.session, snapshot).RefreshFeature(ctx, id)
 	return nil
 }

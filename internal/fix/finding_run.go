@@ -11,6 +11,8 @@ import (
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/failure"
 	"github.com/clawrun/clawrun/internal/provider"
+	"github.com/clawrun/clawrun/internal/reviewers"
+	"github.com/clawrun/clawrun/internal/runlog"
 	"github.com/clawrun/clawrun/internal/scratch"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
@@ -35,16 +37,16 @@ type findingRun struct {
 	calling context.Context
 }
 
-// recordRun stores a run's record around work, whose context a drain ends.
-func recordRun(ctx context.Context, s *session.Session, command string, control Control, work func(context.Context, *findingRun) error) error {
+// recordRun stores a run's record around work, whose context a drain ends. code may be nil if no answer rests on it.
+func recordRun(ctx context.Context, s *session.Session, code ask.Tree, command string, control Control, work func(context.Context, *findingRun) error) error {
 	r := &findingRun{session: s, control: control, id: state.NewRunID()}
-	r.asker = ask.New(s, ask.Options{RunID: r.id, Drain: control.Drain})
+	r.asker = reviewers.NewAsker(s, ask.Options{RunID: r.id, Tree: code, Drain: control.Drain})
 	var err error
-	if r.client, err = s.NewClient(s.Settings.Provider, nil); err != nil {
+	if r.client, err = reviewers.NewClient(s, nil); err != nil {
 		return err
 	}
 	if r.client == nil {
-		s.WarnOfUnusedKey()
+		reviewers.WarnOfUnusedKey(s)
 		return &provider.Error{
 			Provider: config.ProviderBuiltin, Kind: provider.Unavailable,
 			Message: command + " needs a model or an agent; choose one with --provider",
@@ -53,7 +55,7 @@ func recordRun(ctx context.Context, s *session.Session, command string, control 
 	if _, err := s.Store.CloseAbandonedRuns(ctx); err != nil {
 		return fmt.Errorf("close abandoned runs: %w", err)
 	}
-	r.record = s.NewRunRecord(r.id, command, control.Args)
+	r.record = runlog.NewRecord(s, r.id, command, control.Args)
 	r.record.Provider, r.record.Model = string(r.client.Name()), r.client.Model()
 	lease, err := s.Store.StartRun(ctx, r.record)
 	if err != nil {
@@ -68,14 +70,14 @@ func recordRun(ctx context.Context, s *session.Session, command string, control 
 	if err != nil {
 		errs = []error{err}
 	}
-	finishErr := s.Store.FinishRun(s.Wanted, lease, func(record *state.Run) {
-		record.Status, record.Errors, record.Usage = failure.RunStatus(errs), s.RunErrors(errs), new(r.asker.Usage())
+	finishErr := s.Store.FinishRun(s.Lifetime, lease, func(record *state.Run) {
+		record.Status, record.Errors, record.Usage = failure.RunStatus(errs), runlog.Errors(s, errs), new(r.asker.Usage())
 		record.ClaimedFeatureIDs, record.FindingIDs, record.PatchAttemptIDs = r.record.ClaimedFeatureIDs, r.record.FindingIDs, r.record.PatchAttemptIDs
 	})
 	if finishErr != nil {
 		s.Warn(fmt.Sprintf("record the end of the run: %v", finishErr))
 	} else {
-		r.asker.DropNote(s.Wanted)
+		r.asker.DropNote(s.Lifetime)
 	}
 	return err
 }
@@ -91,7 +93,7 @@ func (r *findingRun) watchDrain(ctx context.Context) (working context.Context, s
 			return
 		}
 		stopWorking(failure.ErrInterrupted)
-		r.session.GiveUp()
+		r.session.Stop()
 		r.step("stopping", "a call in flight may finish; a second signal stops now")
 		select {
 		case <-time.After(r.session.Settings.ShutdownGrace):

@@ -8,7 +8,9 @@ import (
 	"slices"
 
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/featuremap"
 	"github.com/clawrun/clawrun/internal/findings"
+	"github.com/clawrun/clawrun/internal/history"
 	"github.com/clawrun/clawrun/internal/patch"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/internal/text"
@@ -54,7 +56,7 @@ func Fix(ctx context.Context, s *session.Session, options Options) (*Result, err
 		return nil, err
 	}
 	defer f.ledger.Folder.Close()
-	err = recordRun(ctx, s, "fix", options.Control, f.work)
+	err = recordRun(ctx, s, nil, "fix", options.Control, f.work)
 	if !f.recorded {
 		return nil, err
 	}
@@ -69,8 +71,8 @@ type fix struct {
 	run         *findingRun
 	files       *checkoutFiles
 	options     Options
-	checkoutMap *session.CheckoutMap
-	detail      *session.FindingDetail
+	checkoutMap *featuremap.Map
+	detail      *history.FindingDetail
 	ledger      *patch.Ledger
 	lease       *state.Lease
 	result      Result
@@ -82,10 +84,10 @@ type fix struct {
 func (f *fix) plan(ctx context.Context) (err error) {
 	s := f.session
 	f.close()
-	if f.checkoutMap, err = s.MapCheckout(ctx, false); err != nil {
+	if f.checkoutMap, err = featuremap.OfCheckout(ctx, s, false); err != nil {
 		return err
 	}
-	if f.detail, err = s.Detail(ctx, f.checkoutMap, f.options.Finding); err != nil {
+	if f.detail, err = history.New(ctx, s, f.checkoutMap.Snapshot).Detail(ctx, f.checkoutMap, f.options.Finding); err != nil {
 		return err
 	}
 	finding := &f.detail.Item.Finding
@@ -103,7 +105,7 @@ func (f *fix) plan(ctx context.Context) (err error) {
 	case slices.Index(levels, finding.Confidence) > slices.Index(levels, s.Settings.File.Review.MinConfidenceToFix):
 		s.Warn(fmt.Sprintf("the finding's confidence is %s, which is below review.minConfidenceToFix", finding.Confidence))
 	}
-	f.useCommands(s.ValidationCommands(ctx, f.checkoutMap, f.detail.Feature, []string{path}))
+	f.useCommands(history.ValidationCommands(ctx, s, f.checkoutMap, f.detail.Feature, []string{path}))
 	f.result.Patch = state.Patch{
 		ID:         fmt.Sprintf("pat_%s_%.10s", session.Slug(finding.ID), text.DigestOf(finding.ID, state.NewRunID())),
 		FindingIDs: []string{finding.ID}, FeatureIDs: []string{finding.FeatureID}, Status: state.PatchPlanned, Plan: "Fix " + finding.Title,
@@ -176,7 +178,7 @@ func (f *fix) claim(ctx context.Context) (err error) {
 		waited = true
 		f.run.step("lock-wait", lock.Reason)
 	}
-	f.lease, err = f.session.Await(ctx, waiting, func() (*state.Lease, error) {
+	f.lease, err = f.session.Store.Await(ctx, f.session.Settings.Locks.Wait, waiting, func() (*state.Lease, error) {
 		if f.detail.Feature == nil {
 			return f.session.Store.Hold(ctx, "fix-"+text.DigestOf(finding.FeatureID), f.run.id)
 		}

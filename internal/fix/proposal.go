@@ -41,13 +41,13 @@ func (f *fix) propose(ctx context.Context, d *draft) error {
 	if inPlace {
 		request.Schema, request.Accept, seen = answer.SchemaFor[answer.FixSummary](), reply.acceptSummary, d.tree.Digest()
 	}
-	d.question = text.DigestOf(ask.KeyFor(client, request.Schema, request.Prompt).Digest, seen) + ".json"
+	d.question = text.DigestOf(ask.KeyFor(client, request.Schema, request.Prompt), seen) + ".json"
 	question := &ask.Question[proposal]{
 		Asker: f.run.asker, Client: client, Request: request,
 		Slot:   proposalSlot{shelf: f.session.Store.Shelf(patch.Proposals), name: d.question, folder: d.folder},
 		Result: func(ctx context.Context) (proposal, error) { return f.collect(ctx, d, reply) },
 	}
-	if err := question.LookUp(ctx); err != nil {
+	if err := question.FindStored(ctx); err != nil {
 		return err
 	}
 	wasStored := question.Answer != nil

@@ -5,15 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/clawrun/clawrun/internal/answer"
 	"github.com/clawrun/clawrun/internal/ask"
+	"github.com/clawrun/clawrun/internal/featuremap"
 	"github.com/clawrun/clawrun/internal/findings"
+	"github.com/clawrun/clawrun/internal/history"
 	"github.com/clawrun/clawrun/internal/prompt"
 	"github.com/clawrun/clawrun/internal/provider"
 	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/internal/reviewers"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
@@ -23,7 +25,7 @@ import (
 type RevalidateOptions struct {
 	Finding string
 	Change  session.Scope
-	Filter  session.Filter
+	Filter  history.Filter
 	Limit   int
 	Control Control
 }
@@ -40,7 +42,7 @@ type Revalidation struct {
 // Revalidate asks the provider whether findings still stand, and records each outcome.
 func Revalidate(ctx context.Context, s *session.Session, options RevalidateOptions) ([]Revalidation, error) {
 	FinishInterrupted(ctx, s)
-	m, err := s.MapCheckout(ctx, false)
+	m, err := featuremap.OfCheckout(ctx, s, false)
 	if err != nil {
 		return nil, err
 	}
@@ -50,8 +52,8 @@ func Revalidate(ctx context.Context, s *session.Session, options RevalidateOptio
 		return nil, err
 	}
 	var out []Revalidation
-	err = recordRun(ctx, s, "revalidate", options.Control, func(ctx context.Context, run *findingRun) (first error) {
-		r := &revalidator{session: s, run: run, checkoutMap: m, answers: ask.NewAnswers(s, m, false)}
+	err = recordRun(ctx, s, reviewers.NewSite(s, m), "revalidate", options.Control, func(ctx context.Context, run *findingRun) (first error) {
+		r := &revalidator{session: s, run: run, checkoutMap: m, stored: history.New(ctx, s, m.Snapshot)}
 		r.run.step("start", fmt.Sprintf("run=%s findings=%d", r.run.id, len(ids)))
 		for i, id := range ids {
 			started, place := time.Now(), fmt.Sprintf("index=%d total=%d finding=%s", i+1, len(ids), id)
@@ -88,14 +90,14 @@ func tallyOutcomes(results []Revalidation) string {
 		counts[state.FindingFixed], counts[state.FindingOpen], counts[state.FindingUncertain], counts[state.FindingFalsePositive])
 }
 
-func selectFindings(ctx context.Context, s *session.Session, m *session.CheckoutMap, options *RevalidateOptions) ([]string, error) {
+func selectFindings(ctx context.Context, s *session.Session, m *featuremap.Map, options *RevalidateOptions) ([]string, error) {
 	if options.Finding != "" {
 		if _, err := s.Store.Findings().Get(ctx, options.Finding); err != nil {
 			return nil, session.LookupError("finding", options.Finding, err)
 		}
 		return []string{options.Finding}, nil
 	}
-	matches, err := s.Matcher(ctx, options.Filter)
+	matches, err := history.Matcher(ctx, s, options.Filter)
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +114,11 @@ func selectFindings(ctx context.Context, s *session.Session, m *session.Checkout
 		}
 		inScope = touchedBy(diff, m)
 	}
-	items, err := s.Items(ctx, m.Snapshot, func(f *state.Finding, _ bool) bool {
+	stored, err := history.Load(ctx, s, m.Snapshot)
+	if err != nil {
+		return nil, err
+	}
+	items, err := stored.Items(ctx, func(f *state.Finding, _ bool) bool {
 		return (options.Filter.Status != "" || f.Status.Unresolved()) && matches(f) && inScope(f)
 	})
 	var ids []string
@@ -123,7 +129,7 @@ func selectFindings(ctx context.Context, s *session.Session, m *session.Checkout
 }
 
 // touchedBy accepts a finding if the change touches its file, or the feature that owns that.
-func touchedBy(diff *repo.Diff, m *session.CheckoutMap) func(*state.Finding) bool {
+func touchedBy(diff *repo.Diff, m *featuremap.Map) func(*state.Finding) bool {
 	paths, features := map[string]bool{}, map[string]bool{}
 	for _, change := range diff.Changes {
 		paths[change.Path], paths[cmp.Or(change.OldPath, change.Path)] = true, true
@@ -141,15 +147,15 @@ func touchedBy(diff *repo.Diff, m *session.CheckoutMap) func(*state.Finding) boo
 type revalidator struct {
 	session     *session.Session
 	run         *findingRun
-	checkoutMap *session.CheckoutMap
-	answers     *ask.Answers
+	checkoutMap *featuremap.Map
+	stored      *history.Findings
 	// checked holds the results of the operator's commands, which run at most once.
 	checked []state.CommandResult
 }
 
 // revalidate judges one finding, which place names in the progress lines.
 func (r *revalidator) revalidate(ctx context.Context, id, place string) (Revalidation, error) {
-	detail, err := r.session.Detail(ctx, r.checkoutMap, id)
+	detail, err := r.stored.Detail(ctx, r.checkoutMap, id)
 	if err != nil {
 		return Revalidation{}, err
 	}
@@ -159,15 +165,15 @@ func (r *revalidator) revalidate(ctx context.Context, id, place string) (Revalid
 		return Revalidation{Finding: id, Outcome: finding.Status, Reasoning: why, Skipped: true}, nil
 	}
 	r.run.step("ask", id)
-	out, err := r.askOpinion(ctx, detail)
+	out, err := r.askOpinion(detail)
 	if err == nil && out.Outcome == state.FindingFixed {
 		err = r.confirmFixed(ctx, detail, &out)
 	}
 	if err != nil {
 		return out, err
 	}
-	grounds := r.session.GroundsFor(ctx, r.checkoutMap.Snapshot, finding, out.Outcome)
-	_, err = r.session.Store.Findings().Update(ctx, id, func(f *state.Finding) error {
+	grounds := r.stored.GroundsFor(ctx, id, out.Outcome)
+	decided, err := r.session.Store.Findings().Update(ctx, id, func(f *state.Finding) error {
 		// A person may have decided during the call, and one who called it real is not told that it never was.
 		why := r.whyTriageStands(f, detail.Patches)
 		if person := findings.StandingTriage(f); why == "" && person != nil && out.Outcome == state.FindingFalsePositive {
@@ -183,52 +189,36 @@ func (r *revalidator) revalidate(ctx context.Context, id, place string) (Revalid
 		})
 		return nil
 	})
+	if err == nil {
+		err = history.RecordDecisions(ctx, r.session, &decided)
+	}
 	if err != nil {
 		return out, fmt.Errorf("record the outcome of %s: %w", id, err)
 	}
 	if detail.Feature != nil {
-		r.session.RefreshFeature(ctx, r.checkoutMap.Snapshot, finding.FeatureID)
+		r.stored.RefreshFeature(ctx, finding.FeatureID)
 	}
 	return out, nil
 }
 
 // askOpinion returns the provider's opinion, which is stored as it arrives.
-func (r *revalidator) askOpinion(ctx context.Context, detail *session.FindingDetail) (Revalidation, error) {
-	claim, files := findings.ClaimOf(&detail.Item.Finding), filesAbout(r.checkoutMap, detail)
-	within := func(budget int) string { return prompt.Revalidate(claim, files, budget) }
-	stored, err := ask.Shortening{
-		Prompt: within(r.session.Settings.Review.PromptBytes), Within: within,
-		Question: func(asked string) (*ask.Question[ask.Answer], error) { return r.question(ctx, asked) },
-	}.Ask(r.run.calling)
+// A fix may lie in any file, so an agent's opinion holds for this very tree and no other.
+func (r *revalidator) askOpinion(detail *history.FindingDetail) (Revalidation, error) {
+	kind := ask.Kind[answer.Revalidation]{
+		Name: "revalidate", Schema: answer.SchemaFor[answer.Revalidation](), Parse: answer.Parse[answer.Revalidation],
+		Fits: func(stored *ask.Answer) bool { return stored.Revalidation != nil },
+		Keep: func(reply answer.Revalidation) ask.Answer {
+			reply.Reasoning = text.Clip(r.session.Redact(reply.Reasoning), findings.MaxNoteBytes)
+			return ask.Answer{Revalidation: &reply}
+		},
+	}
+	claim, files, client := findings.ClaimOf(&detail.Item.Finding), filesAbout(r.checkoutMap, detail), r.run.client
+	asked, err := ask.Shortening{Budget: r.session.Settings.Review.PromptBytes, Within: func(budget int) *ask.Question[ask.Answer] {
+		return kind.Question(r.run.asker, client, prompt.Plain(prompt.Revalidate(claim, files, ask.ExplanationKey(client), budget)))
+	}}.Ask(r.run.calling)
 	if err != nil {
 		return Revalidation{}, err
 	}
-	opinion := stored.Revalidation
+	opinion := asked.Answer.Revalidation
 	return Revalidation{Finding: detail.Item.Finding.ID, Outcome: state.FindingStatus(opinion.Outcome), Reasoning: opinion.Reasoning}, nil
-}
-
-func (r *revalidator) question(ctx context.Context, asked string) (*ask.Question[ask.Answer], error) {
-	var reply answer.Revalidation
-	request := provider.Request{
-		Prompt: asked, SchemaName: "revalidate", Schema: answer.SchemaFor[answer.Revalidation](),
-		Accept: func(data []byte) (err error) {
-			reply, err = answer.Parse[answer.Revalidation](data)
-			return err
-		},
-	}
-	// A fix may lie in any file, so an agent's opinion holds for this very tree and no descendant.
-	key, err := r.answers.ForThisTree(ctx, ask.KeyFor(r.run.client, request.Schema, request.Prompt))
-	if err != nil {
-		return nil, err
-	}
-	return &ask.Question[ask.Answer]{
-		Asker: r.run.asker, Client: r.run.client, Request: request,
-		Slot: r.answers.Slot(key, func(stored *ask.Answer) bool {
-			return stored.Overflow || stored.Revalidation != nil && slices.Contains(reply.Outcome.Values(), stored.Revalidation.Outcome)
-		}),
-		Result: func(context.Context) (ask.Answer, error) {
-			reply.Reasoning = text.Clip(r.session.Redact(reply.Reasoning), findings.MaxNoteBytes)
-			return ask.Answer{Revalidation: &reply}, nil
-		},
-	}, nil
 }

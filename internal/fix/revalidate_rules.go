@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/clawrun/clawrun/internal/findings"
+	"github.com/clawrun/clawrun/internal/history"
 	"github.com/clawrun/clawrun/internal/patch"
-	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -41,7 +41,7 @@ func triagedAs(status state.FindingStatus) string {
 // Only fix runs commands that the checkout chose, and init takes its commands from the
 // checkout. So revalidate runs those of a config file that the operator named, and
 // otherwise goes by the last validation of a fix for this finding.
-func (r *revalidator) confirmFixed(ctx context.Context, detail *session.FindingDetail, out *Revalidation) error {
+func (r *revalidator) confirmFixed(ctx context.Context, detail *history.FindingDetail, out *Revalidation) error {
 	if err := r.runOperatorsCommands(ctx); err != nil {
 		return err
 	}

@@ -4,16 +4,17 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/clawrun/clawrun/internal/featuremap"
 	"github.com/clawrun/clawrun/internal/findings"
+	"github.com/clawrun/clawrun/internal/history"
 	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/prompt"
-	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 )
 
 // whyUnshowable says why the file that a finding cites, if it is there, cannot be put to a model.
-func whyUnshowable(m *session.CheckoutMap, f *state.Finding) string {
+func whyUnshowable(m *featuremap.Map, f *state.Finding) string {
 	path := findings.CitedPath(f)
 	if mapper.LikelySecret(path) {
 		return fmt.Sprintf("%.200q is likely to hold secrets, and is never shown to a model", path)
@@ -26,7 +27,7 @@ func whyUnshowable(m *session.CheckoutMap, f *state.Finding) string {
 
 // filesAbout returns what a model is shown with a finding, best first: the cited files,
 // those that its patches changed, and its feature's. No likely secret file is among them.
-func filesAbout(m *session.CheckoutMap, detail *session.FindingDetail) []prompt.File {
+func filesAbout(m *featuremap.Map, detail *history.FindingDetail) []prompt.File {
 	var paths []string
 	for _, piece := range detail.Item.Finding.Evidence {
 		paths = append(paths, piece.Path)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/state"
 )
@@ -20,6 +21,8 @@ type Discussion struct {
 	Pull Pull
 	// Report is the one that the summary remembers, or nil. Its texts are abridged.
 	Report *report.Report
+	// Record is the change's record, as the summary and our replies remember it. It may be empty.
+	Record *findings.Record
 	// Dismissed holds the dismissed findings, oldest first. The dismissal ends each one's history.
 	Dismissed []state.Finding
 
@@ -47,8 +50,14 @@ func (pub *Publisher) Discussion(ctx context.Context) (_ *Discussion, err error)
 		d.comments, err = pub.comments(ctx, Conversation, Inline, ReviewText)
 		return err
 	})
+	d.Record = &findings.Record{Name: pub.ChangeName()}
 	if summaries := pub.summariesIn(d.comments); len(summaries) > 0 {
-		d.Report = unpack[report.Report](summaries[0].data)
+		d.Report, d.Record = recall(summaries[0].data, pub.ChangeName())
+		// A job that raced with another has left a second summary.
+		for _, other := range summaries[1:] {
+			_, record := recall(other.data, pub.ChangeName())
+			d.Record.Merge(record)
+		}
 		for _, version := range summaries[0].Quiet {
 			d.noteReply(version, answeredMarker)
 		}
@@ -62,6 +71,11 @@ func (pub *Publisher) Discussion(ctx context.Context) (_ *Discussion, err error)
 				d.continues[comment.Thread] = asked
 			}
 			if finding := unpack[state.Finding](m.data); m.kind == dismissedMarker && finding != nil && len(finding.History) > 0 {
+				// An earlier release named no change, and knew a change's findings by their sightings.
+				if finding.Change == d.Record.Name || finding.Change == "" && slices.ContainsFunc(finding.Sightings, func(s state.Grounds) bool { return s.Change }) {
+					finding.Change = d.Record.Name
+					d.Record.MergeFinding(*finding)
+				}
 				d.Dismissed = append(d.Dismissed, *finding)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/anchor"
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/internal/text"
@@ -52,6 +53,9 @@ func (pub *Publisher) With(options Options) *Publisher {
 // Name is how messages refer to the forge.
 func (pub *Publisher) Name() string { return pub.info.Name }
 
+// ChangeName is the name of the change that the pull request is.
+func (pub *Publisher) ChangeName() string { return findings.PullRequestName(pub.target.PullRequest) }
+
 // Target is where the publisher writes.
 func (pub *Publisher) Target() Target { return pub.target }
 
@@ -83,6 +87,8 @@ type Published struct {
 // after a decision: it gets no new inline comments.
 type Change struct {
 	Diff *repo.Diff
+	// Record is the change's. It is added to the one that the summary remembers.
+	Record *findings.Record
 	// Tree is the reviewed files. Without it, a replacement cannot be checked, and is not offered for one click.
 	Tree anchor.Tree
 	// Differing lists the files that differ between two commits. With it, the review

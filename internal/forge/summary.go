@@ -119,9 +119,9 @@ func (p *publication) summaryBody(s summary) string {
 		return s.body()
 	}
 	view := p.view()
-	if s.data = ""; view.Commands {
-		s.data = packReport(p.report)
-	}
+	_, record := recall(s.data, p.ChangeName())
+	record.Merge(p.change.Record)
+	s.data = remember(p.report, record)
 	s.visible += view.Overview(p.report, p.info.MaxBodyBytes-len(s.body())-len("\n\n"))
 	return s.body()
 }

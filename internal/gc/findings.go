@@ -12,14 +12,14 @@ import (
 	"github.com/clawrun/clawrun/state"
 )
 
-// ExpireFindings is the one step of [Collect] that needs Options.IsMerged.
+// ExpireFindings is the one step of [Collect] that needs Options.Merged.
 func ExpireFindings(ctx context.Context, options Options) error {
 	return newCollector(options).findings(ctx)
 }
 
 // findings removes the findings of changes that never merged. It keeps them all if it cannot tell.
 func (c *collector) findings(ctx context.Context) error {
-	if c.IsMerged == nil {
+	if c.Merged == nil {
 		return nil
 	}
 	var old []state.Finding
@@ -32,13 +32,16 @@ func (c *collector) findings(ctx context.Context) error {
 		return fmt.Errorf("read the findings: %w", err)
 	}
 	item, byOwner := newItem(KindFindings, "findings", 0), map[string][]string{}
-	for i, f := range old {
-		merged, err := c.IsMerged(&old[i])
-		if err != nil {
-			c.report.add(item.kept("it is not known which changes have merged: " + err.Error()))
-			return nil
-		}
-		if !merged {
+	if len(old) == 0 {
+		return nil
+	}
+	merged, err := c.Merged(ctx, old)
+	if err != nil {
+		c.report.add(item.kept("it is not known which changes have merged: " + err.Error()))
+		return nil
+	}
+	for _, f := range old {
+		if !merged[f.ID] {
 			byOwner[f.FeatureID] = append(byOwner[f.FeatureID], f.ID)
 		}
 	}

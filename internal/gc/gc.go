@@ -25,8 +25,8 @@ type Options struct {
 	SharedCache bool
 	// Tracked holds the names within the store that git tracks.
 	Tracked map[string]bool
-	// IsMerged reports whether a change that brought a finding has merged. Without it, no finding expires.
-	IsMerged func(*state.Finding) (bool, error)
+	// Merged returns the ids of those findings whose change is in the default branch. If it is nil, no finding expires.
+	Merged func(ctx context.Context, findings []state.Finding) (map[string]bool, error)
 	// Program names the tool in printed commands.
 	Program string
 }

@@ -66,23 +66,40 @@ func New(tree Tree, options Options) *Server {
 	return &Server{tree: tree, redact: options.Redact, hide: options.Hide}
 }
 
-// Answer returns the result of one call, or a line that starts with "Refused:" and says why.
-// A result that was made after ctx ended may be such a refusal, and should not be kept.
-func (s *Server) Answer(ctx context.Context, name, arguments string) string {
-	result, err := s.answer(ctx, name, arguments)
-	if err != nil {
-		return "Refused: " + s.redact(err.Error()) + ".\n"
-	}
-	return text.Clip(result, MaxResultBytes)
+// Result is what one call gives.
+type Result struct {
+	// Text is for the model. It may be a line that starts with "Refused:" and says why.
+	Text string
+	// Shown lists the lines that it holds.
+	Shown []Span
+	// Sought is the text that a search looked for.
+	Sought string
 }
 
-func (s *Server) answer(ctx context.Context, name, encoded string) (string, error) {
+// Span is some lines of a file.
+type Span struct {
+	Path  string `json:"path"`
+	Start int    `json:"start"`
+	End   int    `json:"end"`
+}
+
+// Answer returns the result of one call. One that was made after ctx ended may be a refusal, and should not be kept.
+func (s *Server) Answer(ctx context.Context, name, arguments string) Result {
+	result, err := s.answer(ctx, name, arguments)
+	if err != nil {
+		return Result{Text: "Refused: " + s.redact(err.Error()) + ".\n"}
+	}
+	result.Text = text.Clip(result.Text, MaxResultBytes)
+	return result
+}
+
+func (s *Server) answer(ctx context.Context, name, encoded string) (Result, error) {
 	if name != searchTool && name != readTool && name != listTool {
-		return "", fmt.Errorf("there is no tool %s; the tools are %s, %s and %s", echo(name), searchTool, readTool, listTool)
+		return Result{}, fmt.Errorf("there is no tool %s; the tools are %s, %s and %s", echo(name), searchTool, readTool, listTool)
 	}
 	args, err := parseArguments(encoded)
 	if err != nil {
-		return "", err
+		return Result{}, err
 	}
 	switch name {
 	case searchTool:
@@ -90,7 +107,8 @@ func (s *Server) answer(ctx context.Context, name, encoded string) (string, erro
 	case readTool:
 		return s.read(args)
 	default:
-		return s.list(args.Path)
+		listed, err := s.list(args.Path)
+		return Result{Text: listed}, err
 	}
 }
 
@@ -159,7 +177,7 @@ func row(number int, line string, from, limit int) string {
 	if len(line) > limit && from > 0 {
 		line = "…" + strings.ToValidUTF8(line[from:], "")
 	}
-	return prompt.KeptPrefix(number) + text.Visible(text.Clip(line, limit)) + "\n"
+	return prompt.KeptRow(number, text.Clip(line, limit)).String()
 }
 
 func header(file string, notes ...string) string {

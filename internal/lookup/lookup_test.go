@@ -65,7 +65,7 @@ func TestResults(t *testing.T) {
 			{"list_files", ``, "- .gitattributes\n- .gitignore\n- cart/\n- cartel/\n- empty\n- folder-link (symbolic link)\n" +
 				"- forced.go\n- huge.txt\n- image\n- link (symbolic link)\n- many/\n- token.go\n"},
 		} {
-			if diff := cmp.Diff(test.want, server.Answer(t.Context(), test.tool, test.arguments)); diff != "" {
+			if diff := cmp.Diff(test.want, server.Answer(t.Context(), test.tool, test.arguments).Text); diff != "" {
 				t.Errorf("%s %s:\n%s", test.tool, test.arguments, diff)
 			}
 		}
@@ -101,7 +101,7 @@ func TestRefusals(t *testing.T) {
 		{"list_files", `{"path":".git"}`, "has no"},
 		{"list_files", `{"path":".."}`, "outside"},
 	} {
-		got := server.Answer(t.Context(), test.tool, test.arguments)
+		got := server.Answer(t.Context(), test.tool, test.arguments).Text
 		if !strings.HasPrefix(got, "Refused: ") || !strings.Contains(got, test.why) || len(got) > 300 || strings.Contains(got, private) {
 			t.Errorf("%.20s %.60s: %q, want a short refusal with %q", test.tool, test.arguments, got, test.why)
 		}
@@ -125,7 +125,7 @@ func TestLongResultsAreCutAndSaySo(t *testing.T) {
 		{"search", `{"query":"crowded"}`, "(More lines may match. Give a longer query or a path.)\n"},
 		{"list_files", `{"path":"crowd"}`, " more are left out.)\n"},
 	} {
-		if got := server.Answer(t.Context(), test.tool, test.arguments); len(got) > lookup.MaxResultBytes || !strings.HasSuffix(got, test.end) {
+		if got := server.Answer(t.Context(), test.tool, test.arguments).Text; len(got) > lookup.MaxResultBytes || !strings.HasSuffix(got, test.end) {
 			t.Errorf("%s %s: %d bytes that end in %q", test.tool, test.arguments, len(got), got[max(0, len(got)-100):])
 		}
 	}
@@ -141,7 +141,7 @@ func TestSearchSeesTheReviewedTree(t *testing.T) {
 		"=== file: new.go === (excerpt)\n1| Total\n":            serve(t, project.Path("cart"), false),
 		"=== file: a.go === (excerpt)\n1| Total\n":              serve(t, plain, false),
 	} {
-		if got := server.Answer(t.Context(), "search", `{"query":"Total"}`); got != want {
+		if got := server.Answer(t.Context(), "search", `{"query":"Total"}`).Text; got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -14,20 +14,20 @@ const (
 	maxReadLineBytes = 1000
 )
 
-func (s *Server) read(args arguments) (string, error) {
+func (s *Server) read(args arguments) (Result, error) {
 	lines, err := s.open(args.Path)
 	if err != nil {
-		return "", err
+		return Result{}, err
 	}
 	if len(lines) == 0 {
-		return header(args.Path, "empty"), nil
+		return Result{Text: header(args.Path, "empty")}, nil
 	}
 	first, last := max(1, int(args.StartLine)), len(lines)
 	if args.EndLine > 0 {
 		last = min(last, int(args.EndLine))
 	}
 	if first > last {
-		return "", fmt.Errorf("that range holds no line; the file has %d", len(lines))
+		return Result{}, fmt.Errorf("that range holds no line; the file has %d", len(lines))
 	}
 	var body strings.Builder
 	room := maxBodyBytes - len(header(args.Path, "excerpt"))
@@ -43,10 +43,11 @@ func (s *Server) read(args arguments) (string, error) {
 	if next <= last {
 		fmt.Fprintf(&body, "(The file goes on at line %d.)\n", next)
 	}
+	head := header(args.Path)
 	if first > 1 || next <= len(lines) {
-		return header(args.Path, "excerpt") + body.String(), nil
+		head = header(args.Path, "excerpt")
 	}
-	return header(args.Path) + body.String(), nil
+	return Result{Text: head + body.String(), Shown: []Span{{args.Path, first, next - 1}}}, nil
 }
 
 // open returns a file's lines. Its errors hold nothing of the machine, which would differ between runs.

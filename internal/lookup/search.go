@@ -20,16 +20,16 @@ const (
 
 var errSearchFailed = errors.New("the search failed")
 
-func (s *Server) search(ctx context.Context, args arguments) (string, error) {
+func (s *Server) search(ctx context.Context, args arguments) (Result, error) {
 	if strings.TrimSpace(args.Query) == "" || strings.ContainsAny(args.Query, "\n\r\x00") {
-		return "", errors.New("give a query of one line")
+		return Result{}, errors.New("give a query of one line")
 	}
 	if !slices.ContainsFunc(s.tree.Paths(), func(file string) bool { return within(file, args.Path) && !s.withheld(file) }) {
-		return "", errAbsent(args.Path)
+		return Result{}, errAbsent(args.Path)
 	}
 	files, err := s.tree.Candidates(ctx, args.Query)
 	if err != nil {
-		return "", errSearchFailed
+		return Result{}, errSearchFailed
 	}
 	files = slices.DeleteFunc(files, func(file string) bool { return !within(file, args.Path) || s.withheld(file) })
 	found := hits{query: args.Query, perFile: maxHitsInFile}
@@ -39,7 +39,7 @@ func (s *Server) search(ctx context.Context, args arguments) (string, error) {
 	bytesRead := 0
 	for _, file := range files {
 		if ctx.Err() != nil {
-			return "", errSearchFailed
+			return Result{}, errSearchFailed
 		}
 		if found.full || bytesRead > maxSearchBytes {
 			found.partial = true
@@ -54,7 +54,7 @@ func (s *Server) search(ctx context.Context, args arguments) (string, error) {
 			found.add(file, s.lines(decoded))
 		}
 	}
-	return found.result(), nil
+	return Result{Text: found.result(), Shown: found.shown, Sought: args.Query}, nil
 }
 
 // hits gathers the result of a search.
@@ -62,6 +62,7 @@ type hits struct {
 	query          string
 	perFile, count int
 	body           strings.Builder
+	shown          []Span
 	// full means that no more fits, partial that some lines are left out, and unread that a file could not be read.
 	full, partial, unread bool
 }
@@ -83,6 +84,7 @@ func (h *hits) add(file string, lines []string) {
 			return
 		}
 		h.body.WriteString(shown)
+		h.shown = append(h.shown, Span{file, i + 1, i + 1})
 		inFile++
 		h.count++
 	}

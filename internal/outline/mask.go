@@ -1,58 +1,102 @@
 package outline
 
 import (
+	"cmp"
+	"path"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
 
-// mask returns lines without their comments and without the content of their strings.
-func (l *Language) mask(lines []string) []string {
-	masked := make([]string, len(lines))
+// mask returns lines without their comments, in two forms: without the content of their strings, and with it.
+func (l *Language) mask(lines []string) (masked, uncommented []string) {
+	masked, uncommented = make([]string, len(lines)), make([]string, len(lines))
 	var open *span
 	for i, line := range lines {
-		masked[i], open = l.maskLine(line, open)
+		masked[i], uncommented[i], open = l.maskLine(line, open)
 	}
-	return masked
+	return masked, uncommented
 }
 
 // maskLine takes and returns the span that is open at the line's ends.
-func (l *Language) maskLine(line string, open *span) (string, *span) {
-	out := make([]byte, 0, len(line))
+func (l *Language) maskLine(line string, open *span) (masked, uncommented string, stillOpen *span) {
+	out, kept := make([]byte, 0, len(line)), make([]byte, 0, len(line))
+	// pass moves over a comment or a string, and reports whether that ends on this line.
+	pass := func(within *span, from int) bool {
+		length := endOf(line[from:], within.close, within.raw)
+		end := from + length
+		if length < 0 {
+			end = len(line)
+		}
+		if !within.comment {
+			kept = append(kept, line[:end]...)
+		}
+		line = line[end:]
+		return length >= 0
+	}
 	if open != nil {
-		end := endOf(line, open.close, open.raw)
-		if end < 0 {
-			return "", open
+		if !pass(open, 0) {
+			return "", string(kept), open
 		}
 		// What follows a long string belongs to its statement, however little it is indented.
 		if !open.comment {
 			out = append(out, ')')
 		}
-		line = line[end:]
 	}
 	for at := 0; at < len(line); {
 		rest, c := line[at:], line[at]
 		if IsWordByte(c) && at > 0 && IsWordByte(line[at-1]) || c == ' ' || c == '\t' {
-			out, at = append(out, c), at+1
+			out, kept, at = append(out, c), append(kept, c), at+1
 			continue
 		}
 		if next := l.spanAt(rest); next != nil {
 			if !next.comment {
 				out = append(out, `""`...)
 			}
-			end := endOf(rest[len(next.open):], next.close, next.raw)
-			if end < 0 {
-				return string(out), next
+			line, at = rest, 0
+			if !pass(next, len(next.open)) {
+				return string(out), string(kept), next
 			}
-			at += len(next.open) + end
 		} else if l.commentAt(line, at) {
+			if isDirective(rest) {
+				kept = append(kept, rest...)
+			}
 			break
 		} else if length := l.literalAt(rest, out); length > 0 {
-			out, at = append(out, `""`...), at+length
+			out, kept, at = append(out, `""`...), append(kept, rest[:length]...), at+length
 		} else {
-			out, at = append(out, c), at+1
+			out, kept, at = append(out, c), append(kept, c), at+1
 		}
 	}
-	return string(out), nil
+	return string(out), string(kept), nil
+}
+
+// isDirective reports whether what looks like a comment is read by a compiler or an interpreter.
+func isDirective(comment string) bool {
+	return slices.ContainsFunc([]string{"//go:", "//export ", "/// <reference", "#!", "#[", "# -*-", "# frozen_string_literal", `\\`},
+		func(start string) bool { return strings.HasPrefix(comment, start) })
+}
+
+// commentStarts gives the start of a comment line in the formats that are not outlined, by extension or else by name.
+var commentStarts = map[string]string{
+	".yaml": "#", ".yml": "#", ".toml": "#", ".tf": "#", ".tfvars": "#", ".cfg": "#", ".conf": "#", ".properties": "#", ".cmake": "#",
+	"Makefile": "#", "Dockerfile": "#", ".sql": "--",
+}
+
+// WithoutComments returns a file's lines without their comments and without the space at their ends.
+func WithoutComments(file string, lines []string) []string {
+	code := slices.Clone(lines)
+	if language := LanguageOf(file); language != nil {
+		_, code = language.mask(lines)
+	}
+	start := commentStarts[cmp.Or(path.Ext(file), path.Base(file))]
+	for i, line := range code {
+		code[i] = strings.TrimRight(line, " \t")
+		if trimmed := strings.TrimSpace(line); start != "" && strings.HasPrefix(trimmed, start) && !isDirective(trimmed) {
+			code[i] = ""
+		}
+	}
+	return code
 }
 
 func (l *Language) spanAt(rest string) *span {

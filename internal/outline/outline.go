@@ -51,7 +51,8 @@ func Parse(file string, lines []string) *File {
 	if lang == nil {
 		return &File{Code: lines}
 	}
-	out := &File{Code: lang.mask(lines)}
+	out := &File{}
+	out.Code, _ = lang.mask(lines)
 	if path.Ext(file) == ".go" {
 		out.Declarations = goDeclarations(strings.Join(lines, "\n"))
 	} else {

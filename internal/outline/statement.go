@@ -1,7 +1,6 @@
 package outline
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/text"
@@ -11,6 +10,53 @@ const (
 	maxSignatureBytes = 300
 	maxSignatureLines = 16
 )
+
+type keywordKind int
+
+const (
+	notAKeyword keywordKind = iota
+	// container opens a block of declarations. Any other block is a body.
+	container
+	callable
+	value
+	statement
+)
+
+func kindOf(word string) keywordKind {
+	switch word {
+	case "class", "struct", "interface", "enum", "trait", "impl", "type", "module", "mod", "namespace", "object",
+		"protocol", "extension", "record", "union", "defmodule":
+		return container
+	case "func", "function", "def", "fn", "fun", "sub", "defmacro":
+		return callable
+	case "const", "var", "let", "val":
+		return value
+	case "if", "else", "elif", "for", "while", "switch", "return", "import", "from", "package", "use", "using",
+		"require", "include", "with", "try", "catch", "raise", "throw", "assert", "await", "echo", "end", "new",
+		"rescue", "ensure":
+		return statement
+	default:
+		return notAKeyword
+	}
+}
+
+// startsStatement leaves out comments, brackets and labels, whose indentation says nothing.
+func startsStatement(code string) bool {
+	if code == "(" || code == "<" {
+		return true // A call signature in a TypeScript interface.
+	}
+	if code == "" || NotInName([]rune(code[:min(len(code), 4)])[0]) {
+		return false
+	}
+	label, isLabel := strings.CutSuffix(code, ":")
+	return !isLabel || strings.ContainsFunc(label, NotInName)
+}
+
+// Signature returns a declaration of these lines without its body or its value.
+func Signature(lines []string, d Declaration) string {
+	signature, _ := signatureAt(lines[d.Line-1:])
+	return signature
+}
 
 // signatureAt returns the statement that starts at lines[0], up to its body or value,
 // and how many lines it takes.
@@ -67,50 +113,6 @@ func endsSignature(line string, at, depth int) bool {
 	default:
 		return strings.HasPrefix(rest, " do") && (len(rest) == len(" do") || rest[len(" do")] == ':')
 	}
-}
-
-// declare names what a signature declares. The name is empty if it is no declaration.
-func declare(signature string, member, isGo bool) (Signature, keywordKind) {
-	head, _, hasParameters := strings.Cut(withoutGenerics(strings.Replace(signature, "pub(crate)", "pub", 1)), "(")
-	head, _, _ = strings.Cut(head, ": ")
-	words := strings.FieldsFunc(head, NotInName)
-	made := Signature{Text: signature}
-	at := slices.IndexFunc(words, func(word string) bool { return kindOf(word) != notAKeyword })
-	if len(words) == 0 || kindOf(words[0]) == statement || len(words) == 1 && strings.HasSuffix(head, "!") && hasParameters {
-		return made, statement
-	}
-	if isGo && member {
-		made.Name = words[0]
-		return made, value
-	}
-	if at < 0 || kindOf(words[at]) == statement {
-		// Without a keyword, a type or an enclosing class tells a declaration from a call.
-		if member || hasParameters && (strings.Contains(strings.TrimSpace(head), " ") || strings.HasSuffix(signature, "()")) {
-			made.Name = words[len(words)-1]
-		}
-		return made, value
-	}
-	for at+1 < len(words) && kindOf(words[at+1]) != notAKeyword && kindOf(words[at+1]) != statement {
-		at++ // "enum class", "const fn"
-	}
-	kind, names := kindOf(words[at]), words[at+1:]
-	switch {
-	case len(names) == 0 && isGo: // The name of a method follows its receiver.
-		receiver, rest, _ := strings.Cut(signature, ")")
-		receiver, _, _ = strings.Cut(receiver, "[")
-		made.Owner = receiver[strings.LastIndexAny(receiver, " *(")+1:]
-		names = strings.FieldsFunc(rest, NotInName)
-	case words[at] == "impl": // The type follows the trait, if there is one.
-		names = strings.FieldsFunc(withoutGenerics(signature), NotInName)
-		names = names[max(0, len(names)-1):]
-	case len(names) > 1 && hasParameters && !isGo && !strings.ContainsAny(head, "[="): // "def self.name(", "struct t *name("
-		names = names[len(names)-1:]
-		kind = callable
-	}
-	if len(names) > 0 {
-		made.Name = names[0]
-	}
-	return made, kind
 }
 
 // withoutGenerics removes what stands in angle brackets, and a Rust where clause.

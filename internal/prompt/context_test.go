@@ -11,7 +11,7 @@ import (
 
 func signatures(part *prompt.Part) string {
 	var found []string
-	for line := range strings.SplitSeq(part.Text, "\n") {
+	for line := range strings.SplitSeq(part.Code, "\n") {
 		if signature, ok := strings.CutPrefix(line, "> "); ok {
 			found = append(found, signature)
 		}
@@ -51,12 +51,12 @@ func TestContextIsTheSignaturesInUse(t *testing.T) {
 			"export class Cart<\n  T extends local = string,\n> {\n  total<U>(f: () => U): T { body }\n}\n",
 			"export class Cart<T extends local = string>\n  total<U>(f: () => U): T",
 		},
-		"reached.go": {"func Limit() *Box {}\nfunc (b *Box[T]) Total() {}\n", "func Limit() *Box\nfunc (b *Box[T]) Total()"},
+		"reached.go": {"package a\nfunc Limit() *Box {}\nfunc (b *Box[T]) Total() {}\n", "func Limit() *Box\nfunc (b *Box[T]) Total()"},
 		"a.c":        {"struct cart *total(int tax)\n{\n#if X\n\tint local(void);\n#endif\n}\nint Limit(void);\n", "struct cart *total(int tax)\nint Limit(void)"},
 		"a.rb":       {"module Cart\n  def self.total(tax)\n    local = body\n  rescue local\n  end\nend\n", "module Cart\n  def self.total(tax)"},
 		"a.md":       {"function Total is body\n", ""},
 	} {
-		part := build(t, prompt.Input{Files: []prompt.File{user}, Context: []prompt.File{file(path, test.content)}})[0]
+		part := build(t, input{Files: []prompt.File{user}, Context: []prompt.File{file(path, test.content)}})[0]
 		if got := signatures(part); got != test.want {
 			t.Errorf("%s: got\n%s\nwant\n%s", path, got, test.want)
 		}
@@ -65,12 +65,12 @@ func TestContextIsTheSignaturesInUse(t *testing.T) {
 
 func TestOnlyAUsedSignatureChangesThePrompt(t *testing.T) {
 	const tax = "package tax\n\nfunc Rate(country string) int {\n\treturn 1\n}\n"
-	stock := file("stock.go", "func Left() int { return 0 }\n")
+	stock := file("stock.go", "package a\nfunc Left() int { return 0 }\n")
 	ask := func(summary string, context ...prompt.File) string {
-		return build(t, prompt.Input{
+		return build(t, input{
 			Feature: state.Feature{ID: summary, Source: "clawrun", Summary: summary, UpdatedAt: state.Timestamp(summary)},
 			Files:   []prompt.File{file("cart.go", "tax.Rate(Left())\n")}, Context: context,
-		})[0].Text
+		})[0].Code
 	}
 	before := ask("one", file("tax.go", tax), stock)
 	edited := file("tax.go", "// New.\n"+strings.Replace(tax, "return 1", "var Left = 2\n\treturn Left", 1)+"func Added() {}\n")
@@ -87,10 +87,10 @@ func TestContextIsBudgetedByRank(t *testing.T) {
 	var context []prompt.File
 	for i := range 200 {
 		fmt.Fprintf(&uses, "\tresult = append(result, Call%d(result))\n", i)
-		context = append(context, file(fmt.Sprintf("c%d.go", 999-i), fmt.Sprintf("func Call%d(%s) {}\n", i, strings.Repeat("a int, ", 20))))
+		context = append(context, file(fmt.Sprintf("c%d.go", 999-i), fmt.Sprintf("package a\nfunc Call%d(%s) {}\n", i, strings.Repeat("a int, ", 20))))
 	}
-	part := build(t, prompt.Input{Files: []prompt.File{file("a.go", uses.String())}, Context: context})[0]
-	if len(part.Text) > 2*uses.Len() || !strings.Contains(part.Text, "context: c999.go") || strings.Contains(part.Text, "context: c800.go") {
-		t.Errorf("%d bytes for %d of source, in:\n%s", len(part.Text), uses.Len(), part.Text)
+	part := build(t, input{Files: []prompt.File{file("a.go", uses.String())}, Context: context})[0]
+	if len(part.Code) > 2*uses.Len() || !strings.Contains(part.Code, "context: c999.go") || strings.Contains(part.Code, "context: c800.go") {
+		t.Errorf("%d bytes for %d of source, in:\n%s", len(part.Code), uses.Len(), part.Code)
 	}
 }

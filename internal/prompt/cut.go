@@ -2,68 +2,79 @@ package prompt
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"github.com/clawrun/clawrun/internal/outline"
 )
 
-// sizeAt is what row i adds to a part that starts with rows[0].
-func sizeAt(rows []row, i int) int {
-	if i == 0 || rows[i].file != rows[i-1].file {
-		return headerSize(rows[i].file) + rows[i].size()
-	}
-	return rows[i].size()
+// minPart is the length under which a single line is not divided further.
+const minPart = 128
+
+// divide cuts a row after at most limit bytes of text, between characters.
+func (r Row) divide(limit int) (head, tail Row) {
+	limit = RuneStart(r.Text, limit)
+	head, tail = r, r
+	head.Text, tail.Text, tail.Resumed = r.Text[:limit], r.Text[limit:], true
+	return head, tail
 }
 
-// nextCut returns how many rows go into the next part: all if they fit, else up to
-// the best cut that fills at least a third of the room.
-func nextCut(rows []row, room int) int {
-	size, earliest := 0, 1
-	for i := range rows {
-		if size += sizeAt(rows, i); size > room && i > 0 {
-			return bestCut(rows, min(earliest, i), i)
-		}
-		if size < room/3 {
-			earliest = i + 2
-		}
+// RuneStart returns the start of the character that holds a byte.
+func RuneStart(s string, at int) int {
+	for at > 0 && at < len(s) && !utf8.RuneStart(s[at]) {
+		at--
 	}
-	return len(rows)
+	return at
 }
 
-// minPiece is the length under which a single line is not divided further.
-const minPiece = 128
+// DivideLong returns the rows with each that is larger than limit in several parts.
+func DivideLong(rows []Row, limit int) []Row {
+	divided := make([]Row, 0, len(rows))
+	for _, r := range rows {
+		for r.Size() > limit {
+			var head Row
+			head, r = r.divide(limit - len(r.Prefix()) - 1)
+			divided = append(divided, head)
+		}
+		divided = append(divided, r)
+	}
+	return divided
+}
 
-// halve cuts rows near their middle. Both results are empty if they cannot be cut.
-func halve(rows []row) (first, second []row) {
-	if len(rows) == 1 && len(rows[0].text) >= 2*minPiece {
-		head, tail := rows[0].divide(len(rows[0].text) / 2)
-		return []row{head}, []row{tail}
+// Cut divides rows into runs that each fit in room. weight says what a row adds to the rows before it.
+func Cut(rows []Row, room int, weight func(rows []Row, i int) int) [][]Row {
+	var runs [][]Row
+	for len(rows) > 0 {
+		count, size := 1, weight(rows, 0)
+		for ; count < len(rows); count++ {
+			size += weight(rows, count)
+			if size > room {
+				count = bestCut(rows, (count+1)/2, count)
+				break
+			}
+		}
+		runs, rows = append(runs, rows[:count]), rows[count:]
+	}
+	return runs
+}
+
+// Halve cuts rows near their middle. Both results are empty if they cannot be cut.
+func Halve(rows []Row) (first, second []Row) {
+	if len(rows) == 1 && len(rows[0].Text) >= 2*minPart {
+		head, tail := rows[0].divide(len(rows[0].Text) / 2)
+		return []Row{head}, []Row{tail}
 	}
 	if len(rows) < 2 {
 		return nil, nil
 	}
-	total := 0
-	for i := range rows {
-		total += sizeAt(rows, i)
-	}
-	size, earliest, latest := 0, 1, 1
-	for i := range len(rows) - 1 {
-		size += sizeAt(rows, i)
-		if size < total/3 {
-			earliest = i + 2
-		}
-		if size <= total*2/3 {
-			latest = i + 1
-		}
-	}
-	cut := bestCut(rows, min(earliest, latest), latest)
-	return rows[:cut], rows[cut:]
+	at := bestCut(rows, max(1, len(rows)/3), max(1, len(rows)*2/3))
+	return rows[:at], rows[at:]
 }
 
 // bestCut returns the last of the cheapest rows, from earliest to latest, to cut before.
-func bestCut(rows []row, earliest, latest int) int {
-	best, lowest := latest, cutCost(&rows[latest-1], &rows[latest])
+func bestCut(rows []Row, earliest, latest int) int {
+	best, lowest := latest, cutCost(rows[latest-1], rows[latest])
 	for i := latest - 1; i >= earliest; i-- {
-		if cost := cutCost(&rows[i-1], &rows[i]); cost < lowest {
+		if cost := cutCost(rows[i-1], rows[i]); cost < lowest {
 			best, lowest = i, cost
 		}
 	}
@@ -72,7 +83,7 @@ func bestCut(rows []row, earliest, latest int) int {
 
 // cutCost says how much a cut between two rows harms understanding. In any language a
 // declaration starts at a shallow line after a blank one, its comment included.
-func cutCost(above, below *row) int {
+func cutCost(above, below Row) int {
 	const (
 		perIndent   = 4
 		inParagraph = 6
@@ -81,20 +92,20 @@ func cutCost(above, below *row) int {
 		inLine      = 100_000
 	)
 	switch {
-	case above.file != below.file:
-		return 0
-	case below.resumed:
+	case below.Resumed:
 		return inLine
+	case above.After() < below.At:
+		return 0
 	}
-	code, previous := strings.TrimSpace(below.text), strings.TrimSpace(above.text)
-	cost := 1 + perIndent*min(outline.Indent(below.text), 100)
+	code, previous := strings.TrimSpace(below.Text), strings.TrimSpace(above.Text)
+	cost := 1 + perIndent*min(outline.Indent(below.Text), 100)
 	if previous != "" {
 		cost += inParagraph
 	}
 	if code == "" || code == "end" || strings.ContainsAny(code[:1], "{})]") || outline.IsPreface(previous) {
 		cost += notAtAStart
 	}
-	if above.kind != keptRow && below.kind != keptRow {
+	if above.Kind != Kept && below.Kind != Kept {
 		cost += inChange
 	}
 	return cost

@@ -8,10 +8,8 @@ import (
 	"github.com/clawrun/clawrun/internal/text"
 )
 
-func showLine(line string) string { return text.Visible(line) }
-
-// showPath quotes a path that could be misread in a header.
-func showPath(path string) string {
+// ShowPath quotes a path that could be misread in a header.
+func ShowPath(path string) string {
 	if utf8.ValidString(path) && path == strings.TrimSpace(path) && !strings.ContainsFunc(path, text.IsHidden) &&
 		!strings.Contains(path, "==") && !strings.ContainsAny(path, "\"\t") {
 		return path
@@ -26,7 +24,7 @@ func Unframed(advice string) string {
 		if _, numbered := cutRowPrefix(line); numbered || strings.HasPrefix(strings.TrimSpace(line), "===") {
 			out.WriteString("> ")
 		}
-		out.WriteString(showLine(line) + "\n")
+		out.WriteString(text.Visible(line) + "\n")
 	}
 	return out.String()
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sort"
 	"strings"
+
+	"github.com/clawrun/clawrun/internal/text"
 )
 
 // distinctiveBytes is the length from which a quote can overrule the cited path, or a
@@ -16,7 +18,7 @@ func quoteForms(quote string) []string {
 	add := func(form string) {
 		var out strings.Builder
 		for line := range strings.Lines(form) {
-			out.WriteString(squeeze(showLine(strings.TrimRight(line, "\r\n"))))
+			out.WriteString(squeeze(text.Visible(strings.TrimRight(line, "\r\n"))))
 		}
 		if out.Len() > 0 && !slices.Contains(forms, out.String()) {
 			forms = append(forms, out.String())
@@ -76,9 +78,9 @@ func (s section) occurrences(forms []string) []lineRange {
 	if len(forms) == 0 {
 		return nil
 	}
-	views := []view{s.view(keptRow, changedRow)}
-	if slices.ContainsFunc(s, func(r row) bool { return r.kind == removedRow }) {
-		views = append(views, s.view(keptRow, removedRow), s.view(keptRow, changedRow, removedRow))
+	views := []view{s.view(Kept, Added)}
+	if slices.ContainsFunc(s.rows, func(r Row) bool { return r.Kind == Removed }) {
+		views = append(views, s.view(Kept, Removed), s.view(Kept, Added, Removed))
 	}
 	for _, form := range forms {
 		for _, next := range views {
@@ -99,7 +101,7 @@ func (s section) findQuote(forms []string, claimed lineRange) (lineRange, bool) 
 	distance := func(lines lineRange) int { return max(0, lines.start-claimed.end, claimed.start-lines.end) }
 	// A reviewer that gives no line was told to do so for removed code, which may also stand elsewhere.
 	if claimed.start == 0 {
-		removed := s.view(removedRow)
+		removed := s.view(Removed)
 		for _, form := range forms {
 			if gone := removed.find(form); len(gone) > 0 {
 				return gone[0], true
@@ -113,7 +115,7 @@ func (s section) findQuote(forms []string, claimed lineRange) (lineRange, bool) 
 	return nearest, true
 }
 
-// findElsewhere looks for a quote whose path is wrong. It must stand once in the whole part.
+// findElsewhere looks for a quote whose path is wrong. It must stand once in all that was shown.
 func findElsewhere(sections []section, forms []string) (holder section, lines lineRange, ok bool) {
 	forms = slices.DeleteFunc(slices.Clone(forms), func(form string) bool { return len(form) < distinctiveBytes })
 	count := 0
@@ -127,21 +129,22 @@ func findElsewhere(sections []section, forms []string) (holder section, lines li
 
 // view is some of a section's rows as one string without white space.
 type view struct {
-	text string
-	rows []*row
+	text    string
+	section section
+	rows    []Row
 	// ends holds the offset in text at which each row ends.
 	ends []int
 }
 
-func (s section) view(kinds ...rowKind) view {
-	var made view
+func (s section) view(kinds ...RowKind) view {
+	made := view{section: s}
 	var out strings.Builder
-	for i := range s {
-		if slices.Contains(kinds, s[i].kind) {
-			for word := range strings.FieldsSeq(s[i].text) {
+	for _, r := range s.rows {
+		if slices.Contains(kinds, r.Kind) {
+			for word := range strings.FieldsSeq(r.Text) {
 				out.WriteString(word)
 			}
-			made.rows, made.ends = append(made.rows, &s[i]), append(made.ends, out.Len())
+			made.rows, made.ends = append(made.rows, r), append(made.ends, out.Len())
 		}
 	}
 	made.text = out.String()
@@ -156,7 +159,7 @@ func (v view) find(form string) []lineRange {
 			return found
 		}
 		first, last := sort.SearchInts(v.ends, from+offset+1), sort.SearchInts(v.ends, from+offset+len(form))
-		head, tail := v.rows[first].lines(), v.rows[last].lines()
+		head, tail := v.section.linesOf(v.rows[first]), v.section.linesOf(v.rows[last])
 		found = append(found, lineRange{min(head.start, tail.start), max(head.end, tail.end)})
 		from = v.ends[first]
 	}

@@ -1,171 +1,135 @@
 package prompt
 
 import (
-	"slices"
+	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/internal/text"
 )
 
-type rowKind int
+// RowKind says what a change did to a line.
+type RowKind int
+
+// The kinds of row. A Quoted line is shown without its number.
+const (
+	Kept RowKind = iota
+	Added
+	Removed
+	Quoted
+)
+
+// Row is a line of code in a prompt, or a part of one that is too long for a prompt.
+type Row struct {
+	Kind RowKind
+	// Number is the line's number. For a removed line it is the one in the old file.
+	Number int
+	// At is the line of the new file that the row is, or stands before.
+	At   int
+	Text string
+	// Resumed is set for a part that is not its line's first.
+	Resumed bool
+}
 
 const (
-	keptRow rowKind = iota
-	changedRow
-	removedRow
-	// emptyRow stands for a file with nothing to show, so that it still gets its header.
-	emptyRow
+	// ContextPrefix starts a line that has no number.
+	ContextPrefix = "> "
+	// Elision is the line that stands for lines that are left out.
+	Elision = "...\n"
 )
 
-// row is one line of code in a prompt, or a piece of a line that is too long for one.
-type row struct {
-	file *File
-	kind rowKind
-	// number is the line's number. For a removed line it is the one in the old file.
-	number int
-	text   string
-	// hunk is set for a removed line.
-	hunk *repo.Hunk
-	// resumed is set for a piece that is not its line's first, and unfinished for one that is not its last.
-	resumed, unfinished bool
+// KeptRow returns the row of an unchanged line.
+func KeptRow(number int, line string) Row {
+	return Row{Number: number, At: number, Text: text.Visible(line)}
 }
 
-func (r *row) numbered() bool { return r.kind == keptRow || r.kind == changedRow }
-
-func (r *row) prefix() string {
-	switch r.kind {
-	case keptRow:
-		return KeptPrefix(r.number)
-	case changedRow:
-		return AddedPrefix(r.number)
-	case removedRow:
-		return RemovedPrefix
+// Prefix starts the row's line, so that no text from a repository can pass for an instruction.
+func (r Row) Prefix() string {
+	switch r.Kind {
+	case Added:
+		return strconv.Itoa(r.Number) + "+| "
+	case Removed:
+		return "-| "
+	case Quoted:
+		return ContextPrefix
 	default:
-		return ""
+		return strconv.Itoa(r.Number) + "| "
 	}
 }
 
-func (r *row) size() int { return len(r.prefix()) + len(r.text) + 1 }
+func (r Row) String() string { return r.Prefix() + r.Text + "\n" }
 
-// divide cuts a row after at most limit bytes of text, between characters.
-func (r *row) divide(limit int) (head, tail row) {
-	for limit > 0 && !utf8.RuneStart(r.text[limit]) {
-		limit--
+// Size is the length of the row's line.
+func (r Row) Size() int { return len(r.Prefix()) + len(r.Text) + 1 }
+
+// After is the first line of the new file that follows the row.
+func (r Row) After() int {
+	if r.Kind == Removed {
+		return r.At
 	}
-	head, tail = *r, *r
-	head.text, head.unfinished = r.text[:limit], true
-	tail.text, tail.resumed = r.text[limit:], true
-	return head, tail
+	return r.At + 1
 }
 
-// rowsOf lays out a file with its removed lines in place. No row is larger than limit.
-func rowsOf(file *File, limit int) []row {
-	lines, hunks := file.Lines, slices.Clone(file.Hunks)
-	if file.Deleted {
-		lines = nil
-		if len(hunks) == 0 {
-			hunks = []repo.Hunk{{Start: 1, Removed: file.Lines}}
+// ChangedRows returns the lines that the hunks remove and add. lines is the file after them.
+func ChangedRows(lines []string, hunks []repo.Hunk) []Row {
+	var rows []Row
+	growth := 0
+	for _, hunk := range hunks {
+		at := min(hunk.Start, len(lines)+1)
+		for i, line := range hunk.Removed {
+			rows = append(rows, Row{Kind: Removed, Number: hunk.Start - growth + i, At: at, Text: text.Visible(strings.TrimSuffix(line, "\r"))})
 		}
-	}
-	slices.SortStableFunc(hunks, func(a, b repo.Hunk) int { return a.Start - b.Start })
-	rows := make([]row, 0, len(lines)+1)
-	add := func(next row, line string) {
-		next.file, next.text = file, showLine(line)
-		for next.size() > limit {
-			var head row
-			head, next = next.divide(limit - len(next.prefix()) - 1)
-			rows = append(rows, head)
+		for number := at; number < at+hunk.Count && number <= len(lines); number++ {
+			rows = append(rows, Row{Kind: Added, Number: number, At: number, Text: text.Visible(lines[number-1])})
 		}
-		rows = append(rows, next)
-	}
-	changedUntil, growth := 0, 0
-	for number := 1; number <= len(lines)+1; number++ {
-		for ; len(hunks) > 0 && (hunks[0].Start <= number || number > len(lines)); hunks = hunks[1:] {
-			hunk := &hunks[0]
-			for i, line := range hunk.Removed {
-				add(row{kind: removedRow, number: hunk.Start - growth + i, hunk: hunk}, strings.TrimSuffix(line, "\r"))
-			}
-			changedUntil, growth = max(changedUntil, hunk.Start+hunk.Count), growth+hunk.Count-len(hunk.Removed)
-		}
-		if number <= len(lines) {
-			kind := keptRow
-			if number < changedUntil {
-				kind = changedRow
-			}
-			add(row{kind: kind, number: number}, lines[number-1])
-		}
-	}
-	if len(rows) == 0 {
-		rows = append(rows, row{file: file, kind: emptyRow})
+		growth += hunk.Count - len(hunk.Removed)
 	}
 	return rows
 }
 
-// section is a run of rows of one file, under one header.
-type section []row
-
-func sectionsOf(rows []row) []section {
-	var sections []section
-	start := 0
-	for i := range rows {
-		if i+1 == len(rows) || rows[i+1].file != rows[i].file {
-			sections, start = append(sections, rows[start:i+1]), i+1
+// Interleave puts unchanged rows in their places among changed ones. Both lists are in the order of the file.
+func Interleave(changed, kept []Row) []Row {
+	rows := make([]Row, 0, len(changed)+len(kept))
+	for len(changed) > 0 && len(kept) > 0 {
+		if changed[0].At <= kept[0].At {
+			rows, changed = append(rows, changed[0]), changed[1:]
+		} else {
+			rows, kept = append(rows, kept[0]), kept[1:]
 		}
 	}
-	return sections
+	return append(append(rows, changed...), kept...)
 }
 
-func (s section) file() *File { return s[0].file }
+// WriteRows writes rows of one file, with an elision wherever lines are left out between them.
+func WriteRows(out *strings.Builder, rows []Row) {
+	for i, r := range rows {
+		if i > 0 && rows[i-1].After() < r.At {
+			out.WriteString(Elision)
+		}
+		out.WriteString(r.String())
+	}
+}
 
-func (s section) span() Span {
-	span := Span{Path: s.file().Path, Start: 1}
-	for i := range s {
-		if s[i].numbered() {
-			if span.End == 0 {
-				span.Start = s[i].number
-			}
-			span.End = s[i].number
+// SizeOfRows is at least what [WriteRows] writes.
+func SizeOfRows(rows []Row) int {
+	size := 0
+	for i, r := range rows {
+		size += r.Size()
+		if i == 0 || rows[i-1].After() < r.At {
+			size += len(Elision)
 		}
 	}
-	return span
+	return size
 }
 
-const (
-	excerptNote = "excerpt"
-	longNote    = "with part of a long line"
-)
-
-func (s section) write(out *strings.Builder) {
-	file, span := s.file(), s.span()
-	var notes []string
-	if !file.Deleted && span.End-span.Start+1 < len(file.Lines) {
-		notes = append(notes, excerptNote)
+// FileHeader starts the numbered lines of a file. Names within notes must have passed [ShowPath].
+func FileHeader(path string, notes ...string) string {
+	suffix := ""
+	if len(notes) > 0 {
+		suffix = " (" + strings.Join(notes, "; ") + ")"
 	}
-	if s[0].resumed || s[len(s)-1].unfinished {
-		notes = append(notes, longNote)
-	}
-	out.WriteString(header(file, notes...))
-	for i := range s {
-		if s[i].kind != emptyRow {
-			out.WriteString(s[i].prefix())
-			out.WriteString(s[i].text)
-			out.WriteByte('\n')
-		}
-	}
+	return "\n=== file: " + ShowPath(path) + " ===" + suffix + "\n"
 }
 
-func header(file *File, notes ...string) string {
-	switch {
-	case file.Deleted:
-		notes = append(notes, "deleted")
-	case file.OldPath != "" && file.OldPath != file.Path:
-		notes = append(notes, "renamed from "+showPath(file.OldPath))
-	case len(file.Lines) == 0:
-		notes = append(notes, "empty")
-	}
-	return FileHeader(file.Path, notes...)
-}
-
-// headerSize is the most that a header of the file can take.
-func headerSize(file *File) int { return len(header(file, excerptNote, longNote)) }
+// ContextHeader starts lines of a file that have no numbers.
+func ContextHeader(path string) string { return "\n=== context: " + ShowPath(path) + " ===\n" }

@@ -22,41 +22,35 @@ Reply with one JSON object:
 
 const verifyRulesLead = "The team has these rules. Code that breaks one is a problem, even if it works."
 
-// Verify returns the prompt that asks a second reviewer to confirm or refute a finding.
-// It shows the cited files, or as much around the cited lines as fits in budget bytes.
-// A budget too small for the claim and a few lines is exceeded.
-func Verify(finding answer.Finding, files []File, rules string, budget int) string {
-	budget = cmp.Or(budget, DefaultBudget)
-	var out strings.Builder
-	out.WriteString(verifyInstructions + rulesAdvice(verifyRulesLead, rules))
-	writeClaim(&out, &finding, budget/16)
-	writeExcerpts(&out, files, finding.Evidence, budget-out.Len()-len(closing))
-	return out.String() + closing
-}
-
-// VerifyChange is Verify for a finding about a change. It also shows the code of the question that
-// gave the finding, since what makes a claim true or false may lie in a file that it does not cite.
-// The first sharedBytes are the same for each finding about that code.
-func VerifyChange(finding answer.Finding, files []File, change, rules string, budget int) (text string, sharedBytes int) {
+// Verify returns the prompt that asks a second reviewer to confirm or refute a finding. It shows the cited
+// files, or as much around the cited lines as fits in budget bytes. A budget too small for the claim is exceeded.
+//
+// change, unless empty, is the code of the question that gave the finding, since what makes a claim true
+// or false may lie in a file that it does not cite. The prompts about one change share their start.
+func Verify(finding answer.Finding, files []File, change, rules string, budget int) Text {
 	budget = cmp.Or(budget, DefaultBudget)
 	var out strings.Builder
 	out.WriteString(verifyInstructions + rulesAdvice(verifyRulesLead, rules) + change)
-	sharedBytes = out.Len()
-	writeClaim(&out, &finding, budget/64)
-	// The change has the lines that matter most, so a few more around the evidence are enough.
-	const excerptBytes = 6000
+	shared, claimBytes, excerptBytes := out.Len(), budget/16, budget
+	if change != "" {
+		// The change has the lines that matter most, so a few more around the evidence are enough.
+		claimBytes, excerptBytes = budget/64, 6000
+	}
+	writeClaim(&out, &finding, claimBytes)
 	writeExcerpts(&out, files, finding.Evidence, min(excerptBytes, budget-out.Len()-len(closing)))
-	return out.String() + closing, sharedBytes
+	made := Plain(out.String() + closing)
+	made.SharedBytes = shared
+	return made
 }
 
 func writeClaim(out *strings.Builder, finding *answer.Finding, limit int) {
 	out.WriteString("\n=== claim ===\n")
 	writeField(out, "title", finding.Title, maxLabel)
 	writeField(out, "category", string(finding.Category), maxLabel)
-	writeField(out, "reasoning", finding.Reasoning, 2*limit)
+	writeField(out, "explanation", finding.Reasoning, 2*limit)
 	writeField(out, "reproduction", string(finding.Reproduction), limit)
 	for _, piece := range finding.Evidence {
-		where := showPath(piece.Path)
+		where := ShowPath(piece.Path)
 		if lines := claimedLines(piece); lines.start > 0 {
 			where += fmt.Sprintf(":%d-%d", lines.start, lines.end)
 		}
@@ -78,76 +72,62 @@ func writeExcerpts(out *strings.Builder, files []File, evidence []state.Evidence
 		if i+1 < len(cited) {
 			share /= 2
 		}
-		if least := headerSize(file) + minRoom; share < least {
+		if least := file.headerSize() + MinRoom/2; share < least {
 			if i > 0 {
 				return
 			}
 			share = least
 		}
 		before := out.Len()
-		for _, next := range excerpts(file, evidence, share) {
-			next.write(out)
-		}
+		excerpt(file, evidence, share).write(out)
 		room -= out.Len() - before
 	}
 }
 
-// excerpts returns the rows nearest to the evidence that fit in room.
-func excerpts(file *File, evidence []state.Evidence, room int) []section {
-	rows := rowsOf(file, (room-headerSize(file))/2)
-	distances := make([]int, len(rows))
-	order := make([]int, len(rows))
-	for i := range rows {
+// excerpt returns the rows nearest to the evidence that fit in room.
+func excerpt(file *File, evidence []state.Evidence, room int) section {
+	room -= file.headerSize()
+	all := section{file, DivideLong(file.whole().rows, room/2)}
+	distances, order := make([]int, len(all.rows)), make([]int, len(all.rows))
+	for i := range order {
 		order[i], distances[i] = i, math.MaxInt
 	}
 	for _, piece := range evidence {
 		if piece.Path != file.Path {
 			continue
 		}
-		first, last := citedRows(rows, piece)
-		for i := range rows {
+		first, last := all.citedRows(piece)
+		for i := range distances {
 			distances[i] = min(distances[i], max(0, first-i, i-last))
 		}
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(distances[a], distances[b]) })
-	chosen := make([]bool, len(rows))
-	for _, i := range order {
-		room -= rows[i].size()
-		if (i == 0 || !chosen[i-1]) && (i+1 == len(rows) || !chosen[i+1]) {
-			room -= headerSize(file)
-		}
-		if room < 0 {
-			break
-		}
-		chosen[i] = true
+	room -= len(evidence) * len(Elision)
+	count := 0
+	for ; count < len(order) && all.rows[order[count]].Size() <= room; count++ {
+		room -= all.rows[order[count]].Size()
 	}
-	var sections []section
-	for i := range rows {
-		switch {
-		case !chosen[i]:
-		case i > 0 && chosen[i-1]:
-			sections[len(sections)-1] = append(sections[len(sections)-1], rows[i])
-		default:
-			sections = append(sections, section{rows[i]})
-		}
+	chosen := section{file: file}
+	for _, i := range slices.Sorted(slices.Values(order[:count])) {
+		chosen.rows = append(chosen.rows, all.rows[i])
 	}
-	return sections
+	return chosen
 }
 
 // citedRows returns the indexes of the rows that a piece of evidence points at. Within a
 // long line or a removal, only the quote can tell which they are.
-func citedRows(rows []row, piece state.Evidence) (first, last int) {
+func (s section) citedRows(piece state.Evidence) (first, last int) {
 	claimed := claimedLines(piece)
 	opening, _, _ := strings.Cut(strings.TrimSpace(string(piece.Quote)), "\n")
 	opening = squeeze(opening)
 	first = -1
-	for i := range rows {
-		lines := rows[i].lines()
+	for i, r := range s.rows {
+		lines := s.linesOf(r)
 		if claimed.start > 0 && (lines.end < claimed.start || lines.start > claimed.end) {
 			continue
 		}
-		unnumbered := rows[i].resumed || !rows[i].numbered()
-		if unnumbered && opening != "" && strings.Contains(squeeze(rows[i].text), opening) {
+		unnumbered := r.Resumed || r.Kind == Removed
+		if unnumbered && opening != "" && strings.Contains(squeeze(r.Text), opening) {
 			return i, i
 		}
 		if first < 0 {

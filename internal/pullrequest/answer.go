@@ -10,11 +10,12 @@ import (
 	"github.com/clawrun/clawrun/internal/answer"
 	"github.com/clawrun/clawrun/internal/ask"
 	"github.com/clawrun/clawrun/internal/change"
+	"github.com/clawrun/clawrun/internal/featuremap"
 	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/forge"
 	"github.com/clawrun/clawrun/internal/prompt"
-	"github.com/clawrun/clawrun/internal/provider"
 	"github.com/clawrun/clawrun/internal/report"
+	"github.com/clawrun/clawrun/internal/reviewers"
 	"github.com/clawrun/clawrun/internal/session"
 )
 
@@ -34,7 +35,7 @@ type Answerer struct {
 	Lookups   int
 	// These may be nil.
 	Budget *ask.RunBudget
-	Admit  session.AdmitFunc
+	Admit  reviewers.AdmitFunc
 	Drain  <-chan struct{}
 }
 
@@ -50,7 +51,7 @@ func (a Answerer) Answer(ctx context.Context, question Question) (string, error)
 		return "", err
 	}
 	defer s.End()
-	client, err := s.NewClient(s.Settings.Provider, a.Admit)
+	client, err := reviewers.NewClient(s, a.Admit)
 	if err != nil {
 		return "", err
 	}
@@ -62,7 +63,7 @@ func (a Answerer) Answer(ctx context.Context, question Question) (string, error)
 			return "", err
 		}
 	}
-	checkoutMap, err := s.MapChange(ctx)
+	checkoutMap, err := featuremap.OfChange(ctx, s)
 	if err != nil {
 		return "", err
 	}
@@ -71,28 +72,20 @@ func (a Answerer) Answer(ctx context.Context, question Question) (string, error)
 	if err = cmp.Or(err, s.UnreadObject(checkoutMap.Snapshot)); err != nil {
 		return "", err
 	}
-	if client.CanUseTools() {
-		input.Lookups = a.Lookups
+	site := reviewers.NewSite(s, checkoutMap)
+	kind := ask.Kind[reply]{
+		Name: "reply", Schema: answer.SchemaFor[reply](), Lookups: a.Lookups, Dir: site.Dir,
+		Parse: func(raw []byte) (reply, error) {
+			said, err := answer.Parse[reply](raw)
+			if err == nil && strings.TrimSpace(said.Answer) == "" {
+				err = errors.New("the answer is empty")
+			}
+			return said, err
+		},
+		Keep: func(said reply) ask.Answer { return ask.Answer{Summary: s.Redact(said.Answer)} },
 	}
-
-	var said reply
-	request := provider.Request{Prompt: prompt.Ask(input), SchemaName: "reply", Schema: answer.SchemaFor[reply](), Dir: s.Checkout.Root}
-	request.Accept = func(raw []byte) (err error) {
-		if said, err = answer.Parse[reply](raw); err == nil && strings.TrimSpace(said.Answer) == "" {
-			err = errors.New("the answer is empty")
-		}
-		return err
-	}
-	slot := ask.NewAnswers(s, checkoutMap, false).Slot(ask.KeyFor(client, request.Schema, request.Prompt), nil)
-	slot.OnlyOnItsTree = func(*ask.Answer) bool { return true }
-	call := &ask.Question[ask.Answer]{
-		Asker: ask.New(s, ask.Options{Budget: a.Budget, Drain: a.Drain}), Client: client, Request: request,
-		Slot: slot, Conversation: slot.Conversation(client, input.Lookups),
-	}
-	call.Result = func(context.Context) (ask.Answer, error) {
-		return ask.Answer{Summary: s.Redact(said.Answer), Lookups: call.Conversation.Lookups()}, nil
-	}
-	stored, err := call.Ask(ctx)
+	asker := reviewers.NewAsker(s, ask.Options{Tree: site, Budget: a.Budget, Drain: a.Drain})
+	stored, err := kind.Question(asker, client, prompt.Plain(prompt.Ask(input))).Ask(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -100,7 +93,7 @@ func (a Answerer) Answer(ctx context.Context, question Question) (string, error)
 }
 
 // describe shows one prompt's worth of the change: the part that the question is about, if it names one.
-func describe(ctx context.Context, s *session.Session, checkoutMap *session.CheckoutMap, question Question) (prompt.AskInput, error) {
+func describe(ctx context.Context, s *session.Session, checkoutMap *featuremap.Map, question Question) (prompt.AskInput, error) {
 	input := prompt.AskInput{Question: s.Redact(question.Text), Files: change.Wanted(s.Diff, checkoutMap.Result)}
 	for _, comment := range question.Thread {
 		input.Thread = append(input.Thread, prompt.Remark{Author: comment.Author, Text: s.Redact(comment.Body)})
@@ -112,16 +105,23 @@ func describe(ctx context.Context, s *session.Session, checkoutMap *session.Chec
 			cited = append(cited, item.Cause.Path)
 		}
 	}
-	divided, err := change.Split(ctx, change.Input{
-		// The question and its thread take the room that a review's instructions and hints have, and at times more.
-		Checkout: s.Checkout, Snapshot: checkoutMap.Snapshot, Diff: s.Diff, Paths: input.Files, Budget: s.Settings.Review.PromptBytes,
-		Hide: checkoutMap.Excludes,
+	// The question and its thread take the room that a review's instructions and hints have, and at times more.
+	room, err := prompt.Instructions{Subject: prompt.Change, Budget: s.Settings.Review.PromptBytes}.Room()
+	if err != nil {
+		return input, err
+	}
+	code, err := change.Read(ctx, change.Input{
+		Checkout: s.Checkout, Snapshot: checkoutMap.Snapshot, Diff: s.Diff, Paths: input.Files, Room: room, Hide: checkoutMap.Excludes,
 	})
-	if err != nil || len(divided.Groups) == 0 {
+	if err != nil {
+		return input, err
+	}
+	groups, _, err := code.Divide(ctx, change.Selection{})
+	if err != nil || len(groups) == 0 {
 		return input, err
 	}
 	named := func(path string) bool { return slices.Contains(cited, path) || strings.Contains(question.Text, path) }
-	chosen := slices.IndexFunc(divided.Groups, func(group *change.Group) bool { return slices.ContainsFunc(group.Paths(), named) })
-	input.Change = divided.Groups[max(0, chosen)].Code()
+	chosen := slices.IndexFunc(groups, func(group *change.Group) bool { return slices.ContainsFunc(group.Paths(), named) })
+	input.Change = groups[max(0, chosen)].Code()
 	return input, nil
 }

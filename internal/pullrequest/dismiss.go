@@ -20,7 +20,7 @@ func (r *Responder) dismiss(ctx context.Context, command forge.Command) (done bo
 		return false, r.Discussion.Reply(ctx, command, problem)
 	}
 	note := fmt.Sprintf("Dismissed by %s: %s", command.Author, text.Clip(text.OneLine(r.Redact(reason)), maxReasonBytes))
-	finding, err := recordDismissal(ctx, r.Store, item.Finding, note)
+	finding, err := decide(ctx, r.Store, r.Report, item.Finding, state.Decision{Status: state.FindingFalsePositive, Note: state.OptionalString(note), By: command.Author})
 	if err != nil {
 		return false, err
 	}
@@ -106,32 +106,4 @@ func standing(r *report.Report) string {
 	default:
 		return " Nothing blocks this change now."
 	}
-}
-
-// recordDismissal stores a dismissal, with the finding if the store lacks it, and returns the finding as it was
-// judged. The grounds are those of the report that the person saw, so no checkout is needed.
-func recordDismissal(ctx context.Context, store *state.Store, seen state.Finding, note string) (state.Finding, error) {
-	decision := state.Decision{
-		Kind: state.DecisionTriage, Status: state.FindingFalsePositive, Note: state.OptionalString(note), CreatedAt: state.Now(),
-		File: citedDigest(&seen), Grounds: &state.Grounds{Severity: seen.Severity},
-	}
-	recorded := decision
-	err := store.Findings().Upsert(ctx, []string{seen.ID}, func(_ string, stored *state.Finding) error {
-		if stored.ID == "" {
-			*stored = seen
-		}
-		// An attempt that was cut off may have come this far.
-		if last := lastTriage(stored); last != nil && stored.Status == last.Status && last.Note == decision.Note && last.File == decision.File {
-			recorded = *last
-			return nil
-		}
-		recorded = decision
-		apply(stored, decision)
-		return nil
-	})
-	if err != nil {
-		return seen, fmt.Errorf("record the dismissal: %w", err)
-	}
-	apply(&seen, recorded)
-	return seen, nil
 }

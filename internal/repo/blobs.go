@@ -63,7 +63,8 @@ func (b *blobReader) request(object string, limit int) ([]byte, error) {
 
 func readReply(process *git.Process, object string, limit int) ([]byte, error) {
 	header, _ := process.Replies.ReadString('\n')
-	size, err := strconv.ParseInt(strings.TrimSpace(strings.TrimPrefix(header, object+" blob ")), 10, 64)
+	_, digits, _ := strings.Cut(header, " blob ")
+	size, err := strconv.ParseInt(strings.TrimSpace(digits), 10, 64)
 	if err != nil {
 		return nil, errorf("git does not have object %.12s; if this is a partial clone, clone without --filter", object)
 	}

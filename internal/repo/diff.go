@@ -67,6 +67,16 @@ func (c Change) Names() []string {
 	return []string{c.Path, c.OldPath}
 }
 
+// Paths lists the changed files. A nil Diff has none.
+func (d *Diff) Paths() (paths []string) {
+	if d != nil {
+		for _, change := range d.Changes {
+			paths = append(paths, change.Path)
+		}
+	}
+	return paths
+}
+
 // Change returns the change to path. A nil Diff has none.
 func (d *Diff) Change(path string) (Change, bool) {
 	if d == nil {

@@ -21,7 +21,7 @@ func (c *Checkout) listIndex(ctx context.Context) ([]entry, error) {
 	for _, record := range splitNUL(out) {
 		meta, name, _ := strings.Cut(record, "\t")
 		fields := strings.Fields(meta)
-		entries = append(entries, entry{path: name, kind: kindOfGitMode(fields[0]), object: fields[1]})
+		entries = append(entries, entry{path: name, kind: kindOfGitMode(fields[0]), executable: fields[0] == ExecutableMode, object: fields[1]})
 	}
 	return entries, err
 }

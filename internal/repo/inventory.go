@@ -40,7 +40,8 @@ type entry struct {
 	// object is the blob that the commit or the index has for the path, if any.
 	object string
 	// sparse marks a file that a sparse checkout may have left out of the working tree.
-	sparse bool
+	sparse     bool
+	executable bool
 }
 
 // The modes that git gives to the entries of a tree.
@@ -102,7 +103,7 @@ func (c *Checkout) listTree(ctx context.Context, commit string, args ...string) 
 		// Git stores a tree with ".." in it, though it refuses to check one out.
 		if found && filepath.IsLocal(name) {
 			mode, _, _ := strings.Cut(meta, " ")
-			entries = append(entries, entry{path: name, kind: kindOfGitMode(mode), object: meta[strings.LastIndexByte(meta, ' ')+1:]})
+			entries = append(entries, entry{path: name, kind: kindOfGitMode(mode), executable: mode == ExecutableMode, object: meta[strings.LastIndexByte(meta, ' ')+1:]})
 		}
 	}
 	return entries, nil
@@ -124,7 +125,7 @@ func (c *Checkout) listBeside(ctx context.Context, near *Snapshot, commit string
 		// The first part has two modes, two objects and a status.
 		fields, name := strings.Fields(record[0]), record[len(record)-1]
 		if differs[name] = true; len(fields) == 5 && fields[4] != "D" && filepath.IsLocal(name) {
-			entries = append(entries, entry{path: name, kind: kindOfGitMode(fields[1]), object: fields[3]})
+			entries = append(entries, entry{path: name, kind: kindOfGitMode(fields[1]), executable: fields[1] == ExecutableMode, object: fields[3]})
 		}
 	}
 	for _, special := range near.specials {
@@ -154,7 +155,7 @@ func (c *Checkout) listWorkTree(ctx context.Context) ([]entry, error) {
 		} else {
 			meta, name, _ := strings.Cut(rest, "\t")
 			fields := strings.Fields(meta)
-			e = entry{path: name, kind: kindOfGitMode(fields[0]), object: fields[1], sparse: tag == 'S'}
+			e = entry{path: name, kind: kindOfGitMode(fields[0]), executable: fields[0] == ExecutableMode, object: fields[1], sparse: tag == 'S'}
 		}
 		if c.observe(&e) {
 			entries = append(entries, e)
@@ -174,7 +175,7 @@ func (c *Checkout) observe(e *entry) bool {
 	case info.IsDir() && e.object != "" && e.kind != Submodule:
 		return false // A folder took the file's place, and its files are listed.
 	}
-	e.kind = kindOfFileMode(info.Mode())
+	e.kind, e.executable = kindOfFileMode(info.Mode()), info.Mode()&0o100 != 0
 	return true
 }
 

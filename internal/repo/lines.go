@@ -53,3 +53,15 @@ func FollowLine(hunks []Hunk, line int) int {
 	}
 	return line
 }
+
+// Undo returns the lines that a file had before the hunks.
+func Undo(lines []string, hunks []Hunk) []string {
+	var old []string
+	next := 0
+	for _, hunk := range hunks {
+		start := min(max(hunk.Start-1, next), len(lines))
+		old = append(append(old, lines[next:start]...), hunk.Removed...)
+		next = min(start+hunk.Count, len(lines))
+	}
+	return append(old, lines[next:]...)
+}

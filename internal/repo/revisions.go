@@ -45,3 +45,23 @@ func (c *Checkout) DefaultBranch(ctx context.Context) (string, error) {
 	return "", errorf("--branch found no default branch: there is no origin/HEAD, main, master or trunk; " +
 		"run `git remote set-head origin --auto`, or use --since REF --include-dirty")
 }
+
+// BranchNamed returns the name of the branch that a ref names, without its remote, or "" if it names none.
+func (c *Checkout) BranchNamed(ctx context.Context, ref string) string {
+	if ref == "" || strings.HasPrefix(ref, "-") {
+		return ""
+	}
+	full := ref
+	if !strings.HasPrefix(ref, "refs/") {
+		out, _ := c.read(ctx, "rev-parse", "--symbolic-full-name", ref, "--") // A ref that names nothing is no branch.
+		full, _, _ = strings.Cut(string(out), "\n")
+	}
+	if tracked, isRemote := strings.CutPrefix(full, "refs/remotes/"); isRemote {
+		_, name, _ := strings.Cut(tracked, "/")
+		return name
+	}
+	if name, isLocal := strings.CutPrefix(full, "refs/heads/"); isLocal {
+		return name
+	}
+	return ""
+}

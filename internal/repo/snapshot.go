@@ -172,6 +172,9 @@ func (s *Snapshot) file(path string) *file {
 // Has reports whether path is one of Paths.
 func (s *Snapshot) Has(path string) bool { return s.file(path) != nil }
 
+// IsExecutable reports whether path is a file that its owner may run.
+func (s *Snapshot) IsExecutable(path string) bool { return s.Has(path) && s.file(path).executable }
+
 // IsTracked reports whether path is a file that git tracks.
 func (s *Snapshot) IsTracked(path string) bool { return s.Has(path) && s.file(path).object != "" }
 

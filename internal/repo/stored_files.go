@@ -2,6 +2,7 @@ package repo
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"strings"
 )
@@ -9,8 +10,8 @@ import (
 // StoredFile is a file or a link in a commit.
 type StoredFile struct {
 	// Content is a link's target.
-	Content []byte
-	IsLink  bool
+	Content              []byte
+	IsLink, IsExecutable bool
 	// Err says why there is no content, such as that the file is too large.
 	Err error
 }
@@ -41,9 +42,25 @@ func (c *Checkout) ReadFromTop(ctx context.Context, commit string, names []strin
 			}
 			if e.kind != Submodule && slices.ContainsFunc(some, isNamed) {
 				content, err := blobs.read(e.object, DefaultMaxFileBytes)
-				files[e.path] = StoredFile{Content: content, IsLink: e.kind == Symlink, Err: err}
+				files[e.path] = StoredFile{Content: content, IsLink: e.kind == Symlink, IsExecutable: e.executable, Err: err}
 			}
 		}
 	}
 	return files, context.Cause(ctx)
+}
+
+// ReadObjects yields the content of those of some objects that can be read. A name may be COMMIT:PATH.
+func (c *Checkout) ReadObjects(ctx context.Context, names []string) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		blobs := blobReader{checkout: c, ctx: ctx}
+		defer blobs.close()
+		for _, name := range names {
+			if strings.Contains(name, "\n") {
+				continue // Git reads one name a line.
+			}
+			if content, err := blobs.read(name, DefaultMaxFileBytes); err == nil && !yield(content) {
+				return
+			}
+		}
+	}
 }

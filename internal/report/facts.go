@@ -77,6 +77,7 @@ func (g gapGroup) names(limit int, quote func(string) string) string {
 // facts says what a run reviewed, with what, and at what cost.
 func (r *Report) facts() []labelled {
 	facts := []labelled{{"commit", r.Commit}, {"base", r.Base}, {"provider", r.reviewer()}}
+	facts = append(facts, r.reviewerFacts()...)
 	if c := r.Coverage; c != nil {
 		facts = append(facts, labelled{"coverage", fmt.Sprintf("%d of %s, %d of %s, %d of %s",
 			c.Features.Reviewed, count(c.Features.Total, "feature"),
@@ -102,6 +103,30 @@ func (r *Report) reviewer() string {
 		name += ", model " + r.Model
 	}
 	return name + parenthesis(r.ProviderReason)
+}
+
+// ReviewerNotes returns a sentence on each reviewer that stood in or did without something. They are untrusted text.
+func (r *Report) ReviewerNotes() (notes []string) {
+	const maxPaths = 5
+	for _, reviewer := range r.Reviewers {
+		note := reviewer.Name
+		if reviewer.Fallback {
+			note += " stood in and"
+		}
+		note += " read " + gapGroup{Names: reviewer.Paths}.names(maxPaths, func(path string) string { return path })
+		if len(reviewer.Without) > 0 {
+			note += " without the " + strings.Join(reviewer.Without, " and the ") + ", which it would not take"
+		}
+		notes = append(notes, note)
+	}
+	return notes
+}
+
+func (r *Report) reviewerFacts() (facts []labelled) {
+	for _, note := range r.ReviewerNotes() {
+		facts = append(facts, labelled{"reviewer", note})
+	}
+	return facts
 }
 
 func (r *Report) usage() string {

@@ -15,6 +15,8 @@ type Item struct {
 	FeatureTitle string        `json:"featureTitle"`
 	// Existing means that the finding is older than the change.
 	Existing bool `json:"existing,omitempty"`
+	// New means that this round of the change made the finding, or opened it again.
+	New bool `json:"new,omitempty"`
 	// PossiblyAddressed means that its file changed after the reviewed commit.
 	PossiblyAddressed bool     `json:"possiblyAddressed,omitempty"`
 	Excerpt           *Excerpt `json:"excerpt,omitempty"`
@@ -67,14 +69,7 @@ func (i Item) place() state.Evidence {
 }
 
 // DecisionNote returns the words of whoever gave the finding its status.
-func (i Item) DecisionNote() string {
-	for _, decision := range slices.Backward(i.Finding.History) {
-		if decision.Status == i.Finding.Status {
-			return string(cmp.Or(decision.Note, decision.Reasoning))
-		}
-	}
-	return ""
-}
+func (i Item) DecisionNote() string { return i.Finding.Note() }
 
 // labelled is a piece of untrusted text under a label of ours.
 type labelled struct{ Label, Text string }

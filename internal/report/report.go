@@ -24,6 +24,14 @@ type Report struct {
 	Status state.RunStatus `json:"status,omitempty"`
 	Commit string          `json:"commit,omitempty"`
 	Base   string          `json:"base,omitempty"`
+	// Change names the change, if the run had one with a name.
+	Change string `json:"change,omitempty"`
+	// MovedTo is the head, if it moved during the run.
+	MovedTo string `json:"movedTo,omitempty"`
+	// NoReviewer is set if the built-in checks stood in for a reviewer that nobody configured.
+	NoReviewer bool `json:"noReviewer,omitempty"`
+	// Reviewers lists the answers' reviewers that stood in for another, or that had to do without something.
+	Reviewers []Reviewer `json:"reviewers,omitempty"`
 	// Prefix is the reviewed folder within its repository, or empty at the top.
 	Prefix         string        `json:"prefix,omitempty"`
 	Provider       string        `json:"provider,omitempty"`
@@ -43,6 +51,18 @@ type Report struct {
 	// Dropped counts the findings that reviewers reported and the run did not keep.
 	Dropped int    `json:"dropped,omitempty"`
 	Items   []Item `json:"items"`
+}
+
+// Reviewer is who gave some of the answers that a verdict rests on.
+type Reviewer struct {
+	// Name is PROVIDER:MODEL, or the provider alone.
+	Name string `json:"name"`
+	// Fallback is set if it stood in for the configured reviewer.
+	Fallback bool `json:"fallback,omitempty"`
+	// Without lists what it would not take: tools, the schema or an effort.
+	Without []string `json:"without,omitempty"`
+	// Paths are the files that it read.
+	Paths []string `json:"paths,omitempty"`
 }
 
 // FeatureCoverage is the size of one feature in scope, and whether a reviewer read all of it.
@@ -125,4 +145,18 @@ func writeString(w io.Writer, s string) error {
 		return fmt.Errorf("write report: %w", err)
 	}
 	return nil
+}
+
+// AddReviewer adds a reviewer to a [Report]'s list, if it stood in or had to do without something.
+func AddReviewer(all []Reviewer, next Reviewer) []Reviewer {
+	if !next.Fallback && len(next.Without) == 0 {
+		return all
+	}
+	for i, known := range all {
+		if known.Name == next.Name && slices.Equal(known.Without, next.Without) {
+			all[i].Paths = slices.Compact(slices.Sorted(slices.Values(slices.Concat(known.Paths, next.Paths))))
+			return all
+		}
+	}
+	return append(all, next)
 }

@@ -12,7 +12,7 @@ import (
 // advise says how to review what the selection leaves out and a person probably meant.
 // It is only advice, so a failure of git leaves it out.
 func advise(ctx context.Context, s *session.Session, options *Options) []string {
-	switch given := options.Change; {
+	switch given := options.Scope; {
 	case given.Staged && s.Diff.Base == s.Head.Commit && len(s.Diff.Changes) == 0:
 		return []string{"nothing is staged; --include-dirty reviews the working tree"}
 	case given.Since != "" && !given.IncludeDirty && !given.Staged:

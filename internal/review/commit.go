@@ -2,12 +2,16 @@ package review
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/clawrun/clawrun/internal/ask"
+	"github.com/clawrun/clawrun/internal/featuremap"
 	"github.com/clawrun/clawrun/internal/findings"
-	"github.com/clawrun/clawrun/internal/session"
+	"github.com/clawrun/clawrun/internal/pipeline"
+	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 )
@@ -15,138 +19,146 @@ import (
 // maxAnalyses bounds a feature's history, which would otherwise grow with every pull request.
 const maxAnalyses = 100
 
-// committer is the commit step. It turns a judgement into a change of the store, and asks no model.
-type committer struct {
-	runID  string
-	lanes  *laneSet
-	effort string
-	fresh  bool
-	redact func(string) string
-	// keepsReports is set in a diff run, whose report is made of its answers. Others free their memory.
-	keepsReports bool
-	known        *findings.Known
-}
-
 // readInPart stands for the digest of a feature of which only changes were read. It matches no content.
 const readInPart = "in-part"
 
-// changeFor returns the change that stores a judgement. What finished lanes found is kept even if
-// another lane failed. Applying the change sets stored to the findings as the store then has them.
-func (c *committer) changeFor(j *job, judged *judgement, stored *[]state.Finding) state.Change {
-	var change state.Change
-	for _, entry := range judged.entries {
-		change.Findings = append(change.Findings, entry.Record)
+func containsFinding(list []state.Finding, id string) bool {
+	return slices.ContainsFunc(list, func(f state.Finding) bool { return f.ID == id })
+}
+
+// tally is what the jobs' results add up to, beside the stored findings.
+type tally struct {
+	mu sync.Mutex
+	// dropped is what was reported and not kept, and unrefuted those of it that may be real.
+	dropped, unrefuted []state.Drop
+	reviewers          []report.Reviewer
+}
+
+func (t *tally) add(read *result) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.dropped, t.unrefuted = append(t.dropped, read.dropped...), append(t.unrefuted, read.unrefuted...)
+	for _, reviewer := range read.reviewers {
+		t.reviewers = report.AddReviewer(t.reviewers, reviewer)
 	}
-	if j.kind == unownedFiles {
-		return change
+}
+
+// commit stores a job's result and releases its lease. What finished lanes found is kept even if another lane failed.
+func (r *run) commit(ctx context.Context, j *job, lease *state.Lease, read *result) error {
+	ctx, cancel := r.session.Closing(ctx)
+	defer cancel()
+	var stored []state.Finding
+	if err := lease.Commit(ctx, r.changeFor(j, read, &stored)); err != nil {
+		return err
 	}
-	change.Feature = func(record *state.Feature, merged []state.Finding) {
-		*stored = merged
-		if !j.feature.Kept {
-			session.Describe(record, j.feature.Record)
-		}
-		record.FindingIDs = slices.DeleteFunc(record.FindingIDs, func(id string) bool {
-			return slices.Contains(judged.lost, id) && !containsFinding(merged, id)
-		})
-		if len(judged.lost) > 0 && j.kind != wholeFeature {
-			record.ReviewedLanes = nil // Only a read of the whole feature brings those findings back.
-		}
-		if j.kind == citedFeature {
-			if session.IsFinished(record.Status) && c.needsFix(record, merged) {
-				record.Status = state.FeatureNeedsFix
-			}
-			return
-		}
-		c.recordStatus(record, j, judged, merged)
-		c.recordAnalysis(record, j, judged.read, len(merged))
-	}
-	return change
+	return r.accept(ctx, j, read, stored)
+}
+
+// acceptIfStored accepts a result without a claim, if committing it would change nothing.
+func (r *run) acceptIfStored(ctx context.Context, j *job, read *result) bool {
+	var stored []state.Finding
+	changes, err := r.session.Store.WouldChange(ctx, j.id(), r.changeFor(j, read, &stored))
+	return err == nil && !changes && r.accept(ctx, j, read, stored) == nil
 }
 
 // accept adds what the store now holds of a feature to the run.
-func (c *committer) accept(j *job, judged *judgement, stored []state.Finding) {
-	c.known.Add(stored...)
-	if j.judged = judged; !c.keepsReports {
-		judged.read, judged.reported, judged.entries = nil, nil, nil
-	}
-	for _, finding := range stored {
+func (r *run) accept(ctx context.Context, j *job, read *result, stored []state.Finding) error {
+	r.tally.add(read)
+	for _, finding := range slices.Concat(stored, read.listed) {
 		j.findingIDs = append(j.findingIDs, finding.ID)
+	}
+	return r.stored.Accept(ctx, stored)
+}
+
+// changeFor returns the change that stores a result. Applying it sets stored to the findings as the store then has them.
+func (r *run) changeFor(j *job, read *result, stored *[]state.Finding) state.Change {
+	return state.Change{Findings: read.findings, Feature: func(record *state.Feature, merged []state.Finding) {
+		*stored = merged
+		reported := slices.Concat(merged, read.listed)
+		if !j.feature.Kept {
+			featuremap.Describe(record, j.feature.Record)
+		}
+		record.FindingIDs = slices.DeleteFunc(record.FindingIDs, func(id string) bool {
+			return slices.Contains(read.lost, id) && !containsFinding(reported, id)
+		})
+		listFindings(record, read.listed)
+		if len(read.lost) > 0 && !read.isWhole {
+			record.ReviewedLanes = nil // Only a read of the whole feature brings those findings back.
+		}
+		r.recordStatus(record, j, read, reported)
+		r.recordAnalysis(record, j, read, len(reported))
+	}}
+}
+
+func listFindings(record *state.Feature, all []state.Finding) {
+	for _, finding := range all {
+		if !slices.Contains(record.FindingIDs, finding.ID) {
+			record.FindingIDs = append(record.FindingIDs, finding.ID)
+		}
 	}
 }
 
-func (c *committer) recordStatus(record *state.Feature, j *job, judged *judgement, stored []state.Finding) {
+func (r *run) recordStatus(record *state.Feature, j *job, read *result, reported []state.Finding) {
 	sameContent := record.ReviewedDigest == j.digest || record.ReviewedDigest == ""
-	if j.kind == wholeFeature {
-		recordLanes(record, j.digest, judged)
+	if read.isWhole {
+		recordLanes(record, j.digest, read)
 	} else {
 		record.ReviewedDigest = cmp.Or(record.ReviewedDigest, readInPart)
 	}
-	readByModel := c.lanes.hasModel() && judged.read.isComplete() || sameContent && session.IsFinished(record.Status)
+	readByModel := r.lanes.HasModel() && read.IsComplete() || sameContent && featuremap.IsFinished(record.Status)
 	switch {
-	case judged.read.failure != nil:
+	case read.Failure != nil:
 		record.Status = state.FeatureError
 	case !readByModel:
 		record.Status = state.FeaturePending
-	case c.needsFix(record, stored):
+	case r.needsFix(record, reported):
 		record.Status = state.FeatureNeedsFix
 	default:
 		record.Status = state.FeatureReviewed
 	}
 }
 
-// recordLanes notes which lanes have read all of this content, and the worst that they reported in vain.
-func recordLanes(record *state.Feature, digest string, judged *judgement) {
+// recordLanes notes which lanes have read all of this content, and the worst of their findings that was not kept.
+func recordLanes(record *state.Feature, digest string, read *result) {
 	if record.ReviewedDigest != digest {
 		record.ReviewedDigest, record.ReviewedLanes = digest, nil
 	}
-	finished := judged.read.finished
-	if !slices.ContainsFunc(record.ReviewedLanes, func(name string) bool { return name != verifyLane && !slices.Contains(finished, name) }) {
+	if !slices.ContainsFunc(record.ReviewedLanes, func(name string) bool { return name != pipeline.VerifyLane && !slices.Contains(read.Finished, name) }) {
 		record.WorstDropped = ""
 	}
-	record.WorstDropped = worse(record.WorstDropped, judged.worstUnweighed())
-	lanes := slices.Concat(record.ReviewedLanes, finished)
-	if judged.verified {
-		lanes = append(lanes, verifyLane)
+	for _, drop := range read.unrefuted {
+		record.WorstDropped = findings.Worse(record.WorstDropped, cmp.Or(drop.Severity, state.SeverityCritical))
+	}
+	lanes := slices.Concat(record.ReviewedLanes, read.Finished)
+	if read.isVerified {
+		lanes = append(lanes, pipeline.VerifyLane)
 	}
 	record.ReviewedLanes = slices.Compact(slices.Sorted(slices.Values(lanes)))
 }
 
-func containsFinding(list []state.Finding, id string) bool {
-	return slices.ContainsFunc(list, func(f state.Finding) bool { return f.ID == id })
-}
-
 // recordAnalysis adds to the feature's history, unless the same answers made its last entry.
-func (c *committer) recordAnalysis(record *state.Feature, j *job, read *featureResult, found int) {
+func (r *run) recordAnalysis(record *state.Feature, j *job, read *result, found int) {
 	entry := state.Analysis{
-		RunID: c.runID, Kind: "review", CreatedAt: state.Now(), AnswersDigest: text.DigestOf(read.keys...),
-		Provider: state.OptionalString(c.lanes.provider), Model: state.OptionalString(c.lanes.model()),
-		ReasoningEffort: state.OptionalString(c.effort),
+		RunID: r.id, Kind: "review", CreatedAt: state.Now(), AnswersDigest: text.DigestOf(read.Keys...),
+		Provider: state.OptionalString(r.lanes.Provider), Model: state.OptionalString(r.lanes.Model()),
+		ReasoningEffort: state.OptionalString(r.session.Settings.Provider.Effort),
 		// Callers parse this line.
 		Summary: fmt.Sprintf("%d finding(s); prompt=%d bytes; approxTokens=%d; includedFiles=%d; omittedFiles=0",
-			found, read.promptBytes, ask.ApproxTokens(read.promptBytes), len(j.feature.Files)),
+			found, read.PromptBytes, ask.ApproxTokens(read.PromptBytes), len(j.feature.Files)),
 	}
 	history := record.AnalysisHistory
 	isRepeat := len(history) > 0 && history[len(history)-1].AnswersDigest == entry.AnswersDigest
-	if read.failure != nil {
+	if read.Failure != nil {
 		const maxErrorBytes = 400
-		entry.Kind, entry.Summary, entry.AnswersDigest = "review-error", text.Clip(c.redact(read.failure.Error()), maxErrorBytes), ""
+		entry.Kind, entry.Summary, entry.AnswersDigest = "review-error", text.Clip(r.session.Redact(read.Failure.Error()), maxErrorBytes), ""
 	}
-	if read.failure != nil || read.isComplete() && !j.lintOnly && (!isRepeat || c.fresh) {
+	if read.Failure != nil || read.IsComplete() && !j.lintOnly && (!isRepeat || r.options.Fresh) {
 		record.AnalysisHistory = append(history[max(0, len(history)+1-maxAnalyses):], entry)
 	}
 }
 
 // needsFix looks at earlier findings too: absence from an answer closes nothing.
-func (c *committer) needsFix(record *state.Feature, reported []state.Finding) bool {
-	if slices.ContainsFunc(reported, func(f state.Finding) bool { return findings.NeedsAttention(&f) }) {
-		return true
-	}
-	return slices.ContainsFunc(record.FindingIDs, func(id string) bool {
-		stored, found := c.known.Get(id)
-		if !found || containsFinding(reported, id) {
-			return false
-		}
-		finding, holds := c.known.Current(stored)
-		return holds && findings.NeedsAttention(&finding)
-	})
+func (r *run) needsFix(record *state.Feature, reported []state.Finding) bool {
+	earlier := slices.DeleteFunc(slices.Clone(record.FindingIDs), func(id string) bool { return containsFinding(reported, id) })
+	return slices.ContainsFunc(reported, func(f state.Finding) bool { return findings.NeedsAttention(&f) }) || r.stored.AnyOpen(earlier)
 }

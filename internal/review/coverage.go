@@ -3,10 +3,11 @@ package review
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
+	"github.com/clawrun/clawrun/internal/change"
+	"github.com/clawrun/clawrun/internal/featuremap"
 	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/report"
@@ -26,15 +27,9 @@ func (r *run) coverage(ctx context.Context, dropped []state.Drop) (*state.Covera
 		features[i] = r.countJob(c, j)
 		count(&c.Features, 1, j.covered)
 	}
-	for _, j := range r.selected.others {
-		r.countJob(c, j)
-	}
-	for _, path := range slices.Sorted(maps.Keys(r.changeGaps())) {
-		if gap := r.changeGaps()[path]; gap.ByRule {
-			c.Skipped = append(c.Skipped, state.Gap{Path: path, Reason: gap.Reason})
-		} else {
-			c.Gaps = append(c.Gaps, state.Gap{Path: path, Reason: gap.Reason})
-		}
+	r.countDrops(c)
+	if r.change != nil {
+		r.countChange(c)
 	}
 	r.countUnowned(c)
 	err := r.countTrackedState(ctx, c)
@@ -43,34 +38,76 @@ func (r *run) coverage(ctx context.Context, dropped []state.Drop) (*state.Covera
 }
 
 func (r *run) countJob(c *state.Coverage, j *job) report.FeatureCoverage {
-	var files, lines, unread int
-	switch {
-	case j.kind == wholeFeature:
-		files, lines = len(j.feature.Files)+len(j.feature.Deleted), j.lines()
-		if r.lanes.hasModel() {
-			c.Skipped = append(c.Skipped, j.withheld()...)
-		}
-	case j.kind != citedFeature && r.reader.change != nil:
-		files, lines, unread = r.reader.change.size(j)
+	files, lines, unread := r.sizeOf(j)
+	if r.lanes.HasModel() && (r.change == nil || !r.change.ReadsUnits()) {
+		c.Skipped = append(c.Skipped, j.withheld()...)
 	}
 	count(&c.Files, files, j.covered)
 	count(&c.Lines, lines-unread, j.covered)
 	count(&c.Lines, unread, false)
-	gap := state.Gap{Feature: j.id()}
-	if j.kind == unownedFiles {
-		gap.Path = j.feature.Files[0].Path
-	}
 	if !j.covered {
-		gap.Reason = cmp.Or(j.gap, r.whyStopped())
-		c.Gaps = append(c.Gaps, gap)
-	}
-	if j.judged != nil {
-		if i := slices.IndexFunc(j.judged.unweighed, func(d state.Drop) bool { return findings.MayGate(d.Severity, r.options.FailOn) }); i >= 0 {
-			gap.Reason = "a reported finding that may fail the gate could not be kept (" + j.judged.unweighed[i].Reason + "); --fresh asks again"
-			c.Gaps = append(c.Gaps, gap)
-		}
+		c.Gaps = append(c.Gaps, state.Gap{Feature: j.id(), Reason: cmp.Or(j.gap, r.whyStopped())})
 	}
 	return report.FeatureCoverage{ID: j.id(), Title: j.feature.Record.Title, Files: files, Lines: lines, Reviewed: j.covered}
+}
+
+// sizeOf counts the files and lines that a job is to read. unread is how many of those lines no question can show.
+func (r *run) sizeOf(j *job) (files, lines, unread int) {
+	if r.change == nil || !r.options.readsChange() {
+		return len(j.feature.Files) + len(j.feature.Deleted), j.lines(), 0
+	}
+	return r.sizeOfChanges(featuremap.PathsOf(j.feature))
+}
+
+func (r *run) sizeOfChanges(paths []string) (files, lines, unread int) {
+	for _, path := range paths {
+		changed, isChanged := r.session.Diff.Change(path)
+		if !isChanged {
+			continue
+		}
+		for _, hunk := range changed.Hunks {
+			lines += hunk.Count + len(hunk.Removed)
+		}
+		if i, found := slices.BinarySearchFunc(r.change.Gaps, path, func(gap change.Gap, path string) int { return strings.Compare(gap.Path, path) }); found && !r.change.Gaps[i].ByRule {
+			unread += r.change.Gaps[i].ChangedLines
+		}
+		files++
+	}
+	return files, lines, unread
+}
+
+// countDrops makes a gap of each feature with a finding that may gate and could not be kept.
+func (r *run) countDrops(c *state.Coverage) {
+	counted := map[string]bool{}
+	for _, drop := range r.tally.unrefuted {
+		if findings.MayGate(drop.Severity, r.options.FailOn) && !counted[drop.Feature] {
+			counted[drop.Feature] = true
+			c.Gaps = append(c.Gaps, state.Gap{
+				Feature: drop.Feature, Reason: "a reported finding that may fail the gate could not be kept (" + drop.Reason + "); --fresh asks again",
+			})
+		}
+	}
+}
+
+// countChange adds the changed files that no feature owns, and the changes that no question can show.
+func (r *run) countChange(c *state.Coverage) {
+	unowned, isRead := r.change.unowned, r.change.isUnownedRead
+	files, lines, unread := r.sizeOfChanges(slices.DeleteFunc(slices.Clone(unowned), func(path string) bool { return !r.isShownToModel(path) }))
+	count(&c.Files, files, isRead)
+	count(&c.Lines, lines-unread, isRead)
+	count(&c.Lines, unread, false)
+	if len(unowned) > 0 && !isRead {
+		c.Gaps = append(c.Gaps, state.Gap{Path: unowned[0], Reason: cmp.Or(r.change.unownedGap, r.whyStopped())})
+	}
+	for _, gap := range r.change.Gaps {
+		switch named := (state.Gap{Path: gap.Path, Reason: gap.Reason}); {
+		case !r.speaksFor(gap.Path):
+		case gap.ByRule:
+			c.Skipped = append(c.Skipped, named)
+		default:
+			c.Gaps = append(c.Gaps, named)
+		}
+	}
 }
 
 // countUnowned adds the files in scope that no feature owns and no model was to read.
@@ -84,7 +121,7 @@ func (r *run) countUnowned(c *state.Coverage) {
 	for _, skip := range r.checkoutMap.Skipped {
 		gap := state.Gap{Path: skip.Path, Reason: skip.String()}
 		switch {
-		case !r.inScope(skip.Path, listed), r.reader.change != nil && r.reader.change.wanted[skip.Path]:
+		case !r.inScope(skip.Path, listed), r.isShownToModel(skip.Path):
 		case skip.Gap:
 			c.Gaps = append(c.Gaps, gap)
 			c.Files.Total++
@@ -113,7 +150,7 @@ func (r *run) countTrackedState(ctx context.Context, c *state.Coverage) error {
 // withheld names the likely secret files of a feature, which no model was shown.
 func (j *job) withheld() []state.Gap {
 	var out []state.Gap
-	for _, path := range session.PathsOf(j.feature) {
+	for _, path := range featuremap.PathsOf(j.feature) {
 		if mapper.LikelySecret(path) {
 			out = append(out, state.Gap{Feature: j.id(), Path: path, Reason: "a likely secret file: for the built-in checks only"})
 		}

@@ -7,14 +7,36 @@ import (
 	"slices"
 	"time"
 
-	"github.com/clawrun/clawrun/internal/ask"
-	"github.com/clawrun/clawrun/internal/failure"
-	"github.com/clawrun/clawrun/internal/findings"
+	"github.com/clawrun/clawrun/internal/pipeline"
 	"github.com/clawrun/clawrun/state"
 )
 
-// reviewFeature takes one claimed feature through read, judge and commit, and gives up its lease.
-// It calls reserved as soon as the feature has taken its share of the budget.
+// reviewFeatures takes each planned feature through the pipeline and the commit, under its lease.
+func (r *run) reviewFeatures(ctx context.Context) {
+	r.schedule(ctx, r.selected.planned, step{skip: r.skipFeature, work: r.reviewFeature, halted: r.monitor.halted})
+}
+
+func (r *run) skipFeature(ctx context.Context, j *job) bool {
+	if r.finishWithoutClaim(ctx, j) {
+		return true
+	}
+	if spent := r.budget.Exhausted(); spent != nil && r.answeredTask(ctx, j) == nil {
+		j.gap = spent.Error()
+		return true
+	}
+	return false
+}
+
+// answeredTask returns a feature's task if the store holds an answer to each of its questions, and else nil.
+func (r *run) answeredTask(ctx context.Context, j *job) *pipeline.Task {
+	task, err := r.pipeline.FeatureTask(ctx, j.feature, j.lintOnly)
+	if err != nil || !pipeline.AllAnswered(task.Questions) {
+		return nil
+	}
+	return task
+}
+
+// reviewFeature implements step.work.
 func (r *run) reviewFeature(ctx context.Context, j *job, lease *state.Lease, reserved func()) {
 	started := time.Now()
 	r.monitor.emit(j.event(EventFeatureStart))
@@ -22,72 +44,56 @@ func (r *run) reviewFeature(ctx context.Context, j *job, lease *state.Lease, res
 	defer stop(nil)
 	defer context.AfterFunc(lease.Context(), func() { stop(context.Cause(lease.Context())) })()
 
-	read := r.reader.runLanes(work, j, reserved)
-	var err error
-	if isWorthStoring(read) {
-		if j.judged, err = r.judge.judge(work, j, lease.Feature(), read); err == nil {
-			err = r.commitFeature(work, j, lease, j.judged)
-		}
+	read, hasReports := &result{Progress: &pipeline.Progress{}}, false
+	task, err := r.pipeline.FeatureTask(work, j.feature, j.lintOnly)
+	if err == nil {
+		task.Reserved = reserved
+		read, hasReports, err = r.runTask(work, j, task, lease.Feature())
+	} else {
+		read.NoteError(work, err)
+		err = nil
+	}
+	if err == nil && isWorthStoring(read.Progress, hasReports) {
+		err = r.commit(work, j, lease, read)
 	}
 	if err = errors.Join(err, lease.Release(ctx)); err != nil {
 		r.failInStore(j, fmt.Errorf("commit %s: %w", j.id(), err))
 		return
 	}
-	r.recordOutcome(j, read, started)
+	r.recordOutcome(j, read.Progress, started)
 }
 
-func isWorthStoring(read *featureResult) bool {
-	return !errors.Is(read.interruption, state.ErrLeaseLost) && (read.interruption == nil || read.failure != nil || len(read.reports) > 0)
+func isWorthStoring(read *pipeline.Progress, hasReports bool) bool {
+	return !errors.Is(read.Interruption, state.ErrLeaseLost) && (read.Interruption == nil || read.Failure != nil || hasReports)
 }
 
-func (r *run) commitFeature(ctx context.Context, j *job, lease *state.Lease, judged *judgement) error {
-	ctx, cancel := r.session.Closing(ctx)
-	defer cancel()
-	for _, entry := range judged.entries {
-		if entry.Prepare == nil {
-			continue
-		}
-		err := lease.Check(ctx)
-		if err == nil {
-			_, err = r.session.Store.Findings().Update(ctx, entry.Record.ID, func(f *state.Finding) error {
-				entry.Prepare(f)
-				return nil
-			})
-		}
-		if err != nil && !errors.Is(err, state.ErrNotFound) {
-			return err
+// runTask takes a feature through the pipeline. record is the feature as it is stored now.
+func (r *run) runTask(ctx context.Context, j *job, task *pipeline.Task, record state.Feature) (_ *result, hasReports bool, _ error) {
+	lost, err := r.catchUp(ctx, record)
+	if err != nil {
+		return nil, false, err
+	}
+	out, err := r.pipeline.Run(ctx, task)
+	if err != nil {
+		return nil, false, err
+	}
+	read := &result{Progress: r.pipeline.Progress(ctx, out, nil), reviewers: out.Reviewers(), lost: lost, isWhole: true}
+	read.Keys = append(read.Keys, j.digest)
+	read.isVerified = r.options.Verify && read.IsComplete() && out.Unverified == 0
+	read.dropped, read.unrefuted = out.Drops()
+	for _, candidate := range out.Candidates {
+		if facts, _ := candidate.Facts(); candidate.Dropped == "" {
+			read.findings = append(read.findings, facts)
 		}
 	}
-	var stored []state.Finding
-	change := r.committer.changeFor(j, judged, &stored)
-	if err := lease.Commit(ctx, change); err != nil {
-		return err
-	}
-	if change.Feature == nil {
-		for _, finding := range change.Findings {
-			merged, err := r.session.Store.Findings().Get(ctx, finding.ID)
-			if err != nil {
-				return err
-			}
-			stored = append(stored, merged)
-		}
-	}
-	r.committer.accept(j, judged, stored)
-	return nil
+	return read, out.HasReports(), nil
 }
 
-// acceptIfStored accepts a judgement without a claim, if committing it would change nothing.
-func (r *run) acceptIfStored(ctx context.Context, j *job, judged *judgement) bool {
-	if slices.ContainsFunc(judged.entries, func(entry findings.Entry) bool { return entry.Prepare != nil }) {
-		return false
-	}
-	var stored []state.Finding
-	changes, err := r.session.Store.WouldChange(ctx, j.id(), r.committer.changeFor(j, judged, &stored))
-	if changes || err != nil {
-		return false
-	}
-	r.committer.accept(j, judged, stored)
-	return true
+// catchUp reads the findings that another run has given a feature since, and returns the ids that are gone or unreadable.
+func (r *run) catchUp(ctx context.Context, record state.Feature) (lost []string, err error) {
+	ctx, done := r.session.Closing(ctx)
+	defer done()
+	return r.stored.Read(ctx, slices.DeleteFunc(slices.Clone(record.FindingIDs), r.stored.Has)...)
 }
 
 // finishWithoutClaim finishes a feature whose answers are stored, if committing them would change
@@ -103,59 +109,17 @@ func (r *run) finishWithoutClaim(ctx context.Context, j *job) bool {
 	if err != nil || record.Lock != nil || record.ReviewedDigest != j.digest {
 		return false
 	}
-	questions, err := r.reader.questions(ctx, j)
-	if err != nil || !allAnswered(questions) {
+	task := r.answeredTask(ctx, j)
+	if task == nil {
 		return false
 	}
-	read := r.reader.collect(ctx, j, questions)
-	if !read.isComplete() {
-		return false
-	}
-	judged, err := r.judge.judge(ctx, j, record, read)
-	if err != nil || !r.acceptIfStored(ctx, j, judged) {
+	task.IsTrial = true
+	read, _, err := r.runTask(ctx, j, task, record)
+	if err != nil || !read.IsComplete() || !r.acceptIfStored(ctx, j, read) {
 		return false
 	}
 	r.monitor.emit(j.event(EventFeatureStart))
-	reserveBudget(ctx, questions) // All are answered, so this only counts them.
-	r.recordOutcome(j, read, started)
+	r.asker.CountReuse(len(task.Questions))
+	r.recordOutcome(j, read.Progress, started)
 	return true
-}
-
-// recordOutcome marks a feature as covered, or says why it is not.
-func (r *run) recordOutcome(j *job, read *featureResult, started time.Time) {
-	switch {
-	case read.failure != nil:
-		r.fail(j, time.Since(started), fmt.Errorf("review %s: %w", j.id(), read.failure))
-	case errors.Is(read.interruption, state.ErrLeaseLost), failure.KindOf(read.interruption) == failure.Locked:
-		r.fail(j, time.Since(started), fmt.Errorf("review %s: %w", j.id(), read.interruption))
-	case errors.Is(read.interruption, ask.ErrStopped):
-	case read.interruption != nil:
-		j.gap = read.interruption.Error()
-	default:
-		if j.covered = true; j.index == 0 {
-			return
-		}
-		event := j.event(EventFeatureDone)
-		event.Findings, event.Elapsed = len(j.findingIDs), time.Since(started)
-		r.monitor.emit(event)
-	}
-}
-
-// fail records why a feature was not reviewed.
-func (r *run) fail(j *job, elapsed time.Duration, err error) {
-	j.gap = r.session.Redact(err.Error())
-	event := j.event(EventFeatureError)
-	event.Elapsed, event.Err = elapsed, err
-	r.monitor.emit(event)
-	r.monitor.addFailure(err)
-}
-
-// failInStore also stops the run, unless the trouble is this one feature's: a full or
-// read-only disk would fail every other one after its calls were paid for.
-func (r *run) failInStore(j *job, err error) {
-	r.fail(j, 0, err)
-	_, unreadable := errors.AsType[*state.UnreadableError](err)
-	if !unreadable && !errors.Is(err, state.ErrNotFound) && !errors.Is(err, state.ErrLeaseLost) {
-		r.monitor.halt(err)
-	}
 }

@@ -1,58 +1,55 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/clawrun/clawrun/internal/failure"
 	"github.com/clawrun/clawrun/internal/findings"
+	"github.com/clawrun/clawrun/internal/history"
 	"github.com/clawrun/clawrun/internal/report"
-	"github.com/clawrun/clawrun/internal/session"
+	"github.com/clawrun/clawrun/internal/runlog"
 	"github.com/clawrun/clawrun/state"
 )
 
 // finish reaches the verdict and stores it, however the run ended. It returns the run's error.
 func (r *run) finish(ctx context.Context, lease *state.Lease, result *Result) error {
-	out := r.session.NewReport()
+	out := history.NewReport(r.session)
 	out.RunID, out.Base, out.Usage = r.id, r.session.Base(), new(r.asker.Usage())
-	out.Provider, out.Model, out.ProviderReason = string(r.lanes.provider), r.lanes.model(), r.lanes.reason
+	out.Provider, out.Model, out.ProviderReason = string(r.lanes.Provider), r.lanes.Model(), r.lanes.Reason
+	out.FailOn, out.NoReviewer, out.Reviewers = r.options.FailOn, r.lanes.IsStandIn, r.tally.reviewers
 	result.Report = out
-	out.Summary, out.FailOn = summary(r.answered), r.options.FailOn
-	unverified := r.tally(result)
+	r.count(result)
 
-	var clearErr, coverageErr, itemsErr error
-	// weighed are the items that the verdict rests on.
-	var weighed []report.Item
+	var coverageErr, itemsErr, headErr error
 	out.Coverage, out.Features, coverageErr = r.coverage(ctx, result.Dropped)
-	if r.changeRules != nil {
-		clearErr = r.clearFixed(ctx)
-		weighed, itemsErr = r.reportedItems(ctx)
-		out.Items = slices.Concat(weighed, r.earlierItems(weighed))
+	if r.change != nil {
+		itemsErr = r.describeChange(ctx, out)
 	} else {
 		out.Items, itemsErr = r.wholeTreeItems(ctx, result.FindingIDs)
-		weighed = out.Items
 	}
 	report.Sort(out.Items)
-	r.session.AddExcerpts(out.Items, r.checkoutMap.Snapshot)
-	r.releaseFindings()
-	movedTo, headErr := r.markSuperseded(ctx, out.Items)
-	errs := r.errors(clearErr, coverageErr, itemsErr, headErr, r.session.UnreadObject(r.checkoutMap.Snapshot))
+	r.stored.AddExcerpts(out.Items)
+	// The memory of the stored findings is better spent on writing the report.
+	r.stored, r.pipeline.Stored = nil, nil
+	out.MovedTo, headErr = r.markSuperseded(ctx, out.Items)
+
+	errs := r.errors(coverageErr, itemsErr, headErr, r.endFreshReview(ctx), r.session.UnreadObject(r.checkoutMap.Snapshot))
 	out.Status, out.Dropped = failure.RunStatus(errs), len(result.Dropped)
-	out.Verdict, out.Reasons = findings.Gate{
-		FailOn: r.options.FailOn, Items: weighed, Coverage: out.Coverage, Unfinished: len(errs) > 0,
-		Unverified: unverified, Commit: r.session.Head.Commit, MovedTo: movedTo, UnchosenBuiltin: r.lanes.unchosen,
-	}.Verdict()
-	recorded := r.session.RunErrors(errs)
-	out.Errors = session.FailureMessages(recorded)
+	findings.Judge(out)
+	recorded := runlog.Errors(r.session, errs)
+	out.Errors = runlog.FailureMessages(recorded)
 
 	if err := r.storeReport(ctx, result); err != nil {
 		errs = append(errs, err)
-		out.Status, recorded = failure.RunStatus(errs), r.session.RunErrors(errs)
+		out.Status, recorded = failure.RunStatus(errs), runlog.Errors(r.session, errs)
 	}
 	err := r.session.Store.FinishRun(ctx, lease, func(record *state.Run) {
-		record.Status, record.FinishedAt, record.Errors = out.Status, state.Now(), slices.Concat(recorded, session.DropErrors(result.Dropped))
+		record.Status, record.FinishedAt, record.Errors = out.Status, state.Now(), slices.Concat(recorded, runlog.DropErrors(result.Dropped))
 		record.FindingIDs, record.Verdict, record.Coverage, record.Usage = result.FindingIDs, out.Verdict, out.Coverage, out.Usage
 	})
 	if err != nil {
@@ -70,37 +67,46 @@ func (r *run) finish(ctx context.Context, lease *state.Lease, result *Result) er
 	}
 }
 
-// tally adds up what the jobs did, and returns how many findings missed their second pass.
-func (r *run) tally(result *Result) (unverified int) {
-	for _, l := range r.lanes.all {
-		if l.linter != nil {
-			result.Dropped = append(result.Dropped, l.linter.dropped...)
-		}
+// describeChange gives a report the change's findings, with the decisions that people have made by now.
+func (r *run) describeChange(ctx context.Context, out *report.Report) error {
+	out.Items, out.Summary = r.changeItems(), cmp.Or(r.change.summary, r.change.Round.Record.Summary())
+	if r.changeName != findings.Unnamed {
+		out.Change = r.changeName
 	}
-	for _, j := range r.selected.all() {
-		result.FindingIDs = append(result.FindingIDs, j.findingIDs...)
-		if j.judged != nil {
-			result.Dropped, unverified = append(result.Dropped, j.judged.dropped...), unverified+j.judged.unverified
-		}
+	if r.asker.Usage().Calls == 0 {
+		return nil // Only calls take time in which people may have triaged.
 	}
+	forged, err := r.session.TrackedStateInScope(ctx)
+	if err != nil {
+		return err
+	}
+	return history.Reconsider(ctx, r.session.Store, out, forged)
+}
+
+// count adds up what the jobs did.
+func (r *run) count(result *Result) {
+	// Jobs end in any order.
+	byFeature := func(a, b state.Drop) int { return strings.Compare(a.Feature, b.Feature) }
+	slices.SortStableFunc(r.tally.dropped, byFeature)
+	slices.SortStableFunc(r.tally.unrefuted, byFeature)
+	result.Dropped = slices.Concat(r.lanes.LinterDrops(), r.tally.dropped)
 	for _, j := range r.selected.scope {
+		if r.change == nil {
+			result.FindingIDs = append(result.FindingIDs, j.findingIDs...)
+		}
 		if !j.covered {
 			result.Remaining++
 		} else if j.index > 0 {
 			result.Reviewed++
 		}
 	}
-	slices.Sort(result.FindingIDs)
-	result.FindingIDs = slices.Compact(result.FindingIDs)
-	return unverified
-}
-
-// releaseFindings lets go of the stored findings, whose memory is better spent on writing the report.
-func (r *run) releaseFindings() {
-	r.known, r.judge, r.committer = nil, nil, nil
-	for _, j := range r.selected.scope {
-		j.judged = nil
+	for _, candidate := range cmp.Or(r.change, &changeRun{}).candidates {
+		_, isOurs := candidate.Facts()
+		if candidate.Dropped == "" && (candidate.From != nil || isOurs && candidate.Finding.Status != state.FindingFixed) {
+			result.FindingIDs = append(result.FindingIDs, candidate.Finding.ID)
+		}
 	}
+	result.FindingIDs = slices.Compact(slices.Sorted(slices.Values(result.FindingIDs)))
 }
 
 // errors lists what went wrong, starting with what stopped the run. A deadline is no error.

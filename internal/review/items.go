@@ -5,61 +5,37 @@ import (
 	"context"
 	"slices"
 
+	"github.com/clawrun/clawrun/internal/featuremap"
 	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/report"
-	"github.com/clawrun/clawrun/internal/session"
-	"github.com/clawrun/clawrun/state"
 )
 
-// reportedItems lists what the answers of a diff run hold, with the decisions that people have made by now.
-func (r *run) reportedItems(ctx context.Context) ([]report.Item, error) {
-	var ids []string
-	for _, j := range r.selected.all() {
-		for _, reported := range cmp.Or(j.judged, &judgement{}).reported {
-			ids = append(ids, reported.Finding.ID)
-		}
+// changeItems lists a change's findings, with those of the base that a reader should see beside them.
+func (r *run) changeItems() (items []report.Item) {
+	c := r.change
+	near, _ := r.checkoutMap.Near(r.session.Diff)
+	add := func(item report.Item) {
+		item.FeatureTitle, _ = r.checkoutMap.Title(item.Finding.FeatureID)
+		items = append(items, item)
 	}
-	err := r.session.RefreshDecisions(ctx, r.known, ids)
-	var items []report.Item
-	positions := map[string]int{}
-	for _, j := range r.selected.all() {
-		for _, reported := range cmp.Or(j.judged, &judgement{}).reported {
-			item := report.Item{
-				Finding: r.changeRules.AsReported(&reported), FeatureTitle: j.feature.Record.Title,
-				Existing: reported.Existing, Replacement: reported.Replacement, Cause: r.changeRules.Cause(&reported),
-			}
-			item.Finding.FeatureID = j.id()
-			if isUpheld(r.known, &item.Finding) {
-				item.Finding.Verification = nil
-			}
-			// Two features' reviewers may cite the same code. The report that weighs more stands.
-			if at, repeated := positions[item.Finding.ID]; !repeated {
-				positions[item.Finding.ID], items = len(items), append(items, item)
-			} else if other := items[at]; item.Active() && (!other.Active() || item.Finding.Severity.Rank() < other.Finding.Severity.Rank()) {
-				items[at] = item
-			}
-		}
+	candidates := c.candidates
+	if !c.isJudged {
+		candidates = c.Round.Judge(nil, nil) // The run ended before it read anything, and what was found before stands.
 	}
-	return items, err
-}
-
-// earlierItems lists the stored findings that a reader of a diff run should see beside the reported
-// ones: those that the change fixes, and those that were open on its features before it.
-func (r *run) earlierItems(reported []report.Item) []report.Item {
-	listed := map[string]bool{}
-	for _, item := range reported {
-		listed[item.Finding.ID] = true
-	}
-	var items []report.Item
-	for _, earlier := range r.earlier {
-		stored, _ := r.known.Get(earlier.current.ID)
-		finding, holds := r.known.Current(stored)
-		isFixed := finding.Status == state.FindingFixed
-		if !listed[finding.ID] && (isFixed || earlier.atBase && holds) {
-			title, _ := r.checkoutMap.Title(finding.FeatureID)
-			items = append(items, report.Item{Finding: finding, FeatureTitle: title, Existing: !isFixed})
+	for i, candidate := range candidates {
+		_, isOurs := candidate.Facts()
+		if candidate.Dropped != "" || !isOurs && candidate.From == nil && candidate.Existing && !near[findings.CitedPath(&candidate.Finding)] {
+			continue
 		}
+		item := report.Item{Finding: candidate.Finding, Existing: candidate.Existing, New: candidate.IsNew}
+		if item.Finding.Status.Unresolved() {
+			item.Replacement, item.Cause = candidate.Finding.Replacement, c.Round.Cause(&candidates[i])
+		}
+		add(item)
+	}
+	for _, finding := range c.superseded {
+		add(report.Item{Finding: finding})
 	}
 	return items
 }
@@ -69,22 +45,22 @@ func (r *run) wholeTreeItems(ctx context.Context, reportedIDs []string) ([]repor
 	var err error
 	if r.asker.Usage().Calls > 0 {
 		// Calls take time, in which people may have triaged.
-		err = r.session.RefreshFindings(ctx, r.known)
+		err = r.stored.Refresh(ctx)
 	}
 	owners, byID, byContent := map[string]*job{}, map[string]*job{}, map[string]*job{}
 	for _, j := range r.selected.scope {
 		byID[j.id()], byContent[j.digest] = j, j
-		for _, path := range session.PathsOf(j.feature) {
+		for _, path := range featuremap.PathsOf(j.feature) {
 			owners[path] = j
 		}
 	}
-	known := r.known.All()
+	known := r.stored.All()
 	var items []report.Item
 	if r.options.Features == nil {
 		items = make([]report.Item, 0, len(known))
 	}
 	for _, stored := range known {
-		finding, holds := r.known.Current(stored)
+		finding, holds := r.stored.Current(stored)
 		path := findings.CitedPath(&finding)
 		j := owners[path]
 		// A reviewer of a feature in scope may have cited any file.
@@ -102,5 +78,5 @@ func (r *run) wholeTreeItems(ctx context.Context, reportedIDs []string) ([]repor
 			items = append(items, report.Item{Finding: finding, FeatureTitle: j.feature.Record.Title})
 		}
 	}
-	return items, err
+	return r.stored.WithoutTwins(items), err
 }

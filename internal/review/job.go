@@ -2,13 +2,14 @@ package review
 
 import (
 	"github.com/clawrun/clawrun/internal/mapper"
+	"github.com/clawrun/clawrun/internal/pipeline"
+	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/state"
 )
 
 // job is a feature in a run's scope, and what became of it.
 type job struct {
 	feature *mapper.Feature
-	kind    jobKind
 	// digest identifies the feature's content.
 	digest  string
 	urgency urgency
@@ -16,7 +17,6 @@ type job struct {
 	lintOnly bool
 	// index is the job's place in the plan, from 1, or 0 if it is not planned.
 	index int
-
 	// conflict is why its last claim was refused.
 	conflict *state.LockedError
 	// announced is set once the wait for it has been reported.
@@ -25,24 +25,23 @@ type job struct {
 	// covered is set once every lane has read this content. Until then gap says why not.
 	covered bool
 	gap     string
-	// judged is what its answers amount to, or nil.
-	judged *judgement
 	// findingIDs are the findings that it committed.
 	findingIDs []string
 }
 
-// jobKind says what a job stands for.
-type jobKind int
-
-const (
-	// wholeFeature is read in full, and changedFeature only where the change touches it.
-	wholeFeature jobKind = iota
-	changedFeature
-	// citedFeature is not under review. It only takes the findings that cite its files.
-	citedFeature
-	// unownedFiles stands for changed files that no feature owns. Its feature has no id and no record.
-	unownedFiles
-)
+// result is what the pipeline made of one job.
+type result struct {
+	*pipeline.Progress
+	// findings are merged into the store. listed are there already, and are only added to the feature.
+	findings, listed []state.Finding
+	// dropped is what was reported and not kept, and unrefuted those of it that may be real.
+	dropped, unrefuted []state.Drop
+	reviewers          []report.Reviewer
+	// lost are ids in the feature's record whose findings are gone or unreadable.
+	lost []string
+	// isWhole is set if all of the feature was read, and isVerified if every finding had its second pass.
+	isWhole, isVerified bool
+}
 
 func (j *job) id() string { return j.feature.Record.ID }
 
@@ -56,4 +55,12 @@ func (j *job) lines() int {
 
 func (j *job) event(kind EventKind) Event {
 	return Event{Kind: kind, Index: j.index, FeatureID: j.id(), Title: j.feature.Record.Title}
+}
+
+func featuresOf(jobs []*job) []*mapper.Feature {
+	features := make([]*mapper.Feature, len(jobs))
+	for i, j := range jobs {
+		features[i] = j.feature
+	}
+	return features
 }

@@ -2,12 +2,16 @@ package review
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"github.com/clawrun/clawrun/internal/ask"
 	"github.com/clawrun/clawrun/internal/config"
-	"github.com/clawrun/clawrun/internal/forge"
+	"github.com/clawrun/clawrun/internal/findings"
+	"github.com/clawrun/clawrun/internal/history"
+	"github.com/clawrun/clawrun/internal/reviewers"
 	"github.com/clawrun/clawrun/internal/session"
+	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -20,7 +24,8 @@ type Options struct {
 	Features       []string
 	Project        string
 	Limit          int
-	Change         session.Scope
+	Scope          session.Scope
+	ChangeName     string
 	WithDependents bool
 	WholeFeatures  bool
 
@@ -31,6 +36,7 @@ type Options struct {
 	Intent             string
 	Lookups            *int
 	Fresh              bool
+	FreshKey           string
 	SkipRegistryVerify bool
 
 	Jobs                int
@@ -38,15 +44,15 @@ type Options struct {
 	MaxCost             float64
 	Deadline            time.Duration
 
-	FailOn      state.Severity
-	Publish     forge.Kind
-	PullRequest bool
+	FailOn state.Severity
+	// Publisher may be nil.
+	Publisher Publisher
 
 	Advise   bool
 	Args     []string
 	Progress func(Event)
 	Drain    <-chan struct{}
-	Admit    session.AdmitFunc
+	Admit    reviewers.AdmitFunc
 
 	// bare is set if nothing was selected, so that the run takes one feature.
 	bare bool
@@ -62,10 +68,11 @@ const (
 )
 
 // forced reports whether the selection ignores what was reviewed before.
-func (o *Options) forced() bool { return o.Features != nil || o.Change.IsDiff() }
+func (o *Options) forced() bool { return o.Features != nil || o.Scope.IsDiff() }
 
 // complete checks the options and fills in their defaults.
 func (o *Options) complete() error {
+	o.ChangeName = strings.TrimSpace(o.ChangeName)
 	switch {
 	case o.Jobs < 0 || o.Jobs > maxJobs:
 		return config.Invalid("--jobs takes a number from 1 to %d, not %d", maxJobs, o.Jobs)
@@ -73,13 +80,16 @@ func (o *Options) complete() error {
 		return config.Invalid("--limit, --max-calls, --max-tokens, --max-cost and --deadline take values above zero")
 	case o.Lookups != nil && (*o.Lookups < 0 || *o.Lookups > maxLookups):
 		return config.Invalid("--lookups takes a number from 0 to %d, not %d", maxLookups, *o.Lookups)
-	case o.PullRequest && o.Publish == "":
-		return config.Invalid("--pull-request needs --publish, which says where to find it")
-	case o.WithDependents && !o.Change.IsDiff():
+	case o.ChangeName != "" && !o.Scope.IsDiff():
+		return config.Invalid("--change names a change, so it needs --since or another flag that says where that starts")
+	case len(o.ChangeName) > history.MaxNameBytes || o.ChangeName != text.OneLine(o.ChangeName) || o.ChangeName == findings.Unnamed:
+		return config.Invalid("--change takes a name of one line and at most %d bytes", history.MaxNameBytes)
+	case o.WithDependents && !o.Scope.IsDiff():
 		return config.Invalid("--with-dependents needs --since or --include-dirty, or another flag that names a change")
 	}
 	o.Jobs = cmp.Or(o.Jobs, defaultJobs)
-	if o.bare = o.Limit == 0 && !o.All && !o.forced() && len(o.Change.Paths) == 0; o.bare {
+	o.bare = o.Limit == 0 && !o.All && !o.forced() && len(o.Scope.Paths) == 0
+	if o.bare {
 		o.Limit = 1
 	}
 	var err error
@@ -87,17 +97,18 @@ func (o *Options) complete() error {
 	return err
 }
 
-func (o *Options) budget(settings *config.Settings) *ask.RunBudget {
+// Budget returns the limits of one run.
+func (o *Options) Budget(settings *config.Settings) *ask.RunBudget {
 	return &ask.RunBudget{MaxCalls: o.MaxCalls, MaxTokens: o.MaxTokens, MaxCost: cmp.Or(o.MaxCost, settings.MaxCost)}
 }
 
 // readsChange reports whether a model is shown the change, and not the whole features that it touches.
 func (o *Options) readsChange() bool {
-	return o.Change.IsDiff() && !o.WholeFeatures && !o.WithDependents && o.Features == nil
+	return o.Scope.IsDiff() && !o.WholeFeatures && !o.WithDependents && o.Features == nil
 }
 
-// lookups returns how many look-ups a model may make for one question.
-func (o *Options) lookups() int {
+// LookupLimit returns how many look-ups a model may make for one question.
+func (o *Options) LookupLimit() int {
 	switch {
 	case o.Lookups != nil:
 		return *o.Lookups

@@ -4,14 +4,14 @@ import (
 	"slices"
 
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/featuremap"
 	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/repo"
-	"github.com/clawrun/clawrun/internal/session"
 )
 
 // featuresInScope returns the features that the verdict speaks for, and the root of the project
 // that the options keep to, if they do.
-func featuresInScope(m *session.CheckoutMap, diff *repo.Diff, options *Options, program string) (features []*mapper.Feature, project string, err error) {
+func featuresInScope(m *featuremap.Map, diff *repo.Diff, options *Options, program string) (features []*mapper.Feature, project string, err error) {
 	if features, err = namedFeatures(m, options.Features, program); err != nil {
 		return nil, "", err
 	}
@@ -27,13 +27,13 @@ func featuresInScope(m *session.CheckoutMap, diff *repo.Diff, options *Options, 
 		if project, inProject, err = m.Project(options.Project); err != nil {
 			return nil, "", err
 		}
-		features = slices.DeleteFunc(features, func(f *mapper.Feature) bool { return !slices.ContainsFunc(session.PathsOf(f), inProject) })
+		features = slices.DeleteFunc(features, func(f *mapper.Feature) bool { return !slices.ContainsFunc(featuremap.PathsOf(f), inProject) })
 	}
 	return features, project, nil
 }
 
 // namedFeatures returns the features with these ids, or all if ids is nil.
-func namedFeatures(m *session.CheckoutMap, ids []string, program string) ([]*mapper.Feature, error) {
+func namedFeatures(m *featuremap.Map, ids []string, program string) ([]*mapper.Feature, error) {
 	var features []*mapper.Feature
 	if ids == nil {
 		for i := range m.Features {
@@ -55,14 +55,14 @@ func namedFeatures(m *session.CheckoutMap, ids []string, program string) ([]*map
 }
 
 func isChanged(feature *mapper.Feature, diff *repo.Diff) bool {
-	return slices.ContainsFunc(session.PathsOf(feature), func(file string) bool {
+	return slices.ContainsFunc(featuremap.PathsOf(feature), func(file string) bool {
 		_, changed := diff.Change(file)
 		return changed
 	})
 }
 
 // dependentsOfChange returns the ids of the features that use a changed one.
-func dependentsOfChange(m *session.CheckoutMap, diff *repo.Diff) map[string]bool {
+func dependentsOfChange(m *featuremap.Map, diff *repo.Diff) map[string]bool {
 	ids := map[string]bool{}
 	for id, feature := range m.ByID {
 		if isChanged(feature, diff) {

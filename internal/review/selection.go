@@ -8,9 +8,10 @@ import (
 
 	"github.com/clawrun/clawrun/internal/anchor"
 	"github.com/clawrun/clawrun/internal/answer"
+	"github.com/clawrun/clawrun/internal/featuremap"
 	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/mapper"
-	"github.com/clawrun/clawrun/internal/session"
+	"github.com/clawrun/clawrun/internal/pipeline"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -18,16 +19,11 @@ import (
 type selection struct {
 	// scope is every feature that the verdict speaks for. planned is those to review, in order.
 	scope, planned []*job
-	// others are jobs that stand for no feature under review.
-	others []*job
 	// limited is set if the limit is below the number of features in scope.
 	limited bool
 	// project is the root of the project that the scope keeps to, or empty.
 	project string
 }
-
-// all returns every job that took part in the run, or should have.
-func (s *selection) all() []*job { return slices.Concat(s.scope, s.others) }
 
 // selectJobs gathers what the store says of each feature in scope, and has planRules choose among them.
 func (r *run) selectJobs(ctx context.Context) error {
@@ -37,12 +33,13 @@ func (r *run) selectJobs(ctx context.Context) error {
 		return err
 	}
 	if s.Diff == nil && len(s.Scope.Paths) > 0 { // A diff holds only the changes within them.
-		features = slices.DeleteFunc(features, func(f *mapper.Feature) bool { return !slices.ContainsFunc(session.PathsOf(f), s.Scope.Covers) })
+		features = slices.DeleteFunc(features, func(f *mapper.Feature) bool { return !slices.ContainsFunc(featuremap.PathsOf(f), s.Scope.Covers) })
 	}
 	rules := planRules{
-		limit: options.Limit, named: options.Features != nil, diff: s.Diff != nil, linters: r.lanes.hasLinter(), held: map[string]bool{},
+		limit: options.Limit, named: options.Features != nil, diff: s.Diff != nil, linters: r.lanes.HasLinter(), held: map[string]bool{},
 	}
-	if r.selected.limited = options.Limit > 0 && options.Limit < len(features); r.selected.limited {
+	r.selected.limited = options.Limit > 0 && options.Limit < len(features)
+	if r.selected.limited {
 		locks, err := s.Store.Locks(ctx)
 		if err != nil {
 			return fmt.Errorf("read the locks: %w", err)
@@ -52,106 +49,114 @@ func (r *run) selectJobs(ctx context.Context) error {
 		}
 	}
 	r.selected.project = project
-	if r.selected.limited && r.reader.change != nil && r.isChangeAnswered(ctx, features) {
-		r.selected.limited, rules.limit = false, 0
+	if r.change != nil {
+		r.change.unowned = r.unownedChanges()
+		// A limit means nothing if the whole change would cost nothing.
+		if r.selected.limited && r.change.ReadsUnits() && r.isChangeAnswered(ctx, features, r.change.unowned) {
+			r.selected.limited, rules.limit = false, 0
+		}
 	}
 	for _, feature := range features {
-		j := &job{feature: feature, digest: session.ContentDigest(feature)}
-		r.selected.scope = append(r.selected.scope, j)
-		if len(feature.Files)+len(feature.Deleted) == 0 {
-			j.gap = "none of its files can be reviewed in this checkout"
-			continue
-		}
-		if r.reader.change != nil {
-			j.kind, j.urgency = changedFeature, unreviewed
-			if j.covered = r.selected.limited && r.reader.isAnswered(ctx, j); j.covered {
-				j.urgency = upToDate
-			} else if r.checkoutMap.Stored[j.id()].Status == state.FeatureError {
-				j.urgency = failedBefore
-			}
-			continue
-		}
-		j.urgency = r.standingOf(ctx, j).urgency()
-		// A review of whole files never saw the removed lines, so it does not cover a diff.
-		j.covered = j.urgency >= checkedOnly && (s.Diff == nil || options.Limit > 0 && r.reader.isAnswered(ctx, j))
+		r.selected.scope = append(r.selected.scope, r.newJob(ctx, feature))
 	}
 	r.selected.planned = rules.plan(r.selected.scope)
-	if unowned := r.unownedChanges(); unowned != nil {
-		r.selected.others = []*job{unowned}
+	var paths []string
+	for _, j := range r.selected.planned {
+		paths = append(paths, featuremap.PathsOf(j.feature)...)
 	}
-	r.lanes.chooseLinterHome(slices.Concat(r.selected.planned, r.selected.others), s.Diff)
+	if r.change != nil {
+		paths = append(paths, r.change.unowned...)
+	}
+	r.lanes.ChooseLinterHome(paths, s.Diff)
 	r.monitor.total = len(r.selected.planned)
 	return nil
 }
 
-// isChangeAnswered reports whether a run with no limit would cost nothing.
-func (r *run) isChangeAnswered(ctx context.Context, features []*mapper.Feature) bool {
-	var jobs []*job
-	for _, feature := range features {
-		jobs = append(jobs, &job{feature: feature, kind: changedFeature})
+// newJob says how urgent a feature is, and whether what is stored covers it.
+func (r *run) newJob(ctx context.Context, feature *mapper.Feature) *job {
+	j := &job{feature: feature, digest: featuremap.ContentDigest(feature)}
+	switch {
+	case len(feature.Files)+len(feature.Deleted) == 0:
+		j.gap = "none of its files can be reviewed in this checkout"
+	case r.change == nil:
+		j.urgency = r.standingOf(ctx, j).urgency()
+		j.covered = j.urgency >= checkedOnly
+	case r.selected.limited && r.lanes.HasModel() && r.isChangeAnswered(ctx, []*mapper.Feature{feature}, nil):
+		j.urgency, j.covered = upToDate, true
+	case r.checkoutMap.Stored[j.id()].Status == state.FeatureError:
+		j.urgency = failedBefore
+	default:
+		j.urgency = unreviewed
 	}
-	if unowned := r.unownedChanges(); unowned != nil {
-		jobs = append(jobs, unowned)
-	}
-	questions, err := r.reader.change.questions(ctx, jobs)
-	return err == nil && allAnswered(questions)
+	return j
 }
 
-// unownedChanges returns a job for the changed files that no feature owns and a lane still reads, or nil.
-// A model reads links and changes to huge files. A linter needs such a job if there is no other to run it.
-func (r *run) unownedChanges() *job {
+// isChangeAnswered reports whether the change in some features and files would cost nothing.
+func (r *run) isChangeAnswered(ctx context.Context, features []*mapper.Feature, unowned []string) bool {
+	batches := [][]*mapper.Feature{features}
+	if len(features) == 1 {
+		batches = append(batches, nil) // As a run under a limit asks about it.
+	}
+	task, err := r.change.Task(ctx, batches, unowned)
+	return err == nil && pipeline.AllAnswered(task.Questions)
+}
+
+// unownedChanges lists the changed files that no feature owns and a lane still reads.
+// A model reads links and changes to huge files, and a linter whatever the user has not excluded.
+func (r *run) unownedChanges() []string {
 	if r.options.Features != nil {
 		return nil
 	}
-	forLinters := r.lanes.hasLinter() && len(r.selected.planned) == 0
-	feature := &mapper.Feature{Record: state.Feature{Title: "files that no feature owns"}}
-	for _, path := range r.reader.changedPaths(nil) {
+	return slices.DeleteFunc(r.session.Diff.Paths(), func(path string) bool {
 		skip, skipped := r.checkoutMap.Skip(path)
-		forModel := r.reader.change != nil && r.reader.change.wanted[path]
-		if _, owned := r.checkoutMap.Owner(path); !owned && r.inScope(path, nil) && (forModel || forLinters && skipped && skip.Reason != mapper.SkipExcluded) {
-			feature.Files = append(feature.Files, mapper.File{Path: path})
-		}
+		_, owned := r.checkoutMap.Owner(path)
+		forLinters := r.lanes.HasLinter() && skipped && skip.Reason != mapper.SkipExcluded
+		return owned || !r.inScope(path, nil) || !r.isShownToModel(path) && !forLinters
+	})
+}
+
+// isShownToModel reports whether the change to a file is put to a model as such.
+func (r *run) isShownToModel(path string) bool {
+	if r.change == nil || !r.change.ReadsUnits() {
+		return false
 	}
-	if len(feature.Files) == 0 {
-		return nil
-	}
-	return &job{feature: feature, kind: unownedFiles}
+	_, wanted := slices.BinarySearch(r.change.Wanted, path)
+	return wanted
 }
 
 func (r *run) standingOf(ctx context.Context, j *job) standing {
 	stored := r.checkoutMap.Stored[j.id()]
 	out := standing{
-		stored: stored, digest: j.digest, lanes: r.lanes.names(false), fresh: r.options.Fresh, verify: r.options.Verify,
-		lostFinding: slices.ContainsFunc(stored.FindingIDs, func(id string) bool { return !r.known.Index.Knows(id) }),
+		stored: stored, digest: j.digest, lanes: r.lanes.Names(false), fresh: r.options.Fresh, verify: r.options.Verify,
+		lostFinding: slices.ContainsFunc(stored.FindingIDs, func(id string) bool { return !r.stored.Has(id) }),
 		tracked:     r.session.Place.Tracked["features/"+stored.ID+".json"],
 	}
 	out.droppedMayGate = stored.WorstDropped != "" && findings.MayGate(stored.WorstDropped, r.options.FailOn)
 	out.refutationLapsed = out.verify && slices.ContainsFunc(stored.FindingIDs, func(id string) bool {
-		finding, found := r.known.Get(id)
+		finding, found := r.stored.Get(id)
 		if !found || !findings.IsRefuted(finding) || finding.Verification.Tree == "" {
 			return false
 		}
-		current, holds := r.known.Current(finding)
+		current, holds := r.stored.Current(finding)
 		return holds && findings.NeedsAttention(&current)
 	})
-	if out.tracked && r.lanes.hasModel() {
-		questions, err := r.reader.questions(ctx, j)
-		if out.answered = err == nil && allAnswered(questions); out.answered {
-			out.committed = r.areCommitted(questions)
-		}
+	if out.tracked && r.lanes.HasModel() {
+		task := r.answeredTask(ctx, j)
+		out.answered = task != nil
+		out.committed = out.answered && r.areCommitted(task.Questions)
 	}
 	return out
 }
 
 // areCommitted reports whether the store has the findings of these answers. A cache may outlive the findings.
-func (r *run) areCommitted(questions []*question) bool {
+func (r *run) areCommitted(questions []*pipeline.Question) bool {
 	var answers [][]answer.Finding
 	for _, q := range questions {
-		answers = append(answers, q.call.Answer.Findings)
+		answers = append(answers, q.Call.Answer.Findings)
 	}
-	found := r.known.Index.Identify(answers)
+	found := r.stored.Index.Identify(answers)
 	kept := min(len(found), r.session.Settings.File.Review.MaxFindingsPerFeature)
-	known := slices.DeleteFunc(found, func(match anchor.Match) bool { return !r.known.Index.Knows(match.ID) })
+	known := slices.DeleteFunc(found, func(match anchor.Match) bool { return !r.stored.Has(match.ID) })
 	return len(known) >= kept
 }
 
@@ -201,8 +206,8 @@ func (p planRules) rank(jobs []*job) {
 	for _, j := range jobs {
 		if limited && p.held[j.id()] {
 			j.urgency = heldByOthers
-		} else if limited && !j.covered && j.urgency > undigested {
-			j.urgency = undigested
+		} else if limited && !j.covered && j.urgency > contentUnknown {
+			j.urgency = contentUnknown
 		}
 	}
 	slices.SortStableFunc(jobs, func(a, b *job) int {

@@ -30,7 +30,7 @@ func TestUrgency(t *testing.T) {
 		"claimed":                 {func(s *standing) { s.stored.Status = state.FeatureClaimed }, interrupted},
 		"failed":                  {func(s *standing) { s.stored.Status = state.FeatureError }, failedBefore},
 		"not verified":            {func(s *standing) { s.verify = true }, failedBefore},
-		"by clawpatch":            {func(s *standing) { s.stored.ReviewedDigest = "" }, undigested},
+		"by clawpatch":            {func(s *standing) { s.stored.ReviewedDigest = "" }, contentUnknown},
 		"by the checks":           {func(s *standing) { s.stored.Status = state.FeaturePending }, checkedOnly},
 		"tracked":                 {func(s *standing) { s.tracked = true }, unreviewed},
 		"tracked and answered":    {func(s *standing) { s.tracked, s.answered = true, true }, failedBefore},

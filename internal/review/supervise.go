@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -23,11 +22,10 @@ func (r *run) execute(ctx context.Context, runLease *state.Lease) {
 	default:
 	}
 	supervisor.Go(func() { r.supervise(work, stop, runLease.Context()) })
-	if r.reader.change != nil {
-		r.reviewChange(work, slices.Concat(r.selected.planned, r.selected.others))
+	if r.change != nil {
+		r.reviewChange(work)
 	} else {
-		newDispatcher(r).dispatch(work, r.selected.planned)
-		r.reviewChange(work, r.selected.others)
+		r.reviewFeatures(work)
 	}
 	if ctx.Err() != nil {
 		r.monitor.halt(context.Cause(ctx))
@@ -71,15 +69,15 @@ func (r *run) supervise(work context.Context, stop context.CancelCauseFunc, runL
 	}
 }
 
-// giveUpWhenStopped bounds the closing writes. It outlives supervise, because a drain or
+// stopWhenTold bounds the closing writes. It outlives supervise, because a drain or
 // the deadline may come while the report waits for a store that is away.
-func (r *run) giveUpWhenStopped() {
+func (r *run) stopWhenTold() {
 	select {
 	case <-r.options.Drain:
 	case <-r.deadline():
-	case <-r.session.Wanted.Done():
+	case <-r.session.Lifetime.Done():
 	}
-	r.session.GiveUp()
+	r.session.Stop()
 }
 
 // deadline returns nil if the run has none.

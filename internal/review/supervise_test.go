@@ -23,9 +23,9 @@ func TestADrainOrTheDeadlineBoundsTheWritingOfTheReport(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			r := &run{session: &session.Session{Settings: &config.Settings{}}, started: time.Now()}
-			r.session.Wanted, r.session.GiveUp = context.WithCancel(t.Context())
+			r.session.Lifetime, r.session.Stop = context.WithCancel(t.Context())
 			stop(&r.options)
-			go r.giveUpWhenStopped()
+			go r.stopWhenTold()
 			write, cancel := r.session.Closing(t.Context())
 			defer cancel()
 			<-write.Done()

@@ -8,74 +8,44 @@ import (
 	"github.com/clawrun/clawrun/internal/rules"
 )
 
-// loadTeamRules gathers the rules of the caller, of the config and, for questions about a change,
-// of the rule files. Those stay out of prompts about whole features, whose stored answers must hold.
-func (r *run) loadTeamRules(files ruleFiles) error {
+// teamRules gathers the rules of the caller, of the config and of the rule files.
+func (r *run) teamRules(files ruleFiles) (rules.Set, error) {
 	s := r.session
 	given, err := rules.FromConfig("rules", r.options.Rules)
-	if err != nil || !r.lanes.hasModel() {
-		return err
+	if err != nil || !r.lanes.HasModel() {
+		return nil, err
 	}
 	for _, rule := range s.Rules {
 		if !slices.ContainsFunc(r.checkoutMap.Snapshot.Paths(), rule.Matches) {
 			s.Warn(fmt.Sprintf("%s matches no file; its paths start at the root, as in **/*.sql", rule.Source))
 		}
 	}
-	r.teamRules = slices.Concat(given, s.Rules, files.rules)
 	s.Warn(files.warnings...)
-	return files.err
+	return slices.Concat(given, s.Rules, files.rules), files.err
 }
 
-// ruleFiles is the outcome of reading the base commit's rule files.
+// ruleFiles is the outcome of reading the rule files.
 type ruleFiles struct {
 	rules    rules.Set
 	warnings []string
 	err      error
 }
 
+// readRuleFiles reads those of a change from its base, and else those of the map's tree.
 func (r *run) readRuleFiles(ctx context.Context) (read ruleFiles) {
-	if s := r.session; r.lanes.hasModel() && r.options.readsChange() && !s.Settings.File.IgnoreRuleFiles {
+	switch s := r.session; {
+	case !r.lanes.HasModel() || s.Settings.File.IgnoreRuleFiles:
+	case s.Diff != nil:
 		read.rules, read.warnings, read.err = rules.FromBase(ctx, s.Checkout, s.Diff, s.Redact)
+	default:
+		read.rules, read.warnings, read.err = rules.FromTree(ctx, s.Checkout, r.checkoutMap.Snapshot, s.Head.Commit, s.Redact)
 	}
 	return read
 }
 
-// rulesForWhole returns the rules of a prompt that shows these files whole. In a diff run only the changed ones count.
-func (r *reader) rulesForWhole(paths []string) rules.Choice {
-	if diff := r.session.Diff; diff != nil {
-		var changed []string
-		for _, path := range paths {
-			if change, found := diff.Change(path); found {
-				changed = append(changed, change.Names()...)
-			}
-		}
-		paths = changed
-	}
-	return r.teamRules.For(rules.Limit(r.session.Settings.Review.PromptBytes), paths...)
-}
-
-// setRules notes which rules a question carries, and warns of each that it lacks room for.
-func (r *reader) setRules(q *question, choice rules.Choice) {
-	q.rules = choice
-	for _, part := range choice {
-		if part.IsCut() {
-			r.session.Warn(fmt.Sprintf("a prompt has no room for all of %s: the rules for one file may take a quarter of "+
-				"CLAWPATCH_PROMPT_BYTES, so shorten them or raise it", part.Rule.Source))
-		}
-	}
-}
-
-// PlannedRule is a rule that a [Plan]'s questions carry. workflow.PlannedRule documents the fields.
-type PlannedRule struct {
-	Source           string
-	Paths            []string
-	Questions, Bytes int
-	Cut              bool
-}
-
 // plannedRules sums up the rules of each question.
 func plannedRules(set rules.Set, choices []rules.Choice) []PlannedRule {
-	var planned []PlannedRule
+	planned := []PlannedRule{}
 	for _, longest := range set.Join(choices) {
 		entry := PlannedRule{Source: longest.Rule.Source, Paths: append([]string{}, longest.Rule.Paths...), Bytes: len(longest.Text)}
 		for _, part := range slices.Concat(choices...) {

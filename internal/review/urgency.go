@@ -3,6 +3,7 @@ package review
 import (
 	"slices"
 
+	"github.com/clawrun/clawrun/internal/pipeline"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -15,8 +16,8 @@ const (
 	// failedBefore comes after the untried, so that one bad feature cannot starve them.
 	// It includes a feature that lacks only its second pass, or only the findings of its answers.
 	failedBefore
-	// undigested is a review by clawpatch, which does not say what content it read.
-	undigested
+	// contentUnknown is a review by clawpatch, which does not say what content it read.
+	contentUnknown
 	// checkedOnly is pending, though this run's lanes have read it: no model has.
 	checkedOnly
 	heldByOthers
@@ -54,10 +55,10 @@ func (s standing) urgency() urgency {
 	case s.fresh, s.lostFinding, stored.ID == "", stored.Status == state.FeatureSkipped:
 		return unreviewed
 	case stored.ReviewedDigest == "" && stored.Status != state.FeaturePending:
-		return undigested
+		return contentUnknown
 	case stored.ReviewedDigest != s.digest, missingLane, s.tracked && !s.answered:
 		return unreviewed
-	case s.tracked && !s.committed, s.droppedMayGate, s.refutationLapsed, s.verify && !slices.Contains(stored.ReviewedLanes, verifyLane):
+	case s.tracked && !s.committed, s.droppedMayGate, s.refutationLapsed, s.verify && !slices.Contains(stored.ReviewedLanes, pipeline.VerifyLane):
 		return failedBefore
 	case stored.Status == state.FeaturePending:
 		return checkedOnly

@@ -27,18 +27,69 @@ const (
 
 // FromBase reads the rule files that stood above the changed files at the base commit, the nearest first.
 // So a change to a rule file does not govern its own review. redact masks secrets.
-func FromBase(ctx context.Context, checkout *repo.Checkout, diff *repo.Diff, redact func(string) string) (set Set, warnings []string, err error) {
+func FromBase(ctx context.Context, checkout *repo.Checkout, diff *repo.Diff, redact func(string) string) (Set, []string, error) {
 	if diff.Base == "" {
 		return nil, nil, nil
 	}
-	folders := foldersAbove(checkout.Prefix, diff)
+	var paths []string
+	for _, change := range diff.Changes {
+		paths = append(paths, change.Names()...)
+	}
+	return fromFiles(checkout.Prefix, paths, redact, func(names []string) (map[string]repo.StoredFile, error) {
+		return checkout.ReadFromTop(ctx, diff.Base, names)
+	})
+}
+
+// FromTree reads the rule files among the reviewed files, and those above the root as commit has them.
+func FromTree(ctx context.Context, checkout *repo.Checkout, snapshot *repo.Snapshot, commit string, redact func(string) string) (Set, []string, error) {
+	// A path in each folder that has rules. The root's folders count in any case.
+	paths, inFolders := []string{"."}, []string{}
+	for _, file := range snapshot.Paths() {
+		if folder, _, found := strings.Cut(file, instructionsFolder); found {
+			paths, inFolders = append(paths, folder+"."), append(inFolders, file)
+		} else if name := path.Base(file); name == "copilot-instructions.md" || slices.Contains(fileNames, name) {
+			paths = append(paths, strings.Replace(file, ".github/", "", 1))
+		}
+	}
+	return fromFiles(checkout.Prefix, paths, redact, func(names []string) (map[string]repo.StoredFile, error) {
+		files := map[string]repo.StoredFile{}
+		var committed []string
+		for _, name := range names {
+			file, isInside := strings.CutPrefix(name, checkout.Prefix)
+			isLink := slices.ContainsFunc(snapshot.Specials(), func(special repo.Special) bool { return special.Path == file })
+			if !isInside || isLink {
+				committed = append(committed, name)
+				continue
+			}
+			for _, each := range append([]string{file}, inFolders...) {
+				if snapshot.Has(each) && (each == file || strings.HasSuffix(file, "/") && strings.HasPrefix(each, file)) {
+					content, err := snapshot.Read(each)
+					files[checkout.Prefix+each] = repo.StoredFile{Content: content, Err: err}
+				}
+			}
+		}
+		if commit == "" || len(committed) == 0 {
+			return files, nil
+		}
+		others, err := checkout.ReadFromTop(ctx, commit, committed)
+		maps.Copy(files, others)
+		return files, err
+	})
+}
+
+// reader returns those of some files that exist. Their names start at the top of the repository, and that of a folder stands for its files.
+type reader func(names []string) (map[string]repo.StoredFile, error)
+
+// fromFiles reads the rule files above some paths, the nearest first.
+func fromFiles(prefix string, paths []string, redact func(string) string, read reader) (set Set, warnings []string, err error) {
+	folders := foldersAbove(prefix, paths)
 	var names []string
 	for _, folder := range folders {
 		for _, name := range fileNames {
 			names = append(names, folder+name)
 		}
 	}
-	files, err := readWithImports(ctx, checkout, diff.Base, names)
+	files, err := readWithImports(read, names)
 	if err != nil {
 		return nil, nil, fmt.Errorf("read the rule files: %w", err)
 	}
@@ -57,7 +108,7 @@ func FromBase(ctx context.Context, checkout *repo.Checkout, diff *repo.Diff, red
 		seen[key] = true
 		key[2] = file.guidance
 		if file.guidance != "" && !seen[key] {
-			seen[key], set = true, append(set, fileRule(checkout.Prefix, folder, name, applyTo, redact(file.guidance)))
+			seen[key], set = true, append(set, fileRule(prefix, folder, name, applyTo, redact(file.guidance)))
 		}
 		for _, imported := range file.imports {
 			add(folder, imported, applyTo)
@@ -77,10 +128,10 @@ func FromBase(ctx context.Context, checkout *repo.Checkout, diff *repo.Diff, red
 	return set, warnings, nil
 }
 
-func readWithImports(ctx context.Context, checkout *repo.Checkout, commit string, names []string) (map[string]ruleFile, error) {
+func readWithImports(read reader, names []string) (map[string]ruleFile, error) {
 	files := map[string]ruleFile{}
 	for depth := 0; depth <= maxImportDepth && len(names) > 0; depth++ {
-		stored, err := checkout.ReadFromTop(ctx, commit, names)
+		stored, err := read(names)
 		if err != nil {
 			return nil, err
 		}
@@ -97,13 +148,11 @@ func readWithImports(ctx context.Context, checkout *repo.Checkout, commit string
 
 // foldersAbove lists the folders that hold a changed file, the deepest first. Each is named from the
 // top of the repository, which is "", and otherwise ends in a slash.
-func foldersAbove(prefix string, diff *repo.Diff) []string {
+func foldersAbove(prefix string, paths []string) []string {
 	folders := map[string]bool{"": true}
-	for _, change := range diff.Changes {
-		for _, name := range change.Names() {
-			for folder := path.Dir(prefix + name); folder != "."; folder = path.Dir(folder) {
-				folders[folder+"/"] = true
-			}
+	for _, name := range paths {
+		for folder := path.Dir(prefix + name); folder != "."; folder = path.Dir(folder) {
+			folders[folder+"/"] = true
 		}
 	}
 	return slices.SortedFunc(maps.Keys(folders), func(a, b string) int {

@@ -2,7 +2,10 @@ package session
 
 import (
 	"context"
+	"fmt"
 	"time"
+
+	"github.com/clawrun/clawrun/state"
 )
 
 const (
@@ -17,7 +20,7 @@ const (
 // Once the command is cancelled, drained or past its deadline, it has ClosingTime more.
 func (s *Session) Closing(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	forget := context.AfterFunc(s.Wanted, func() {
+	forget := context.AfterFunc(s.Lifetime, func() {
 		limit := ClosingTime
 		if s.overdue.Load() {
 			limit = lastTryTime
@@ -30,4 +33,11 @@ func (s *Session) Closing(ctx context.Context) (context.Context, context.CancelF
 		}
 	})
 	return ctx, func() { forget(); cancel(nil) }
+}
+
+// Release gives up a lease. A failure is a warning, since the lock then goes stale.
+func (s *Session) Release(ctx context.Context, lease *state.Lease) {
+	if err := lease.Release(ctx); err != nil {
+		s.Warn(fmt.Sprintf("release a lease: %v", err))
+	}
 }

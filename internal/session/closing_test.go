@@ -10,14 +10,14 @@ import (
 func TestAClosingWriteWaitsUntilTheOperationIsStopped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &Session{}
-		s.Wanted, s.GiveUp = context.WithCancel(t.Context())
+		s.Lifetime, s.Stop = context.WithCancel(t.Context())
 		lostLease, lose := context.WithCancel(t.Context())
 		write, cancel := s.Closing(lostLease)
 		defer cancel()
 		lose()
 		time.Sleep(24 * time.Hour)
 		stopped := time.Now()
-		s.GiveUp()
+		s.Stop()
 		<-write.Done()
 		if waited := time.Since(stopped); waited != ClosingTime {
 			t.Errorf("the write ended %s after the stop, want %s", waited, ClosingTime)

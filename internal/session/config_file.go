@@ -57,7 +57,7 @@ func (s *Session) applyConfigFile(ctx context.Context) error {
 		return err
 	}
 	if top.Commands != (state.Commands{}) {
-		s.configOrigin = top.path
+		s.ConfigOrigin = top.path
 	}
 	warnings, err := s.Settings.ApplyRepoFile(top.File, top.path)
 	s.Warn(warnings...)
@@ -201,7 +201,7 @@ func (s *Session) parseConfig(name string, data []byte) (config.File, error) {
 }
 
 func (s *Session) applyConfig(file config.File, origin string, trust config.Trust) error {
-	s.configOrigin = origin
+	s.ConfigOrigin = origin
 	warnings, err := s.Settings.ApplyFile(file, origin, trust)
 	s.Warn(warnings...)
 	return cmp.Or(err, s.addRules(file, origin))

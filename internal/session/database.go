@@ -40,7 +40,7 @@ func (s *Session) openDatabase(ctx context.Context) (*state.Store, error) {
 // config file applies. It may only tune, since anyone who can review can write to the store.
 func (s *Session) applyStoredConfig(ctx context.Context) error {
 	shelf := s.Store.Shelf(state.Settings)
-	if s.configOrigin != "" || shelf.Path(ConfigName) != "" {
+	if s.ConfigOrigin != "" || shelf.Path(ConfigName) != "" {
 		return nil
 	}
 	data, err := shelf.Get(ctx, ConfigName)

@@ -1,5 +1,4 @@
 // Package session holds what one command works with: its settings, its checkout and its store.
-// It also maps the checkout, and reads and writes the records that several commands share.
 package session
 
 import (
@@ -12,7 +11,6 @@ import (
 	"github.com/clawrun/clawrun/internal/checks"
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/derived"
-	"github.com/clawrun/clawrun/internal/provider"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/rules"
 	"github.com/clawrun/clawrun/state"
@@ -35,39 +33,32 @@ type Session struct {
 	Rules rules.Set
 	// PlanOnly is set if no provider will be asked anything, and nothing is written.
 	PlanOnly bool
-	// Wanted ends when the command is told to stop, by its context or by GiveUp.
-	Wanted context.Context
-	GiveUp context.CancelFunc
+	// Lifetime ends when the command is told to stop, by its context or by Stop.
+	Lifetime context.Context
+	Stop     context.CancelFunc
+	// Cache returns the store's cache of what is costly to work out again.
+	Cache func() *derived.Cache
+	// ConfigOrigin names the config file, once one has been applied.
+	ConfigOrigin string
 	// Warn hears of problems that do not stop the work.
 	Warn func(messages ...string)
 
 	// environment is the settings before any config file.
 	environment *config.Settings
-	// configOrigin names the config file, once one has been applied.
-	configOrigin string
 	// baseConfigs is nil until the base commit's config files have been looked for.
 	baseConfigs map[string]repo.StoredFile
 	// checkedOut is the commit that HEAD named when the session began.
 	checkedOut string
-	// isExported is set if agents read a copy of the reviewed files. exported is that copy, unless this is a plan.
-	isExported bool
-	exported   string
 	// overdue is set once a closing write has run out of time.
 	overdue atomic.Bool
-	// workTree is nil until something depends on it.
-	workTree atomic.Pointer[workTree]
-	dirty    dirtyPaths
-
-	ancestry ancestry
-	queues   provider.Queues
-	cache    func() *derived.Cache
-	// catalog is nil unless the run reads only some of the stored findings.
-	catalog *findingCatalog
+	dirty   dirtyPaths
+	// treeIDs holds the id of each commit's tree that git has given.
+	treeIDs sync.Map
 }
 
 // Begin starts a command. It writes nothing to the checkout. The caller must call End.
 func (w *Workspace) Begin(ctx context.Context, scope Scope) (*Session, error) {
-	s := &Session{Options: w.Options, Checkout: w.Checkout, Scope: scope, Warn: w.Warn, environment: w.Environment, ancestry: ancestry{pairs: map[[2]string]bool{}}}
+	s := &Session{Options: w.Options, Checkout: w.Checkout, Scope: scope, Warn: w.Warn, environment: w.Environment}
 	var err error
 	if s.Settings, err = w.loadSettings(); err != nil {
 		return nil, err
@@ -95,8 +86,8 @@ func (w *Workspace) Begin(ctx context.Context, scope Scope) (*Session, error) {
 			return nil, fmt.Errorf("open the state: %w", err)
 		}
 	}
-	s.cache = sync.OnceValue(func() *derived.Cache { return derived.NewCache(s.Store, s.PlanOnly) })
-	s.Wanted, s.GiveUp = context.WithCancel(ctx)
+	s.Cache = sync.OnceValue(func() *derived.Cache { return derived.NewCache(s.Store, s.PlanOnly) })
+	s.Lifetime, s.Stop = context.WithCancel(ctx)
 	if err := s.applyStoredConfig(ctx); err != nil {
 		s.End()
 		return nil, err
@@ -154,7 +145,7 @@ func (s *Session) OpenDirectory(ctx context.Context) (*state.Store, error) {
 
 // End closes the store, unless it is the caller's.
 func (s *Session) End() {
-	s.GiveUp()
+	s.Stop()
 	if s.Options.Store != nil {
 		return
 	}
@@ -163,21 +154,12 @@ func (s *Session) End() {
 	}
 }
 
-// TolerateUnreadable turns an unreadable record into a warning.
-func (s *Session) TolerateUnreadable(err error) error {
-	if unreadable, ok := errors.AsType[*state.UnreadableError](err); ok {
-		s.Warn(unreadable.Error())
-		return nil
-	}
-	return err
-}
-
 // Snapshot pins the files to work on. A run of committed changes reads the commit
 // itself, so that the commit id it records is the truth.
 func (s *Session) Snapshot(ctx context.Context) (*repo.Snapshot, error) {
 	snapshot, err := s.Checkout.Snapshot(ctx, repo.SnapshotOptions{
 		Commit: s.Head.Commit, Committed: s.readsCommit(), Staged: s.Scope.Staged,
-		IgnoreDirs: s.Place.Ignored, MaxFileBytes: s.Settings.Review.MaxFileBytes, Cache: s.cache(),
+		IgnoreDirs: s.Place.Ignored, MaxFileBytes: s.Settings.Review.MaxFileBytes, Cache: s.Cache(),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("list the checkout: %w", err)

@@ -156,11 +156,6 @@ func (s *Session) Relative(path string) (string, bool) {
 	return filepath.ToSlash(relative), err == nil && filepath.IsLocal(relative)
 }
 
-func isLink(path string) bool {
-	info, err := os.Lstat(path)
-	return err == nil && info.Mode()&os.ModeSymlink != 0
-}
-
 // IsStateFile tells the records of a team that commits its state from code hidden among them.
 func IsStateFile(name string) bool {
 	return name == ".gitignore" || slices.Contains([]string{".json", ".md"}, path.Ext(name))

@@ -4,6 +4,7 @@ package text
 import (
 	"bytes"
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/binary"
 	"encoding/hex"
 	"strings"
@@ -114,4 +115,10 @@ func Clip(s string, limit int) string {
 		end--
 	}
 	return s[:end] + mark
+}
+
+// ShortDigest has 96 bits in 16 characters, for lists that must stay small. Nobody can make two texts that share one in practice.
+func ShortDigest(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return base64.RawURLEncoding.EncodeToString(sum[:12])
 }

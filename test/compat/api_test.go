@@ -1,6 +1,7 @@
 package compat
 
 import (
+	"flag"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -18,6 +19,8 @@ import (
 )
 
 const module = "github.com/clawrun/clawrun"
+
+var update = flag.Bool("update", false, "record the baselines of the selected tests")
 
 var publicPackages = []string{module + "/state", module + "/workflow"}
 

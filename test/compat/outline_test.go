@@ -104,6 +104,8 @@ func (o *outliner) body(named *types.Named) string {
 	body := "struct {\n"
 	for field := range structure.Fields() {
 		switch {
+		case field.Embedded() && field.Exported() && o.pkg.Scope().Lookup(field.Name()) != nil:
+			body += "\t" + field.Name() + "\n" // Its alias keeps the field's name.
 		case field.Embedded():
 			body += "\t" + o.spell(field.Type()) + "\n"
 		case field.Exported():

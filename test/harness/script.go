@@ -158,6 +158,7 @@ type Finding struct {
 	MinimumFixScope string     `json:"minimumFixScope"`
 	Preexisting     bool       `json:"preexisting,omitempty"`
 	Replacement     *string    `json:"replacement,omitempty"`
+	SameAs          string     `json:"sameAs,omitempty"`
 }
 
 // Evidence is a place that a [Finding] cites.

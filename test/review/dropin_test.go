@@ -52,6 +52,11 @@ func TestAFindingWithNoQuoteIsPlacedFromItsCommit(t *testing.T) {
 			w.leftByClawpatch(state.FindingWontFix)
 			w.repo.Commit("three lines", harness.Files{cartFile: "// One.\n// Two.\n// Three.\n" + cartCode})
 			w.wantOnlyOldFinding("wont-fix", 7)
+			w.model.Handle("review", func(call harness.Call) harness.Reply {
+				findings := call.Findings()
+				findings[0].SameAs = call.ID("The first item is never added") // Only the prompt of a change lists it.
+				return harness.ReviewReply(findings...)
+			})
 			w.ci(0, append(scope, "--fail-on", "high")...)
 			w.wantOnlyOldFinding("wont-fix", 7)
 		})

@@ -109,11 +109,11 @@ func TestLongRulesAreCutAndEveryLineIsStillRead(t *testing.T) {
 	}
 }
 
-func TestRuleFilesLeaveWholeFeaturesAloneAndConfigRulesReachTheirs(t *testing.T) {
+func TestWholeFeaturesGetRuleFilesAndTheirOwnConfigRules(t *testing.T) {
 	w := newWorld(t, harness.Files{"AGENTS.md": "RULE-agents\n", "a/go.mod": "module a\n", "a/a.go": "package a\n", "b/go.mod": "module b\n", "b/b.go": "package b\n"})
 	w.ci(0, "--all")
 	for _, call := range w.model.Calls() {
-		if rulesOf(call) != "" {
+		if rulesOf(call) != "agents" {
 			t.Fatalf("a whole feature got the rules %q", rulesOf(call))
 		}
 	}
@@ -122,7 +122,7 @@ func TestRuleFilesLeaveWholeFeaturesAloneAndConfigRulesReachTheirs(t *testing.T)
 	ids := harness.JSON[struct{ FeatureIDs []string }](w.cli.Run("review", "--dry-run", "--json", "--all", "--fresh")).FeatureIDs
 	before := w.model.Count()
 	w.cli.WithStdin(strings.Join(ids, "\n")).Run("review", "--feature-list", "-", "--config", filepath.Join(dir, "c.json")).WantExit(0).WantStderr("rules[1] matches no file")
-	if again := w.model.Calls()[before:]; before < 2 || len(again) != 1 || rulesOf(again[0]) != "a" || !again[0].Reads("a/a.go") {
+	if again := w.model.Calls()[before:]; before < 2 || len(again) != 1 || rulesOf(again[0]) != "a agents" || !again[0].Reads("a/a.go") {
 		t.Errorf("asked %d of %d questions again, want only the one with the rule", len(again), before)
 	}
 }

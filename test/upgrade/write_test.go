@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/test/harness"
 	"github.com/clawrun/clawrun/test/harness/postgres"
@@ -36,7 +37,8 @@ func writeFixture(t *testing.T, dir string) {
 	serverDir := harness.TempDir(t)
 	server := servetest.Start(t, serverCLI(t, repo, model, serverDir))
 	finished := server.Await(server.Submit(remote, "main", ""), queue.Completed)
-	server.Do("POST", "/v1/runs/"+finished.ID+"/findings/"+found["pkg001"].ID+"/triage", `{"status":"wont-fix"}`).Want(200)
+	onServer := slices.IndexFunc(finished.Findings, func(f report.Summary) bool { return f.Title == found["pkg001"].Title })
+	server.Do("POST", "/v1/runs/"+finished.ID+"/findings/"+finished.Findings[onServer].ID+"/triage", `{"status":"wont-fix"}`).Want(200)
 	repo.Commit("Add a package", harness.Packages(4))
 	repo.Git("update-server-info")
 

@@ -197,6 +197,8 @@ func TestADamagedAnswerIsNamedAndAskedAgain(t *testing.T) {
 			r := onFiles(t, shop())
 			r.branch("pr", perPage("0"))
 			r.says(division("high"))
+			// With no name the change has no record, so every review rests on the stored answer.
+			r.checkOut("--detach")
 			r.gate(9)
 			for name, stored := range harness.ReadTree(t, r.stateDir, "answers") {
 				harness.WriteFiles(t, r.stateDir, harness.Files{name: strings.Replace(stored, damage[0], damage[1], 1)})

@@ -33,7 +33,7 @@ func TestANewDefectDoesNotInheritTheExcuseOfItsNeighbour(t *testing.T) {
 		"another defect on its line":                      {perPage("21"), overflow(6), "", 9},
 		"the old one in the same words":                   {perPage("21"), division("high"), "", 0},
 		"the old one in other words, and called old":      {perPage("21"), old(overflow(6)), "", 0},
-		"the old one in other words, which was dismissed": {perPage("21"), overflow(6), "wont-fix", 0},
+		"the old one in other words, which was dismissed": {perPage("21"), overflow(6), "wont-fix", 9},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := onFiles(t, shop())
@@ -59,20 +59,16 @@ func TestADismissalOnOneBranchDoesNotHideAnotherDefectOnAnother(t *testing.T) {
 	r.gate(9)
 }
 
-func TestADismissalJudgesTheReportAndNotTheCheckout(t *testing.T) {
-	for name, scope := range map[string][]string{"change": {"--since", "main"}, "whole tree": {"--all"}} {
-		t.Run(name, func(t *testing.T) {
-			r := onFiles(t, shop())
-			args := append([]string{"ci", "--fail-on", "high"}, scope...)
-			r.branch("pr", harness.Files{meanPath: mean, "stats/guard.go": "package stats\n\nconst checked = true\n"})
-			r.says(meanFinding("low"))
-			r.cli.Run(args...).WantExit(0)
-			r.repo.Commit("Drop the guard", harness.Files{"stats/guard.go": "package stats\n"})
-			r.triage(r.report()[0].ID, "false-positive")
-			r.says(meanFinding("critical"))
-			r.cli.Run(args...).WantExit(9)
-		})
-	}
+func TestADismissalOutsideAChangeJudgesTheReportAndNotTheCheckout(t *testing.T) {
+	r := onFiles(t, shop())
+	args := []string{"ci", "--fail-on", "high", "--all"}
+	r.branch("pr", harness.Files{meanPath: mean, "stats/guard.go": "package stats\n\nconst checked = true\n"})
+	r.says(meanFinding("low"))
+	r.cli.Run(args...).WantExit(0)
+	r.repo.Commit("Drop the guard", harness.Files{"stats/guard.go": "package stats\n"})
+	r.triage(r.report()[0].ID, "false-positive")
+	r.says(meanFinding("critical"))
+	r.cli.Run(args...).WantExit(9)
 }
 
 func TestAFindingAboutADeletedFileIsListedWithItsChange(t *testing.T) {

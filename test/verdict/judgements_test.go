@@ -1,6 +1,7 @@
 package verdict_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -11,6 +12,9 @@ const (
 	meanPath = "stats/mean.go"
 	mean     = "package stats\n\nfunc Mean(sum, n int) int {\n\treturn sum / n\n}\n"
 )
+
+// sameChange names the change of the branch pr, for a commit of it that is checked out by itself.
+var sameChange = []string{"--change", "main...pr"}
 
 func meanFinding(severity string) harness.Finding {
 	return harness.NewFinding(severity, "n may be zero", meanPath, 4)
@@ -35,18 +39,22 @@ func TestADismissalDoesNotCoverAGraverReportOnChangedCode(t *testing.T) {
 		r.triage(id, "false-positive", "--note", "Check runs first.")
 
 		r.repo.Commit("Move it", harness.Files{meanPath: "// Package stats sums up.\n" + mean})
-		r.says(harness.NewFinding("low", "Dividing by n can panic", meanPath, 5))
+		reworded := harness.NewFinding("low", "Dividing by n can panic", meanPath, 5)
+		reworded.SameAs = id
+		r.says(reworded)
 		want(r, "verdict after a move and a rewording", r.gate(0).Verdict, "pass")
 		r.wantInPrompt("Check runs first.")
 
-		r.repo.Commit("Drop the guard", harness.Files{meanPath: mean, guardPath: unguarded})
-		r.says(meanFinding("critical"))
+		r.repo.Commit("Divide by less", harness.Files{meanPath: strings.Replace(mean, "/ n", "/ (n - 1)", 1)})
+		graver := meanFinding("critical")
+		graver.SameAs = id
+		r.says(graver)
 		r.gate(9)
 		r.gate(9)
 		r.wantReport("n may be zero: open")
 
 		r.checkOut(first)
-		want(r, "verdict on the commit that was judged", r.gate(0).Verdict, "pass")
+		want(r, "verdict on the commit that was judged", r.gate(0, sameChange...).Verdict, "pass")
 		r.checkOut("pr")
 		r.triage(id, "wont-fix")
 		r.gate(0)
@@ -83,8 +91,9 @@ func TestARefutedFindingDoesNotReturnByItself(t *testing.T) {
 		r.gate(0, "--verify")
 		r.repo.Commit("Comment", harness.Files{meanPath: mean + "\n// The end.\n"})
 		r.says()
-		want(r, "verdict", r.gate(0, "--verify").Verdict, "pass")
-		r.wantReport()
+		run := r.gate(0, "--verify")
+		want(r, "verdict and calls", fmt.Sprint(run.Verdict, run.Calls), "pass1")
+		r.cli.Run("next").WantExit(0).WantAbsent("n may be zero")
 	})
 }
 
@@ -106,7 +115,7 @@ func TestAnAgentsRefutationInAWholeTreeRunHoldsOnItsTreeAlone(t *testing.T) {
 var stricter = harness.Files{guardPath: strings.Replace(guarded, "n == 0", "n <= 0", 1)}
 
 func TestAFixThatIsRevertedIsNoLongerFixed(t *testing.T) {
-	for name, scope := range map[string][]string{"change": {"--since", "main"}, "whole tree": {"--all"}} {
+	for name, scope := range map[string][]string{"change": {"--since", "main", "--change", "main...pr"}, "whole tree": {"--all"}} {
 		t.Run(name, func(t *testing.T) {
 			onEveryReviewer(t, func(r *rig) {
 				ci := func(exit int) {
@@ -142,16 +151,19 @@ func TestAPushThatFixesTheBugClearsTheGate(t *testing.T) {
 
 				r.repo.Commit("Fix it", fix)
 				r.model.Handle("", func(harness.Call) harness.Reply { return harness.Reply{Status: 400, Content: "no"} })
-				r.gate(4)
+				r.cli.Run("ci", "--since", "main").WantExit(4)
+				r.gate(9)
 				r.wantReport("n may be zero: open")
-				r.says()
+				for path := range fix {
+					r.model.Handle("", harness.SayOfAll("fixed", path, 4))
+				}
 				want(r, "verdict", r.gate(0).Verdict, "pass")
 				r.wantInPrompt("=== earlier findings ===", "n may be zero")
 				r.wantReport("n may be zero: fixed")
 				r.gate(0, "--fresh")
 
 				r.checkOut(buggy)
-				want(r, "calls on the old commit", r.gate(9).Calls, 0)
+				want(r, "calls on the old commit", r.gate(9, sameChange...).Calls, 0)
 				r.wantReport("n may be zero: open")
 				r.checkOut("pr")
 				r.wantReport("n may be zero: fixed")
@@ -179,6 +191,7 @@ func TestAFixOfAFindingOnMainHoldsThereOnlyAfterTheMerge(t *testing.T) {
 		r.wantReport("n may be zero: open")
 
 		r.branch("fix", harness.Files{meanPath: strings.Replace(mean, "\treturn", "\tn = max(n, 1)\n\treturn", 1)})
+		r.model.Handle("", harness.SayOfAll("fixed", meanPath, 4))
 		r.gate(0)
 		r.wantReport("n may be zero: fixed")
 		r.checkOut("main")
@@ -191,15 +204,4 @@ func TestAFixOfAFindingOnMainHoldsThereOnlyAfterTheMerge(t *testing.T) {
 		r.gate(9)
 		r.gate(9)
 	})
-}
-
-func TestAnAgentsAnswerThatGatesIsAskedAgainOnAnotherTree(t *testing.T) {
-	r := onFiles(t, shop())
-	r.useAgent()
-	r.branch("pr", harness.Files{meanPath: mean})
-	r.says(meanFinding("high"))
-	r.gate(9)
-	r.repo.Commit("A fix that no prompt shows", harness.Files{"package-lock.json": "{}\n"})
-	r.says()
-	want(r, "calls", r.gate(0).Calls, 1)
 }

@@ -128,7 +128,7 @@ func TestATranscriptShowsTheWholeExchangeRedacted(t *testing.T) {
 			return harness.ReviewReply(finding)
 		})
 		r.gate(9)
-		id := r.report()[0].ID
+		id := r.report("--category", "bug")[0].ID
 		r.cli.Run("show", "--finding", id, "--transcript").WantExit(0).
 			WantStdout("Sent to gateway scripted:", "3+| const PerPage = 0", "Look-up 1: read_file", "The token is", "Its answer:", "PerPage is zero").
 			WantAbsent(secret, harness.ModelKey, "\x1b")

@@ -62,7 +62,7 @@ func largeChange() harness.Files {
 	return files
 }
 
-func TestASecondPushAsksOnlyTheGroupThatItTouches(t *testing.T) {
+func TestASecondPushAsksOnlyAboutWhatItChanges(t *testing.T) {
 	onBothBackEnds(t, shop(), func(r *rig) {
 		r.cli = r.cli.WithEnv("CLAWPATCH_PROMPT_BYTES=12000")
 		r.branch("pr", largeChange())
@@ -70,7 +70,8 @@ func TestASecondPushAsksOnlyTheGroupThatItTouches(t *testing.T) {
 		want(r, "several groups", groups > 2, true)
 		r.repo.Commit("Again", harness.Files{"p3/p.go": r.repo.Read("p3/p.go") + "\nvar x = 1 // BUG(high): x\n"})
 		second := r.gate(9)
-		want(r, "calls and reused answers", [2]int{second.Calls, second.Reused}, [2]int{1, groups - 1})
+		want(r, "calls and reused answers", [2]int{second.Calls, second.Reused}, [2]int{1, groups})
+		want(r, "the lines that are asked about", strings.Count(r.lastCall().Prompt, "+| "), 2)
 	})
 }
 
@@ -159,11 +160,16 @@ func TestFindingsWaitForTheirFeaturesLease(t *testing.T) {
 }
 
 func TestARunThatLostItsQuestionDoesNotReplaceItsSuccessorsAnswer(t *testing.T) {
+	t.Run("plain", func(t *testing.T) { loseAQuestion(t) })
+	t.Run("fresh", func(t *testing.T) { loseAQuestion(t, "--fresh") })
+}
+
+func loseAQuestion(t *testing.T, args ...string) {
 	onBothBackEnds(t, shop(), func(r *rig) {
 		r.cli = r.cli.WithEnv("CLAWPATCH_LOCK_PROBE=false", "CLAWPATCH_LOCK_STALE_MS=1000")
 		r.branch("pr", perPage("0"))
 		gate := r.model.Hold()
-		sleeper := r.cli.Start(gateArgs...)
+		sleeper := r.cli.Start(slices.Concat(gateArgs, args)...)
 		gate.WaitFor(1)
 		gate.Bypass()
 		sleeper.Signal(syscall.SIGSTOP)
@@ -182,5 +188,7 @@ func TestARunThatLostItsQuestionDoesNotReplaceItsSuccessorsAnswer(t *testing.T) 
 			r.Errorf("the replaced run ended with %d", exit)
 		}
 		want(r, "calls of a later run", r.gate(9).Calls, 0)
+		r.checkOut("--detach")
+		want(r, "calls of a run with no record", r.gate(9).Calls, 0)
 	})
 }

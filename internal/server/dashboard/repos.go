@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strconv"
 
+	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/service"
 	"github.com/clawrun/clawrun/state"
@@ -38,7 +39,7 @@ func (d *dashboard) repo(w http.ResponseWriter, r *http.Request) error {
 	}
 	page := pageNumber(r)
 	view := repoView{Repo: repo, Chart: drawChart(repo), Query: service.FindingQuery{
-		Standing: cmp.Or(service.Standing(r.FormValue("status")), service.StandingOpen), Text: r.FormValue("q"),
+		Standing: cmp.Or(findings.Standing(r.FormValue("status")), findings.Open), Text: r.FormValue("q"),
 		Severity: state.Severity(r.FormValue("severity")), Category: state.Category(r.FormValue("category")),
 		Offset: (page - 1) * findingsPerPage, Limit: findingsPerPage,
 	}}

@@ -44,7 +44,8 @@ func (d *dashboard) run(w http.ResponseWriter, r *http.Request) error {
 		pages := max(1, (len(result.Items)+findingsPerPage-1)/findingsPerPage)
 		view.Page = min(pageNumber(r), pages)
 		for i, item := range result.Items {
-			if view.Counts.Add(item.Finding.Status); item.Finding.ID == r.FormValue("finding") {
+			view.Counts.Add(&item.Finding)
+			if item.Finding.ID == r.FormValue("finding") {
 				view.Page = 1 + i/findingsPerPage
 			}
 		}

@@ -49,7 +49,7 @@ func (p *Pulls) respond(ctx context.Context, as role, request queue.Request) err
 			return err
 		}
 		return p.withStore(ctx, request, func(store *state.Store) error {
-			if err := pullrequest.Restore(ctx, store, discussion.Dismissed); err != nil {
+			if err := pullrequest.Restore(ctx, store, discussion); err != nil {
 				return err
 			}
 			responder.Store = store

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/clawrun/clawrun/internal/forge"
+	"github.com/clawrun/clawrun/internal/history"
 	"github.com/clawrun/clawrun/internal/pullrequest"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/report"
@@ -17,7 +18,7 @@ import (
 )
 
 // Prepare reads a run's pull request before its review, and returns the stated intent. It restores
-// the dismissals, and takes up commands whose delivery was missed. A review goes on without any of this.
+// the record, and takes up commands whose delivery was missed. A review goes on without any of this.
 func (p *Pulls) Prepare(ctx context.Context, request queue.Request) (intent string) {
 	const patience = 30 * time.Second
 	if request.Pull == nil {
@@ -35,7 +36,7 @@ func (p *Pulls) Prepare(ctx context.Context, request queue.Request) (intent stri
 			err = p.Commented(ctx, request)
 		}
 		return errors.Join(err, p.withStore(ctx, request, func(store *state.Store) error {
-			return pullrequest.Restore(ctx, store, discussion.Dismissed)
+			return pullrequest.Restore(ctx, store, discussion)
 		}))
 	})
 	if err != nil && !errors.Is(err, ErrNoToken) {
@@ -72,10 +73,15 @@ func (p *Pulls) Publish(
 	defer snapshot.Close()
 	request.Head = checkout.Commit
 	err = p.holding(ctx, writing, request, func(ctx context.Context, publisher *forge.Publisher) (err error) {
-		if err := errors.Join(p.reconsider(ctx, request, &result), stillOwned(ctx)); err != nil {
+		change := forge.Change{Diff: diff, Tree: snapshot}
+		err = p.withStore(ctx, request, func(store *state.Store) (err error) {
+			change.Record, err = history.LoadRecord(ctx, store, publisher.ChangeName(), func(...string) {})
+			return err
+		})
+		if err := errors.Join(err, p.reconsider(ctx, request, &result), stillOwned(ctx)); err != nil {
 			return err
 		}
-		if published, err = publisher.Publish(ctx, &result, forge.Change{Diff: diff, Tree: snapshot}); err != nil {
+		if published, err = publisher.Publish(ctx, &result, change); err != nil {
 			return fmt.Errorf("publish to %s: %w", publisher.Name(), err)
 		}
 		return nil
@@ -84,7 +90,7 @@ func (p *Pulls) Publish(
 }
 
 func (p *Pulls) reconsider(ctx context.Context, request queue.Request, result *report.Report) error {
-	return p.withStore(ctx, request, func(store *state.Store) error { return pullrequest.Reconsider(ctx, store, result, nil) })
+	return p.withStore(ctx, request, func(store *state.Store) error { return history.Reconsider(ctx, store, result, nil) })
 }
 
 // republish brings the review of a pull request's head up to date with people's decisions,

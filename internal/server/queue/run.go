@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/forge"
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
@@ -182,3 +183,18 @@ const ReviewCommand = "serve"
 
 // LeaseName names the lease that the worker on a run holds.
 func LeaseName(id string) string { return "run-" + id }
+
+// ChangeName names the change that a request is about: its pull request, or else its two branches.
+// It is empty for the whole tree and for a head that is given as a commit.
+func (r Request) ChangeName() string {
+	switch {
+	case r.Base == "":
+		return ""
+	case r.Pull != nil:
+		return findings.PullRequestName(r.Pull.Number)
+	case strings.Trim(r.Head, "0123456789abcdef") == "":
+		return ""
+	default:
+		return findings.BranchName(strings.TrimPrefix(r.Base, "refs/heads/"), strings.TrimPrefix(r.Head, "refs/heads/"))
+	}
+}

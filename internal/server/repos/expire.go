@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/clawrun/clawrun/internal/gc"
+	"github.com/clawrun/clawrun/internal/history"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
@@ -19,7 +20,7 @@ func (p *Repos) ExpireFindings(ctx context.Context, store *state.Store, last que
 	var (
 		checkout *Checkout
 		s        *session.Session
-		mainline *session.Mainline
+		mainline *history.Mainline
 		failure  error
 	)
 	open := sync.OnceValue(func() (err error) {
@@ -31,15 +32,15 @@ func (p *Repos) ExpireFindings(ctx context.Context, store *state.Store, last que
 			return err
 		}
 		if s, err = workspace.Begin(ctx, session.Scope{}); err == nil {
-			mainline = s.Mainline(ctx, true)
+			mainline = history.NewMainline(ctx, s, true)
 		}
 		return err
 	})
 	err := gc.ExpireFindings(ctx, gc.Options{
 		Store: store, Apply: true, KeepRuns: time.Duration(p.Settings.Current().Retention.RunDays) * 24 * time.Hour,
-		IsMerged: func(finding *state.Finding) (merged bool, _ error) {
+		Merged: func(ctx context.Context, old []state.Finding) (merged map[string]bool, _ error) {
 			if failure = open(); failure == nil {
-				merged, failure = mainline.Has(finding)
+				merged, failure = mainline.Merged(ctx, old)
 			}
 			return merged, failure
 		},

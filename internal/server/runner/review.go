@@ -27,10 +27,10 @@ func (a *attempt) review(ctx context.Context, checkout *repos.Checkout, settings
 	}
 	server, policy := a.Settings.Current().Server, checkout.Policy
 	return workspace.CI(a.withAccount(ctx, policy.Budget), workflow.ReviewOptions{
-		All: true, Since: checkout.Base, Lanes: policy.Lanes, Verify: policy.Verify, FailOn: policy.FailOn, Rules: policy.Rules,
+		All: true, Since: checkout.Base, Change: a.run.ChangeName(), Lanes: policy.Lanes, Verify: policy.Verify, FailOn: policy.FailOn, Rules: policy.Rules,
 		Jobs: min(server.RunJobs, server.MaxInFlight), Args: []string{queue.ReviewCommand, a.run.ID},
 		// An attempt that follows a kill must not pay again for what the one before it asked anew.
-		Intent: a.Pulls.Prepare(a.stopping, a.run.Request), Fresh: a.run.Fresh && a.run.Progress.Done == 0,
+		Intent: a.Pulls.Prepare(a.stopping, a.run.Request), Fresh: a.run.Fresh, FreshKey: a.run.ID,
 		Progress: a.journal.observe, Drain: a.stopping.Done(), Admit: a.admit,
 	})
 }

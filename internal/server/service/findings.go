@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/findings"
+	"github.com/clawrun/clawrun/internal/history"
 	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/state"
@@ -16,7 +18,7 @@ type Decision struct {
 	Note   string              `json:"note"`
 }
 
-// Triage records a decision on a finding of a run's report, for the whole repository.
+// Triage records a decision on a finding of a run's report.
 // It checks the run's commit out, because "fixed" holds only for the content it was said of.
 func (s *Service) Triage(ctx context.Context, id, findingID string, decision Decision) (report.Item, error) {
 	status, err := config.ParseEnum("status", string(decision.Status), decision.Status.Values())
@@ -50,14 +52,13 @@ func (s *Service) Triage(ctx context.Context, id, findingID string, decision Dec
 		return report.Item{}, err
 	}
 	log.Info("finding triaged", "finding", findingID, "status", status)
-	item := detail.Report.Items[i]
-	adopt(&item.Finding, decided)
-	return item, s.Pulls.Decided(ctx, detail.Request)
+	findings.Reconsider(detail.Report, []state.Finding{decided})
+	return detail.Report.Items[i], s.Pulls.Decided(ctx, detail.Request)
 }
 
-// addDecisions brings in what was decided after a report was written.
-func (s *Service) addDecisions(ctx context.Context, repo string, items []report.Item) error {
-	if len(items) == 0 {
+// addDecisions brings in what people decided after a report was written, and reaches its verdict again.
+func (s *Service) addDecisions(ctx context.Context, repo string, result *report.Report) error {
+	if len(result.Items) == 0 {
 		return nil
 	}
 	store, release, err := s.Repos.Stores.Open(ctx, repo)
@@ -65,19 +66,5 @@ func (s *Service) addDecisions(ctx context.Context, repo string, items []report.
 		return err
 	}
 	defer release()
-	for i := range items {
-		// A finding that is gone or unreadable stays as the report has it.
-		finding := &items[i].Finding
-		if stored, err := store.Findings().Get(ctx, finding.ID); err == nil && len(stored.History) > len(finding.History) {
-			adopt(finding, stored)
-		}
-	}
-	return context.Cause(ctx)
-}
-
-func adopt(finding *state.Finding, decided state.Finding) {
-	finding.Status, finding.History = decided.Status, decided.History
-	if decided.Verification == nil {
-		finding.Verification = nil
-	}
+	return history.Reconsider(ctx, store, result, nil)
 }

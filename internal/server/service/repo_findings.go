@@ -5,47 +5,32 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/state"
 )
 
-// Standing groups the statuses of findings.
-type Standing string
-
-// The standings.
-const (
-	StandingOpen      Standing = "open"
-	StandingFixed     Standing = "fixed"
-	StandingDismissed Standing = "dismissed"
-)
-
-// Values lists every standing.
-func (Standing) Values() []Standing {
-	return []Standing{StandingOpen, StandingFixed, StandingDismissed}
-}
-
 // Counts holds the number of findings of each standing.
 type Counts struct{ Open, Fixed, Dismissed int }
 
 // Add counts a finding, and returns its standing.
-func (c *Counts) Add(status state.FindingStatus) Standing {
-	switch {
-	case status.Unresolved():
+func (c *Counts) Add(finding *state.Finding) findings.Standing {
+	standing := findings.StandingOf(finding)
+	switch standing {
+	case findings.Open:
 		c.Open++
-		return StandingOpen
-	case status == state.FindingFixed:
+	case findings.Fixed:
 		c.Fixed++
-		return StandingFixed
 	default:
 		c.Dismissed++
-		return StandingDismissed
 	}
+	return standing
 }
 
 // FindingQuery selects some of a repository's findings. An empty severity, category or text selects all.
 type FindingQuery struct {
-	Standing Standing
+	Standing findings.Standing
 	Severity state.Severity
 	Category state.Category
 	// Text holds words that must all be in a finding's title, paths or explanation.
@@ -89,11 +74,12 @@ func (s *Service) RepoFindings(ctx context.Context, repo string, query FindingQu
 	}
 	defer release()
 	var items []report.Item
-	err = store.Findings().Each(ctx, func(finding state.Finding) {
-		if out.Add(finding.Status) == query.Standing && query.matches(&finding) {
+	all, err := s.standingFindings(ctx, repo, store)
+	for _, finding := range all {
+		if out.Add(&finding) == query.Standing && query.matches(&finding) {
 			items = append(items, report.Item{Finding: finding})
 		}
-	})
+	}
 	report.Sort(items)
 	out.Matches = len(items)
 	runs := map[string]*queue.Run{}
@@ -108,6 +94,27 @@ func (s *Service) RepoFindings(ctx context.Context, repo string, query FindingQu
 		out.Found = append(out.Found, Found{item, runs[reviewID]})
 	}
 	return out, err
+}
+
+// standingFindings returns a repository's findings as they stand where its whole tree was last reviewed, on the default
+// branch if it ever was. Without such a review, or without its commit, each has the status that its last review gave it.
+func (s *Service) standingFindings(ctx context.Context, repo string, store *state.Store) ([]state.Finding, error) {
+	runs, err := s.Queue.List(ctx, queue.Filter{Repo: repo, Limit: maxPage})
+	if err != nil {
+		return nil, err
+	}
+	runs = slices.DeleteFunc(runs, func(run queue.Run) bool { return run.Base != "" || run.Status != queue.Completed })
+	if len(runs) > 0 {
+		onDefault := slices.IndexFunc(runs, func(run queue.Run) bool {
+			return slices.Contains([]string{"HEAD", "main", "master", "trunk"}, run.Head)
+		})
+		all, err := s.Repos.FindingsAt(ctx, runs[max(0, onDefault)], s.Log.With("repo", repo))
+		if err == nil {
+			return all, nil
+		}
+		s.Log.Warn("cannot relate the findings to the reviewed commit", "repo", repo, "error", err)
+	}
+	return store.Findings().All(ctx)
 }
 
 // runOfReview returns the id of the server's run that a review belonged to, or "".

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 	"time"
 
@@ -83,13 +82,9 @@ func (s *Service) Run(ctx context.Context, id string) (Detail, error) {
 		return Detail{}, err
 	}
 	result.RunID, result.Usage = run.ID, &run.Usage
-	then := len(result.Listed())
-	err = s.addDecisions(ctx, run.Repo, result.Items)
-	if now := len(result.Listed()); now != then {
-		for i := range result.Reasons {
-			result.Reasons[i] = "when the run ended: " + result.Reasons[i]
-		}
-		result.Reasons = append(result.Reasons, fmt.Sprintf("after later decisions, %d finding(s) are unresolved, where the run found %d", now, then))
+	err = s.addDecisions(ctx, run.Repo, result)
+	if run.Verdict != "" {
+		run.Verdict = result.Verdict
 	}
 	return Detail{Run: run, Report: result}, err
 }

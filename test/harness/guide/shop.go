@@ -10,8 +10,11 @@ import (
 func ReviewShop(call harness.Call) harness.Reply {
 	reply := harness.DefaultReply(call)
 	if !call.IsVerification() {
-		found := []harness.Finding{}
+		found, earlier := []harness.Finding{}, []harness.Statement{}
 		for _, line := range call.Lines() {
+			if id := call.ID(chargesTheDiscount(line).Title); id != "" && strings.Contains(line.Text, "(100 - percent_off)") {
+				earlier = append(earlier, harness.Say(id, "fixed", line.Path, line.Number))
+			}
 			if strings.Contains(line.Text, "* percent_off //") {
 				found = append(found, chargesTheDiscount(line))
 			}
@@ -20,9 +23,10 @@ func ReviewShop(call harness.Call) harness.Reply {
 			}
 		}
 		reply = harness.JSONReply(struct {
-			Findings []harness.Finding `json:"findings"`
-			Summary  string            `json:"summary"`
-		}{found, "total takes a discount in percent. Its one caller does not pass one yet."})
+			Findings []harness.Finding   `json:"findings"`
+			Earlier  []harness.Statement `json:"earlier"`
+			Summary  string              `json:"summary"`
+		}{found, earlier, "total takes a discount in percent. Its one caller does not pass one yet."})
 	}
 	reply.InputTokens = len(call.Prompt) / 4
 	return reply

@@ -1,0 +1,154 @@
+package change
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/clawrun/clawrun/internal/mapper"
+	"github.com/clawrun/clawrun/internal/prompt"
+	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/internal/rules"
+)
+
+// Input is a change to divide.
+type Input struct {
+	Checkout *repo.Checkout
+	Snapshot *repo.Snapshot
+	Diff     *repo.Diff
+	// Paths are the changed paths to read. [Wanted] makes them of a map.
+	Paths []string
+	// Room is the most bytes of code and rules in one prompt, and RuleLimit the most of rules for one file.
+	Room, RuleLimit int
+	// Rules go with the files that they are about, and take room from the groups that hold those.
+	Rules rules.Set
+	// Hide, if set, names unchanged files that must not be shown, such as those that the user excludes.
+	Hide func(path string) bool
+}
+
+// Gap is a change, or a part of one, that no group shows.
+type Gap struct {
+	Path, Reason string
+	ChangedLines int
+	// ByRule means that it is withheld on purpose, as a secret file is, and leaves a review complete.
+	ByRule bool
+}
+
+// Wanted returns the changed paths that a model should see: those that the map owns, the links
+// and submodules, and the files that it passed over only for their size.
+func Wanted(diff *repo.Diff, mapped *mapper.Result) []string {
+	var paths []string
+	for _, change := range diff.Changes {
+		skip, skipped := mapped.Skip(change.Path)
+		if !skipped || slices.Contains([]mapper.SkipReason{mapper.SkipTooLarge, mapper.SkipSymlink, mapper.SkipSubmodule}, skip.Reason) {
+			paths = append(paths, change.Path)
+		}
+	}
+	return paths
+}
+
+func countLines(hunks []repo.Hunk) int {
+	count := 0
+	for _, hunk := range hunks {
+		count += hunk.Count + len(hunk.Removed)
+	}
+	return count
+}
+
+// Change is a diff whose files have been read. It is not for concurrent use.
+type Change struct {
+	Gaps []Gap
+	// Units lists the units of all the files, by path.
+	Units []*Unit
+
+	frame *frame
+	files *library
+	input Input
+	edits []*edit
+	// changedBlocks holds the marks of the blocks whose code the change touches.
+	changedBlocks map[string]bool
+}
+
+// Read reads the changed files.
+func Read(ctx context.Context, input Input) (*Change, error) {
+	return read(ctx, checkoutTree{input.Checkout, input.Snapshot, input.Diff.Base}, input)
+}
+
+func read(ctx context.Context, from tree, input Input) (*Change, error) {
+	c := &Change{
+		frame: &frame{diff: input.Diff, rules: input.Rules, room: input.Room}, files: newLibrary(from, input.Diff, input.Hide),
+		input: input, changedBlocks: map[string]bool{},
+	}
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(input.Paths))) {
+		change, changed := input.Diff.Change(path)
+		if !changed {
+			continue
+		}
+		e, gap := c.files.readEdit(ctx, change)
+		if e != nil {
+			e.rules = c.RulesFor(change.Names()...)
+		}
+		if e != nil && len(e.header(true)) > c.capacityFor(e)/2 {
+			e, gap = nil, &Gap{Path: path, Reason: "its name leaves no room in a prompt; raise the prompt budget", ChangedLines: countLines(change.Hunks)}
+		}
+		if gap != nil {
+			c.Gaps = append(c.Gaps, *gap)
+		}
+		if e != nil {
+			e.findUnits()
+			c.edits, c.Units = append(c.edits, e), append(c.Units, e.units...)
+		}
+	}
+	for _, unit := range c.Units {
+		c.changedBlocks[unit.Block] = c.changedBlocks[unit.Block] || unit.IsCode
+	}
+	if ctx.Err() != nil {
+		return nil, fmt.Errorf("read the change: %w", context.Cause(ctx))
+	}
+	return c, nil
+}
+
+// RulesFor returns the team's rules for a file with these names. They leave room for code in a small prompt.
+func (c *Change) RulesFor(names ...string) rules.Choice {
+	return c.input.Rules.For(min(c.input.RuleLimit, (c.frame.capacity()-prompt.MinRoom-prompt.SizeOfRules("-"))/2), names...)
+}
+
+func (c *Change) capacityFor(e *edit) int { return c.frame.capacity() - sizeOfRules(e.rules) }
+
+// Selection says what of a change is asked about.
+type Selection struct {
+	// Wanted picks units. Nil picks all.
+	Wanted func(*Unit) bool
+	// TakenBack holds units that an earlier push had and the change no longer has.
+	// Before holds the lines of their files at that push, where those are known.
+	TakenBack []*Unit
+	Before    map[string][]string
+}
+
+// Divide puts the selected units into groups that each fit one prompt. The rest of the
+// change is context. The warnings say why a group has less context than it should.
+func (c *Change) Divide(ctx context.Context, selection Selection) (groups []*Group, warnings []string, err error) {
+	clear(c.files.sources)
+	var pieces []*piece
+	for _, whole := range c.edits {
+		if e := whole.narrowedTo(selection.Wanted); e != nil {
+			c.files.sources[e.path] = e.source
+			pieces = append(pieces, cut(e, c.capacityFor(e))...)
+		}
+	}
+	for _, e := range c.takenBackEdits(selection) {
+		pieces = append(pieces, cut(e, c.capacityFor(e))...)
+	}
+	for _, members := range partition(pieces, c.frame.fits) {
+		found, err := gather(ctx, c.files, members)
+		if ctx.Err() != nil {
+			return nil, nil, fmt.Errorf("divide the change: %w", context.Cause(ctx))
+		}
+		if err != nil {
+			warnings = append(warnings, "the search for related code failed, so less of it is shown: "+err.Error())
+		}
+		groups = append(groups, newGroup(c.frame, members, found, c.frame.room))
+		c.files.forgetUnchanged()
+	}
+	return groups, slices.Compact(warnings), nil
+}

@@ -1,0 +1,86 @@
+package change
+
+import (
+	"cmp"
+	"maps"
+	"strings"
+
+	"github.com/clawrun/clawrun/internal/mapper"
+	"github.com/clawrun/clawrun/internal/outline"
+	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/internal/text"
+)
+
+// library reads each file once.
+type library struct {
+	tree    tree
+	diff    *repo.Diff
+	hide    func(string) bool
+	sources map[string]*source
+	// changed holds the changed files, with nothing in them marked as asked about.
+	changed map[string]*source
+	// heldBefore counts the changed files in which a word stood before the change.
+	heldBefore map[word]int
+}
+
+// word is a name in one language or, with none, in any.
+type word struct {
+	language *outline.Language
+	name     string
+}
+
+func (l *library) countWords(file string, old []string) {
+	language := outline.LanguageOf(file)
+	if language == nil || mapper.LooksForeign(file) || sizeOf(old) > maxOutlinedBytes {
+		return
+	}
+	seen := map[string]bool{}
+	for _, line := range old {
+		for name := range strings.FieldsFuncSeq(line, outline.NotInName) {
+			if !seen[name] {
+				seen[name] = true
+				l.heldBefore[word{language, name}]++
+				l.heldBefore[word{nil, name}]++
+			}
+		}
+	}
+}
+
+func newLibrary(from tree, diff *repo.Diff, hide func(string) bool) *library {
+	return &library{tree: from, diff: diff, hide: hide, sources: map[string]*source{}, changed: map[string]*source{}, heldBefore: map[word]int{}}
+}
+
+// mayShow reports whether a file may be shown as context, as far as its name tells.
+func (l *library) mayShow(file string) bool {
+	change, _ := l.diff.Change(file)
+	return l.tree.has(file) && !isSecret(repo.Change{Path: file, OldPath: change.OldPath}) && !mapper.LooksForeign(file) && (l.hide == nil || !l.hide(file))
+}
+
+// context returns a file that may be shown, or nil if it cannot be read: context is a help, not a promise.
+func (l *library) context(file string) *source {
+	s, known := l.sources[file]
+	if !known && l.changed[file] != nil {
+		return l.changed[file]
+	}
+	if known {
+		return s
+	}
+	if content, err := l.tree.read(file); err == nil && len(content) <= maxOutlinedBytes && !mapper.IsBinary(content) {
+		s = newSource(file, text.Lines(content))
+		if isNotebook(file) {
+			s.hidden = outputLines(s.lines)
+		}
+	}
+	l.sources[file] = s
+	return s
+}
+
+// forgetUnchanged frees the files that no group has a use for.
+func (l *library) forgetUnchanged() {
+	maps.DeleteFunc(l.sources, func(_ string, s *source) bool { return s == nil || s.added == nil })
+}
+
+// isSecret also holds for a file that had a secret's name before the change.
+func isSecret(change repo.Change) bool {
+	return mapper.LikelySecret(change.Path) || mapper.LikelySecret(cmp.Or(change.OldPath, change.Path))
+}

@@ -1,0 +1,110 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"sync"
+
+	"github.com/clawrun/clawrun/internal/answer"
+	"github.com/clawrun/clawrun/internal/ask"
+	"github.com/clawrun/clawrun/internal/findings"
+	"github.com/clawrun/clawrun/internal/mapper"
+	"github.com/clawrun/clawrun/internal/prompt"
+	"github.com/clawrun/clawrun/state"
+)
+
+// needsSecondPass is false where a person has ruled, and where an earlier second pass stands.
+func (p *Pipeline) needsSecondPass(c *findings.Candidate) bool {
+	_, isOurs := c.Facts()
+	check := c.Finding.Verification
+	return p.Verify && isOurs && !c.Upheld && c.Finding.Status.Unresolved() && (check == nil || check.Outcome == state.Unverified)
+}
+
+// verifyAll gives candidates their second pass side by side, and returns for how many that failed.
+// Those are marked unverified, and still gate.
+func (p *Pipeline) verifyAll(ctx context.Context, task *Task, all []*findings.Candidate) (failed int) {
+	origins, onCode := map[*findings.Candidate]*findings.Report{}, map[string]int{}
+	for _, c := range all {
+		origins[c] = originOf(c)
+		if c.From == nil && task.codeAround != nil {
+			origins[c] = task.codeAround(ctx, c)
+		}
+		onCode[origins[c].Code]++
+	}
+	var checking sync.WaitGroup
+	for _, c := range all {
+		var files []prompt.File
+		for _, piece := range c.Finding.Evidence {
+			if file, ok := showableFile(p.Map.Snapshot, p.Session.Diff, piece.Path); ok {
+				files = append(files, file)
+			}
+		}
+		// A finding in a likely secret file is never shown to a model.
+		path, code := findings.CitedPath(&c.Finding), origins[c].Code
+		if code != "" && !mapper.LikelySecret(path) || len(files) > 0 && files[0].Path == path {
+			checking.Go(func() {
+				c.Finding.Verification = p.verify(ctx, task, c, origins[c], files, code != "" && onCode[code] > 1)
+			})
+		}
+	}
+	checking.Wait()
+	for _, c := range all {
+		if check := c.Finding.Verification; check != nil && check.Outcome == state.Unverified {
+			failed++
+		}
+	}
+	return failed
+}
+
+func originOf(c *findings.Candidate) *findings.Report { return cmp.Or(c.From, &findings.Report{}) }
+
+// verify returns what a second pass makes of one candidate. sharesCode says that others' prompts start alike.
+func (p *Pipeline) verify(ctx context.Context, task *Task, c *findings.Candidate, origin *findings.Report, files []prompt.File, sharesCode bool) *state.Verification {
+	check := &state.Verification{Outcome: state.Unverified, Basis: task.basis}
+	if c.Finding.Anchor != nil {
+		check.File = c.Finding.Anchor.File
+	}
+	client, budget := p.Lanes.verifier, p.Session.Settings.Review.PromptBytes
+	if client == nil {
+		check.Reason = "a second pass needs a model, and the provider is builtin"
+		return check
+	}
+	asked, err := ask.Shortening{Budget: budget, Within: func(limit int) *ask.Question[ask.Answer] {
+		code := origin.Code
+		if limit < budget && len(files) > 0 && len(code) > limit/2 {
+			code = ""
+		}
+		text := prompt.Verify(findings.ClaimOf(&c.Finding), files, code, origin.TeamRules, limit)
+		if !sharesCode || code == "" {
+			text.SharedBytes = 0
+		}
+		q := p.verification().Question(p.Asker, client, text)
+		q.Lease = task.Lease
+		return q
+	}}.Ask(ctx)
+	if err != nil {
+		check.Reason = p.Session.Redact(err.Error())
+		return check
+	}
+	stored := asked.Answer
+	check.Outcome, check.Reason, check.Answer = stored.Verification.Outcome, stored.Verification.Reason, asked.Key
+	if check.Outcome == state.Refuted && task.basis == "" && (client.ReadsCheckout() || len(stored.Lookups) > 0) {
+		check.Tree = p.Stored.Version.Tree
+	}
+	return check
+}
+
+func (p *Pipeline) verification() ask.Kind[answer.Verification] {
+	return ask.Kind[answer.Verification]{
+		Name: "verification", Schema: answer.SchemaFor[answer.Verification](), Parse: answer.Parse[answer.Verification], Lookups: p.Lookups, Dir: p.Site.Dir,
+		Keep: func(check answer.Verification) ask.Answer {
+			check.Reason = p.Session.Redact(check.Reason)
+			return ask.Answer{Verification: &check}
+		},
+		Fits: func(stored *ask.Answer) bool { return stored.Verification != nil },
+		// The guard that an agent's refutation rests on may be in any file.
+		CarriesOver: func(stored *ask.Answer) bool {
+			return p.Session.Diff == nil && stored.Verification.Outcome == state.Confirmed
+		},
+	}
+}

@@ -1,0 +1,79 @@
+package pullrequest
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/failure"
+	"github.com/clawrun/clawrun/internal/forge"
+	"github.com/clawrun/clawrun/internal/report"
+	"github.com/clawrun/clawrun/internal/review"
+	"github.com/clawrun/clawrun/internal/session"
+	"github.com/clawrun/clawrun/state"
+)
+
+// Respond carries out the open commands of the pull request that a CI job's variables name. It needs no
+// earlier state, since the pull request remembers its review. options are those of a review that a command asks for.
+func Respond(ctx context.Context, workspace *session.Workspace, options review.Options, kind forge.Kind) ([]Outcome, error) {
+	j, err := newJob(ctx, workspace, kind)
+	if err != nil {
+		return nil, err
+	}
+	if err := j.read(ctx); err != nil {
+		return nil, err
+	}
+	if j.discussion == nil {
+		return nil, config.Invalid("respond needs a pull request, and the job's variables name none")
+	}
+	if len(j.discussion.Open()) == 0 {
+		return nil, nil
+	}
+	// With the base, the config comes from there. Without it nothing is asked, and no tracked state is believed.
+	base, baseErr := j.base()
+	options.Scope, j.answering = session.Scope{Since: base}, true
+	s, err := workspace.Begin(ctx, options.Scope)
+	if err != nil {
+		return nil, err
+	}
+	defer s.End()
+	if err := j.restore(ctx, s); err != nil {
+		return nil, err
+	}
+
+	responder := &Responder{Discussion: j.discussion, Report: j.discussion.Report, Store: s.Store, Redact: s.Redact}
+	responder.Republish = func(ctx context.Context) (*report.Report, error) {
+		err := reconsider(ctx, s, responder.Report)
+		if err == nil {
+			_, err = j.publisher.Publish(ctx, responder.Report, forge.Change{})
+		}
+		return responder.Report, err
+	}
+	responder.Review = func(ctx context.Context, command forge.Command, fresh bool) (string, error) {
+		if baseErr != nil {
+			return "", Refusal{Err: baseErr}
+		}
+		asked := options
+		asked.Fresh, asked.FreshKey = asked.Fresh || fresh, j.publisher.ChangeName()+command.Key()
+		result, err := j.review(ctx, asked)
+		switch {
+		case failure.IsInterruption(err), result != nil && result.Report.Status == state.RunCancelled:
+			return "", err
+		case result == nil || result.Published == "":
+			return "", Refusal{Err: err}
+		}
+		responder.Report = result.Report
+		return fmt.Sprintf("reviewed %s again: [%s](%s).", j.commit, result.Report.Verdict, result.Published), nil
+	}
+	answerer := Answerer{
+		Workspace: workspace, Base: base, Lookups: options.LookupLimit(), Admit: options.Admit, Drain: options.Drain,
+		Budget: options.Budget(s.Settings),
+	}
+	responder.Ask = func(ctx context.Context, question Question) (string, error) {
+		if baseErr != nil {
+			return "", baseErr
+		}
+		return answerer.Answer(ctx, question)
+	}
+	return responder.Respond(ctx, forge.Dismiss, forge.Review, forge.Ask, forge.Help)
+}

@@ -1,0 +1,55 @@
+package review
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/clawrun/clawrun/internal/ask"
+	"github.com/clawrun/clawrun/internal/failure"
+	"github.com/clawrun/clawrun/internal/pipeline"
+	"github.com/clawrun/clawrun/state"
+)
+
+// recordOutcome marks a job as covered, or says why it is not.
+func (r *run) recordOutcome(j *job, read *pipeline.Progress, started time.Time) {
+	if !r.noteProgress(j.id(), read, &j.gap, func(err error) { r.fail(j, time.Since(started), err) }) {
+		return
+	}
+	j.covered = true
+	event := j.event(EventFeatureDone)
+	event.Findings, event.Elapsed = len(j.findingIDs), time.Since(started)
+	r.monitor.emit(event)
+}
+
+// noteProgress reports whether something was read. If not, it calls fail for an error of the run, and else sets gap.
+func (r *run) noteProgress(name string, read *pipeline.Progress, gap *string, fail func(error)) bool {
+	switch {
+	case read.Failure != nil:
+		fail(fmt.Errorf("review %s: %w", name, read.Failure))
+	case errors.Is(read.Interruption, state.ErrLeaseLost), failure.KindOf(read.Interruption) == failure.Locked:
+		fail(fmt.Errorf("review %s: %w", name, read.Interruption))
+	case read.Interruption != nil && !errors.Is(read.Interruption, ask.ErrStopped):
+		*gap = read.Interruption.Error()
+	}
+	return read.IsComplete()
+}
+
+// fail records why a feature was not reviewed.
+func (r *run) fail(j *job, elapsed time.Duration, err error) {
+	j.gap = r.session.Redact(err.Error())
+	event := j.event(EventFeatureError)
+	event.Elapsed, event.Err = elapsed, err
+	r.monitor.emit(event)
+	r.monitor.addFailure(err)
+}
+
+// failInStore also stops the run, unless the trouble is this one feature's: a full or
+// read-only disk would fail every other one after its calls were paid for.
+func (r *run) failInStore(j *job, err error) {
+	r.fail(j, 0, err)
+	_, unreadable := errors.AsType[*state.UnreadableError](err)
+	if !unreadable && !errors.Is(err, state.ErrNotFound) && !errors.Is(err, state.ErrLeaseLost) {
+		r.monitor.halt(err)
+	}
+}

@@ -1,0 +1,70 @@
+package review
+
+import "math"
+
+// Plan is what a run would review and what it would cost.
+type Plan struct {
+	Commit   string           `json:"commit,omitempty"`
+	Base     string           `json:"base,omitempty"`
+	Provider string           `json:"provider"`
+	Lanes    []string         `json:"lanes"`
+	Jobs     int              `json:"jobs"`
+	Features []PlannedFeature `json:"features"`
+	// Remaining counts the features that need a review and are beyond the limit.
+	Remaining int `json:"remaining"`
+	// Rules are the team's rules that the questions carry.
+	Rules []PlannedRule `json:"rules"`
+	Estimate
+	// Advice holds what Options.Advise asked for.
+	Advice []string `json:"advice,omitempty"`
+}
+
+// PlannedRule is one rule of a [Plan].
+type PlannedRule struct {
+	// Source is a rule file, or a place in a list of rules.
+	Source string `json:"source"`
+	// Paths is the folder or the patterns that the rule is for. None means every file.
+	Paths []string `json:"paths"`
+	// Questions counts the prompts that carry it, and Bytes is its size there.
+	Questions int `json:"questions"`
+	Bytes     int `json:"bytes"`
+	// Cut is set if a prompt has no room for all of it.
+	Cut bool `json:"cut"`
+}
+
+// PlannedFeature is one feature of a [Plan].
+type PlannedFeature struct {
+	ID    string `json:"id"`
+	Title string `json:"title"`
+	Files int    `json:"files"`
+	Lines int    `json:"lines"`
+	Estimate
+}
+
+// Estimate counts review questions. Linters and second passes are not in it.
+type Estimate struct {
+	// Calls would go to a reviewer, and Answered would come from the store.
+	Calls    int `json:"calls"`
+	Answered int `json:"answered"`
+	// Tokens is the input of the calls, at four bytes a token.
+	Tokens int `json:"estimatedTokens"`
+	// SourceBytes is the size of the owned files, and PromptBytes that of all the questions.
+	SourceBytes int `json:"sourceBytes"`
+	PromptBytes int `json:"promptBytes"`
+	// MostCalls and MostTokens bound Calls and Tokens if the model makes every look-up that it may, each in a call of its own.
+	MostCalls  int `json:"mostCalls"`
+	MostTokens int `json:"mostTokens"`
+	// CostUSD and MostCostUSD price Tokens and MostTokens, for the models that have a price. Replies cost more on top.
+	CostUSD     float64 `json:"estimatedCostUsd,omitempty"`
+	MostCostUSD float64 `json:"mostCostUsd,omitempty"`
+}
+
+func (e *Estimate) add(other Estimate) {
+	e.Calls, e.Answered, e.Tokens = e.Calls+other.Calls, e.Answered+other.Answered, e.Tokens+other.Tokens
+	e.SourceBytes, e.PromptBytes = e.SourceBytes+other.SourceBytes, e.PromptBytes+other.PromptBytes
+	e.MostCalls, e.MostTokens = e.MostCalls+other.MostCalls, e.MostTokens+other.MostTokens
+	e.CostUSD, e.MostCostUSD = sumUSD(e.CostUSD, other.CostUSD), sumUSD(e.MostCostUSD, other.MostCostUSD)
+}
+
+// sumUSD rounds to a billionth, so that a sum prints without a tail of nines.
+func sumUSD(a, b float64) float64 { return math.Round((a+b)*1e9) / 1e9 }

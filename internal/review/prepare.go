@@ -1,0 +1,143 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/clawrun/clawrun/internal/ask"
+	"github.com/clawrun/clawrun/internal/featuremap"
+	"github.com/clawrun/clawrun/internal/fix"
+	"github.com/clawrun/clawrun/internal/history"
+	"github.com/clawrun/clawrun/internal/npm"
+	"github.com/clawrun/clawrun/internal/pipeline"
+	"github.com/clawrun/clawrun/internal/reviewers"
+	"github.com/clawrun/clawrun/internal/session"
+	"github.com/clawrun/clawrun/state"
+)
+
+// prepare takes a run up to the end of the select step. The caller must call close.
+func prepare(ctx context.Context, workspace *session.Workspace, options Options, planOnly bool) (*run, error) {
+	if err := options.complete(); err != nil {
+		return nil, err
+	}
+	r := &run{id: state.NewRunID(), started: time.Now(), options: options}
+	var err error
+	if r.session, err = workspace.Begin(ctx, options.Scope); err != nil {
+		return nil, err
+	}
+	r.session.PlanOnly = planOnly
+	if planOnly {
+		fix.WarnIfInterrupted(ctx, r.session)
+	} else {
+		fix.FinishInterrupted(ctx, r.session)
+	}
+	if err = r.load(ctx); err == nil {
+		err = r.selectJobs(ctx)
+	}
+	if err != nil {
+		r.close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// load chooses the lanes, maps the checkout, reads the rules and the stored findings, and makes the pipeline.
+func (r *run) load(ctx context.Context) (err error) {
+	s := r.session
+	if r.lanes, err = pipeline.NewLanes(s, r.options.Lanes, r.options.Verify, r.options.Admit); err != nil {
+		return err
+	}
+	if !s.Scope.IsCommitted() || r.lanes.HasLinter() || r.lanes.HasAgent() {
+		if err := s.WriteFiles(ctx); err != nil {
+			return err
+		}
+	}
+	// Git answers these while the checkout is mapped.
+	var prefetching sync.WaitGroup
+	defer prefetching.Wait()
+	files := sync.OnceValue(func() ruleFiles { return r.readRuleFiles(ctx) })
+	if s.Head.Commit != "" && r.lanes.HasAgent() {
+		prefetching.Go(func() { _, _ = s.DirtyPaths(ctx) }) // If it fails, so will the step that needs it.
+	}
+	if s.Diff != nil {
+		prefetching.Go(func() { files() })
+		prefetching.Go(func() {
+			r.changeName = r.options.ChangeName
+			if r.changeName == "" {
+				r.changeName = history.NameOfChange(ctx, s)
+			}
+		})
+	}
+	if err := r.mapCheckout(ctx); err != nil {
+		return err
+	}
+	prefetching.Wait()
+	// Features are read before findings, the reverse of the order they are written in,
+	// so that every finding of a finished feature is seen.
+	if r.mapsOnlyChange() {
+		r.stored, err = history.LoadNear(ctx, s, r.checkoutMap, r.changeName)
+	} else {
+		r.stored, err = history.Load(ctx, s, r.checkoutMap.Snapshot)
+	}
+	if err = cmp.Or(err, r.nameFreshReview(ctx)); err != nil {
+		return err
+	}
+	if err := r.makePipeline(ctx, files()); err != nil || s.Diff == nil {
+		return err
+	}
+	return r.openChange(ctx)
+}
+
+// mapsOnlyChange is false with a linter, whose results may lie anywhere.
+func (r *run) mapsOnlyChange() bool { return r.options.readsChange() && !r.lanes.HasLinter() }
+
+func (r *run) mapCheckout(ctx context.Context) (err error) {
+	s := r.session
+	if r.mapsOnlyChange() {
+		r.checkoutMap, err = featuremap.OfChange(ctx, s)
+	} else {
+		r.checkoutMap, err = featuremap.OfCheckout(ctx, s, false)
+	}
+	if err != nil {
+		return err
+	}
+	snapshot := r.checkoutMap.Snapshot
+	if err := s.UnreadObject(snapshot); err != nil {
+		return err
+	}
+	s.Warn(r.checkoutMap.Warnings...)
+	if err := s.CheckPaths(snapshot); err != nil || !r.lanes.HasLinter() {
+		return err
+	}
+	return reviewers.RefuseLinterElsewhere(ctx, s, snapshot)
+}
+
+func (r *run) makePipeline(ctx context.Context, files ruleFiles) error {
+	s, options := r.session, &r.options
+	teamRules, err := r.teamRules(files)
+	if err != nil {
+		return err
+	}
+	site := reviewers.NewSite(s, r.checkoutMap)
+	if r.lanes.HasAgent() && s.Diff != nil && len(s.Diff.Changes) > 0 {
+		if r.removeCopy, err = site.CopyIfElsewhere(ctx, r.id); err != nil {
+			return err
+		}
+	}
+	r.monitor = newMonitor(r.id, options.Progress, func() state.Usage { return r.asker.Usage() })
+	r.budget = options.Budget(s.Settings)
+	r.asker = reviewers.NewAsker(s, ask.Options{
+		RunID: r.id, Tree: site, Fresh: r.fresh.name, Budget: r.budget, Parallel: options.Jobs, Drain: r.monitor.halted, Stop: r.monitor.halt,
+		Stored: func() { r.monitor.emit(Event{Kind: EventStored}) },
+	})
+	r.pipeline = &pipeline.Pipeline{
+		Session: s, Map: r.checkoutMap, Stored: r.stored, Lanes: r.lanes, Site: site, Asker: r.asker, Rules: teamRules,
+		RunID: r.id, FailOn: options.FailOn, Guidance: options.Guidance, Lookups: options.LookupLimit(), Verify: options.Verify,
+	}
+	if s.Settings.File.RegistryVerifier.Enabled && !options.SkipRegistryVerify {
+		r.pipeline.Registry = npm.NewVerifier(s.Settings.Review.NPMRegistry)
+	}
+	return nil
+}
