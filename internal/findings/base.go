@@ -86,12 +86,9 @@ func (l Lineage) Adopt(record *Record, stored *state.Finding) {
 	}
 	head := l.Head.Version
 	isOlder := len(record.Rounds) == 0 && slices.ContainsFunc(stored.Sightings, func(s state.Grounds) bool {
-		isNewHere := s.Change && (l.Base == nil || !l.Base.Version.hasMost(s.Added))
-		if stored.Change != "" {
-			return isNewHere && head.isTree(s.Tree)
-		}
-		// Earlier releases knew a change only by its lines.
-		return s.Change && (l.OwnCommits[s.Commit] || head.isTree(s.Tree)) || isNewHere && head.hasMost(s.Added)
+		// Uncommitted work is known only by its lines, and so was every change in earlier releases.
+		hasLines := head.hasMost(s.Added) && (l.Base == nil || !l.Base.Version.hasMost(s.Added))
+		return s.Change && (head.isTree(s.Tree) || stored.Change == "" && l.OwnCommits[s.Commit] || hasLines && (stored.Change == "" || !isCommitted))
 	})
 	current, _ := l.Head.Current(stored)
 	adopted := *stored

@@ -79,7 +79,10 @@ func (r *run) tallyChange(out *pipeline.Outcome, coverage pipeline.Coverage) {
 func (r *run) supersede() {
 	c := r.change
 	for _, stored := range c.Unrecorded {
-		isListed := slices.ContainsFunc(c.candidates, func(candidate findings.Candidate) bool { return candidate.Finding.ID == stored.ID })
+		isListed := slices.ContainsFunc(c.candidates, func(candidate findings.Candidate) bool {
+			f := &candidate.Finding
+			return f.ID == stored.ID || f.Status.Unresolved() && f.Title == stored.Title && findings.CitedPath(f) == findings.CitedPath(stored)
+		})
 		hasRun := !slices.ContainsFunc(stored.Lanes, func(lane string) bool { return lane != findings.BuiltinLane && !slices.Contains(c.Round.Lanes, lane) })
 		if !isListed && hasRun && stored.Status.Unresolved() && !r.selected.limited && r.speaksFor(findings.CitedPath(stored)) {
 			c.superseded = append(c.superseded, c.Supersede(stored))

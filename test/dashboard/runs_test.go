@@ -182,9 +182,9 @@ func TestCodeInAFindingIsShownAsCodeAndCountsFollowTriage(t *testing.T) {
 	b.sees("#findings", "2 open")
 	b.click("[value=wont-fix]")
 	b.sees("#findings", "1 open, 1 dismissed")
-	b.sees("#summary", "1 finding(s) are unresolved, where the run found 2")
+	b.sees("#summary", "1 unresolved finding(s) below high")
 	b.shoot("triaged")
-	if report := server.Get("/v1/runs/" + id + "/report").Body; !strings.Contains(report, "where the run found 2") {
-		t.Errorf("the report does not explain its counts:\n%s", report)
+	if report := server.Get("/v1/runs/" + id + "/report").Body; !strings.Contains(report, "1 unresolved finding(s) below high") {
+		t.Errorf("the report does not follow the decision:\n%s", report)
 	}
 }

@@ -75,7 +75,7 @@ func (r *rig) story(meddle func()) (told []string) {
 	says(harness.NewFinding("high", "Division by zero", "pages/pages.go", 6), harness.NewFinding("high", "Old5x0 overruns", "legacy/old5/code.go", 5))
 	step("verdict fail", "total / config.PerPage", "Division by zero: open, existing false", "Old5x0 overruns: open, existing true")
 	r.repo.Commit("Mend", harness.Files{"config/config.go": "package config\n\nconst PerPage = 50\n"})
-	says()
+	r.model.Handle("", harness.SayOfAll("fixed", "config/config.go", 3))
 	step("verdict pass", "Division by zero")
 	if status := r.findings()["Division by zero"].Status; status != state.FindingFixed {
 		r.Errorf("after the fix, the finding is %s", status)
@@ -88,7 +88,7 @@ func (r *rig) story(meddle func()) (told []string) {
 	r.repo.Commit("Move", harness.Files{"legacy/old0/code.go": rest, "moved/code.go": moved})
 	r.branch("touch", harness.Files{"moved/code.go": moved + "\nconst Touched = 1\n"})
 	says(harness.NewFinding("high", "Old0x3 overruns", "moved/code.go", 10))
-	step("verdict pass")
+	step("verdict warn", "Old0x2 overruns: open, existing true")
 
 	// The code of several findings is deleted, so the whole tree is searched for each.
 	r.branch("delete", harness.Files{"legacy/old1/code.go": "package old1\n" + faulty("Old1x8")})
@@ -181,6 +181,7 @@ func TestAFilterDoesNotOutlastTheDamageToARepository(t *testing.T) {
 	caller := object("pages/pages.go")
 	sound := r.repo.Read(caller)
 	harness.Must(t, os.Chmod(r.repo.Path(caller), 0o600))
+	r.repo.Commit("Raise", harness.Files{"config/config.go": "package config\n\nconst PerPage = 1\n"})
 	r.repo.Write(harness.Files{caller: r.repo.Read(object("go.mod"))})
 	r.gate()
 	if !r.hasCached("words") {

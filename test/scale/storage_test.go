@@ -95,7 +95,7 @@ func TestFindingsOfChangesThatNeverMergedExpireUnlessTriaged(t *testing.T) {
 
 		harness.Must(r, os.Remove(r.repo.Path(".git/shallow")))
 		git := harness.Program(r, "git")
-		r.cli.Script("git", `case "$*" in *--is-ancestor*) kill -9 $$; esac; exec `+git+` "$@"`)
+		r.cli.Script("git", `case "$*" in *rev-list*) kill -9 $$; esac; exec `+git+` "$@"`)
 		r.cli.Run("gc", "--older-than", "1ms", "--yes").WantExit(0).WantStdout("not known which changes have merged")
 		wantLeft(all)
 

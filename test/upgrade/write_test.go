@@ -55,7 +55,7 @@ func writeFixture(t *testing.T, dir string) {
 	cli.WithEnv("CLAWPATCH_DATABASE_URL="+database, "CLAWPATCH_PROJECT="+project).Run("state", "import", idle).WantExit(0)
 
 	gate := model.Hold()
-	killed := cli.Start("review", "--since", "HEAD~1", "--whole-features")
+	killed := cli.Start("review", "--all", "pkg003")
 	server.Submit(remote, "main", "")
 	gate.WaitFor(2)
 	killed.Kill()

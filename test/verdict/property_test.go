@@ -11,7 +11,7 @@ import (
 	"github.com/clawrun/clawrun/test/harness"
 )
 
-var seeds = flag.Int("seeds", 3, "how many histories TestAnyOrderOfRunsGivesTheVerdictsOfAFreshState tries")
+var seeds = flag.Int("seeds", 3, "how many histories each property test tries")
 
 // The program under review has settings, each a file of one line that matters. Two defects
 // lie in calc.py, which never changes, and depend on settings. The others are lines of their own.
