@@ -39,27 +39,29 @@ linters:
           deny:
             - pkg: github.com/clawrun/clawrun/workflow
               desc: workflow calls these packages, not the reverse
-        # Imports run one way: workflow, review, fix, ask, session, and then everything else.
-        only-workflow-imports-review:
-          files: ["${config-path}/internal/**", "!$test"]
+        # Imports run one way: workflow, pullrequest, review, pipeline and fix, history, session, and then everything else.
+        review-is-near-the-top:
+          files: ["${config-path}/internal/**", "!${config-path}/internal/pullrequest/**", "!$test"]
           deny:
-            - {pkg: github.com/clawrun/clawrun/internal/review, desc: only workflow starts a review}
+            - {pkg: "github.com/clawrun/clawrun/internal/review$", desc: only workflow and a CI job start a review}
         fix-is-below-review:
           files: ["${config-path}/internal/**", "!${config-path}/internal/review/**", "!$test"]
           deny:
             - {pkg: github.com/clawrun/clawrun/internal/fix, desc: only review and workflow use fix}
-        ask-is-below-fix:
-          files: ["${config-path}/internal/**", "!${config-path}/internal/review/**", "!${config-path}/internal/fix/**", "!${config-path}/internal/pullrequest/**", "!${config-path}/internal/server/**", "!$test"]
-          deny:
-            - {pkg: github.com/clawrun/clawrun/internal/ask, desc: only the steps of a command pay}
-        session-is-below-ask:
-          files: ["${config-path}/internal/**", "!${config-path}/internal/review/**", "!${config-path}/internal/fix/**", "!${config-path}/internal/ask/**", "!${config-path}/internal/pullrequest/**", "!${config-path}/internal/server/repos/**", "!$test"]
+        ask-takes-values:
+          files: ["${config-path}/internal/ask/**", "${config-path}/internal/change/**", "${config-path}/internal/prompt/**", "!$test"]
           deny:
             - {pkg: github.com/clawrun/clawrun/internal/session, desc: lower packages take narrow inputs}
+        session-is-at-the-bottom:
+          files: ["${config-path}/internal/session/**", "!$test"]
+          deny:
+            - {pkg: github.com/clawrun/clawrun/internal/ask, desc: "a session is settings, checkout and store"}
+            - {pkg: github.com/clawrun/clawrun/internal/findings, desc: "a session is settings, checkout and store"}
         findings-is-pure:
           files: ["${config-path}/internal/findings/**", "!$test"]
           deny:
             - {pkg: github.com/clawrun/clawrun/internal/provider, desc: findings runs nothing}
+            - {pkg: github.com/clawrun/clawrun/internal/session, desc: findings takes values}
             - {pkg: github.com/clawrun/clawrun/internal/proc, desc: findings runs nothing}
             - {pkg: github.com/clawrun/clawrun/internal/git, desc: findings runs nothing}
         flags-stay-in-cmd:

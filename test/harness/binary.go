@@ -33,6 +33,9 @@ func Root(t testing.TB) string {
 // Binary returns the path of the clawrun binary under test.
 func Binary(t testing.TB) string {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out the tests through the binary")
+	}
 	given := os.Getenv("CLAWRUN_TEST_BINARY")
 	if given == "" {
 		return Build(t, "cmd/clawrun", "")
