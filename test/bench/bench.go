@@ -21,7 +21,7 @@ type bench struct {
 	// synthetic maps a number of packages to the repository that was made of them.
 	synthetic map[int]string
 
-	comparisons, latencies, growths, pulls, realPulls, coverages, sights table
+	comparisons, latencies, growths, pulls, realPulls, laterPushes, coverages, sights table
 }
 
 // program is a program under measurement.

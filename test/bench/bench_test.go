@@ -82,3 +82,19 @@ func TestSummaryIsTheMedianTimeAndThePeakMemory(t *testing.T) {
 		t.Errorf("the median of 9s and 1s is %s, want 5s", got)
 	}
 }
+
+func TestThePushesRowCountsWhatFollowsTheFirst(t *testing.T) {
+	repo := harness.NewRepo(t, harness.Files{"a.py": "x = 1\n"})
+	repo.Git("switch", "-q", "-c", "work")
+	for i := range fewestPushes {
+		repo.Commit("Push", harness.Files{fmt.Sprintf("f%d.py", i): "y = 1\n"})
+	}
+	repo.Git("switch", "-q", "main")
+	repo.Git("merge", "-q", "--no-ff", "-m", "Merge pull request #1", "work")
+	binary := harness.Binary(t)
+	result := harness.Start(t, exec.Command(harness.Build(t, "test/bench", ""),
+		"-clawrun", binary, "-before", binary, "-repo", repo.Dir, "-dir", harness.TempDir(t), "-rows", "pushes")).Wait().WantExit(0)
+	if !regexp.MustCompile(`all +\| 5 +\| before +\| 4 +\| \d+ +\| 1.00x`).MatchString(result.Stdout) {
+		t.Error(result.Stdout)
+	}
+}

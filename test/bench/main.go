@@ -24,7 +24,8 @@ import (
 // options holds the flags.
 type options struct {
 	clawrun, peer, image, dir string
-	database, ocr             string
+	database, ocr, before     string
+	pullsPerRepo              int
 	files, findings, earlier  int
 	cases, clones             string
 	repos                     []string
@@ -55,6 +56,7 @@ func allRows() []row {
 		{"pull-tree", (*bench).pullOnLargeTree},
 		{"pull-state", (*bench).pullOnLargeState},
 		{"pull-real", (*bench).pullOnRealCommits},
+		{"pushes", (*bench).pushes},
 		{"coverage", (*bench).coverage},
 		{"changes", (*bench).changes},
 	}
@@ -111,6 +113,8 @@ func parseFlags(args []string) (options, error) {
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.StringVar(&o.peer, "peer", "", "the `program` to compare with; it gets a cleared environment")
 	flags.StringVar(&o.ocr, "ocr", "", "Open Code Review's `program`, to compare with in the changes and pull-real rows")
+	flags.StringVar(&o.before, "before", "", "an earlier clawrun `binary`, to compare with in the pushes row")
+	flags.IntVar(&o.pullsPerRepo, "pulls", 5, "pull requests of each -repo in the pushes row")
 	flags.StringVar(&o.clawrun, "clawrun", "", "the clawrun `binary` (default: a build of this checkout)")
 	flags.Func("repo", "a real git `checkout`, which is only read; may be repeated", func(value string) error {
 		path, err := filepath.Abs(value)

@@ -37,7 +37,7 @@ func (b *bench) print(out io.Writer) {
 		fmt.Fprintf(out, "%s %s, ", p.name, p.version)
 	}
 	fmt.Fprintf(out, "%s/%s, %d cores. Times are the median (range) of %d runs.\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), b.runs)
-	for _, t := range []table{b.comparisons, b.latencies, b.growths, b.pulls, b.realPulls, b.coverages, b.sights} {
+	for _, t := range []table{b.comparisons, b.latencies, b.growths, b.pulls, b.realPulls, b.laterPushes, b.coverages, b.sights} {
 		t.print(out)
 	}
 }

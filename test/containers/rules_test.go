@@ -115,3 +115,28 @@ func TestAConversationGoesOnInARecreatedContainer(t *testing.T) {
 	harness.WantReviewed(t, snapshot, 1)
 	harness.WantRuns(t, snapshot, state.RunCancelled, state.RunCompleted)
 }
+
+func TestAPullRequestKeepsItsRecordThroughARecreateInItsSecondRound(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 0)
+	r.Repo.Git("switch", "-q", "-c", "pr")
+	r.Repo.Commit("Add a package", harness.Packages(1))
+	args := []string{"ci", "--since", "main", "--fail-on", "high"}
+	r.Run(t, args...).WantExit(9)
+
+	// From now on the reviewer says nothing of the blocker.
+	r.model.Handle("", func(harness.Call) harness.Reply { return harness.ReviewReply() })
+	r.Repo.Commit("Add a rate", harness.Files{"tax/tax.go": "package tax\n\nconst Rate = 19\n"})
+	gate := r.model.Hold()
+	container := r.Start(t, args...)
+	gate.WaitFor(1)
+	gate.Bypass()
+	container.Kill().WantExit(137)
+
+	r.Run(t, args...).WantExit(9).WantStdout("pkg000 reads past the end").WantAbsent("lock-wait")
+	r.Run(t, args...).WantExit(9)
+	r.model.WantCount(3)
+	if resumed := r.model.Calls()[2]; resumed.ID("pkg000 reads past the end") == "" || resumed.Reads("pkg000/pkg000.go") {
+		t.Errorf("the new container should list the blocker, and ask only about the push:\n%s", resumed.Prompt)
+	}
+}

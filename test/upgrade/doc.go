@@ -3,5 +3,7 @@
 //
 //	go test ./test/upgrade -run TestWriteFixture -write NAME
 //
-// Delete its database.sql if no migration was added.
+// Delete its database.sql if no migration was added. The state of a pull request that is still open has its own folders:
+//
+//	go test ./test/upgrade -run TestAnOpenChange -write-change change-NAME
 package upgrade

@@ -18,7 +18,7 @@ import (
 )
 
 func TestReleasedStateOpensWhole(t *testing.T) {
-	fixtures, _ := filepath.Glob("testdata/*")
+	fixtures, _ := filepath.Glob("testdata/v*")
 	if len(fixtures) == 0 {
 		t.Fatal("there are no fixtures")
 	}

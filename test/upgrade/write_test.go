@@ -78,7 +78,7 @@ func copyState(t *testing.T, from, to string) {
 	hostname, err := os.Hostname()
 	harness.Must(t, err)
 	names := map[*regexp.Regexp]string{
-		regexp.MustCompile(`/[^" ]*/TestWriteFixture\d+/\d+`):       "/repo",
+		regexp.MustCompile(`/[^" ]*/Test\w+/\d+`):                   "/repo",
 		regexp.MustCompile(`"` + regexp.QuoteMeta(hostname) + `\b`): `"old-host`,
 		regexp.MustCompile(`"bootId": ?"[^"]*"`):                    `"bootId": "another-boot"`,
 	}
