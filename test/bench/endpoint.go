@@ -8,6 +8,8 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync"
+
+	"github.com/clawrun/clawrun/test/harness"
 )
 
 // chatRequest is what the scripted endpoints read of a chat completion's request.
@@ -32,8 +34,13 @@ func chatEndpoint(answer func(*chatRequest) object) http.HandlerFunc {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
 		}
+		choice := answer(&request)
+		if _, words := harness.TakeCheckWords(request.prompt()); len(words) > 0 {
+			message := choice["message"].(object)
+			message["content"] = harness.WithCheckWords(message["content"].(string), words)
+		}
 		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(object{"choices": []object{answer(&request)}}) // The caller reports a reply that is cut off.
+		_ = json.NewEncoder(w).Encode(object{"choices": []object{choice}}) // The caller reports a reply that is cut off.
 	}
 }
 
