@@ -28,10 +28,12 @@ type PlannedFeature = review.PlannedFeature
 // Estimate counts review questions. Linters and second passes are not in it. Its fields are:
 //
 //	Calls, Answered           int      the questions that would go to a reviewer, and those that the store answers
-//	Tokens                    int      the input of the calls, at four bytes a token
+//	Tokens                    int      the input of each question's first call, at four bytes a token
 //	SourceBytes, PromptBytes  int      the size of the owned files, and that of all the questions
-//	MostCalls, MostTokens     int      the bounds if the model makes every look-up that it may
-//	CostUSD, MostCostUSD      float64  the price of that input, where the model has one; replies cost more
+//	LikelyTokens              int      all the calls and their replies, going by the reviewer's last answers
+//	LikelyIsGuess             bool     set if the state has none of those
+//	MostCalls, MostTokens     int      what it takes if the model makes every look-up that it may
+//	CostUSD, LikelyCostUSD, MostCostUSD  float64  the price of those tokens, where it is known
 type Estimate = review.Estimate
 
 // Plan shows what [Workspace.Review] would do. It asks nothing and writes nothing.

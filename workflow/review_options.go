@@ -69,6 +69,7 @@ type ReviewOptions struct {
 	// Jobs is the most calls in flight. The default is 4.
 	Jobs int
 	// MaxCalls, MaxTokens, MaxCost and Deadline end the run early, as incomplete. MaxCost is in US dollars.
+	// For a change, MaxTokens is 3 million by default.
 	MaxCalls, MaxTokens int
 	MaxCost             float64
 	Deadline            time.Duration

@@ -90,7 +90,7 @@ func (a *app) budgetFlags(command *cobra.Command, o *workflow.ReviewOptions) {
 	countFlag(command, &o.Jobs, "jobs", "calls in flight (default 4)")
 	countFlag(command, &a.options.CallsPerMinute, "rate-limit-per-minute", "start at most this many calls a minute")
 	countFlag(command, &o.MaxCalls, "max-calls", "end the run after this many calls")
-	countFlag(command, &o.MaxTokens, "max-tokens", "end the run before it passes this many tokens")
+	countFlag(command, &o.MaxTokens, "max-tokens", "end the run before it passes this many tokens (default 3000000 for a change)")
 	dollarsFlag(command, &o.MaxCost, "max-cost", "end the run before it passes this many US dollars")
 	durationFlag(command, &o.Deadline, "deadline", "end the run after this time, such as 10m")
 }

@@ -27,7 +27,7 @@ inputs:
     description: The most calls to the reviewer.
     default: ""
   max-tokens:
-    description: The most tokens to spend.
+    description: The most tokens to spend on one push, which is 3 million by default.
     default: ""
   max-cost:
     description: The most US dollars to spend.

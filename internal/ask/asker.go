@@ -1,5 +1,5 @@
 // Package ask is the only code that pays. Every question to a reviewer takes the same steps:
-// look for a stored answer, reserve budget, call, count the usage, and store the answer.
+// look for a stored answer, take it from the budget, call, count the usage, and store the answer.
 package ask
 
 import (
@@ -65,7 +65,12 @@ type Asker struct {
 	// inFlight holds a token for each question that is being asked.
 	inFlight chan struct{}
 
+	holds *Holds
+
 	tally tally
+	// storedSamples is read for the first forecast.
+	samplesRead   sync.Once
+	storedSamples samples
 
 	diskCheck sync.Once
 	diskErr   error
@@ -87,7 +92,7 @@ func New(options Options) *Asker {
 			return context.WithCancel(context.WithoutCancel(ctx))
 		}
 	}
-	return &Asker{options: options, inFlight: make(chan struct{}, max(1, options.Parallel))}
+	return &Asker{options: options, inFlight: make(chan struct{}, max(1, options.Parallel)), holds: NewHolds(), tally: tally{samples: samples{}}}
 }
 
 // waitForTurn waits until fewer than Parallel questions are being asked.
@@ -100,41 +105,23 @@ func (a *Asker) waitForTurn(ctx context.Context) (done func(), err error) {
 	}
 }
 
-// call makes one call that the budget has reserved, and counts it. It returns who replied.
-func (a *Asker) call(ctx context.Context, client *provider.Client, request provider.Request, estimate Estimate) (provider.Origin, error) {
-	var used provider.Usage
-	budget := a.options.Budget
-	if err := a.mayCall(ctx); err != nil {
-		budget.release(estimate)
-		return used.Origin, err
+// call makes one call that is paid for, and counts it.
+func (a *Asker) call(ctx context.Context, client *provider.Client, next paidCall) (used provider.Usage, err error) {
+	if err = a.stopUnlessCancelled(ctx, a.countStart(ctx, next.estimate)); err == nil {
+		next.request.Drain = a.options.Drain
+		used, err = client.Ask(ctx, next.request)
 	}
-	if err := budget.start(estimate); err != nil {
-		return used.Origin, err
-	}
-	defer func() { budget.settle(estimate, used) }()
-	settle, err := charge(ctx, estimate)
-	if errors.Is(err, ErrBudget) {
-		budget.stop(err)
-		return used.Origin, err
-	}
-	if err != nil {
-		return used.Origin, a.stopUnlessCancelled(ctx, err)
-	}
-	if err = a.stopUnlessCancelled(ctx, a.countStart(ctx, estimate)); err == nil {
-		request.Drain = a.options.Drain
-		used, err = client.Ask(ctx, request)
-	}
-	a.countEnd(estimate, used)
+	a.countEnd(next.estimate, used)
 	if failed, ok := errors.AsType[*provider.Error](err); ok && failed.StopsRun() && a.options.Stop != nil {
 		a.options.Stop(err)
 	}
 	closing, cancel := a.options.Closing(ctx)
 	defer cancel()
-	settle(closing, used)
+	next.settle(closing, used)
 	if errors.Is(err, provider.ErrDrained) {
-		return used.Origin, ErrStopped
+		return used, ErrStopped
 	}
-	return used.Origin, err
+	return used, err
 }
 
 func (a *Asker) mayCall(ctx context.Context) error {

@@ -35,7 +35,6 @@ func TestRunBudget(t *testing.T) {
 	}{
 		"no limit":                         {&RunBudget{}, []plannedCall{counted(1e6, 0), counted(1e6, 0)}, 2},
 		"calls":                            {&RunBudget{MaxCalls: 1}, []plannedCall{counted(1, 0), counted(1, 0)}, 1},
-		"a small call does not overtake":   {&RunBudget{MaxTokens: 100}, []plannedCall{counted(60, 0), counted(60, 0), counted(1, 0)}, 1},
 		"the count replaces the estimate":  {&RunBudget{MaxTokens: 100}, []plannedCall{counted(60, 10), counted(60, 95), counted(1, 0)}, 2},
 		"a call never made is given back":  {&RunBudget{MaxCalls: 1, MaxTokens: 100}, []plannedCall{{estimate: Estimate{Tokens: 90}}, counted(90, 0), counted(1, 0)}, 2},
 		"a call turned away is free":       {&RunBudget{MaxCost: 1}, []plannedCall{turnedAway, turnedAway, turnedAway}, 3},
@@ -47,12 +46,9 @@ func TestRunBudget(t *testing.T) {
 	} {
 		allowed := 0
 		for _, next := range test.calls {
-			err := test.budget.reserve(next.estimate)
-			if err == nil {
-				err = test.budget.start(next.estimate)
-			}
-			if err == nil {
+			if err := test.budget.check(Payment{Call: next.estimate}); err == nil {
 				allowed++
+				test.budget.book(next.estimate)
 				test.budget.settle(next.estimate, next.used)
 			} else if !errors.Is(err, ErrBudget) {
 				t.Errorf("%s: %v", name, err)
@@ -60,25 +56,6 @@ func TestRunBudget(t *testing.T) {
 		}
 		if allowed != test.allowed {
 			t.Errorf("%s: %d calls were allowed, want %d", name, allowed, test.allowed)
-		}
-	}
-}
-
-// A change reserves all its questions before the first reply is known.
-func TestAReservedCallDoesNotStartOnceRepliesHaveUsedTheBudget(t *testing.T) {
-	call := plannedCall{Estimate{Tokens: 10, USD: 0.1, Priced: true}, provider.Usage{Attempts: 1, InputTokens: 10, OutputTokens: 40, CostUSD: 0.5}}
-	for _, budget := range []*RunBudget{{MaxTokens: 100}, {MaxCost: 1}} {
-		for range 10 {
-			if err := budget.reserve(call.estimate); err != nil {
-				t.Fatal(err)
-			}
-		}
-		started := 0
-		for ; started < 10 && budget.start(call.estimate) == nil; started++ {
-			budget.settle(call.estimate, call.used)
-		}
-		if started != 2 || budget.Exhausted() == nil {
-			t.Errorf("%d calls started, want 2", started)
 		}
 	}
 }

@@ -9,8 +9,11 @@ import (
 	"github.com/clawrun/clawrun/internal/text"
 )
 
-// MaxLookupBytes is how much a reviewer may have read through look-ups and still be allowed another.
-const MaxLookupBytes = 64 << 10
+// maxLookupBytes is how much a reviewer may have read through look-ups and still be allowed another.
+const maxLookupBytes = 64 << 10
+
+// TurnsFor returns in how many turns a model may make its look-ups. They are few, since each sends the whole prompt again.
+func TurnsFor(lookups int) int { return min(lookups, max(3, lookups/3)) }
 
 // noLookupsLeft answers the calls of a turn that go beyond the bounds.
 const noLookupsLeft = "Refused: no look-ups are left. Answer now.\n"
@@ -27,17 +30,32 @@ type conversation struct {
 	// made lists the look-ups that were served, and bytes is the size of their results.
 	made  []Lookup
 	bytes int
+	// isHurried is set once the budget allows no more look-ups.
+	isHurried bool
 }
 
-func (c *conversation) isSpent() bool { return len(c.made) >= c.limit || c.bytes >= MaxLookupBytes }
+// room returns the most bytes that further look-ups may bring. It is zero if the model must answer.
+func (c *conversation) room() int {
+	if c == nil || c.isHurried || c.bytes >= maxLookupBytes || len(c.turns) >= TurnsFor(c.limit) {
+		return 0
+	}
+	return min((c.limit-len(c.made))*lookup.MaxResultBytes, maxLookupBytes+lookup.MaxResultBytes-c.bytes)
+}
 
-// resume takes up the stored turns. Those after a result that has changed since were answers to something else.
-func (c *conversation) resume(ctx context.Context) {
+func (c *conversation) wasHurried() bool { return c != nil && c.isHurried }
+
+// resume takes up the stored turns, and reports whether there were any.
+// Those after a result that has changed since were answers to something else.
+func (c *conversation) resume(ctx context.Context) bool {
+	if c == nil {
+		return false
+	}
 	for _, stored := range c.slot.unfinished {
-		if c.isSpent() || !slices.Equal(c.serve(ctx, stored).Calls, stored.Calls) {
-			return
+		if c.room() == 0 || !slices.Equal(c.serve(ctx, stored).Calls, stored.Calls) {
+			break
 		}
 	}
+	return len(c.turns) > 0
 }
 
 // serve gives a turn its results, and adds it to the conversation.
@@ -47,7 +65,7 @@ func (c *conversation) serve(ctx context.Context, turn provider.Turn) provider.T
 	for i := range turn.Calls {
 		call := &turn.Calls[i]
 		call.Name, call.Arguments, call.Result = options.Redact(call.Name), options.Redact(call.Arguments), noLookupsLeft
-		if !c.isSpent() {
+		if c.room() > 0 {
 			result := options.Tree.LookUp(ctx, call.Name, call.Arguments)
 			call.Result = result.Text
 			c.made = append(c.made, Lookup{Name: call.Name, Arguments: call.Arguments, Digest: text.DigestOf(call.Result), Shown: result.Shown, Sought: result.Sought})
@@ -64,7 +82,7 @@ func (c *conversation) next(request provider.Request) provider.Request {
 		return request
 	}
 	c.pending = nil
-	request.Tools, request.Turns, request.MustAnswer = lookup.Tools(), c.turns, c.isSpent()
+	request.Tools, request.Turns, request.MustAnswer = lookup.Tools(), c.turns, c.room() == 0
 	request.AcceptTurn = func(turn provider.Turn) { c.pending = &turn }
 	return request
 }

@@ -53,7 +53,8 @@ func (k Kind[R]) Question(a *Asker, client *provider.Client, asked prompt.Text) 
 		Request: provider.Request{Prompt: asked.Prompt, SharedBytes: asked.SharedBytes, SchemaName: k.Name, Schema: schema, Dir: k.Dir},
 	}
 	if k.Lookups > 0 && client.CanUseTools() {
-		q.conversation, q.Request.ToolNote = &conversation{slot: slot, limit: k.Lookups}, prompt.ToolNote(k.Lookups)
+		q.conversation, q.lookups = &conversation{slot: slot, limit: k.Lookups}, k.Lookups
+		q.Request.ToolNote = prompt.ToolNote(k.Lookups, TurnsFor(k.Lookups))
 	}
 	var parsed R
 	var raw []byte
@@ -69,7 +70,7 @@ func (k Kind[R]) Question(a *Asker, client *provider.Client, asked prompt.Text) 
 			made.By.Without = append(made.By.Without, string(dropped))
 		}
 		if q.conversation != nil {
-			made.Lookups = q.conversation.made
+			made.Lookups, made.By.Hurried = q.conversation.made, q.conversation.isHurried
 		}
 		if len(made.Findings)+len(made.Earlier) > 0 || made.Verification != nil {
 			made.Transcript = packTranscript(q, raw)

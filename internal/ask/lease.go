@@ -40,6 +40,7 @@ func (q *Question[T]) waitForTurn(ctx context.Context) (done func(), err error) 
 		lease, err := options.Store.Hold(ctx, "ask-"+q.Key, options.RunID)
 		if err != nil {
 			endTurn()
+			q.begin()
 		}
 		return lease, err
 	})

@@ -22,7 +22,7 @@ type Slot[T any] interface {
 }
 
 // Question is one question with an answer of type T. [Question.Ask] takes every step. A caller
-// that plans ahead may take the first two, FindStored and Reserve, earlier.
+// that plans ahead may take the first, FindStored, earlier.
 type Question[T any] struct {
 	Asker   *Asker
 	Client  *provider.Client
@@ -35,18 +35,20 @@ type Question[T any] struct {
 	Key string
 	// Lease, unless nil, keeps other runs from paying for the same question meanwhile.
 	Lease *Lease
+	// Begun, unless nil, hears that the question has its first call in the budget, or is left to another
+	// run for now. A caller that waits for this before it asks the next gives out the budget in order.
+	Begun func()
 
 	// Answer is set once the store or the reviewer has given it.
 	Answer *T
 
-	// conversation is nil unless the model may look things up. origin says who gave the last reply.
+	// conversation is nil unless lookups is above zero. origin says who gave the last reply.
 	conversation *conversation
+	lookups      int
 	origin       provider.Origin
 	// held is the lease that the question is being asked under, or nil.
 	held     *state.Lease
 	searched bool
-	// reserved is set once the question has been counted as reused, or has its next call in the budget.
-	reserved bool
 }
 
 // FindStored sets Answer if one is stored. It costs nothing.
@@ -58,91 +60,108 @@ func (q *Question[T]) FindStored(ctx context.Context) (err error) {
 	return err
 }
 
-// Reserve takes the first call from the budget, unless the question is answered.
-func (q *Question[T]) Reserve(ctx context.Context) error {
-	if !q.searched {
-		if err := q.FindStored(ctx); err != nil {
-			return err
-		}
-	}
-	switch {
-	case q.reserved:
-	case q.Answer != nil:
-		q.Asker.CountReuse(1)
-	default:
-		if err := q.Asker.options.Budget.reserve(q.Estimate()); err != nil {
-			return err
-		}
-	}
-	q.reserved = true
-	return nil
-}
-
-// Estimate prices the input of the next call.
-func (q *Question[T]) Estimate() Estimate {
-	size := len(q.Request.Prompt)
-	if q.conversation != nil {
-		size += q.conversation.bytes
-	}
-	return EstimateFor(q.Client, ApproxTokens(size))
-}
-
-// MostLookups returns how many look-ups the model may make.
-func (q *Question[T]) MostLookups() int {
-	if q.conversation == nil {
-		return 0
-	}
-	return q.conversation.limit
-}
-
 // Ask returns the stored answer, or pays for a new one. That is stored before another
 // question may take this one's turn, so a kill costs only the calls in flight.
 func (q *Question[T]) Ask(ctx context.Context) (*T, error) {
-	if err := q.Reserve(ctx); err != nil || q.Answer != nil {
-		return q.Answer, err
+	if !q.searched {
+		if err := q.FindStored(ctx); err != nil {
+			return nil, err
+		}
 	}
-	reserved := q.Estimate()
-	done, err := q.waitForTurn(ctx)
-	if err == nil {
+	if q.Answer == nil {
+		if err := q.Asker.options.Budget.Exhausted(); err != nil {
+			return nil, err
+		}
+		done, err := q.waitForTurn(ctx)
+		if err != nil {
+			return nil, err
+		}
 		defer done()
 	}
-	if err != nil || q.Answer != nil {
-		q.Asker.options.Budget.release(reserved)
-		if err == nil {
-			q.Asker.CountReuse(1)
-		}
-		return q.Answer, err
+	if q.Answer != nil {
+		q.Asker.CountReuse(1)
+		return q.Answer, nil
 	}
-	if err := q.converse(ctx, reserved); err != nil {
+	if err := q.converse(ctx); err != nil {
 		return nil, err
 	}
 	return q.keepResult(ctx)
 }
 
-// converse calls until the reviewer answers. The budget has reserved the first call.
-func (q *Question[T]) converse(ctx context.Context, reserved Estimate) error {
-	talk := q.conversation
-	if talk != nil {
-		talk.resume(ctx)
+func (q *Question[T]) begin() {
+	if q.Begun != nil {
+		q.Begun()
 	}
+}
+
+// converse calls until the reviewer answers.
+func (q *Question[T]) converse(ctx context.Context) error {
+	talk, tab := q.conversation, q.Asker.newTab(ctx)
+	defer tab.close()
+	isResumed := talk.resume(ctx)
+	var took sample
 	for {
-		origin, err := q.Asker.call(ctx, q.Client, talk.next(q.Request), reserved)
-		q.origin = origin
+		next, err := q.payForNext(ctx, tab)
+		if err != nil {
+			return err
+		}
+		q.begin()
+		used, err := q.Asker.call(ctx, q.Client, next)
+		q.origin, took = used.Origin, sample{cmp.Or(took.FirstTokens, next.estimate.Tokens), took.Plus(UsageOf(used))}
 		switch {
 		case failure.ProviderKind(err) == provider.Overflow && talk.abandon():
 			// The prompt alone did fit.
-		case err != nil || talk == nil || talk.pending == nil:
+		case err != nil:
 			return err
-		default:
+		case talk != nil && talk.pending != nil:
 			if err := q.Asker.store(ctx, talk.keepPending); err != nil {
 				return err
 			}
-		}
-		reserved = q.Estimate()
-		if err := q.Asker.options.Budget.reserve(reserved); err != nil {
-			return err
+		default:
+			if !isResumed && !talk.wasHurried() && took.InputTokens > 0 {
+				q.Asker.countSample(q.sort(), took)
+			}
+			return nil
 		}
 	}
+}
+
+// paidCall is a request that the budget has booked.
+type paidCall struct {
+	request  provider.Request
+	estimate Estimate
+	settle   Settle
+}
+
+// payForNext allows look-ups only if the budget can also hold the call that answers after them.
+// Otherwise the model must answer with what it has.
+func (q *Question[T]) payForNext(ctx context.Context, tab *tab) (next paidCall, err error) {
+	a, talk := q.Asker, q.conversation
+	if err := a.mayCall(ctx); err != nil {
+		return next, err
+	}
+	next.request = talk.next(q.Request)
+	next.estimate = q.estimate(next.request)
+	var answer Estimate
+	if room := talk.room(); room > 0 {
+		answer = estimateOf(q.Client, provider.Usage{InputTokens: next.estimate.Tokens + ApproxTokens(room), OutputTokens: replyTokens})
+	}
+	next.settle, err = tab.pay(ctx, next.estimate, answer)
+	switch {
+	case !errors.Is(err, ErrBudget):
+		return next, a.stopUnlessCancelled(ctx, err)
+	case talk.room() > 0:
+		talk.isHurried = true
+		return q.payForNext(ctx, tab)
+	default:
+		a.options.Budget.stop(err)
+		return next, err
+	}
+}
+
+// estimate prices the input of a call.
+func (q *Question[T]) estimate(request provider.Request) Estimate {
+	return estimateOf(q.Client, provider.Usage{InputTokens: ApproxTokens(request.SentBytes())})
 }
 
 // keepResult stores the answer that has arrived. If a run that took over has stored one meanwhile, that one

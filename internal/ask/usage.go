@@ -18,6 +18,7 @@ type tally struct {
 	// inFlight holds the estimates of the calls under way, and begun counts every call that was ever among them.
 	inFlight total
 	begun    int
+	samples  samples
 
 	// noting lets one write of the note carry every call that began before it. noted is begun as of the last.
 	noting sync.Mutex
@@ -36,6 +37,12 @@ func (a *Asker) CountReuse(count int) {
 	a.tally.mu.Lock()
 	defer a.tally.mu.Unlock()
 	a.tally.ended.Reused += count
+}
+
+func (a *Asker) countSample(sort string, took sample) {
+	a.tally.mu.Lock()
+	defer a.tally.mu.Unlock()
+	a.tally.samples[sort] = append(a.tally.samples[sort], took)
 }
 
 // UsageOf returns one call's usage as a run counts it.
@@ -83,8 +90,9 @@ func (a *Asker) countEnd(call Estimate, used provider.Usage) {
 	a.tally.ended.CostUSD = math.Round(a.tally.ended.CostUSD*1e9) / 1e9 // So the sum prints without a tail of digits.
 }
 
-// DropNote removes the note of the usage, once the run's record holds the final one.
-func (a *Asker) DropNote(ctx context.Context) {
+// Finish is called once the run's record holds the final usage. It removes the note of that, and keeps what forecasts need.
+func (a *Asker) Finish(ctx context.Context) {
+	a.storeSamples(ctx, a.tally.samples)
 	a.tally.noting.Lock()
 	defer a.tally.noting.Unlock()
 	if a.tally.noted > 0 {

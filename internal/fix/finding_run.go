@@ -77,7 +77,7 @@ func recordRun(ctx context.Context, s *session.Session, code ask.Tree, command s
 	if finishErr != nil {
 		s.Warn(fmt.Sprintf("record the end of the run: %v", finishErr))
 	} else {
-		r.asker.DropNote(s.Lifetime)
+		r.asker.Finish(s.Lifetime)
 	}
 	return err
 }

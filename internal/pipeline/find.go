@@ -37,39 +37,42 @@ func findStored(ctx context.Context, questions []*Question) ([]*Question, error)
 	return out, nil
 }
 
-// reserveBudget takes the unanswered questions from the budget, in order.
-func reserveBudget(ctx context.Context, questions []*Question) {
-	for _, q := range questions {
-		q.err = q.Call.Reserve(ctx)
-	}
-}
-
-// askAll pays for the reserved questions, side by side. One that overflows is replaced by its halves.
-func askAll(ctx context.Context, questions []*Question, lease *ask.Lease) []*Question {
+// askAll pays for the questions side by side, and gives them the budget in their order. It calls begun
+// once each has its share. One that overflows is replaced by its halves.
+func (p *Pipeline) askAll(ctx context.Context, task *Task, questions []*Question, begun func()) []*Question {
 	asked := make([][]*Question, len(questions))
 	var asking sync.WaitGroup
 	for i, q := range questions {
 		asked[i] = []*Question{q}
-		if q.Call.Answer != nil || q.err != nil {
+		if q.Call.Answer != nil {
+			if !task.IsTrial {
+				p.Asker.CountReuse(1)
+			}
 			continue
 		}
-		q.Call.Lease = lease
+		hasShare := make(chan struct{})
+		q.Call.Lease, q.Call.Begun = task.Lease, sync.OnceFunc(func() { close(hasShare) })
 		asking.Go(func() {
 			var stored *ask.Answer
 			stored, q.err = q.Call.Ask(ctx)
+			q.Call.Begun()
 			if q.err == nil && stored.Overflow { // Another run found that out meanwhile.
 				q.Call.Answer, q.err = nil, ask.ErrTooLong
 			}
 			if failure.ProviderKind(q.err) == provider.Overflow {
-				asked[i] = askHalves(ctx, q, lease)
+				asked[i] = p.askHalves(ctx, task, q)
 			}
 		})
+		<-hasShare
+	}
+	if begun != nil {
+		begun()
 	}
 	asking.Wait()
 	return slices.Concat(asked...)
 }
 
-func askHalves(ctx context.Context, q *Question, lease *ask.Lease) []*Question {
+func (p *Pipeline) askHalves(ctx context.Context, task *Task, q *Question) []*Question {
 	halves := q.halved()
 	if len(halves) == 0 {
 		return []*Question{q}
@@ -82,13 +85,12 @@ func askHalves(ctx context.Context, q *Question, lease *ask.Lease) []*Question {
 		q.err = err
 		return []*Question{q}
 	}
-	reserveBudget(ctx, halves)
-	return askAll(ctx, halves, lease)
+	return p.askAll(ctx, task, halves, nil)
 }
 
 // askModels adds to an outcome what the models answer.
 func (p *Pipeline) askModels(ctx context.Context, out *Outcome, questions []*Question, pass int) {
-	for _, q := range askAll(ctx, questions, out.task.Lease) {
+	for _, q := range p.askAll(ctx, out.task, questions, out.task.Reserved) {
 		out.questions = append(out.questions, q)
 		if q.err != nil {
 			out.failures = append(out.failures, laneFailure{q.lane.name, q.Paths, q.err})

@@ -38,7 +38,7 @@ type Pipeline struct {
 // Task is one list of questions, with the rules that their answers are judged by.
 type Task struct {
 	Questions []*Question
-	// Reserved, unless nil, is called as soon as the questions have taken their share of the budget.
+	// Reserved, unless nil, is called whenever a list of questions has taken its share of the budget.
 	Reserved func()
 	// IsTrial is set if every answer is stored and the outcome may be thrown away, so that none is counted as reused.
 	IsTrial bool
@@ -87,12 +87,6 @@ type laneFailure struct {
 func (p *Pipeline) Run(ctx context.Context, task *Task) (*Outcome, error) {
 	out := &Outcome{task: task}
 	questions := task.Questions
-	if !task.IsTrial {
-		reserveBudget(ctx, questions)
-	}
-	if task.Reserved != nil {
-		task.Reserved()
-	}
 	for pass := 0; pass == 0 || len(questions) > 0; pass++ {
 		p.askModels(ctx, out, questions, pass)
 		if pass == 0 {
@@ -108,7 +102,6 @@ func (p *Pipeline) Run(ctx context.Context, task *Task) (*Outcome, error) {
 		if questions, err = findStored(ctx, task.followUp(out.Candidates, out.questions, pass+1)); err != nil {
 			return nil, err
 		}
-		reserveBudget(ctx, questions)
 	}
 	p.checkRegistry(ctx, out.Candidates)
 	p.verifyAndRank(ctx, out)

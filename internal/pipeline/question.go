@@ -118,7 +118,7 @@ func (q *Question) halved() []*Question {
 func (q *Question) reviewer() report.Reviewer {
 	by := q.Call.Answer.By
 	by.Name = cmp.Or(by.Name, string(q.lane.client.Name()))
-	if by.Fallback || len(by.Without) > 0 {
+	if by.IsNotable() {
 		by.Paths = q.Paths
 	}
 	return by

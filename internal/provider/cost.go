@@ -7,16 +7,16 @@ func (c *Client) Price() (config.Price, bool) { return c.options.Settings.PriceO
 
 // priced fills in a cost that the provider did not report.
 func (c *Client) priced(used Usage) Usage {
-	if price, known := c.Price(); known && used.CostUSD == 0 {
-		fresh := max(0, used.InputTokens-used.CachedTokens-used.CacheWriteTokens)
-		used.CostUSD = (float64(fresh)*price.Input + float64(used.CachedTokens)*price.Cached +
-			float64(used.CacheWriteTokens)*price.CacheWrite + float64(used.OutputTokens)*price.Output) / config.TokensPerPrice
+	if used.CostUSD == 0 {
+		used.CostUSD, _ = c.Cost(used)
 	}
 	return used
 }
 
-// InputCost returns what this many tokens of fresh input cost, if the model has a price.
-func (c *Client) InputCost(tokens int) (usd float64, priced bool) {
+// Cost returns what some tokens cost, if the model has a price.
+func (c *Client) Cost(used Usage) (usd float64, priced bool) {
 	price, priced := c.Price()
-	return float64(tokens) * price.Input / config.TokensPerPrice, priced
+	fresh := max(0, used.InputTokens-used.CachedTokens-used.CacheWriteTokens)
+	return (float64(fresh)*price.Input + float64(used.CachedTokens)*price.Cached +
+		float64(used.CacheWriteTokens)*price.CacheWrite + float64(used.OutputTokens)*price.Output) / config.TokensPerPrice, priced
 }

@@ -176,7 +176,7 @@ func (q *question) callOnce(ctx context.Context, started time.Time) *Error {
 		q.usage.Replies++
 	} else if expiry != nil && got.Usage.InputTokens == 0 {
 		// We hung up, so no count came. The prompt was sent all the same.
-		got.Usage.InputTokens = attempt.ApproxTokens(q.request.Bytes())
+		got.Usage.InputTokens = attempt.ApproxTokens(q.request.SentBytes())
 	}
 	q.usage.Add(client.priced(got.Usage))
 	q.form = got.Form

@@ -64,7 +64,7 @@ func TestAStreamThatFailsIsNoAnswerAndIsCounted(t *testing.T) {
 		{events(finish("content_filter"), "[DONE]"), Malformed, "refused"},
 	} {
 		_, usage, err := ask(t, respond(t, 200, start+test.rest), Request{Prompt: "12345678"})
-		if wantFailure(t, err, test.kind, test.words); test.kind != Malformed && (usage.InputTokens != 2 || usage.OutputTokens != 4) {
+		if wantFailure(t, err, test.kind, test.words); test.kind != Malformed && (usage.InputTokens != 21 || usage.OutputTokens != 4) {
 			t.Errorf("%s: %+v", test.rest, usage)
 		}
 	}

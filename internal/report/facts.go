@@ -117,6 +117,9 @@ func (r *Report) ReviewerNotes() (notes []string) {
 		if len(reviewer.Without) > 0 {
 			note += " without the " + strings.Join(reviewer.Without, " and the ") + ", which it would not take"
 		}
+		if reviewer.Hurried {
+			note += " with fewer look-ups than usual, since the budget ran low"
+		}
 		notes = append(notes, note)
 	}
 	return notes

@@ -61,6 +61,8 @@ type Reviewer struct {
 	Fallback bool `json:"fallback,omitempty"`
 	// Without lists what it would not take: tools, the schema or an effort.
 	Without []string `json:"without,omitempty"`
+	// Hurried is set if the budget let it look up less than it may.
+	Hurried bool `json:"hurried,omitempty"`
 	// Paths are the files that it read.
 	Paths []string `json:"paths,omitempty"`
 }
@@ -147,13 +149,16 @@ func writeString(w io.Writer, s string) error {
 	return nil
 }
 
-// AddReviewer adds a reviewer to a [Report]'s list, if it stood in or had to do without something.
+// IsNotable reports whether the reviewer stood in or had to do without something.
+func (r Reviewer) IsNotable() bool { return r.Fallback || r.Hurried || len(r.Without) > 0 }
+
+// AddReviewer adds a reviewer to a [Report]'s list, if it is notable.
 func AddReviewer(all []Reviewer, next Reviewer) []Reviewer {
-	if !next.Fallback && len(next.Without) == 0 {
+	if !next.IsNotable() {
 		return all
 	}
 	for i, known := range all {
-		if known.Name == next.Name && slices.Equal(known.Without, next.Without) {
+		if known.Name == next.Name && known.Hurried == next.Hurried && slices.Equal(known.Without, next.Without) {
 			all[i].Paths = slices.Compact(slices.Sorted(slices.Values(slices.Concat(known.Paths, next.Paths))))
 			return all
 		}

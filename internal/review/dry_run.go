@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/clawrun/clawrun/internal/ask"
 	"github.com/clawrun/clawrun/internal/featuremap"
-	"github.com/clawrun/clawrun/internal/lookup"
 	"github.com/clawrun/clawrun/internal/pipeline"
 	"github.com/clawrun/clawrun/internal/rules"
 	"github.com/clawrun/clawrun/internal/session"
@@ -41,7 +39,7 @@ func DryRun(ctx context.Context, workspace *session.Workspace, options Options) 
 		for _, q := range questions {
 			carried = append(carried, q.Rules)
 		}
-		return estimateOf(questions)
+		return estimateOf(ctx, questions)
 	}
 	for _, j := range r.selected.planned {
 		var questions []*pipeline.Question
@@ -69,6 +67,9 @@ func DryRun(ctx context.Context, workspace *session.Workspace, options Options) 
 		plan.Features = append(plan.Features, planned)
 	}
 	plan.add(count(uncounted))
+	if limit := r.budget.MaxTokens; limit > 0 && plan.LikelyTokens > limit {
+		r.session.Warn(fmt.Sprintf("the run is likely to stop at --max-tokens %d before it has read everything", limit))
+	}
 	for _, j := range r.selected.scope {
 		if j.index == 0 && !j.covered {
 			plan.Remaining++
@@ -78,22 +79,20 @@ func DryRun(ctx context.Context, workspace *session.Workspace, options Options) 
 	return plan, nil
 }
 
-func estimateOf(questions []*pipeline.Question) Estimate {
+func estimateOf(ctx context.Context, questions []*pipeline.Question) Estimate {
 	var estimate Estimate
 	for _, q := range questions {
 		estimate.PromptBytes += len(q.Call.Request.Prompt)
 		if q.Call.Answer != nil {
 			estimate.Answered++
-		} else {
-			first := q.Call.Estimate()
-			estimate.add(Estimate{Calls: 1, Tokens: first.Tokens, CostUSD: first.USD})
-			// Each call repeats the prompt and the results so far.
-			for made := range q.Call.MostLookups() + 1 {
-				results := ask.ApproxTokens(min(made*lookup.MaxResultBytes, ask.MaxLookupBytes+lookup.MaxResultBytes))
-				call := ask.EstimateFor(q.Call.Client, first.Tokens+results)
-				estimate.add(Estimate{MostCalls: 1, MostTokens: call.Tokens, MostCostUSD: call.USD})
-			}
+			continue
 		}
+		f := q.Call.Forecast(ctx)
+		estimate.add(Estimate{
+			Calls: 1, Tokens: f.First.Tokens, CostUSD: f.First.USD,
+			LikelyTokens: f.Likely.Tokens, LikelyCostUSD: f.Likely.USD, LikelyIsGuess: !f.IsFromHistory,
+			MostCalls: f.MostCalls, MostTokens: f.Most.Tokens, MostCostUSD: f.Most.USD,
+		})
 	}
 	return estimate
 }

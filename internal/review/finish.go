@@ -55,7 +55,7 @@ func (r *run) finish(ctx context.Context, lease *state.Lease, result *Result) er
 	if err != nil {
 		errs = append(errs, fmt.Errorf("record the end of the run: %w", err))
 	} else {
-		r.asker.DropNote(ctx)
+		r.asker.Finish(ctx)
 	}
 	switch len(errs) {
 	case 0:

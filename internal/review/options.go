@@ -88,6 +88,9 @@ func (o *Options) complete() error {
 		return config.Invalid("--with-dependents needs --since or --include-dirty, or another flag that names a change")
 	}
 	o.Jobs = cmp.Or(o.Jobs, defaultJobs)
+	if o.Scope.IsDiff() {
+		o.MaxTokens = cmp.Or(o.MaxTokens, ask.RoundTokens)
+	}
 	o.bare = o.Limit == 0 && !o.All && !o.forced() && len(o.Scope.Paths) == 0
 	if o.bare {
 		o.Limit = 1

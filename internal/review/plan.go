@@ -46,24 +46,31 @@ type Estimate struct {
 	// Calls would go to a reviewer, and Answered would come from the store.
 	Calls    int `json:"calls"`
 	Answered int `json:"answered"`
-	// Tokens is the input of the calls, at four bytes a token.
+	// Tokens is the input of each question's first call, at four bytes a token.
 	Tokens int `json:"estimatedTokens"`
 	// SourceBytes is the size of the owned files, and PromptBytes that of all the questions.
 	SourceBytes int `json:"sourceBytes"`
 	PromptBytes int `json:"promptBytes"`
-	// MostCalls and MostTokens bound Calls and Tokens if the model makes every look-up that it may, each in a call of its own.
+	// LikelyTokens has all the calls and their replies, going by the reviewer's last answers in this state.
+	// LikelyIsGuess says that there are none.
+	LikelyTokens  int  `json:"likelyTokens"`
+	LikelyIsGuess bool `json:"likelyIsGuess,omitempty"`
+	// MostCalls and MostTokens are reached if the model makes every look-up that it may.
 	MostCalls  int `json:"mostCalls"`
 	MostTokens int `json:"mostTokens"`
-	// CostUSD and MostCostUSD price Tokens and MostTokens, for the models that have a price. Replies cost more on top.
-	CostUSD     float64 `json:"estimatedCostUsd,omitempty"`
-	MostCostUSD float64 `json:"mostCostUsd,omitempty"`
+	// These price the tokens, for the models whose price is known.
+	CostUSD       float64 `json:"estimatedCostUsd,omitempty"`
+	LikelyCostUSD float64 `json:"likelyCostUsd,omitempty"`
+	MostCostUSD   float64 `json:"mostCostUsd,omitempty"`
 }
 
 func (e *Estimate) add(other Estimate) {
 	e.Calls, e.Answered, e.Tokens = e.Calls+other.Calls, e.Answered+other.Answered, e.Tokens+other.Tokens
 	e.SourceBytes, e.PromptBytes = e.SourceBytes+other.SourceBytes, e.PromptBytes+other.PromptBytes
+	e.LikelyTokens, e.LikelyIsGuess = e.LikelyTokens+other.LikelyTokens, e.LikelyIsGuess || other.LikelyIsGuess
 	e.MostCalls, e.MostTokens = e.MostCalls+other.MostCalls, e.MostTokens+other.MostTokens
-	e.CostUSD, e.MostCostUSD = sumUSD(e.CostUSD, other.CostUSD), sumUSD(e.MostCostUSD, other.MostCostUSD)
+	e.CostUSD, e.LikelyCostUSD = sumUSD(e.CostUSD, other.CostUSD), sumUSD(e.LikelyCostUSD, other.LikelyCostUSD)
+	e.MostCostUSD = sumUSD(e.MostCostUSD, other.MostCostUSD)
 }
 
 // sumUSD rounds to a billionth, so that a sum prints without a tail of nines.

@@ -83,7 +83,7 @@ func (s *scheduler) tryAll(ctx context.Context, jobs []*job) []*job {
 		reserved := make(chan struct{})
 		s.claims.Add(1)
 		s.workers.Go(func() { s.claimAndWork(ctx, j, sync.OnceFunc(func() { close(reserved) })) })
-		if s.run.budget.IsLimited() {
+		if s.run.change == nil && s.run.budget.IsLimited() {
 			// The riskier feature takes its share of the budget before the next one may.
 			<-reserved
 		}

@@ -7,7 +7,6 @@ import (
 	"github.com/clawrun/clawrun/internal/server/pulls"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/service"
-	"github.com/clawrun/clawrun/internal/server/spend"
 )
 
 // connectPulls gives the service and the runner their way to pull requests. Commands use the runs' queue, limits and budgets.
@@ -28,7 +27,7 @@ func (p *parts) connectPulls() {
 			return p.limiter.Acquire(ctx, repo)
 		},
 		Account: func(repo string) ask.Account {
-			return spend.NewBook(p.shared).Meter(repo, queue.NewID(), p.repos.Policies.For(repo).Budget, p.log)
+			return p.service.Spend.Meter(repo, queue.NewID(), p.repos.Policies.For(repo).Budget, p.log)
 		},
 	}
 	p.service.Pulls, p.runner.Pulls = p.pulls, p.pulls

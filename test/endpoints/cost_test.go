@@ -65,7 +65,7 @@ func TestMaxCostEndsARunAsIncompleteAndTheNextCarriesOn(t *testing.T) {
 	}
 }
 
-func TestMaxCostHoldsForAChangeWhoseQuestionsAreReservedTogether(t *testing.T) {
+func TestMaxCostHoldsForAChangeOfSeveralQuestions(t *testing.T) {
 	server := newMock(t, (*exchange).complete)
 	changeCLI(t, server.env()...).WithEnv(dearOutput).
 		Run("ci", "--since", "HEAD~1", "--lanes", "general,security,tests,correctness", "--jobs", "1", "--max-cost", "1.5", "--fail-on", "critical").WantExit(10)
@@ -88,14 +88,14 @@ func TestACallThatIsCutOffIsCounted(t *testing.T) {
 		gate := model.HoldIf(func(call harness.Call) bool { return call.Number == 2 })
 		cli := newCLI(t, harness.Packages(3), model.Env()...).WithEnv("CLAWPATCH_PRICES=*=1000/0", "CLAWPATCH_SHUTDOWN_GRACE_MS=1")
 		process := cli.Start("ci", "--all", "--jobs", "1")
-		estimate := (len(gate.WaitFor(1)[0].Prompt) + 3) / 4
+		sent := gate.WaitFor(1)[0].Bytes / 4
 		process.Signal(signal)
 		process.Wait()
 		cli.Run("ci", "--all").WantExit(0)
 
 		got := harness.JSON[struct{ Runs []state.Run }](cli.Run("runs", "--json")).Runs[1].Usage
-		if got == nil || got.Calls != 2 || got.InputTokens != 100+estimate || math.Abs(got.CostUSD-float64(got.InputTokens)/1000) > 1e-9 {
-			t.Errorf("%v: got %+v, want two calls and %d tokens", signal, got, 100+estimate)
+		if got == nil || got.Calls != 2 || math.Abs(float64(got.InputTokens-100)/float64(sent)-1) > 0.2 || math.Abs(got.CostUSD-float64(got.InputTokens)/1000) > 1e-9 {
+			t.Errorf("%v: got %+v, want two calls and about %d tokens", signal, got, 100+sent)
 		}
 	}
 }

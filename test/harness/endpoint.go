@@ -73,7 +73,7 @@ func (m *Model) serveChat(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	format := request.ResponseFormat.JSONSchema
-	call := Call{Model: request.Model, SchemaName: format.Name, Schema: format.Schema, Header: r.Header, Tools: tools, Results: results}
+	call := Call{Bytes: len(body), Model: request.Model, SchemaName: format.Name, Schema: format.Schema, Header: r.Header, Tools: tools, Results: results}
 	var words []string
 	call.Prompt, words = TakeCheckWords(strings.Join(texts, "\n"))
 	if last := len(results) - 1; last >= 0 {
@@ -153,10 +153,10 @@ func writeCompletion(w http.ResponseWriter, request chatRequest, reply Reply) {
 		message["tool_calls"] = encodeToolCalls(reply.ToolCalls, len(request.Messages))
 		choice["finish_reason"] = cmp.Or(reply.FinishReason, "tool_calls")
 	}
-	input := cmp.Or(reply.InputTokens, 100)
+	input, output := cmp.Or(reply.InputTokens, 100), cmp.Or(reply.OutputTokens, 10)
 	completion := object{
 		"id": "scripted", "created": 1, "model": request.Model, "choices": []object{choice},
-		"usage": object{"prompt_tokens": input, "completion_tokens": 10, "total_tokens": input + 10},
+		"usage": object{"prompt_tokens": input, "completion_tokens": output, "total_tokens": input + output},
 	}
 	if !request.Stream {
 		completion["object"], choice["message"] = "chat.completion", message

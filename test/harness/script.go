@@ -19,6 +19,8 @@ var (
 type Call struct {
 	// Number counts from 1 in order of arrival.
 	Number int
+	// Bytes is the size of an endpoint's whole request.
+	Bytes int
 	// Prompt is the text of all messages but look-ups and their results.
 	Prompt            string
 	Model, SchemaName string
@@ -105,8 +107,8 @@ type Reply struct {
 	FinishReason string
 	// ToolCalls makes the reply a turn of look-ups. See [ToolReply].
 	ToolCalls []ToolCall
-	// InputTokens is 100 unless set. The output is 10.
-	InputTokens int
+	// InputTokens is 100 unless set, and OutputTokens 10.
+	InputTokens, OutputTokens int
 }
 
 // DefaultReply answers a review with [Call.Findings]. It confirms a finding that it is asked

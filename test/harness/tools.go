@@ -42,6 +42,16 @@ func LookUp(calls ...ToolCall) func(Call) Reply {
 	}
 }
 
+// LookUpTogether is [LookUp] with all the look-ups in one turn.
+func LookUpTogether(calls ...ToolCall) func(Call) Reply {
+	return func(call Call) Reply {
+		if call.MayLookUp() && len(call.Results) == 0 {
+			return ToolReply(calls...)
+		}
+		return DefaultReply(call)
+	}
+}
+
 // MayLookUp reports whether the call offers tools and allows their use.
 func (c Call) MayLookUp() bool { return len(c.Tools) > 0 && !c.MustAnswer }
 

@@ -3,6 +3,7 @@ package serve
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -79,12 +80,76 @@ func TestAKillIsChargedOnlyForTheCallsInFlight(t *testing.T) {
 	settings := configFile(t, `{"match": "**", "lanes": ["general", "security", "tests", "correctness"]}`)
 	gate, server := r.model.Hold(), r.start(settings)
 	id := server.Submit(r.repo.Dir, branch(r.repo, "a", 1), "main")
-	cutOff := (len(gate.WaitFor(1)[0].Prompt) + 3) / 4
+	sent := gate.WaitFor(1)[0].Bytes / 4
 	server.Kill()
 	gate.Release()
 	server = r.start(settings)
 	server.Await(id, queue.Completed)
-	equal(t, "tokens", spentToday(server).Tokens, cutOff+4*110)
+	// The request also has the protocol's own bytes.
+	if cutOff := spentToday(server).Tokens - 4*110; cutOff < sent*4/5 || cutOff > sent {
+		t.Errorf("a request of %d tokens that was cut off is charged as %d", sent, cutOff)
+	}
+}
+
+func TestRunsThatShareABudgetFinishEveryQuestionThatTheyBegin(t *testing.T) {
+	onBothBackEnds(t, 1, func(t *testing.T, r *rig) {
+		const budget = 150_000
+		r.repo.Commit("Add notes", harness.Files{"notes.txt": strings.Repeat(strings.Repeat("note ", 20)+"\n", 300)})
+		r.model.Handle("", func(call harness.Call) harness.Reply {
+			reply := harness.LookUp(slices.Repeat([]harness.ToolCall{harness.ReadLines("notes.txt")}, 3)...)(call)
+			reply.InputTokens = call.Bytes / 4
+			return reply
+		})
+		server := r.start(configFile(t, `{"match": "**", "lanes": ["general", "security", "tests"], "budget": {"day": {"tokens": %d}}}`, budget))
+		var heads, ids []string
+		for i := range 6 {
+			heads = append(heads, branch(r.repo, fmt.Sprintf("b%d", i), 1))
+		}
+		gate := r.model.Hold()
+		for _, head := range heads {
+			ids = append(ids, server.Submit(r.repo.Dir, head, "main"))
+		}
+		gate.WaitFor(4)
+		gate.Release()
+		for _, id := range ids {
+			server.Await(id, queue.Completed)
+		}
+		unanswered := 0
+		for _, call := range r.model.Calls() {
+			if len(call.Results) == 0 {
+				unanswered++
+			}
+			if !call.MayLookUp() {
+				unanswered--
+			}
+		}
+		equal(t, "the questions that were begun and not answered", unanswered, 0)
+		if spent := spentToday(server).Tokens; spent < budget*4/5 || spent > budget*21/20 {
+			t.Errorf("%d of %d tokens were spent", spent, budget)
+		}
+	})
+}
+
+func TestARoundStopsAtThreeMillionTokensOverAllItsAttempts(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1, "CLAWPATCH_RUN_JOBS=1")
+	r.model.Handle("", func(call harness.Call) harness.Reply {
+		reply := harness.DefaultReply(call)
+		reply.InputTokens = 1_500_000
+		if call.Number == 2 {
+			reply = harness.Reply{Status: http.StatusTooManyRequests, Content: "insufficient_quota"}
+		}
+		return reply
+	})
+	const lanes = `"match": "**", "lanes": ["general", "security", "tests", "correctness"]`
+	server := r.start(configFile(t, `{%s}`, lanes))
+	run := server.Await(server.Submit(r.repo.Dir, branch(r.repo, "a", 1), "main"), queue.Completed)
+	wantOverBudget(t, run, "for one run is spent: 3000020 of 3000000 tokens")
+	equal(t, "the reason has the remedy", strings.Contains(run.Reason, "review again to go on, or raise budget.run"), true)
+	server.Kill()
+
+	server = r.start(configFile(t, `{%s, "budget": {"run": {"tokens": 9000000}}}`, lanes))
+	equal(t, "incomplete under a higher limit", server.Await(server.Submit(r.repo.Dir, branch(r.repo, "b", 1), "main"), queue.Completed).Incomplete, false)
 }
 
 func TestAnOutageCostsNothingOfTheBudget(t *testing.T) {

@@ -1,7 +1,7 @@
 package verdict_test
 
 import (
-	"strconv"
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,7 +22,7 @@ func TestBadLookupsAreRefusedAndTheReviewGoesOn(t *testing.T) {
 	r := onFiles(t, files)
 	r.cli = r.cli.WithEnv("CLAWPATCH_MAX_FILE_BYTES=50000")
 	r.branch("pr", harness.Files{configPath: "package config\n\nconst PerPage = 0 // BUG(high): zero\n"})
-	r.model.Handle("", harness.LookUp(
+	r.model.Handle("", harness.LookUpTogether(
 		harness.ToolCall{Name: "shell", Arguments: `{"command":"ls"}`}, harness.ToolCall{Name: "read_file", Arguments: `{"path":`},
 		harness.ReadLines("../x"), harness.ReadLines(".env"), harness.ReadLines(".git/config"), harness.ReadLines("big.txt"),
 	))
@@ -39,7 +39,7 @@ func TestBadLookupsAreRefusedAndTheReviewGoesOn(t *testing.T) {
 // loops looks things up for as long as it may, several at a time.
 func loops(call harness.Call) harness.Reply {
 	if call.MayLookUp() {
-		return harness.ToolReply(harness.Search("PerPage"), harness.Search("Check"), harness.Search("Count"))
+		return harness.ToolReply(harness.Search("PerPage"), harness.Search("Check"), harness.Search("Count"), harness.Search("total"))
 	}
 	return harness.DefaultReply(call)
 }
@@ -48,7 +48,7 @@ func TestAModelThatLoopsIsMadeToAnswer(t *testing.T) {
 	r := onFiles(t, shop())
 	r.branch("pr", perPage("21"))
 	r.model.Handle("", loops)
-	want(r, "calls", r.gate(0).Calls, 5)
+	want(r, "calls", r.gate(0).Calls, 4)
 	last := r.lastCall()
 	want(r, "the last call must answer", last.MustAnswer, true)
 	want(r, "the tenth look-up is served", strings.HasPrefix(last.Results[9].Content, "Refused:"), false)
@@ -60,7 +60,7 @@ func TestAModelThatLoopsIsMadeToAnswer(t *testing.T) {
 	r.gate(0, "--whole-features")
 	want(r, "tools for a whole feature", len(r.lastCall().Tools), 0)
 	r.gate(0, "--whole-features", "--fresh", "--lookups", "1")
-	want(r, "results for a whole feature, on request", len(r.lastCall().Results), 3)
+	want(r, "results for a whole feature, on request", len(r.lastCall().Results), 4)
 	r.cli.Run("ci", "--lookups", "51").WantExit(2).WantStderr("0 to 50")
 }
 
@@ -100,19 +100,13 @@ func TestAnAnswerHoldsExactlyWhileItsLookupsGiveTheSame(t *testing.T) {
 	})
 }
 
-func TestBudgetsAndDryRunsCountTurns(t *testing.T) {
+func TestAModelThatLooksUpOneThingATurnGetsThreeTurns(t *testing.T) {
 	r := onFiles(t, shop())
 	r.branch("pr", perPage("21"))
-	r.model.Handle("", harness.LookUp(harness.Search("PerPage"), harness.ReadLines(guardPath)))
-	plan := harness.JSON[struct{ Calls, MostCalls, EstimatedTokens, MostTokens int }](r.cli.Run("ci", "--since", "main", "--dry-run", "--json").WantExit(0))
-	want(r, "planned calls, at least and at most", [2]int{plan.Calls, plan.MostCalls}, [2]int{1, 11})
-	want(r, "the bound on tokens has every turn", plan.MostTokens > 11*plan.EstimatedTokens, true)
-
-	// The scripted model counts 110 tokens for each call, which leaves too few for a second turn.
-	want(r, "calls within --max-tokens", r.gate(10, "--max-tokens", strconv.Itoa(plan.EstimatedTokens+100)).Calls, 1)
-	want(r, "calls within --max-calls", r.gate(10, "--max-calls", "1").Calls, 1)
-	r.gate(0, "--max-calls", "1")
-	r.model.WantCount(3)
+	r.model.Handle("", harness.LookUp(slices.Repeat([]harness.ToolCall{harness.Search("PerPage")}, 30)...))
+	want(r, "calls", r.gate(0).Calls, 4)
+	r.wantInPrompt("up to 10 look-ups", "at most 3 turns", "together")
+	want(r, "calls with --lookups 30", r.gate(0, "--fresh", "--lookups", "30").Calls, 11)
 }
 
 func TestATranscriptShowsTheWholeExchangeRedacted(t *testing.T) {

@@ -69,3 +69,15 @@ func (r Request) Bytes() int {
 	}
 	return size
 }
+
+// SentBytes is Bytes with the schema, and with the tools and their note if the request offers them.
+func (r Request) SentBytes() int {
+	size := r.Bytes() + len(r.Schema)
+	if r.MustAnswer && len(r.Turns) == 0 || len(r.Tools) == 0 {
+		return size
+	}
+	for _, tool := range r.Tools {
+		size += len(tool.Name) + len(tool.Description) + len(tool.Parameters)
+	}
+	return size + len(r.ToolNote)
+}

@@ -231,7 +231,7 @@ func (c *call) exchange(ctx context.Context, request attempt.Request, spoken dia
 	if err != nil && got.streamed && got.size() > 0 {
 		got.usage.OutputTokens = max(got.usage.OutputTokens, attempt.ApproxTokens(got.size()))
 		if got.usage.InputTokens == 0 {
-			got.usage.InputTokens = attempt.ApproxTokens(request.Bytes())
+			got.usage.InputTokens = attempt.ApproxTokens(request.SentBytes())
 		}
 	}
 	c.usage.Add(got.usage)

@@ -12,22 +12,25 @@ import (
 // account charges an attempt's calls to its repository, and counts them in its run from their start.
 // So both keep a call that a kill cuts off.
 type account struct {
-	meter   *spend.Meter
+	*spend.Meter
 	journal *journal
 }
 
-// withAccount returns the context for the attempt's review.
-func (a *attempt) withAccount(ctx context.Context, budget spend.Budget) context.Context {
-	return ask.WithAccount(ctx, account{a.Spend.Meter(a.run.Repo, a.run.ID, budget, a.log), a.journal})
+// newMeter holds the review of a change to the default limit of a round over all its attempts.
+func (a *attempt) newMeter(budget spend.Budget) *spend.Meter {
+	if a.run.Base != "" {
+		budget.DefaultRunTokens = ask.RoundTokens
+	}
+	return a.Spend.Meter(a.run.Repo, a.run.ID, budget, a.log)
 }
 
 // Charge implements [ask.Account].
-func (a account) Charge(ctx context.Context, estimate ask.Estimate) (func(context.Context, provider.Usage), error) {
-	settle, err := a.meter.Charge(ctx, estimate)
+func (a account) Charge(ctx context.Context, payment ask.Payment) (ask.Settle, error) {
+	settle, err := a.Meter.Charge(ctx, payment)
 	if err != nil {
 		return nil, err
 	}
-	expected := state.Usage{Calls: 1, InputTokens: estimate.Tokens, CostUSD: estimate.USD}
+	expected := state.Usage{Calls: 1, InputTokens: payment.Call.Tokens, CostUSD: payment.Call.USD}
 	a.journal.count(expected)
 	return func(ctx context.Context, used provider.Usage) {
 		a.journal.count(minus(ask.UsageOf(used), expected))

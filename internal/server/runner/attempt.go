@@ -11,6 +11,7 @@ import (
 	"github.com/clawrun/clawrun/internal/checks"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/repos"
+	"github.com/clawrun/clawrun/internal/server/spend"
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 	"github.com/clawrun/clawrun/workflow"
@@ -28,6 +29,8 @@ type attempt struct {
 	// lease is nil for a helper.
 	lease   *state.Lease
 	journal *journal
+	// meter is nil unless this attempt has reviewed.
+	meter *spend.Meter
 	// stopping ends when the process drains or the run is told to stop.
 	stopping context.Context
 	// unread says why the review is incomplete, if it is.

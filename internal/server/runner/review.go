@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"time"
 
+	"github.com/clawrun/clawrun/internal/ask"
 	"github.com/clawrun/clawrun/internal/provider"
 	"github.com/clawrun/clawrun/internal/server/pulls"
 	"github.com/clawrun/clawrun/internal/server/queue"
@@ -26,9 +28,11 @@ func (a *attempt) review(ctx context.Context, checkout *repos.Checkout, settings
 		return nil, err
 	}
 	server, policy := a.Settings.Current().Server, checkout.Policy
-	return workspace.CI(a.withAccount(ctx, policy.Budget), workflow.ReviewOptions{
+	a.meter = a.newMeter(policy.Budget)
+	return workspace.CI(ask.WithAccount(ctx, account{a.meter, a.journal}), workflow.ReviewOptions{
 		All: true, Since: checkout.Base, Change: a.run.ChangeName(), Lanes: policy.Lanes, Verify: policy.Verify, FailOn: policy.FailOn, Rules: policy.Rules,
 		Jobs: min(server.RunJobs, server.MaxInFlight), Args: []string{queue.ReviewCommand, a.run.ID},
+		MaxTokens: math.MaxInt, // The meter keeps the limit.
 		// An attempt that follows a kill must not pay again for what the one before it asked anew.
 		Intent: a.Pulls.Prepare(a.stopping, a.run.Request), Fresh: a.run.Fresh, FreshKey: a.run.ID,
 		Progress: a.journal.observe, Drain: a.stopping.Done(), Admit: a.admit,

@@ -23,6 +23,8 @@ type Budget struct {
 	Run   Amount `json:"run"`
 	Day   Amount `json:"day"`
 	Month Amount `json:"month"`
+	// DefaultRunTokens stands in for Run.Tokens if that is zero.
+	DefaultRunTokens int `json:"-"`
 }
 
 // plus rounds to a billionth of a dollar, so that a charge and its refund cancel out.
@@ -30,14 +32,16 @@ func (a Amount) plus(b Amount) Amount {
 	return Amount{Tokens: max(0, a.Tokens+b.Tokens), USD: max(0, math.Round((a.USD+b.USD)*1e9)/1e9)}
 }
 
-// lacks says how a limit falls short of a call, or returns "" if the call fits.
-func (a Amount) lacks(spent, call Amount) string {
-	switch {
-	case a.Tokens > 0 && spent.Tokens+call.Tokens > a.Tokens:
-		return fmt.Sprintf("%d of %d tokens are used, and the next call needs about %d", spent.Tokens, a.Tokens, call.Tokens)
-	case a.USD > 0 && (spent.USD >= a.USD || spent.plus(call).USD > a.USD):
+// holds reports whether a limit has room for more.
+func (a Amount) holds(spent, more Amount) bool {
+	after := spent.plus(more)
+	return (a.Tokens == 0 || after.Tokens <= a.Tokens) && (a.USD == 0 || spent.USD < a.USD && after.USD <= a.USD)
+}
+
+// lack says how a limit falls short of a call.
+func (a Amount) lack(spent, call Amount) string {
+	if (Amount{Tokens: a.Tokens}).holds(spent, call) {
 		return fmt.Sprintf("%s of %s is used, and the next call needs about %s", text.Dollars(spent.USD), text.Dollars(a.USD), text.Dollars(call.USD))
-	default:
-		return ""
 	}
+	return fmt.Sprintf("%d of %d tokens are used, and the next call needs about %d", spent.Tokens, a.Tokens, call.Tokens)
 }

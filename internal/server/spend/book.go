@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/clawrun/clawrun/internal/ask"
@@ -23,10 +24,14 @@ const (
 )
 
 // Book is the spend of all repositories.
-type Book struct{ shelf state.Shelf }
+type Book struct {
+	shelf state.Shelf
+	// holds has the *ask.Holds of each repository, which all the runs of this process share.
+	holds *sync.Map
+}
 
 // NewBook returns the book in the server's own store.
-func NewBook(store *state.Store) Book { return Book{store.Shelf("spend")} }
+func NewBook(store *state.Store) Book { return Book{store.Shelf("spend"), &sync.Map{}} }
 
 // Account is what one repository has spent.
 type Account struct {
@@ -34,6 +39,8 @@ type Account struct {
 	Days map[string]Amount `json:"days"`
 	// Runs holds only runs that have a limit of their own.
 	Runs map[string]runTotal `json:"runs,omitempty"`
+	// Refused is the last call that had to wait for a budget to renew. One with no room for it counts as spent.
+	Refused Amount `json:"refused,omitzero"`
 }
 
 type runTotal struct {
@@ -57,11 +64,40 @@ func (a Account) Month(t time.Time) (total Amount) {
 	return total
 }
 
-func (a Account) amountOf(call ask.Estimate) Amount {
-	if call.Priced {
-		return Amount{Tokens: call.Tokens, USD: call.USD}
+// period is a budget that renews.
+type period struct {
+	name         string
+	limit, spent Amount
+	renews       time.Time
+}
+
+// periods lists the longer first.
+func (a Account) periods(budget Budget, now time.Time) []period {
+	year, month, day := now.UTC().Date()
+	return []period{
+		{"this month", budget.Month, a.Month(now), time.Date(year, month+1, 1, 0, 0, 0, 0, time.UTC)},
+		{"today", budget.Day, a.Day(now), time.Date(year, month, day+1, 0, 0, 0, 0, time.UTC)},
 	}
-	return Amount{Tokens: call.Tokens, USD: float64(call.Tokens) * a.pricePerToken()}
+}
+
+// SpentUntil returns when a budget that is spent renews, and else the zero time.
+func (a Account) SpentUntil(budget Budget, now time.Time) time.Time {
+	for _, p := range a.periods(budget, now) {
+		if p.spent != (Amount{}) && !p.limit.holds(p.spent, a.Refused) {
+			return p.renews
+		}
+	}
+	return time.Time{}
+}
+
+func (a Account) amountOf(calls ...ask.Estimate) (sum Amount) {
+	for _, call := range calls {
+		if !call.Priced {
+			call.USD = float64(call.Tokens) * a.pricePerToken()
+		}
+		sum = sum.plus(Amount{Tokens: call.Tokens, USD: call.USD})
+	}
+	return sum
 }
 
 // pricePerToken is that of the latest day with a cost, or zero if there is none.
@@ -96,10 +132,10 @@ func decode(data []byte) Account {
 }
 
 // update is a read-modify-write that no other comes between. change may be called again.
-func (b Book) update(ctx context.Context, repo string, change func(Account) error) error {
+func (b Book) update(ctx context.Context, repo string, change func(*Account) error) error {
 	return b.shelf.Update(ctx, mirror.Key(repo), func(old []byte) ([]byte, error) {
 		account := decode(old)
-		if err := change(account); err != nil {
+		if err := change(&account); err != nil {
 			return nil, err
 		}
 		oldestDay, oldestRun := dayOf(time.Now().AddDate(0, 0, -KeptDays)), dayOf(time.Now().AddDate(0, 0, -runKeptDays))

@@ -17,7 +17,7 @@ import (
 
 var quiet = slog.New(slog.DiscardHandler)
 
-var hundred = ask.Estimate{Tokens: 100}
+var hundred = ask.Payment{Call: ask.Estimate{Tokens: 100}}
 
 func openBook(t *testing.T, dir string) Book {
 	store, err := state.Open(t.Context(), state.Options{Dir: dir})
@@ -45,7 +45,7 @@ func TestWhatACallIsCharged(t *testing.T) {
 		"cut off by a kill":  {nil, Amount{100, 1}},
 	} {
 		book := openBook(t, t.TempDir())
-		harness.Must(t, book.update(t.Context(), "shop", func(account Account) error {
+		harness.Must(t, book.update(t.Context(), "shop", func(account *Account) error {
 			account.Days[dayOf(time.Now().AddDate(0, 0, -2))] = Amount{1000, 10}
 			return nil
 		}))
@@ -65,29 +65,56 @@ func TestWhichLimitRefusesACall(t *testing.T) {
 		Days: map[string]Amount{"2026-02-28": {9000, 90}, "2026-03-02": {500, 5}, "2026-03-03": {200, 2}},
 		Runs: map[string]runTotal{"run": {Amount: Amount{50, 0.5}}, "other": {Amount: Amount{150, 1.5}}},
 	}
-	for budget, want := range map[Budget]string{
-		{}:                           "",
-		{Run: Amount{Tokens: 150}}:   "",
-		{Run: Amount{Tokens: 149}}:   "for one run is spent: 50 of 149 tokens",
-		{Day: Amount{USD: 3}}:        "",
-		{Day: Amount{USD: 2.99}}:     "for today (UTC) is spent: $2.00 of $2.99",
-		{Month: Amount{800, 8}}:      "",
-		{Month: Amount{Tokens: 799}}: "for this month (UTC) is spent: 700 of 799",
+	call := ask.Estimate{Tokens: 100, USD: 1, Priced: true}
+	held := []ask.Estimate{call}
+	for _, test := range []struct {
+		budget      Budget
+		own, others []ask.Estimate
+		want        string
+		renews      bool
+	}{
+		{},
+		{budget: Budget{Run: Amount{Tokens: 150}, DefaultRunTokens: 1}, others: held},
+		{budget: Budget{Run: Amount{Tokens: 149}}, want: "for one run is spent: 50 of 149 tokens"},
+		{budget: Budget{DefaultRunTokens: 149}, want: "for one run is spent: 50 of 149 tokens"},
+		{budget: Budget{Run: Amount{Tokens: 150}}, own: held, want: "for one run is spent"},
+		{budget: Budget{Day: Amount{USD: 3}}},
+		{budget: Budget{Day: Amount{USD: 3}}, own: held, want: "for today is spent"},
+		{budget: Budget{Day: Amount{USD: 3}}, others: held, want: "held for open questions"},
+		{budget: Budget{Day: Amount{USD: 2.99}}, want: "for today is spent until 4 Mar, 00:00 UTC: $2.00 of $2.99", renews: true},
+		{budget: Budget{Day: Amount{USD: 0.5}}, want: "for today (UTC) is too small"},
+		{budget: Budget{Month: Amount{800, 8}}},
+		{budget: Budget{Month: Amount{Tokens: 799}}, want: "for this month is spent until 1 Apr, 00:00 UTC: 700 of 799", renews: true},
 	} {
-		err := Book{}.Meter("shop", "run", budget, quiet).check(account, Amount{100, 1}, now)
-		if want == "" && err != nil || want != "" && (!errors.Is(err, ask.ErrBudget) || !strings.Contains(err.Error(), want)) {
-			t.Errorf("%+v: got %v, want %q", budget, err, want)
+		renews, err := Book{}.Meter("shop", "run", test.budget, quiet).check(&account, ask.Payment{Call: call, Own: test.own, Others: test.others}, now)
+		if renews != test.renews || test.want == "" && err != nil || test.want != "" && (!errors.Is(err, ask.ErrBudget) || !strings.Contains(err.Error(), test.want)) {
+			t.Errorf("%+v: got %v, renews %t", test, err, renews)
+		}
+	}
+}
+
+func TestABudgetIsSpentWhileTheLastRefusedCallDoesNotFit(t *testing.T) {
+	book, budget := openBook(t, t.TempDir()), Budget{Day: Amount{Tokens: 150}}
+	meter := book.Meter("shop", "run", budget, quiet)
+	for _, isRefused := range []bool{false, true} {
+		_, err := meter.Charge(t.Context(), hundred)
+		account, _ := book.Account(t.Context(), "shop")
+		if (err != nil) != isRefused || meter.WaitsForRenewal() != isRefused || account.SpentUntil(budget, time.Now()).IsZero() == isRefused {
+			t.Errorf("refused %t: got %v, and %+v", isRefused, err, account)
+		}
+		if !account.SpentUntil(budget, time.Now().AddDate(0, 0, 1)).IsZero() || !account.SpentUntil(Budget{Day: Amount{Tokens: 200}}, time.Now()).IsZero() {
+			t.Error("the budget is still spent tomorrow, or when it is raised")
 		}
 	}
 }
 
 func TestABudgetInDollarsStopsAReviewerWhoseCostIsUnknown(t *testing.T) {
-	for _, call := range []ask.Estimate{hundred, {Tokens: 100, Priced: true}} {
+	for _, call := range []ask.Payment{hundred, {Call: ask.Estimate{Tokens: 100, Priced: true}}} {
 		meter := openBook(t, t.TempDir()).Meter("shop", "run", Budget{Day: Amount{USD: 5}}, quiet)
 		settle, err := meter.Charge(t.Context(), call)
 		harness.Must(t, err)
 		settle(t.Context(), provider.Usage{Attempts: 1, Replies: 1, InputTokens: 100})
-		if _, err := meter.Charge(t.Context(), call); errors.Is(err, ask.ErrBudget) == call.Priced {
+		if _, err := meter.Charge(t.Context(), call); errors.Is(err, ask.ErrBudget) == call.Call.Priced {
 			t.Errorf("%+v: got %v", call, err)
 		}
 	}
