@@ -6,6 +6,10 @@ import (
 	"strings"
 	"unicode"
 
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/clawrun/clawrun/internal/text"
+
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -65,10 +69,20 @@ func (w *wording) stem() {
 	}
 }
 
+var unspaced = text.Pattern(`[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]+`)
+
 // stems returns the sorted set of a text's words, without endings or filler.
 func stems(s string) []string {
 	var found []string
-	for word := range strings.FieldsFuncSeq(strings.ToLower(s), func(r rune) bool { return !isWordRune(r) }) {
+	s = strings.ToLower(norm.NFKC.String(s))
+	// Where no space parts words, each character and each pair stands for one.
+	for _, run := range unspaced().FindAllString(s, -1) {
+		letters := []rune(run)
+		for i := range letters {
+			found = append(found, string(letters[i]), string(letters[i:min(i+2, len(letters))]))
+		}
+	}
+	for word := range strings.FieldsFuncSeq(unspaced().ReplaceAllString(s, " "), func(r rune) bool { return !isWordRune(r) }) {
 		if isFiller(word) {
 			continue
 		}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 func (c *Checkout) resolve(cited string) (File, bool) {
@@ -13,12 +15,14 @@ func (c *Checkout) resolve(cited string) (File, bool) {
 			return file, true
 		}
 	}
+	// An accent has two spellings, and a model repeats the usual one whichever it is shown.
+	cited = norm.NFC.String(cited)
 	base := path.Base(cleanPath(cited))
 	for _, paths := range [][]string{c.Shown, c.Paths} {
 		names := map[string]string{}
 		for _, name := range paths {
-			if path.Base(name) == base {
-				names[name] = name
+			if form := norm.NFC.String(name); path.Base(form) == base {
+				names[form] = name
 			}
 		}
 		if name, found := resolveAmong(names, cited); found {
