@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -73,7 +74,16 @@ func (v Validator) environ() []string {
 			kept = append(kept, name+"="+v.Tree.Relocate(value))
 		}
 	}
+	// An editable install in an environment outside the checkout would import the user's files, and not the fix.
+	if root := v.Tree.Root; isFile(root+"/pyproject.toml") || isFile(root+"/setup.py") {
+		kept = append(kept, strings.TrimSuffix("PYTHONPATH="+root+"/src:"+root+":"+v.Tree.Relocate(v.Settings.Environ.Get("PYTHONPATH")), ":"))
+	}
 	return append(kept, "PWD="+v.Tree.Root, "GIT_CEILING_DIRECTORIES="+filepath.Dir(v.Tree.Dir))
+}
+
+func isFile(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 func isWithheld(name string) bool {
