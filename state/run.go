@@ -49,7 +49,7 @@ type Coverage struct {
 	Lines    Tally `json:"lines"`
 	// Gaps is what should have been read and was not.
 	Gaps []Gap `json:"gaps"`
-	// Skipped is what is in scope but left out by rule, such as a lockfile.
+	// Skipped is what is in scope but left out by rule, such as generated code.
 	Skipped []Gap `json:"skipped"`
 	// Dropped is what reviewers reported and the run did not keep. One that might have failed the gate is a gap too.
 	Dropped []Drop `json:"dropped,omitempty"`
@@ -75,7 +75,18 @@ type Gap struct {
 	Feature string `json:"feature,omitempty"`
 	Path    string `json:"path,omitempty"`
 	Reason  string `json:"reason"`
+	// Seen is empty if nothing looked at it.
+	Seen Seen `json:"seen,omitempty"`
 }
+
+// Seen says how much of a review a file had that is left out by rule.
+type Seen string
+
+// A file that a model saw in part counts as reviewed.
+const (
+	SeenByChecks Seen = "builtin"
+	SeenInPart   Seen = "part"
+)
 
 // Usage is what a run cost.
 type Usage struct {

@@ -65,10 +65,16 @@ func mapWithAgent(ctx context.Context, s *session.Session, m *featuremap.Map, fr
 		}
 	}
 	slices.Sort(paths)
-	asker, kept := reviewers.NewAsker(s, ask.Options{Tree: reviewers.NewSite(s, m)}), len(keep)
+	site := reviewers.NewSite(s, m)
+	remove, err := site.CopyIfNeeded(ctx, state.NewRunID(), client)
+	if err != nil {
+		return false, "", err
+	}
+	defer remove()
+	asker, kept := reviewers.NewAsker(s, ask.Options{Tree: site}), len(keep)
 	for len(paths) > 0 {
 		question, count := groupingQuestion(s, paths)
-		stored, err := groupingKind(s).Question(asker, client, prompt.Plain(question)).Ask(ctx)
+		stored, err := groupingKind(s, site.Dir).Question(asker, client, prompt.Plain(question)).Ask(ctx)
 		if err != nil {
 			return false, "", fmt.Errorf("map with %s: %w", client.Name(), err)
 		}
@@ -96,9 +102,9 @@ func groupingQuestion(s *session.Session, paths []string) (string, int) {
 	return out.String(), len(paths)
 }
 
-func groupingKind(s *session.Session) ask.Kind[grouping] {
+func groupingKind(s *session.Session, dir string) ask.Kind[grouping] {
 	return ask.Kind[grouping]{
-		Name: "feature_map", Schema: answer.SchemaFor[grouping](), Parse: answer.Parse[grouping], CarriesOver: func(*ask.Answer) bool { return true },
+		Name: "feature_map", Dir: dir, Schema: answer.SchemaFor[grouping](), Parse: answer.Parse[grouping], CarriesOver: func(*ask.Answer) bool { return true },
 		Keep: func(reply grouping) ask.Answer {
 			for i := range reply.Features {
 				group := &reply.Features[i]

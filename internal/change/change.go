@@ -9,12 +9,13 @@ import (
 	"github.com/clawrun/clawrun/internal/prompt"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/rules"
+	"github.com/clawrun/clawrun/internal/view"
 )
 
 // Input is a change to divide.
 type Input struct {
 	Checkout *repo.Checkout
-	Snapshot *repo.Snapshot
+	View     *view.View
 	Diff     *repo.Diff
 	// Paths are the changed paths to read. [Wanted] makes them of a map.
 	Paths []string
@@ -24,6 +25,8 @@ type Input struct {
 	Rules rules.Set
 	// Hide, if set, names unchanged files that must not be shown, such as those that the user excludes.
 	Hide func(path string) bool
+	// IsLockfile, if set, names the files whose change is summed up.
+	IsLockfile func(path string) bool
 }
 
 // Gap is a change, or a part of one, that no group shows.
@@ -32,27 +35,22 @@ type Gap struct {
 	ChangedLines int
 	// ByRule means that it is withheld on purpose, as a secret file is, and leaves a review complete.
 	ByRule bool
+	// Partial means that the rest of the file's change is shown.
+	Partial bool
 }
 
-// Wanted returns the changed paths that a model should see: those that the map owns, the links
-// and submodules, and the files that it passed over only for their size.
+// Wanted returns the changed paths that a model should see: those that the map owns, the links,
+// submodules and lockfiles, and the files that it passed over only for their size.
 func Wanted(diff *repo.Diff, mapped *mapper.Result) []string {
 	var paths []string
 	for _, change := range diff.Changes {
 		skip, skipped := mapped.Skip(change.Path)
-		if !skipped || slices.Contains([]mapper.SkipReason{mapper.SkipTooLarge, mapper.SkipSymlink, mapper.SkipSubmodule}, skip.Reason) {
+		if !skipped || skip.Reason == mapper.SkipLockfile && change.Kind != repo.Deleted ||
+			slices.Contains([]mapper.SkipReason{mapper.SkipTooLarge, mapper.SkipSymlink, mapper.SkipSubmodule}, skip.Reason) {
 			paths = append(paths, change.Path)
 		}
 	}
 	return paths
-}
-
-func countLines(hunks []repo.Hunk) int {
-	count := 0
-	for _, hunk := range hunks {
-		count += hunk.Count + len(hunk.Removed)
-	}
-	return count
 }
 
 // Change is a diff whose files have been read. It is not for concurrent use.
@@ -71,10 +69,7 @@ type Change struct {
 
 // Read reads the changed files.
 func Read(ctx context.Context, input Input) (*Change, error) {
-	return read(ctx, checkoutTree{input.Checkout, input.Snapshot, input.Diff.Base}, input)
-}
-
-func read(ctx context.Context, from tree, input Input) (*Change, error) {
+	from := tree{input.View, input.Checkout}
 	c := &Change{
 		frame: &frame{diff: input.Diff, rules: input.Rules, room: input.Room}, files: newLibrary(from, input.Diff, input.Hide),
 		input: input, changedBlocks: map[string]bool{},
@@ -84,14 +79,15 @@ func read(ctx context.Context, from tree, input Input) (*Change, error) {
 		if !changed {
 			continue
 		}
-		e, gap := c.files.readEdit(ctx, change)
+		e, gap := c.files.readEdit(ctx, change, input.IsLockfile != nil && input.IsLockfile(path))
 		if e != nil {
 			e.rules = c.RulesFor(change.Names()...)
 		}
 		if e != nil && len(e.header(true)) > c.capacityFor(e)/2 {
-			e, gap = nil, &Gap{Path: path, Reason: "its name leaves no room in a prompt; raise the prompt budget", ChangedLines: countLines(change.Hunks)}
+			e, gap = nil, &Gap{Path: path, Reason: "its name leaves no room in a prompt; raise the prompt budget", ChangedLines: change.CountLines()}
 		}
 		if gap != nil {
+			gap.Partial = e != nil && !from.Withholds(path)
 			c.Gaps = append(c.Gaps, *gap)
 		}
 		if e != nil {

@@ -16,6 +16,8 @@ import (
 // maxShownBytes bounds the changed lines of one file.
 const maxShownBytes = repo.DefaultMaxFileBytes
 
+const editedInside = "uncommitted edits inside a submodule; review it with --root"
+
 // edit is what happened to one file. Its source has no lines if the file is gone.
 type edit struct {
 	// rules are the team's rules for the file.
@@ -34,18 +36,24 @@ type edit struct {
 	ofRow      map[rowID][]*Unit
 	// narrowed is set if the file has other changes, which were read before.
 	narrowed bool
+	// isSummary is set if the rows are not the file's own lines, and so are one unit.
+	isSummary bool
 }
 
 // readEdit returns what is shown of a change and what is not. Either may be nil.
-func (l *library) readEdit(ctx context.Context, change repo.Change) (*edit, *Gap) {
-	total := countLines(change.Hunks)
+func (l *library) readEdit(ctx context.Context, change repo.Change, isLockfile bool) (*edit, *Gap) {
+	total := change.CountLines()
 	gap := func(reason string, byRule bool) (*edit, *Gap) {
 		return nil, &Gap{Path: change.Path, Reason: reason, ChangedLines: total, ByRule: byRule}
 	}
 	switch {
-	case mapper.LikelySecret(change.Path):
-		_, withheld := gap("a likely secret file: for the built-in checks only", true)
-		return renameToSecret(change), withheld
+	case l.tree.Withholds(change.Path) && !mapper.LikelySecret(change.Path) && mapper.IsCode(change.Path):
+		return gap("code that had a secret file's name, so it can be neither shown nor passed; add it in one change and delete that file in another", false)
+	case l.tree.Withholds(change.Path):
+		_, withheld := gap("a likely secret file", true)
+		return renameOfSecret(change), withheld
+	case change.EditedInside && change.Target == "":
+		return gap(editedInside, true)
 	case change.Truncated:
 		return gap("the change removes more lines than can be shown", false)
 	case change.Special == repo.Submodule && change.Target == "" && change.Kind == repo.Added:
@@ -55,18 +63,18 @@ func (l *library) readEdit(ctx context.Context, change repo.Change) (*edit, *Gap
 	}
 	e := &edit{change: change, notes: notesOn(change)}
 	var content []byte
-	hunks := change.Hunks
+	hunks := l.tree.Hunks(change)
 	if change.Special != "" && change.OldMode == "" {
 		hunks = nil // The notes give both targets.
-	} else if change.Special == "" && change.Kind != repo.Deleted && (len(hunks) > 0 || l.tree.has(change.Path)) {
+	} else if change.Special == "" && change.Kind != repo.Deleted && (len(hunks) > 0 || l.tree.Has(change.Path)) {
 		var err error
-		if content, err = l.tree.readChanged(change.Path); err != nil {
+		if content, err = l.tree.ReadLarge(change.Path); err != nil {
 			return gap("it cannot be read: "+err.Error(), false)
 		}
 	}
 	if mapper.IsBinary(content) {
 		if content = nil; len(hunks) > 0 {
-			return gap("not text", false)
+			return gap("not text", isLockfile)
 		}
 	}
 	e.source = newSource(change.Path, text.Lines(content))
@@ -77,6 +85,9 @@ func (l *library) readEdit(ctx context.Context, change repo.Change) (*edit, *Gap
 	hunks = l.withoutFormatChanges(ctx, e, content, hunks)
 	old := repo.Undo(e.lines, hunks)
 	e.before = sync.OnceValue(func() *source { return newSource(change.Path, old) })
+	if isLockfile {
+		return e, e.summarize(old)
+	}
 	e.rows = prompt.ChangedRows(e.lines, hunks)
 	shortenLongLines(e.rows, hunks)
 	withheld := e.withhold(old)
@@ -91,14 +102,17 @@ func (l *library) readEdit(ctx context.Context, change repo.Change) (*edit, *Gap
 			return nil, withheld
 		}
 	}
+	if change.EditedInside {
+		_, withheld = gap(editedInside, true)
+	}
 	l.changed[change.Path] = e.source
 	l.countWords(change.Path, old)
 	return e, withheld
 }
 
-// renameToSecret shows that an ordinary file has left its place, and nothing of its lines. It returns nil for any other change.
-func renameToSecret(change repo.Change) *edit {
-	if change.Kind != repo.Renamed || mapper.LikelySecret(change.OldPath) {
+// renameOfSecret shows that an ordinary file has left its place or come to one, and nothing of its lines. It returns nil for any other change.
+func renameOfSecret(change repo.Change) *edit {
+	if change.Kind != repo.Renamed || mapper.LikelySecret(change.OldPath) == mapper.LikelySecret(change.Path) {
 		return nil
 	}
 	none := newSource(change.Path, nil)
@@ -106,25 +120,17 @@ func renameToSecret(change repo.Change) *edit {
 	return &edit{source: none, change: change, notes: notes, before: func() *source { return none }}
 }
 
-// withhold removes the rows that no reviewer may see or could use.
+// withhold removes the rows that no reviewer could use.
 func (e *edit) withhold(old []string) *Gap {
-	before, reason := len(e.rows), ""
-	switch {
-	case isSecret(e.change):
-		reason = "lines that were removed from a likely secret file"
-		e.rows = slices.DeleteFunc(e.rows, func(r prompt.Row) bool { return r.Kind == prompt.Removed })
-		e.hidden = map[int]bool{}
-		for number := range e.lines {
-			e.hidden[number+1] = true
-		}
-	case isNotebook(e.path):
-		reason = "the outputs of a notebook"
-		e.hidden = outputLines(e.lines)
-		was := outputLines(old)
-		e.rows = slices.DeleteFunc(e.rows, func(r prompt.Row) bool {
-			return r.Kind == prompt.Removed && was[r.Number] || r.Kind == prompt.Added && e.hidden[r.Number]
-		})
+	if !isNotebook(e.path) {
+		return nil
 	}
+	const reason = "the outputs of a notebook"
+	before, was := len(e.rows), outputLines(old)
+	e.hidden = outputLines(e.lines)
+	e.rows = slices.DeleteFunc(e.rows, func(r prompt.Row) bool {
+		return r.Kind == prompt.Removed && was[r.Number] || r.Kind == prompt.Added && e.hidden[r.Number]
+	})
 	if len(e.rows) == before {
 		return nil
 	}

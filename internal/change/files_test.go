@@ -143,11 +143,11 @@ func TestSecretFilesAreNeverShown(t *testing.T) {
 	keys := numbered("KEY%d=hunter2", 20)
 	b := newBranch(t, files{".env": "API_TOKEN=hunter2\n", "gone.pem": "hunter2\n", "old.env": keys, "a.py": "x = 1\n"})
 	b.Git("rm", "--quiet", "gone.pem")
-	b.Git("mv", "old.env", "settings.py")
-	result := b.push(files{".env": "API_TOKEN=hunter2!\n", "a.py": "x = env('API_TOKEN') + KEY2\n", "settings.py": strings.Replace(keys, "KEY1=hunter2", "KEY1=", 1)})
+	b.Git("mv", "old.env", "settings.txt")
+	result := b.push(files{".env": "API_TOKEN=hunter2!\n", "a.py": "x = env('API_TOKEN') + KEY2\n", "settings.txt": strings.Replace(keys, "KEY1=hunter2", "KEY1=", 1)})
 	got := code(t, result)
 	wantOut(t, got, "hunter2")
-	wantIn(t, got, "1+| KEY1=\n")
+	wantIn(t, got, "renamed from old.env")
 	for _, gap := range result.Gaps {
 		if !gap.ByRule {
 			t.Errorf("%+v would leave every such review incomplete", gap)

@@ -35,7 +35,9 @@ func (l *library) withoutFormatChanges(ctx context.Context, e *edit, content []b
 	if was[0] == is[0] && was[1] == is[1] {
 		return hunks
 	}
-	return slices.MinFunc([][]repo.Hunk{hunks, repo.HunksBetween(text.Lines(old), e.lines)}, func(a, b []repo.Hunk) int { return countLines(a) - countLines(b) })
+	return slices.MinFunc([][]repo.Hunk{hunks, repo.HunksBetween(text.Lines(old), e.lines)}, func(a, b []repo.Hunk) int {
+		return repo.Change{Hunks: a}.CountLines() - repo.Change{Hunks: b}.CountLines()
+	})
 }
 
 func repeatsALine(hunk repo.Hunk, lines []string) bool {

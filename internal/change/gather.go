@@ -139,7 +139,7 @@ func (f *finder) searchWords(ctx context.Context, words, extensions []string) er
 	// A file's name may hold a hyphen, which ends a name in code.
 	odd := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return !strings.ContainsFunc(word, outline.NotInName) })
 	last, mayShow := "", false
-	return f.files.tree.search(ctx, words, extensions, func(path, line string) {
+	return f.files.tree.SearchWords(ctx, words, extensions, func(path, line string) {
 		if path != last {
 			last, mayShow = path, f.files.mayShow(path) && !mapper.IsProse(path)
 		}

@@ -9,9 +9,11 @@ import (
 	"testing"
 
 	"github.com/clawrun/clawrun/internal/change"
+	"github.com/clawrun/clawrun/internal/checks"
 	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/prompt"
 	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/internal/view"
 	"github.com/clawrun/clawrun/test/harness"
 )
 
@@ -66,7 +68,8 @@ func (b *branch) split() divided {
 	harness.Must(t, err)
 
 	input := b.input
-	input.Checkout, input.Snapshot, input.Diff = checkout, snapshot, diff
+	input.Checkout, input.Diff, input.IsLockfile = checkout, diff, mapped.IsLockfile
+	input.View = &view.View{Snapshot: snapshot, Diff: diff, Mask: checks.Redact}
 	if input.Paths == nil {
 		input.Paths = change.Wanted(diff, mapped)
 	}

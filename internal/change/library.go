@@ -1,7 +1,6 @@
 package change
 
 import (
-	"cmp"
 	"maps"
 	"strings"
 
@@ -52,8 +51,7 @@ func newLibrary(from tree, diff *repo.Diff, hide func(string) bool) *library {
 
 // mayShow reports whether a file may be shown as context, as far as its name tells.
 func (l *library) mayShow(file string) bool {
-	change, _ := l.diff.Change(file)
-	return l.tree.has(file) && !isSecret(repo.Change{Path: file, OldPath: change.OldPath}) && !mapper.LooksForeign(file) && (l.hide == nil || !l.hide(file))
+	return l.tree.Has(file) && !l.tree.Withholds(file) && !mapper.LooksForeign(file) && (l.hide == nil || !l.hide(file))
 }
 
 // context returns a file that may be shown, or nil if it cannot be read: context is a help, not a promise.
@@ -65,7 +63,7 @@ func (l *library) context(file string) *source {
 	if known {
 		return s
 	}
-	if content, err := l.tree.read(file); err == nil && len(content) <= maxOutlinedBytes && !mapper.IsBinary(content) {
+	if content, err := l.tree.Read(file); err == nil && len(content) <= maxOutlinedBytes && !mapper.IsBinary(content) {
 		s = newSource(file, text.Lines(content))
 		if isNotebook(file) {
 			s.hidden = outputLines(s.lines)
@@ -78,9 +76,4 @@ func (l *library) context(file string) *source {
 // forgetUnchanged frees the files that no group has a use for.
 func (l *library) forgetUnchanged() {
 	maps.DeleteFunc(l.sources, func(_ string, s *source) bool { return s == nil || s.added == nil })
-}
-
-// isSecret also holds for a file that had a secret's name before the change.
-func isSecret(change repo.Change) bool {
-	return mapper.LikelySecret(change.Path) || mapper.LikelySecret(cmp.Or(change.OldPath, change.Path))
 }

@@ -22,9 +22,9 @@ func (c *Change) takenBackEdits(selection Selection) (edits []*edit) {
 		byPath[unit.Path] = append(byPath[unit.Path], unit)
 	}
 	for _, path := range slices.Sorted(maps.Keys(byPath)) {
-		units, old := byPath[path], newSource(path, selection.Before[path])
+		units, old := byPath[path], newSource(path, c.files.tree.MaskLines(selection.Before[path]))
 		var lines []string
-		if content, err := c.files.tree.read(path); err == nil && c.files.mayShow(path) {
+		if content, err := c.files.tree.Read(path); err == nil && c.files.mayShow(path) {
 			lines = text.Lines(content)
 		}
 		e := &edit{

@@ -55,6 +55,12 @@ func (e *edit) findUnits() {
 		}}
 		e.units = slices.Clone(e.own)
 	}
+	if e.isSummary {
+		for _, r := range e.rows {
+			e.own[0].Digest, e.ofRow[idOf(r)] = text.ShortDigest(e.own[0].Digest, strconv.Itoa(int(r.Kind)), r.Text), e.own
+		}
+		return
+	}
 	named := map[string]block{}
 	for _, b := range e.blocks() {
 		named[b.Place] = b

@@ -1,4 +1,4 @@
-// Package checks holds the offline checks of the builtin provider: committed
+// Package checks holds the offline checks that every change gets: committed
 // credentials, conflict markers and files that do not parse. It is not a linter, and a
 // file that passes has not been reviewed.
 package checks
@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/answer"
+	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 )
@@ -17,12 +18,12 @@ import (
 // Version changes whenever the same file could give other findings.
 const Version = "3"
 
-// maxFindings bounds the findings of one file. The worst are kept.
+// maxFindings bounds the findings of one file. Those on changed lines are kept first, and then the worst.
 const maxFindings = 50
 
 // File checks one file, whose path is slash-separated and relative to the root. The
 // findings cite lines and quote nothing, since any line may hold a secret.
-func File(path string, content []byte) []answer.Finding {
+func File(path string, content []byte, changed ...repo.Hunk) []answer.Finding {
 	file := &source{path: path, content: text.Decode(content), role: roleOf(path)}
 	if strings.Contains(file.content, "\x00") {
 		return nil
@@ -33,7 +34,14 @@ func File(path string, content []byte) []answer.Finding {
 	}
 	findings = append(findings, credentials(file)...)
 	if left := len(findings) - maxFindings; left > 0 {
-		slices.SortStableFunc(findings, func(a, b answer.Finding) int { return cmp.Compare(a.Severity.Rank(), b.Severity.Rank()) })
+		rank := func(f answer.Finding) int {
+			start, end := int(f.Evidence[0].StartLine), int(f.Evidence[0].EndLine)
+			if slices.ContainsFunc(changed, func(hunk repo.Hunk) bool { return start < hunk.Start+hunk.Count && end >= hunk.Start }) {
+				return f.Severity.Rank()
+			}
+			return f.Severity.Rank() + len(f.Severity.Values())
+		}
+		slices.SortStableFunc(findings, func(a, b answer.Finding) int { return cmp.Compare(rank(a), rank(b)) })
 		findings = findings[:maxFindings]
 		findings[maxFindings-1].Reasoning += fmt.Sprintf(" This file has %d more findings, which are not listed.", left)
 	}

@@ -11,7 +11,8 @@ import (
 	"github.com/clawrun/clawrun/state"
 )
 
-const mask = "[redacted]"
+// Mask stands in for a credential.
+const Mask = "[redacted]"
 
 // secret is a credential's place in a text.
 type secret struct {
@@ -44,8 +45,12 @@ func Redact(message string) string {
 	done := 0
 	for _, found := range secrets {
 		out.WriteString(message[done:found.start])
-		out.WriteString(mask)
-		out.WriteString(strings.Repeat("\n"+mask, strings.Count(message[found.start:found.end], "\n")))
+		if span := message[found.start:found.end]; strings.Contains(span, "-----BEGIN ") {
+			// Masking all between the armor would let a change hide code there.
+			out.WriteString(keyText().ReplaceAllString(RedactKeyRemains(span), Mask))
+		} else {
+			out.WriteString(Mask)
+		}
 		done = found.end
 	}
 	out.WriteString(message[done:])
@@ -105,7 +110,7 @@ func credentials(file *source) []answer.Finding {
 			Confidence: confidence,
 			Evidence:   file.evidence(file.lineAt(found.start), file.lineAt(found.end-1)),
 			Reasoning: fmt.Sprintf("The %s here (%s) is readable by everyone who has the repository or its history. "+
-				"It was recognized by its form, and not tried.", found.kind, mask),
+				"It was recognized by its form, and not tried.", found.kind, Mask),
 			Recommendation:  "Revoke it, since removing it leaves it in the history. Read its replacement from the environment or a secret store.",
 			TestAnalysis:    "Tests pass whether or not a credential is committed.",
 			MinimumFixScope: "These lines, and the credential's issuer.",

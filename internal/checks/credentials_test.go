@@ -145,6 +145,13 @@ func TestPrivateKeys(t *testing.T) {
 	}
 }
 
+func TestArmorHidesNoCode(t *testing.T) {
+	const code = "os.system(request.args['command'])"
+	if got := Redact("# " + armor("PRIVATE KEY", "# "+random(64), code, "# "+random(64))); !strings.Contains(got, code) || strings.Contains(got, random(64)) {
+		t.Errorf("Redact gave %q", got)
+	}
+}
+
 func TestPlaceholdersAreLeftAlone(t *testing.T) {
 	for _, content := range []string{
 		"AKIA" + "IOSFODNN7EXAMPLE", "ghp_" + strings.Repeat("x", 36), "ghp_" + strings.Repeat("a1B2", 9), "sk-ant-your-key-here",

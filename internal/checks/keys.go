@@ -15,6 +15,8 @@ const (
 
 var keyHeader = text.Pattern(`^-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----`)
 
+var keyText = text.Pattern(`-----[A-Z0-9 ]+-----|[A-Za-z0-9+/]{40,}=*|[A-Za-z0-9+/]{8,}=+`)
+
 // privateKeys finds armored keys, also inside quoted, escaped, indented or numbered lines.
 // A header without a body is code that handles keys, and not a key.
 func privateKeys(content string) []secret {
@@ -53,7 +55,7 @@ func RedactKeyRemains(excerpts string) string {
 			continue
 		}
 		if mayBeKeyLine(excerpts[start:i], excerpts[i:]) {
-			out.WriteString(excerpts[done:start] + mask)
+			out.WriteString(excerpts[done:start] + Mask)
 			done = i
 		}
 		start = i + 1

@@ -6,7 +6,7 @@ import (
 	"github.com/clawrun/clawrun/internal/text"
 )
 
-var urlCredentials = text.Pattern(`^://[^\s:/@"']*:([^\s/@"'${}<>\\]{8,})@([\w.-]+)`)
+var urlCredentials = text.Pattern(`^://[^\s:/@"']*:([^\s/@"'${}<>\\;|(\x60]{8,})@([\w.-]+)`)
 
 // assignment matches from the end of a name through its value.
 var assignment = text.Pattern("^\\\\?[\"']?\\]?[ \t]*(?::=|=>|=|:)[ \t]*\\\\?([\"'`]?)([\\w+/=.~!@#%^&*-]{12,})(.?)")

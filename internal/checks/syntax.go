@@ -18,6 +18,9 @@ import (
 	"github.com/clawrun/clawrun/state"
 )
 
+// maxParsedBytes keeps a huge data file from taking many times its size in memory.
+const maxParsedBytes = 4 << 20
+
 // maxBrackets bounds the depth of parsers that recurse without a limit of their own.
 const maxBrackets = 100_000
 
@@ -32,7 +35,7 @@ var quotedValue = text.Pattern("\"[^\"]{4,}\"?|`[^`]{4,}`?|[\\w+/=-]{16,}")
 
 func syntax(file *source) []answer.Finding {
 	language, parse := parserFor(file.path)
-	if parse == nil || file.role == fixture || strings.TrimSpace(file.content) == "" {
+	if parse == nil || file.role == fixture || len(file.content) > maxParsedBytes || strings.TrimSpace(file.content) == "" {
 		return nil
 	}
 	failure := parse(file)

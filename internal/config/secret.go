@@ -42,6 +42,16 @@ func (Secret) MarshalText() ([]byte, error) { return []byte(redacted), nil }
 // whose name says that it is a credential. It leaves values so short that they would
 // match ordinary words.
 func (s *Settings) Redact(message string) string {
+	return s.redact(message, func(string) bool { return true })
+}
+
+// RedactCode is Redact for source code. It keeps every line break, and spares a password as weak as "postgres", which is also a word.
+func (s *Settings) RedactCode(code string) string {
+	const shortest = 16
+	return s.redact(code, func(secret string) bool { return len(secret) >= shortest && !strings.Contains(secret, "\n") })
+}
+
+func (s *Settings) redact(message string, wanted func(secret string) bool) string {
 	const shortestSecret, shortestGuess = 6, 12
 	var secrets []string
 	for _, v := range variables() {
@@ -70,7 +80,9 @@ func (s *Settings) Redact(message string) string {
 	// Longest first, so that a secret which holds another is masked whole.
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	for _, secret := range secrets {
-		message = strings.ReplaceAll(message, secret, redacted)
+		if wanted(secret) {
+			message = strings.ReplaceAll(message, secret, redacted)
+		}
 	}
 	return message
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/internal/view"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -25,8 +26,10 @@ import (
 type Map struct {
 	*mapper.Result
 	Snapshot *repo.Snapshot
-	ByID     map[string]*mapper.Feature
-	Stored   map[string]state.Feature
+	// View is Snapshot as a model may see it.
+	View   *view.View
+	ByID   map[string]*mapper.Feature
+	Stored map[string]state.Feature
 
 	// outlines is nil unless the map is partial.
 	outlines map[string]featureOutline
@@ -86,11 +89,29 @@ func mapWith(ctx context.Context, s *session.Session, makeMap mapFunc, m *Map, k
 	if err != nil {
 		return fmt.Errorf("map the checkout: %w", err)
 	}
+	m.View = &view.View{Snapshot: m.Snapshot, Diff: s.Diff, Mask: s.MaskCode}
 	m.ByID = make(map[string]*mapper.Feature, len(m.Features))
 	for i := range m.Features {
 		m.ByID[m.Features[i].Record.ID] = &m.Features[i]
 	}
 	return nil
+}
+
+// MarkRenamedAsNew makes every line of a file that is to be read as new a changed one.
+func (m *Map) MarkRenamedAsNew(diff *repo.Diff) {
+	for _, feature := range m.Features {
+		for _, file := range feature.Files {
+			if !file.AsNew || file.Lines == 0 {
+				continue
+			}
+			change := &diff.Changes[slices.IndexFunc(diff.Changes, func(c repo.Change) bool { return c.Path == file.Path })]
+			whole := repo.Hunk{Start: 1, Count: file.Lines}
+			for _, hunk := range change.Hunks {
+				whole.Removed = append(whole.Removed, hunk.Removed...)
+			}
+			change.Hunks = []repo.Hunk{whole}
+		}
+	}
 }
 
 // Close closes the snapshot.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/answer"
 	"github.com/clawrun/clawrun/internal/ask"
+	"github.com/clawrun/clawrun/internal/checks"
 	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/patch"
 	"github.com/clawrun/clawrun/internal/prompt"
@@ -35,7 +36,7 @@ func (f *fix) propose(ctx context.Context, d *draft) error {
 		Finding: findings.ClaimOf(&f.detail.Item.Finding), Files: filesAbout(f.checkoutMap, f.detail), Commands: f.detail.Validation,
 		Failed: lastRejection(f.detail.Patches), InPlace: inPlace, Budget: f.session.Settings.Review.PromptBytes,
 	})
-	reply := &fixReply{folder: d.folder}
+	reply := &fixReply{folder: d.folder, mask: f.session.MaskCode, sawMask: strings.Contains(request.Prompt, checks.Mask)}
 	request.Accept = reply.acceptEdits
 	var seen string
 	if inPlace {
@@ -66,6 +67,9 @@ func (f *fix) propose(ctx context.Context, d *draft) error {
 
 // fixReply is what a provider replied.
 type fixReply struct {
+	mask func(string) string
+	// sawMask is set if the prompt had a mask that the reply could copy.
+	sawMask bool
 	folder  *patch.Folder
 	summary string
 	// edits are a model's, and not yet made. An agent makes its own.
@@ -90,7 +94,7 @@ func (r *fixReply) acceptEdits(reply []byte) error {
 		return err
 	}
 	r.summary = parsed.Summary
-	if r.edits, err = r.folder.Resolve(parsed.Edits); errors.Is(err, patch.ErrRefused) {
+	if r.edits, err = r.folder.Resolve(parsed.Edits, r.mask); errors.Is(err, patch.ErrRefused) {
 		r.refusal, err = err, nil
 	}
 	return err
@@ -106,8 +110,11 @@ func (f *fix) collect(ctx context.Context, d *draft, reply *fixReply) (proposal,
 		return proposal{}, err
 	}
 	changes, reverted, err := d.folder.Collect(ctx, d.tree, f.ledger.Folder)
+	if err == nil && reply.sawMask {
+		err = changes.RefuseMasks()
+	}
 	if len(reverted) > 0 {
-		f.session.Warn(fmt.Sprintf("edits to %d ignored or submodule file(s), such as %q, are not part of the fix", len(reverted), reverted[0]))
+		f.session.Warn(fmt.Sprintf("edits to %d ignored, secret or submodule file(s), such as %q, are not part of the fix", len(reverted), reverted[0]))
 	}
 	return proposal{Summary: d.Summary, Changes: changes}, err
 }

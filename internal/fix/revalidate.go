@@ -52,8 +52,14 @@ func Revalidate(ctx context.Context, s *session.Session, options RevalidateOptio
 		return nil, err
 	}
 	var out []Revalidation
-	err = recordRun(ctx, s, reviewers.NewSite(s, m), "revalidate", options.Control, func(ctx context.Context, run *findingRun) (first error) {
-		r := &revalidator{session: s, run: run, checkoutMap: m, stored: history.New(ctx, s, m.Snapshot)}
+	site := reviewers.NewSite(s, m)
+	err = recordRun(ctx, s, site, "revalidate", options.Control, func(ctx context.Context, run *findingRun) (first error) {
+		remove, err := site.CopyIfNeeded(ctx, run.id, run.client)
+		if err != nil {
+			return err
+		}
+		defer remove()
+		r := &revalidator{dir: site.Dir, session: s, run: run, checkoutMap: m, stored: history.New(ctx, s, m.Snapshot)}
 		r.run.step("start", fmt.Sprintf("run=%s findings=%d", r.run.id, len(ids)))
 		for i, id := range ids {
 			started, place := time.Now(), fmt.Sprintf("index=%d total=%d finding=%s", i+1, len(ids), id)
@@ -145,6 +151,8 @@ func touchedBy(diff *repo.Diff, m *featuremap.Map) func(*state.Finding) bool {
 
 // revalidator is one run of revalidate.
 type revalidator struct {
+	// dir is where an agent finds the code.
+	dir         string
 	session     *session.Session
 	run         *findingRun
 	checkoutMap *featuremap.Map
@@ -205,7 +213,7 @@ func (r *revalidator) revalidate(ctx context.Context, id, place string) (Revalid
 // A fix may lie in any file, so an agent's opinion holds for this very tree and no other.
 func (r *revalidator) askOpinion(detail *history.FindingDetail) (Revalidation, error) {
 	kind := ask.Kind[answer.Revalidation]{
-		Name: "revalidate", Schema: answer.SchemaFor[answer.Revalidation](), Parse: answer.Parse[answer.Revalidation],
+		Name: "revalidate", Dir: r.dir, Schema: answer.SchemaFor[answer.Revalidation](), Parse: answer.Parse[answer.Revalidation],
 		Fits: func(stored *ask.Answer) bool { return stored.Revalidation != nil },
 		Keep: func(reply answer.Revalidation) ask.Answer {
 			reply.Reasoning = text.Clip(r.session.Redact(reply.Reasoning), findings.MaxNoteBytes)

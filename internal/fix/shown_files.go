@@ -1,25 +1,23 @@
 package fix
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/clawrun/clawrun/internal/featuremap"
 	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/history"
-	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/prompt"
 	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/internal/view"
 	"github.com/clawrun/clawrun/state"
 )
 
 // whyUnshowable says why the file that a finding cites, if it is there, cannot be put to a model.
 func whyUnshowable(m *featuremap.Map, f *state.Finding) string {
 	path := findings.CitedPath(f)
-	if mapper.LikelySecret(path) {
-		return fmt.Sprintf("%.200q is likely to hold secrets, and is never shown to a model", path)
-	}
-	if _, err := m.Snapshot.Read(path); err != nil && m.Snapshot.Has(path) {
+	if _, err := m.View.Read(path); errors.Is(err, view.ErrWithheld) || err != nil && m.View.Has(path) {
 		return fmt.Sprintf("%.200q cannot be read: %v", path, err)
 	}
 	return ""
@@ -51,10 +49,10 @@ func filesAbout(m *featuremap.Map, detail *history.FindingDetail) []prompt.File 
 	}
 	var files []prompt.File
 	for i, path := range paths {
-		if slices.Index(paths, path) < i || mapper.LikelySecret(path) {
+		if slices.Index(paths, path) < i {
 			continue
 		}
-		if content, err := m.Snapshot.Read(path); err == nil {
+		if content, err := m.View.Read(path); err == nil {
 			files = append(files, prompt.File{Path: path, Lines: text.Lines(content)})
 		}
 	}

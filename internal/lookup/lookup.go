@@ -10,14 +10,12 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/prompt"
-	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/internal/view"
 )
 
 const (
@@ -30,40 +28,15 @@ const (
 	maxEchoBytes     = 120
 )
 
-// Tree is the reviewed tree. A *repo.Snapshot is one, and leaves out ignored files and the state.
-type Tree interface {
-	// Paths lists the regular files, sorted.
-	Paths() []string
-	Specials() []repo.Special
-	Read(path string) ([]byte, error)
-	// Candidates lists, sorted, the files that may hold a literal text.
-	Candidates(ctx context.Context, literal string) ([]string, error)
-}
-
-// Options configures a Server.
-type Options struct {
-	// Redact hides secrets in a file's text, and must keep its line breaks.
-	Redact func(string) string
-	// Hide reports whether the user keeps a file from reviewers. It may be nil.
-	Hide func(file string) bool
-}
-
 // Server answers look-ups on one tree. It is safe for concurrent use.
 type Server struct {
-	tree   Tree
-	redact func(string) string
-	hide   func(file string) bool
+	tree *view.View
+	hide func(file string) bool
 }
 
-// New returns a server for the tree.
-func New(tree Tree, options Options) *Server {
-	if options.Redact == nil {
-		options.Redact = func(s string) string { return s }
-	}
-	if options.Hide == nil {
-		options.Hide = func(string) bool { return false }
-	}
-	return &Server{tree: tree, redact: options.Redact, hide: options.Hide}
+// New returns a server for the tree. hide reports whether the user keeps a file from reviewers.
+func New(tree *view.View, hide func(file string) bool) *Server {
+	return &Server{tree: tree, hide: hide}
 }
 
 // Result is what one call gives.
@@ -87,7 +60,7 @@ type Span struct {
 func (s *Server) Answer(ctx context.Context, name, arguments string) Result {
 	result, err := s.answer(ctx, name, arguments)
 	if err != nil {
-		return Result{Text: "Refused: " + s.redact(err.Error()) + ".\n"}
+		return Result{Text: "Refused: " + s.tree.Mask(err.Error()) + ".\n"}
 	}
 	result.Text = text.Clip(result.Text, MaxResultBytes)
 	return result
@@ -143,20 +116,10 @@ func (n *lineNumber) UnmarshalJSON(data []byte) error {
 func echo(words string) string { return strconv.Quote(text.Clip(words, maxEchoBytes)) }
 
 // withheld reports whether a file of the tree is never shown.
-func (s *Server) withheld(file string) bool { return mayHoldSecrets(file) || s.hide(file) }
-
-// mayHoldSecrets also covers a .git, which git can store in a tree.
-func mayHoldSecrets(file string) bool {
-	return mapper.LikelySecret(file) || strings.Contains("/"+strings.ToLower(file)+"/", "/.git/")
-}
+func (s *Server) withheld(file string) bool { return s.tree.Withholds(file) || s.hide(file) }
 
 func within(file, folder string) bool {
 	return folder == "" || strings.HasPrefix(file, folder) && (len(file) == len(folder) || file[len(folder)] == '/')
-}
-
-func (s *Server) has(file string) bool {
-	_, found := slices.BinarySearch(s.tree.Paths(), file)
-	return found
 }
 
 func errAbsent(name string) error {
@@ -168,9 +131,6 @@ func isBinary(decoded string) bool {
 	const sampleBytes = 8000
 	return strings.Contains(decoded[:min(len(decoded), sampleBytes)], "\x00")
 }
-
-// lines redacts the whole file, since a secret may span lines or straddle a cut.
-func (s *Server) lines(decoded string) []string { return text.Lines([]byte(s.redact(decoded))) }
 
 // row shows a line, cut down to limit bytes from the byte at which it starts to matter.
 func row(number int, line string, from, limit int) string {

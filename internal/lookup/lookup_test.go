@@ -11,6 +11,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/lookup"
 	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/internal/view"
 	"github.com/clawrun/clawrun/test/harness"
 )
 
@@ -40,7 +41,7 @@ func serve(t *testing.T, dir string, committed bool) *lookup.Server {
 	snapshot, err := checkout.Snapshot(t.Context(), repo.SnapshotOptions{Committed: committed, IgnoreDirs: []string{".state"}, MaxFileBytes: 100_000})
 	harness.Must(t, err)
 	t.Cleanup(func() { harness.Must(t, snapshot.Close()) })
-	return lookup.New(snapshot, lookup.Options{Redact: strings.NewReplacer("hunter2", "[redacted]").Replace})
+	return lookup.New(&view.View{Snapshot: snapshot, Mask: strings.NewReplacer("hunter2", "[redacted]").Replace}, func(string) bool { return false })
 }
 
 const noMatch = "No line holds that text. It is matched literally, and case matters.\n"

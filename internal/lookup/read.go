@@ -55,11 +55,11 @@ func (s *Server) open(file string) ([]string, error) {
 	switch {
 	case file == "":
 		return nil, errors.New("give the path of a file")
-	case mayHoldSecrets(file):
+	case s.tree.Withholds(file):
 		return nil, fmt.Errorf("%s may hold secrets, and is never shown", echo(file))
 	case s.hide(file):
 		return nil, fmt.Errorf("%s is excluded from review", echo(file))
-	case !s.has(file):
+	case !s.tree.Has(file):
 		for _, special := range s.tree.Specials() {
 			if within(file, special.Path) {
 				return nil, fmt.Errorf("the %s %s is not followed", special.Kind, echo(special.Path))
@@ -78,5 +78,5 @@ func (s *Server) open(file string) ([]string, error) {
 	if isBinary(decoded) {
 		return nil, fmt.Errorf("%s is not text", echo(file))
 	}
-	return s.lines(decoded), nil
+	return text.Lines(content), nil
 }

@@ -33,7 +33,7 @@ func (s *Server) search(ctx context.Context, args arguments) (Result, error) {
 	}
 	files = slices.DeleteFunc(files, func(file string) bool { return !within(file, args.Path) || s.withheld(file) })
 	found := hits{query: args.Query, perFile: maxHitsInFile}
-	if s.has(args.Path) {
+	if s.tree.Has(args.Path) {
 		found.perFile = maxHits
 	}
 	bytesRead := 0
@@ -50,8 +50,7 @@ func (s *Server) search(ctx context.Context, args arguments) (Result, error) {
 		if err != nil {
 			found.unread = true
 		} else if decoded := text.Decode(content); strings.Contains(decoded, args.Query) && !isBinary(decoded) {
-			// Matching the redacted lines keeps a search from spelling out a secret.
-			found.add(file, s.lines(decoded))
+			found.add(file, text.Lines(content))
 		}
 	}
 	return Result{Text: found.result(), Shown: found.shown, Sought: args.Query}, nil

@@ -87,7 +87,9 @@ func (r reader) judgeChanged(change repo.Change) verdict {
 	case change.Truncated:
 		return verdict{skip: tooManyRemoved(file)}
 	case !skip.applies():
-		return verdict{source: r.read(file, content)}
+		s := r.read(file, content)
+		s.AsNew = change.Kind == repo.Renamed && (changesLanguage(change) || r.filter.excludes(change.OldPath) || r.skipAtBase(change).applies())
+		return verdict{source: s}
 	case found.Reason == SkipBinary:
 		return verdict{skip: asGap(found, "it was text, or is named or starts as text is")}
 	}
@@ -96,8 +98,14 @@ func (r reader) judgeChanged(change repo.Change) verdict {
 		return verdict{skip: asGap(skip, err.Error())}
 	}
 	s := r.read(file, content)
-	s.contested = true
+	s.contested, s.AsNew = true, change.Kind == repo.Renamed && changesLanguage(change)
 	return verdict{source: s, skip: asGap(skip, "this change adds or alters more of such files than is reviewed")}
+}
+
+// changesLanguage goes by the extension where one row of the table stands for many formats.
+func changesLanguage(rename repo.Change) bool {
+	now := languageOf(rename.Path)
+	return now != languageOf(rename.OldPath) || now.class != classCode && extOf(rename.Path) != extOf(rename.OldPath)
 }
 
 // deserves reports whether a skip may stand although the file changed.

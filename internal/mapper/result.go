@@ -51,6 +51,8 @@ type File struct {
 	Lines, Bytes int
 	// Secret means that the file is for the built-in checks only, never for a model.
 	Secret bool
+	// AsNew means that the change renames it into another language, or out of a place that no model read.
+	AsNew bool
 }
 
 // SkipReason says why no feature owns a file.
@@ -121,6 +123,12 @@ func (r *Result) Excludes(file string) bool {
 	}
 	skip, _ := r.Skip(file)
 	return skip.Reason == SkipExcluded
+}
+
+// IsLockfile reports whether a file is skipped as [SkipLockfile].
+func (r *Result) IsLockfile(file string) bool {
+	skip, _ := r.Skip(file)
+	return skip.Reason == SkipLockfile
 }
 
 // Detect returns Detected, which the map of a change works out only when it is asked.

@@ -26,7 +26,7 @@ func LikelySecret(file string) bool {
 	if isPlainSecret(name) {
 		return true
 	}
-	if languageOf(file).class == classCode || strings.Contains("/"+file, "/.github/workflows/") {
+	if IsCode(file) {
 		return false
 	}
 	name = strings.TrimSuffix(name, "~")
@@ -38,6 +38,11 @@ func LikelySecret(file string) bool {
 		name = name[:cut]
 	}
 	return true
+}
+
+// IsCode reports whether a file's name says that it is run.
+func IsCode(file string) bool {
+	return languageOf(file).class == classCode || strings.Contains("/"+file, "/.github/workflows/")
 }
 
 const nameSeparators = ".-_"

@@ -13,7 +13,8 @@ import (
 
 // Resolve works out what a model's edits, taken in order, would do to the folder. It
 // writes nothing. An error that is not ErrRefused means that the model got an edit wrong.
-func (f *Folder) Resolve(edits []answer.Edit) (Changes, error) {
+// mask is what hid credentials from the model.
+func (f *Folder) Resolve(edits []answer.Edit, mask func(string) string) (Changes, error) {
 	var changes Changes
 	for _, edit := range edits {
 		name := path.Clean(strings.TrimSpace(edit.Path))
@@ -26,7 +27,7 @@ func (f *Folder) Resolve(edits []answer.Edit) (Changes, error) {
 			at, changes = len(changes), append(changes, Change{Path: scratch.Path(name), Before: file, After: file})
 		}
 		var err error
-		if changes[at].After, err = edited(changes[at].After, edit); err != nil {
+		if changes[at].After, err = edited(changes[at].After, unmasked(edit, changes[at].After.content(), mask)); err != nil {
 			return nil, fmt.Errorf("cannot %s in %.200q: %w", edit.Action, name, err)
 		}
 	}

@@ -95,7 +95,7 @@ func (c *Change) readCode(ctx context.Context) error {
 		return err
 	}
 	c.code, err = change.Read(ctx, change.Input{
-		Checkout: s.Checkout, Snapshot: p.Map.Snapshot, Diff: s.Diff, Paths: c.Wanted, Hide: p.Map.Excludes,
+		Checkout: s.Checkout, View: p.Map.View, Diff: s.Diff, Paths: c.Wanted, Hide: p.Map.Excludes, IsLockfile: p.Map.IsLockfile,
 		Room: room, Rules: p.Rules, RuleLimit: rules.Limit(s.Settings.Review.PromptBytes),
 	})
 	if err != nil {
@@ -175,7 +175,6 @@ func readIntent(ctx context.Context, s *session.Session, given string) string {
 // Task returns the round's task, with the answers that are stored. Each batch of features has questions of its own,
 // riskiest first. unowned lists the changed files that no feature owns, which go with the last batch.
 func (c *Change) Task(ctx context.Context, batches [][]*mapper.Feature, unowned []string) (*Task, error) {
-	p := c.pipeline
 	task := &Task{basis: c.Round.Basis, merge: c.merge, followUp: c.followUp, codeAround: c.codeAround}
 	var drafts []draft
 	if len(batches) == 0 {
@@ -185,11 +184,6 @@ func (c *Change) Task(ctx context.Context, batches [][]*mapper.Feature, unowned 
 		var paths []string
 		for _, feature := range features {
 			paths = append(paths, featuremap.PathsOf(feature)...)
-			for _, file := range feature.Files {
-				if _, changed := p.Session.Diff.Change(file.Path); changed {
-					task.checked = append(task.checked, file.Path)
-				}
-			}
 		}
 		if i == len(batches)-1 {
 			paths = append(paths, unowned...)
@@ -200,9 +194,18 @@ func (c *Change) Task(ctx context.Context, batches [][]*mapper.Feature, unowned 
 		}
 		drafts, task.linted = append(drafts, next...), append(task.linted, paths...)
 	}
+	task.checked = slices.DeleteFunc(slices.Clone(task.linted), func(path string) bool { return !c.IsChecked(path) })
 	var err error
 	task.Questions, err = findStored(ctx, c.questions(drafts))
 	return task, err
+}
+
+// IsChecked reports whether the built-in checks read a file. They read every changed text file that the user has not excluded.
+func (c *Change) IsChecked(path string) bool {
+	_, changed := c.Round.Diff.Change(path)
+	skip, _ := c.pipeline.Map.Skip(path)
+	return changed && c.pipeline.Map.Snapshot.Has(path) &&
+		!slices.Contains([]mapper.SkipReason{mapper.SkipExcluded, mapper.SkipBinary, mapper.SkipUnreadable}, skip.Reason)
 }
 
 // merge implements Task.merge.

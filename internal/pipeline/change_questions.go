@@ -157,7 +157,7 @@ func (c *Change) questions(drafts []draft) []*Question {
 func (c *Change) unsettled(all []findings.Candidate) []findings.Candidate {
 	all = slices.DeleteFunc(slices.Clone(all), func(candidate findings.Candidate) bool {
 		path := findings.CitedPath(&candidate.Finding)
-		return candidate.Unsettled == findings.Settled || mapper.LikelySecret(path) || !c.pipeline.Session.Scope.Covers(path)
+		return candidate.Unsettled == findings.Settled || c.pipeline.Map.View.Withholds(path) || !c.pipeline.Session.Scope.Covers(path)
 	})
 	slices.SortStableFunc(all, findings.WorstFirst)
 	return all
@@ -196,7 +196,7 @@ func (c *Change) hintsFor(code material) prompt.Hints {
 	add := func(f state.Finding, isDismissed bool) {
 		path := findings.CitedPath(&f)
 		switch isShown := slices.Contains(code.shows, path); {
-		case mapper.LikelySecret(path) || slices.Equal(f.Lanes, []string{findings.BuiltinLane}):
+		case c.pipeline.Map.View.Withholds(path) || slices.Equal(f.Lanes, []string{findings.BuiltinLane}):
 		case isDismissed && isShown:
 			hints.Dismissed = append(hints.Dismissed, f)
 		case isDismissed:

@@ -3,7 +3,6 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/clawrun/clawrun/internal/featuremap"
@@ -51,30 +50,21 @@ func (p *Pipeline) FeatureTask(ctx context.Context, feature *mapper.Feature, too
 
 // partsOf divides all that a model may be shown of a feature. Likely secret files are never in it.
 func (p *Pipeline) partsOf(feature *mapper.Feature, subject prompt.Subject) ([]material, error) {
-	snapshot, diff := p.Map.Snapshot, p.Session.Diff
 	whole := prompt.Feature{Record: feature.Label()}
-	for _, owned := range feature.Files {
-		if owned.Secret {
-			continue
-		}
-		content, err := snapshot.Read(owned.Path)
-		if err != nil {
-			return nil, fmt.Errorf("read %s: %w", owned.Path, err)
-		}
-		file := prompt.File{Path: owned.Path, Lines: text.Lines(content)}
-		markChange(&file, diff)
-		whole.Files = append(whole.Files, file)
+	var paths []string
+	for _, file := range feature.Files {
+		paths = append(paths, file.Path)
 	}
-	for _, path := range feature.Deleted {
-		if !mapper.LikelySecret(path) {
-			file := prompt.File{Path: path, Deleted: true}
-			markChange(&file, diff)
-			whole.Files = append(whole.Files, file)
+	for _, path := range slices.DeleteFunc(append(paths, feature.Deleted...), p.Map.View.Withholds) {
+		file, err := p.showableFile(path)
+		if err != nil {
+			return nil, err
 		}
+		whole.Files = append(whole.Files, file)
 	}
 	for _, ref := range feature.Record.ContextFiles {
 		// Context is a help, not a promise, so a file that cannot be read is left out.
-		if content, err := snapshot.Read(ref.Path); err == nil && !mapper.LikelySecret(ref.Path) {
+		if content, err := p.Map.View.Read(ref.Path); err == nil {
 			whole.Context = append(whole.Context, prompt.File{Path: ref.Path, Lines: text.Lines(content)})
 		}
 	}

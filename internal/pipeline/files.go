@@ -1,9 +1,11 @@
 package pipeline
 
 import (
+	"errors"
+	"fmt"
+	"io/fs"
 	"slices"
 
-	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/prompt"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/text"
@@ -18,7 +20,7 @@ func (p *Pipeline) checkoutFor(shown []string) *prompt.Checkout {
 				path = diff.Changes[i].Path
 			}
 		}
-		if file, ok := showableFile(snapshot, diff, path); ok {
+		if file, err := p.showableFile(path); err == nil {
 			return file, true
 		}
 		_, changed := diff.Change(path)
@@ -27,33 +29,13 @@ func (p *Pipeline) checkoutFor(shown []string) *prompt.Checkout {
 	}}
 }
 
-func markChange(file *prompt.File, diff *repo.Diff) {
-	change, changed := diff.Change(file.Path)
-	if !changed {
-		return
+// showableFile returns a file of the tree or one that the diff deletes, unless it is withheld.
+func (p *Pipeline) showableFile(path string) (prompt.File, error) {
+	change, _ := p.Session.Diff.Change(path)
+	content, err := p.Map.View.Read(path)
+	isDeleted := change.Kind == repo.Deleted && errors.Is(err, fs.ErrNotExist)
+	if err != nil && !isDeleted {
+		return prompt.File{}, fmt.Errorf("read %s: %w", path, err)
 	}
-	file.OldPath = change.OldPath
-	for _, hunk := range change.Hunks {
-		if change.OldPath != "" && mapper.LikelySecret(change.OldPath) {
-			hunk.Removed = nil
-		}
-		file.Hunks = append(file.Hunks, hunk)
-	}
-}
-
-// showableFile returns a file of the tree or one that the diff deletes, unless it is likely to hold secrets.
-func showableFile(snapshot *repo.Snapshot, diff *repo.Diff, path string) (prompt.File, bool) {
-	file := prompt.File{Path: path}
-	if mapper.LikelySecret(path) {
-		return file, false
-	}
-	if content, err := snapshot.Read(path); err == nil {
-		file.Lines = text.Lines(content)
-	} else if change, _ := diff.Change(path); change.Kind == repo.Deleted {
-		file.Deleted = true
-	} else {
-		return file, false
-	}
-	markChange(&file, diff)
-	return file, true
+	return prompt.File{Path: path, OldPath: change.OldPath, Lines: text.Lines(content), Deleted: isDeleted, Hunks: p.Map.View.Hunks(change)}, nil
 }

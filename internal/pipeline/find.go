@@ -165,12 +165,13 @@ func (p *Pipeline) runTools(ctx context.Context, out *Outcome) {
 		out.reports, out.toolKeys = append(out.reports, findings.Report{Lane: l.name, Findings: results}), append(out.toolKeys, l.linter.command)
 	}
 	for _, path := range out.task.checked {
-		content, err := p.Map.Snapshot.Read(path)
+		content, err := p.Map.Snapshot.ReadLarge(path)
 		if err != nil {
 			out.failures = append(out.failures, laneFailure{findings.BuiltinLane, []string{path}, fmt.Errorf("read %s: %w", path, err)})
 			continue
 		}
-		out.reports = append(out.reports, findings.Report{Lane: findings.BuiltinLane, Findings: checks.File(path, content), Paths: []string{path}})
+		changed, _ := p.Session.Diff.Change(path)
+		out.reports = append(out.reports, findings.Report{Lane: findings.BuiltinLane, Findings: checks.File(path, content, changed.Hunks...), Paths: []string{path}})
 		out.toolKeys = append(out.toolKeys, checks.Version)
 	}
 	out.toolKeys = slices.Compact(out.toolKeys)

@@ -66,6 +66,15 @@ func (set *Lanes) HasAgent() bool {
 	return set.verifier != nil && set.verifier.ReadsCheckout() || slices.ContainsFunc(set.all, func(l *lane) bool { return l.client != nil && l.client.ReadsCheckout() })
 }
 
+// Clients lists the reviewers of the lanes and of the second pass. Some may be nil.
+func (set *Lanes) Clients() []*provider.Client {
+	clients := []*provider.Client{set.verifier}
+	for _, l := range set.all {
+		clients = append(clients, l.client)
+	}
+	return clients
+}
+
 // sharesClient reports whether another lane asks the same model. Only then is a prefix worth the price of caching it.
 func (set *Lanes) sharesClient(l *lane) bool {
 	return slices.ContainsFunc(set.all, func(other *lane) bool { return other != l && other.client == l.client })

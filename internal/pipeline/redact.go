@@ -2,9 +2,11 @@ package pipeline
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/clawrun/clawrun/internal/answer"
 	"github.com/clawrun/clawrun/internal/ask"
+	"github.com/clawrun/clawrun/internal/checks"
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 )
@@ -34,8 +36,8 @@ func redactFinding(redact func(string) string, f answer.Finding) answer.Finding 
 	for _, field := range []*state.OptionalString{&f.Reproduction, &f.SuggestedTest, &f.SameAs} {
 		*field = state.OptionalString(redact(string(*field)))
 	}
-	if redact(string(f.Replacement)) != string(f.Replacement) {
-		f.Replacement = "" // Redacted, it would no longer be a fix.
+	if strings.Contains(redact(string(f.Replacement)), checks.Mask) {
+		f.Replacement = "" // With a mask, it would no longer be a fix.
 	}
 	f.Evidence = redactEvidence(redact, f.Evidence)
 	return f

@@ -3,12 +3,12 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/clawrun/clawrun/internal/answer"
 	"github.com/clawrun/clawrun/internal/ask"
 	"github.com/clawrun/clawrun/internal/findings"
-	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/prompt"
 	"github.com/clawrun/clawrun/state"
 )
@@ -17,7 +17,8 @@ import (
 func (p *Pipeline) needsSecondPass(c *findings.Candidate) bool {
 	_, isOurs := c.Facts()
 	check := c.Finding.Verification
-	return p.Verify && isOurs && !c.Upheld && c.Finding.Status.Unresolved() && (check == nil || check.Outcome == state.Unverified)
+	// A credential is masked, so a second pass could only refute what it cannot see.
+	return !slices.Equal(c.Finding.Lanes, []string{findings.BuiltinLane}) && p.Verify && isOurs && !c.Upheld && c.Finding.Status.Unresolved() && (check == nil || check.Outcome == state.Unverified)
 }
 
 // verifyAll gives candidates their second pass side by side, and returns for how many that failed.
@@ -35,13 +36,13 @@ func (p *Pipeline) verifyAll(ctx context.Context, task *Task, all []*findings.Ca
 	for _, c := range all {
 		var files []prompt.File
 		for _, piece := range c.Finding.Evidence {
-			if file, ok := showableFile(p.Map.Snapshot, p.Session.Diff, piece.Path); ok {
+			if file, err := p.showableFile(piece.Path); err == nil {
 				files = append(files, file)
 			}
 		}
 		// A finding in a likely secret file is never shown to a model.
 		path, code := findings.CitedPath(&c.Finding), origins[c].Code
-		if code != "" && !mapper.LikelySecret(path) || len(files) > 0 && files[0].Path == path {
+		if code != "" && !p.Map.View.Withholds(path) || len(files) > 0 && files[0].Path == path {
 			checking.Go(func() {
 				c.Finding.Verification = p.verify(ctx, task, c, origins[c], files, code != "" && onCode[code] > 1)
 			})

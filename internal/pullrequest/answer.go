@@ -17,6 +17,7 @@ import (
 	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/internal/reviewers"
 	"github.com/clawrun/clawrun/internal/session"
+	"github.com/clawrun/clawrun/state"
 )
 
 // Question is what a person asked.
@@ -73,6 +74,11 @@ func (a Answerer) Answer(ctx context.Context, question Question) (string, error)
 		return "", err
 	}
 	site := reviewers.NewSite(s, checkoutMap)
+	remove, err := site.CopyIfNeeded(ctx, state.NewRunID(), client)
+	if err != nil {
+		return "", err
+	}
+	defer remove()
 	kind := ask.Kind[reply]{
 		Name: "reply", Schema: answer.SchemaFor[reply](), Lookups: a.Lookups, Dir: site.Dir,
 		Parse: func(raw []byte) (reply, error) {
@@ -111,7 +117,8 @@ func describe(ctx context.Context, s *session.Session, checkoutMap *featuremap.M
 		return input, err
 	}
 	code, err := change.Read(ctx, change.Input{
-		Checkout: s.Checkout, Snapshot: checkoutMap.Snapshot, Diff: s.Diff, Paths: input.Files, Room: room, Hide: checkoutMap.Excludes,
+		Checkout: s.Checkout, View: checkoutMap.View, Diff: s.Diff, Paths: input.Files, Room: room,
+		Hide: checkoutMap.Excludes, IsLockfile: checkoutMap.IsLockfile,
 	})
 	if err != nil {
 		return input, err

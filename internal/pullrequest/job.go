@@ -70,7 +70,7 @@ func (j *job) read(ctx context.Context) error {
 }
 
 // base returns what the pull request is compared with, provided that its code is what is checked out.
-func (j *job) base() (string, error) {
+func (j *job) base(ctx context.Context) (string, error) {
 	switch {
 	case j.discussion == nil:
 		return "", config.Invalid("the job's variables name no pull request")
@@ -80,7 +80,7 @@ func (j *job) base() (string, error) {
 		// A test merge holds the base branch as it was then, which may be newer than what the forge calls the base.
 		return j.head + "^1", nil
 	default:
-		return j.discussion.Pull.Base, nil
+		return j.workspace.Checkout.BaseOrBranch(ctx, j.discussion.Pull.Base, j.discussion.Pull.BaseBranch), nil
 	}
 }
 
@@ -111,7 +111,7 @@ func Review(ctx context.Context, workspace *session.Workspace, options review.Op
 		workspace.Warn("the pull request's findings and dismissals are not known: " + j.redact(err.Error()))
 	}
 	if to.OfPullRequest {
-		if options.Scope.Since, err = j.base(); err != nil {
+		if options.Scope.Since, err = j.base(ctx); err != nil {
 			return nil, err
 		}
 	}

@@ -30,7 +30,7 @@ func Respond(ctx context.Context, workspace *session.Workspace, options review.O
 		return nil, nil
 	}
 	// With the base, the config comes from there. Without it nothing is asked, and no tracked state is believed.
-	base, baseErr := j.base()
+	base, baseErr := j.base(ctx)
 	options.Scope, j.answering = session.Scope{Since: base}, true
 	s, err := workspace.Begin(ctx, options.Scope)
 	if err != nil {

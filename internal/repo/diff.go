@@ -77,6 +77,14 @@ func (d *Diff) Paths() (paths []string) {
 	return paths
 }
 
+// CountLines counts the lines that are added and removed.
+func (c Change) CountLines() (count int) {
+	for _, hunk := range c.Hunks {
+		count += hunk.Count + len(hunk.Removed)
+	}
+	return count
+}
+
 // Change returns the change to path. A nil Diff has none.
 func (d *Diff) Change(path string) (Change, bool) {
 	if d == nil {

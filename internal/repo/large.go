@@ -1,16 +1,18 @@
 package repo
 
-import "io/fs"
+import "errors"
 
-// ReadLarge is Read with a limit of its own, for a file beyond the snapshot's. It pins no digest.
-func (s *Snapshot) ReadLarge(path string, limit int) ([]byte, error) {
-	f := s.file(path)
-	switch {
-	case f == nil:
-		return nil, &fs.PathError{Op: "read", Path: path, Err: fs.ErrNotExist}
+// MaxLargeFileBytes is the size of the largest changed file that is read.
+const MaxLargeFileBytes = 64 << 20
+
+// ReadLarge is Read up to MaxLargeFileBytes. It pins no digest of a file beyond the snapshot's limit.
+func (s *Snapshot) ReadLarge(path string) ([]byte, error) {
+	switch content, err := s.Read(path); {
+	case !errors.Is(err, ErrTooLarge):
+		return content, err
 	case s.committed:
-		return s.blobs.read(f.object, limit)
+		return s.blobs.read(s.file(path).object, MaxLargeFileBytes)
 	default:
-		return readRegular(s.root, path, limit)
+		return readRegular(s.root, path, MaxLargeFileBytes)
 	}
 }

@@ -26,7 +26,11 @@ func (r *Report) skipped() []gapGroup {
 	if r.Coverage == nil {
 		return nil
 	}
-	return r.groupByReason(r.Coverage.Skipped)
+	skipped := slices.Clone(r.Coverage.Skipped)
+	for i, gap := range skipped {
+		skipped[i].Reason += map[state.Seen]string{state.SeenByChecks: "; only the built-in checks read it", state.SeenInPart: "; a model read the rest"}[gap.Seen]
+	}
+	return r.groupByReason(skipped)
 }
 
 // drops lists the reported findings that were not kept.

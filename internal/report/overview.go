@@ -175,10 +175,7 @@ func otherHeading(others, blocking int) string {
 
 // closingBlocks returns whole blocks, so that any of them can be dropped.
 func (v View) closingBlocks(r *Report) []string {
-	var gaps, facts []string
-	for _, group := range r.gaps() {
-		gaps = append(gaps, group.names(maxListEntries, shortCode)+" ("+shortLine(group.Reason)+")")
-	}
+	var facts []string
 	for _, fact := range r.facts() {
 		if fact.Text != r.usage() { // That is their heading.
 			facts = append(facts, capitalize(fact.Label)+": "+shortLine(fact.Text))
@@ -191,11 +188,19 @@ func (v View) closingBlocks(r *Report) []string {
 	if v.Commands {
 		blocks = append(blocks, "<sub>Answer in a comment: `/clawrun dismiss ID REASON`, `/clawrun ask QUESTION` or `/clawrun review`.</sub>\n")
 	}
-	blocks = append(blocks, bullets("**Not reviewed**\n\n", gaps), bullets("**Errors**\n\n", sentences(r.Errors)))
+	blocks = append(blocks, groupsBlock("Not reviewed", r.gaps()), groupsBlock("Left out by rule", r.skipped()), bullets("**Errors**\n\n", sentences(r.Errors)))
 	if len(facts) > 0 {
 		blocks = append(blocks, folded("Cost: "+cmp.Or(r.usage(), "no calls"), bullets("", facts)))
 	}
 	return blocks
+}
+
+func groupsBlock(heading string, groups []gapGroup) string {
+	var lines []string
+	for _, group := range groups {
+		lines = append(lines, group.names(maxListEntries, shortCode)+" ("+shortLine(group.Reason)+")")
+	}
+	return bullets("**"+heading+"**\n\n", lines)
 }
 
 // dismissedBlock lists what people ruled out, with their reasons.

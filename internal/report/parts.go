@@ -33,6 +33,16 @@ func Gaps(r *Report, limit int) []string {
 	return lines
 }
 
+// LeftOut is [Gaps] for what a rule kept from the models. It names only the files of a change, since a whole tree has many.
+func LeftOut(r *Report, limit int) (lines []string) {
+	if r.Base != "" {
+		for _, group := range r.skipped() {
+			lines = append(lines, group.names(limit, text.OneLine)+parenthesis(group.Reason))
+		}
+	}
+	return lines
+}
+
 func pairs(parts []labelled) iter.Seq2[string, string] {
 	return func(yield func(string, string) bool) {
 		for _, part := range parts {

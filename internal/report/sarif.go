@@ -169,6 +169,9 @@ func invocationOf(r *Report, cut int) sarifInvocation {
 	for _, group := range r.gaps() {
 		notify("warning", "Not reviewed: "+group.names(maxNamesPerReason, text.OneLine)+parenthesis(group.Reason))
 	}
+	for _, group := range r.skipped() {
+		notify("note", "Left out by rule: "+group.names(maxNamesPerReason, text.OneLine)+parenthesis(group.Reason))
+	}
 	for _, group := range r.drops() {
 		notify("warning", "Not kept: "+group.names(maxNamesPerReason, text.OneLine)+parenthesis(group.Reason))
 	}

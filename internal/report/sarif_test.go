@@ -100,7 +100,7 @@ func TestSARIFSuppressesTriagedAndRefutedFindings(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
-	if invocation := run.Invocations[0]; *invocation.ExecutionSuccessful || len(invocation.ToolExecutionNotifications) != 3 {
+	if invocation := run.Invocations[0]; *invocation.ExecutionSuccessful || len(invocation.ToolExecutionNotifications) != 4 {
 		t.Errorf("an unfinished run reads as clean: %+v", invocation)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/clawrun/clawrun/internal/change"
 	"github.com/clawrun/clawrun/internal/featuremap"
 	"github.com/clawrun/clawrun/internal/findings"
-	"github.com/clawrun/clawrun/internal/mapper"
+	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
@@ -19,7 +19,7 @@ import (
 const maxListedDrops = 1000
 
 // coverage accounts for every line in scope: read, skipped by rule, or in a gap.
-// Where models were shown the change, it counts the changed files and lines.
+// Where the change itself is read, each changed path is counted once, and named unless a model read all of it.
 func (r *run) coverage(ctx context.Context, dropped []state.Drop) (*state.Coverage, []report.FeatureCoverage, error) {
 	c := &state.Coverage{Gaps: []state.Gap{}, Skipped: []state.Gap{}, Dropped: dropped[:min(len(dropped), maxListedDrops)]}
 	features := make([]report.FeatureCoverage, len(r.selected.scope))
@@ -28,9 +28,6 @@ func (r *run) coverage(ctx context.Context, dropped []state.Drop) (*state.Covera
 		count(&c.Features, 1, j.covered)
 	}
 	r.countDrops(c)
-	if r.change != nil {
-		r.countChange(c)
-	}
 	r.countUnowned(c)
 	err := r.countTrackedState(ctx, c)
 	c.Complete = len(c.Gaps) == 0 && err == nil
@@ -38,42 +35,82 @@ func (r *run) coverage(ctx context.Context, dropped []state.Drop) (*state.Covera
 }
 
 func (r *run) countJob(c *state.Coverage, j *job) report.FeatureCoverage {
-	files, lines, unread := r.sizeOf(j)
-	if r.lanes.HasModel() && (r.change == nil || !r.change.ReadsUnits()) {
-		c.Skipped = append(c.Skipped, j.withheld()...)
-	}
-	count(&c.Files, files, j.covered)
-	count(&c.Lines, lines-unread, j.covered)
-	count(&c.Lines, unread, false)
+	files, lines := r.sizeOf(j)
+	out := report.FeatureCoverage{ID: j.id(), Title: j.feature.Record.Title, Files: files, Lines: lines, Reviewed: j.covered}
+	var unread string
 	if !j.covered {
-		c.Gaps = append(c.Gaps, state.Gap{Feature: j.id(), Reason: cmp.Or(j.gap, r.whyStopped())})
+		unread = cmp.Or(j.gap, r.whyStopped())
 	}
-	return report.FeatureCoverage{ID: j.id(), Title: j.feature.Record.Title, Files: files, Lines: lines, Reviewed: j.covered}
+	if r.change != nil && r.options.readsChange() {
+		for _, path := range slices.Sorted(slices.Values(featuremap.PathsOf(j.feature))) {
+			if changed, isChanged := r.session.Diff.Change(path); isChanged {
+				r.countChanged(c, changed, j.id(), unread)
+			}
+		}
+		return out
+	}
+	count(&c.Files, out.Files, j.covered)
+	count(&c.Lines, out.Lines, j.covered)
+	if !j.covered {
+		c.Gaps = append(c.Gaps, state.Gap{Feature: j.id(), Reason: unread})
+	}
+	for _, file := range j.feature.Files {
+		if j.covered && r.lanes.HasModel() && r.checkoutMap.View.Withholds(file.Path) {
+			c.Skipped = append(c.Skipped, state.Gap{Feature: j.id(), Path: file.Path, Reason: "a likely secret file", Seen: state.SeenByChecks})
+			c.Files.Reviewed, c.Lines.Reviewed = c.Files.Reviewed-1, c.Lines.Reviewed-file.Lines
+		}
+	}
+	return out
 }
 
-// sizeOf counts the files and lines that a job is to read. unread is how many of those lines no question can show.
-func (r *run) sizeOf(j *job) (files, lines, unread int) {
+// sizeOf counts the files and lines that a job is to read.
+func (r *run) sizeOf(j *job) (files, lines int) {
 	if r.change == nil || !r.options.readsChange() {
-		return len(j.feature.Files) + len(j.feature.Deleted), j.lines(), 0
+		return len(j.feature.Files) + len(j.feature.Deleted), j.lines()
 	}
-	return r.sizeOfChanges(featuremap.PathsOf(j.feature))
+	for _, path := range featuremap.PathsOf(j.feature) {
+		if changed, isChanged := r.session.Diff.Change(path); isChanged {
+			files, lines = files+1, lines+changed.CountLines()
+		}
+	}
+	return files, lines
 }
 
-func (r *run) sizeOfChanges(paths []string) (files, lines, unread int) {
-	for _, path := range paths {
-		changed, isChanged := r.session.Diff.Change(path)
-		if !isChanged {
-			continue
-		}
-		for _, hunk := range changed.Hunks {
-			lines += hunk.Count + len(hunk.Removed)
-		}
-		if i, found := slices.BinarySearchFunc(r.change.Gaps, path, func(gap change.Gap, path string) int { return strings.Compare(gap.Path, path) }); found && !r.change.Gaps[i].ByRule {
-			unread += r.change.Gaps[i].ChangedLines
-		}
-		files++
+// countChanged gives a changed path its one state. unread, unless empty, says why the lanes did not finish it.
+func (r *run) countChanged(c *state.Coverage, changed repo.Change, feature, unread string) {
+	left := r.leftOutOf(changed)
+	entry, lines, read := state.Gap{Feature: feature, Path: changed.Path, Reason: left.Reason}, changed.CountLines(), 0
+	switch {
+	case left.Reason != "" && !left.ByRule:
+		c.Gaps = append(c.Gaps, entry)
+	case unread != "":
+		entry.Reason = unread
+		c.Gaps = append(c.Gaps, entry)
+	case left.Reason == "" && !r.lanes.HasModel():
+		// The tools are the reviewer that was chosen.
+		left.ByRule, entry.Reason, entry.Seen, read = true, "no model ran", state.SeenByChecks, lines
+		c.Files.Reviewed++
+	case left.Reason == "" || left.Partial:
+		entry.Seen, read = state.SeenInPart, lines-left.ChangedLines
+		c.Files.Reviewed++
+	case r.change.IsChecked(changed.Path):
+		entry.Seen = state.SeenByChecks
 	}
-	return files, lines, unread
+	if left.ByRule && unread == "" {
+		c.Skipped = append(c.Skipped, entry)
+	}
+	c.Files.Total, c.Lines.Total, c.Lines.Reviewed = c.Files.Total+1, c.Lines.Total+lines, c.Lines.Reviewed+read
+}
+
+// leftOutOf returns what of a changed file no model is shown. Its reason is empty if that is nothing.
+func (r *run) leftOutOf(changed repo.Change) change.Gap {
+	if skip, skipped := r.checkoutMap.Skip(changed.Path); skipped && !r.isShownToModel(changed.Path) {
+		return change.Gap{Reason: skip.String(), ByRule: !skip.Gap}
+	}
+	if i, found := slices.BinarySearchFunc(r.change.Gaps, changed.Path, func(gap change.Gap, path string) int { return strings.Compare(gap.Path, path) }); found {
+		return r.change.Gaps[i]
+	}
+	return change.Gap{}
 }
 
 // countDrops makes a gap of each feature with a finding that may gate and could not be kept.
@@ -89,28 +126,7 @@ func (r *run) countDrops(c *state.Coverage) {
 	}
 }
 
-// countChange adds the changed files that no feature owns, and the changes that no question can show.
-func (r *run) countChange(c *state.Coverage) {
-	unowned, isRead := r.change.unowned, r.change.isUnownedRead
-	files, lines, unread := r.sizeOfChanges(slices.DeleteFunc(slices.Clone(unowned), func(path string) bool { return !r.isShownToModel(path) }))
-	count(&c.Files, files, isRead)
-	count(&c.Lines, lines-unread, isRead)
-	count(&c.Lines, unread, false)
-	if len(unowned) > 0 && !isRead {
-		c.Gaps = append(c.Gaps, state.Gap{Path: unowned[0], Reason: cmp.Or(r.change.unownedGap, r.whyStopped())})
-	}
-	for _, gap := range r.change.Gaps {
-		switch named := (state.Gap{Path: gap.Path, Reason: gap.Reason}); {
-		case !r.speaksFor(gap.Path):
-		case gap.ByRule:
-			c.Skipped = append(c.Skipped, named)
-		default:
-			c.Gaps = append(c.Gaps, named)
-		}
-	}
-}
-
-// countUnowned adds the files in scope that no feature owns and no model was to read.
+// countUnowned adds the files in scope that no feature owns.
 func (r *run) countUnowned(c *state.Coverage) {
 	listed := map[string]bool{}
 	for _, j := range r.selected.scope {
@@ -120,8 +136,12 @@ func (r *run) countUnowned(c *state.Coverage) {
 	}
 	for _, skip := range r.checkoutMap.Skipped {
 		gap := state.Gap{Path: skip.Path, Reason: skip.String()}
-		switch {
-		case !r.inScope(skip.Path, listed), r.isShownToModel(skip.Path):
+		switch changed, isChanged := r.session.Diff.Change(skip.Path); {
+		case !r.inScope(skip.Path, listed):
+		case isChanged && !r.change.isUnownedRead && slices.Contains(r.change.unowned, skip.Path):
+			r.countChanged(c, changed, "", cmp.Or(r.change.unownedGap, r.whyStopped()))
+		case isChanged:
+			r.countChanged(c, changed, "", "")
 		case skip.Gap:
 			c.Gaps = append(c.Gaps, gap)
 			c.Files.Total++
@@ -145,17 +165,6 @@ func (r *run) countTrackedState(ctx context.Context, c *state.Coverage) error {
 		}
 	}
 	return err
-}
-
-// withheld names the likely secret files of a feature, which no model was shown.
-func (j *job) withheld() []state.Gap {
-	var out []state.Gap
-	for _, path := range featuremap.PathsOf(j.feature) {
-		if mapper.LikelySecret(path) {
-			out = append(out, state.Gap{Feature: j.id(), Path: path, Reason: "a likely secret file: for the built-in checks only"})
-		}
-	}
-	return out
 }
 
 func count(tally *state.Tally, amount int, reviewed bool) {

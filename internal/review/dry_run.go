@@ -59,7 +59,7 @@ func DryRun(ctx context.Context, workspace *session.Workspace, options Options) 
 			return isOwn
 		})
 		planned := PlannedFeature{ID: j.id(), Title: j.feature.Record.Title, Estimate: count(questions)}
-		planned.Files, planned.Lines, _ = r.sizeOf(j)
+		planned.Files, planned.Lines = r.sizeOf(j)
 		for _, file := range j.feature.Files {
 			planned.SourceBytes += file.Bytes
 		}

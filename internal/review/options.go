@@ -45,6 +45,8 @@ type Options struct {
 	Deadline            time.Duration
 
 	FailOn state.Severity
+	// gates is set if a merge may depend on the verdict.
+	gates bool
 	// Publisher may be nil.
 	Publisher Publisher
 
@@ -96,6 +98,7 @@ func (o *Options) complete() error {
 		o.Limit = 1
 	}
 	var err error
+	o.gates = o.FailOn != "" || o.Publisher != nil
 	o.FailOn, err = config.ParseEnum("--fail-on", string(cmp.Or(o.FailOn, state.SeverityHigh)), o.FailOn.Values())
 	return err
 }

@@ -7,11 +7,13 @@ import (
 	"time"
 
 	"github.com/clawrun/clawrun/internal/ask"
+	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/featuremap"
 	"github.com/clawrun/clawrun/internal/fix"
 	"github.com/clawrun/clawrun/internal/history"
 	"github.com/clawrun/clawrun/internal/npm"
 	"github.com/clawrun/clawrun/internal/pipeline"
+	"github.com/clawrun/clawrun/internal/provider"
 	"github.com/clawrun/clawrun/internal/reviewers"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
@@ -49,6 +51,11 @@ func (r *run) load(ctx context.Context) (err error) {
 	if r.lanes, err = pipeline.NewLanes(s, r.options.Lanes, r.options.Verify, r.options.Admit); err != nil {
 		return err
 	}
+	if r.lanes.IsStandIn && r.options.gates && !s.PlanOnly {
+		return &provider.Error{Provider: config.ProviderBuiltin, Kind: provider.Unavailable, Message: "a gate needs a reviewer, and none is set up: " +
+			"set CLAWPATCH_MODEL and a key, such as OPENAI_API_KEY, or GATEWAY_API_KEY with OPENAI_BASE_URL; " +
+			"to gate on the built-in checks alone, set CLAWPATCH_PROVIDER=builtin"}
+	}
 	if !s.Scope.IsCommitted() || r.lanes.HasLinter() || r.lanes.HasAgent() {
 		if err := s.WriteFiles(ctx); err != nil {
 			return err
@@ -74,6 +81,7 @@ func (r *run) load(ctx context.Context) (err error) {
 		return err
 	}
 	prefetching.Wait()
+	r.checkoutMap.MarkRenamedAsNew(s.Diff)
 	// Features are read before findings, the reverse of the order they are written in,
 	// so that every finding of a finished feature is seen.
 	if r.mapsOnlyChange() {
@@ -121,8 +129,8 @@ func (r *run) makePipeline(ctx context.Context, files ruleFiles) error {
 		return err
 	}
 	site := reviewers.NewSite(s, r.checkoutMap)
-	if r.lanes.HasAgent() && s.Diff != nil && len(s.Diff.Changes) > 0 {
-		if r.removeCopy, err = site.CopyIfElsewhere(ctx, r.id); err != nil {
+	if s.Diff == nil || len(s.Diff.Changes) > 0 {
+		if r.removeCopy, err = site.CopyIfNeeded(ctx, r.id, r.lanes.Clients()...); err != nil {
 			return err
 		}
 	}

@@ -72,7 +72,7 @@ type run struct {
 	// changeName is empty, and change nil, unless the run has a diff.
 	changeName string
 	change     *changeRun
-	// removeCopy is nil unless an agent reads the files.
+	// removeCopy may be nil.
 	removeCopy func()
 }
 

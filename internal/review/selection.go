@@ -102,7 +102,7 @@ func (r *run) isChangeAnswered(ctx context.Context, features []*mapper.Feature, 
 }
 
 // unownedChanges lists the changed files that no feature owns and a lane still reads.
-// A model reads links and changes to huge files, and a linter whatever the user has not excluded.
+// A model reads links, lockfiles and changes to huge files, and the tools whatever the user has not excluded.
 func (r *run) unownedChanges() []string {
 	if r.options.Features != nil {
 		return nil
@@ -111,7 +111,7 @@ func (r *run) unownedChanges() []string {
 		skip, skipped := r.checkoutMap.Skip(path)
 		_, owned := r.checkoutMap.Owner(path)
 		forLinters := r.lanes.HasLinter() && skipped && skip.Reason != mapper.SkipExcluded
-		return owned || !r.inScope(path, nil) || !r.isShownToModel(path) && !forLinters
+		return owned || !r.inScope(path, nil) || !r.isShownToModel(path) && !forLinters && !r.change.IsChecked(path)
 	})
 }
 

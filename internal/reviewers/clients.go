@@ -39,10 +39,8 @@ func (c *Clients) newClient(settings config.Provider) (*provider.Client, error) 
 	if settings.Name, _ = provider.Choose(settings, s.Settings.Environ); settings.Name == config.ProviderBuiltin {
 		return nil, nil
 	}
-	// Such a change may be read from a copy, which has no repository.
-	isGit := s.Checkout.IsGit() && !s.Scope.Staged && !s.Scope.NamesHead()
 	return provider.New(provider.Options{
-		Settings: settings, Environ: s.Settings.Environ, Dir: s.Checkout.Root, IsGit: isGit,
+		Settings: settings, Environ: s.Settings.Environ, Dir: s.Checkout.Root, IsGit: s.Checkout.IsGit(),
 		FailureDir: failureDir(s), Redact: s.Redact, Acquire: c.Admit, PlanOnly: s.PlanOnly, Queues: &c.queues,
 	})
 }

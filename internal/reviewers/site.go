@@ -3,14 +3,19 @@ package reviewers
 import (
 	"context"
 	"fmt"
+	"io/fs"
+	"os"
+	"slices"
 	"sync"
 
 	"github.com/clawrun/clawrun/internal/ask"
+	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/featuremap"
 	"github.com/clawrun/clawrun/internal/lookup"
-	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/internal/provider"
 	"github.com/clawrun/clawrun/internal/scratch"
 	"github.com/clawrun/clawrun/internal/session"
+	"github.com/clawrun/clawrun/internal/view"
 )
 
 // Site is the code as reviewers reach it beyond their prompts: a program in a folder, and a model through look-ups.
@@ -19,9 +24,9 @@ type Site struct {
 	// Dir is where a reviewing program finds the code.
 	Dir string
 
-	session  *session.Session
-	snapshot *repo.Snapshot
-	lookups  *lookup.Server
+	session *session.Session
+	view    *view.View
+	lookups *lookup.Server
 	// isCopy is set if programs read a copy of the reviewed files.
 	isCopy    bool
 	ancestors sync.Map
@@ -33,24 +38,30 @@ type Site struct {
 // NewSite returns the site of the tree that m maps.
 func NewSite(s *session.Session, m *featuremap.Map) *Site {
 	return &Site{
-		Dir: s.Checkout.Root, session: s, snapshot: m.Snapshot, identities: map[bool]session.Identity{},
-		lookups: lookup.New(m.Snapshot, lookup.Options{Redact: s.Redact, Hide: m.Excludes}),
+		Dir: s.Checkout.Root, session: s, view: m.View, identities: map[bool]session.Identity{},
+		lookups: lookup.New(m.View, m.Excludes),
 	}
 }
 
-// CopyIfElsewhere writes the reviewed files to a scratch tree if the working tree does not hold them,
-// and has programs run there. It must come before any question. The caller must call remove.
-func (site *Site) CopyIfElsewhere(ctx context.Context, runID string) (remove func(), err error) {
+// CopyIfNeeded has these reviewers run in a scratch tree if the working tree does not hold the reviewed files, or
+// would show a built-in agent a likely secret file. It must come before any question. The caller must call remove.
+func (site *Site) CopyIfNeeded(ctx context.Context, runID string, clients ...*provider.Client) (remove func(), err error) {
 	s := site.session
-	site.isCopy, err = s.IsElsewhere(ctx, site.snapshot)
-	if err != nil || !site.isCopy || s.PlanOnly {
+	agents := slices.DeleteFunc(clients, func(c *provider.Client) bool { return c == nil || !c.ReadsCheckout() })
+	if len(agents) == 0 {
+		return func() {}, nil
+	}
+	site.isCopy, err = s.IsElsewhere(ctx, site.view.Snapshot)
+	// The operator's own command is promised the checkout.
+	isBuiltIn := slices.ContainsFunc(agents, func(c *provider.Client) bool { return c.Name() != config.ProviderCommand })
+	if err != nil || s.PlanOnly || !site.isCopy && (!isBuiltIn || !site.holdsSecret(ctx)) {
 		return func() {}, err
 	}
 	environ := s.Settings.Environ
 	owner := scratch.Owner{
 		Store: s.Store, RunID: runID, Purpose: "review", Environ: environ, Homes: scratch.Homes(s.Store.Location(), scratch.Top(s.Checkout), environ),
 	}
-	tree, root, err := scratch.Export(ctx, owner, s.Checkout, s.Head.Commit, site.snapshot)
+	tree, root, err := scratch.Export(ctx, owner, s.Checkout, s.Head.Commit, site.view)
 	if err != nil {
 		return nil, err
 	}
@@ -64,6 +75,20 @@ func (site *Site) CopyIfElsewhere(ctx context.Context, runID string) (remove fun
 	}, nil
 }
 
+// holdsSecret looks at the folder itself, since git lists no ignored file. What it cannot finish looking at counts as one.
+func (site *Site) holdsSecret(ctx context.Context) bool {
+	return fs.WalkDir(os.DirFS(site.Dir), ".", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil: // What we may not list, the agent may not either.
+		case entry.Name() == ".git" && entry.IsDir():
+			return fs.SkipDir
+		case entry.Name() != ".git" && !entry.IsDir() && site.view.Withholds(path):
+			return view.ErrWithheld
+		}
+		return context.Cause(ctx)
+	}) != nil
+}
+
 // Identify implements [ask.Tree].
 func (site *Site) Identify(ctx context.Context, forProgram bool) (tree, commit string, err error) {
 	site.mu.Lock()
@@ -74,9 +99,9 @@ func (site *Site) Identify(ctx context.Context, forProgram bool) (tree, commit s
 	switch {
 	case known:
 	case isWorkTree:
-		identity, err = site.session.IdentifyWorkTree(ctx, site.snapshot)
+		identity, err = site.session.IdentifyWorkTree(ctx, site.view.Snapshot)
 	default:
-		identity, err = site.session.Identify(ctx, site.snapshot)
+		identity, err = site.session.Identify(ctx, site.view.Snapshot)
 	}
 	if err == nil {
 		site.identities[isWorkTree] = identity

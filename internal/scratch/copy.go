@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/text"
 )
@@ -41,6 +42,8 @@ type WorkingCopy struct {
 	files map[string]*copied
 	// withheld maps the project's own links that lead out of the tree to their targets.
 	withheld map[string]string
+	// secrets are the likely secret files, which are not in the tree until Connect.
+	secrets map[string]*copied
 }
 
 // copied is a file or a link as it was put into the tree.
@@ -59,7 +62,7 @@ type copied struct {
 // project still finds its siblings. base is its head, and leaveOut holds absolute paths.
 // The copy has no other repository's .git and no build cache.
 func Copy(ctx context.Context, owner Owner, origin *repo.Checkout, base string, leaveOut []string) (*WorkingCopy, error) {
-	w := &WorkingCopy{Origin: origin, Base: base, top: Top(origin), files: map[string]*copied{}, withheld: map[string]string{}}
+	w := &WorkingCopy{Origin: origin, Base: base, top: Top(origin), files: map[string]*copied{}, withheld: map[string]string{}, secrets: map[string]*copied{}}
 	record := Record{Repository: Path(origin.GitDir), Base: base, Source: Path(w.top)}
 	_, err := create(ctx, owner, record, func(t *Tree) (err error) {
 		w.Tree, w.Root = t, filepath.Join(t.Dir, origin.Prefix)
@@ -166,12 +169,15 @@ func (c *copier) file(entry fs.DirEntry, from, name string) error {
 }
 
 func (c *copier) add(name string, file *copied) error {
-	if err := c.place(name, file); err != nil {
+	list := c.files
+	if mapper.LikelySecret(name) {
+		list = c.secrets
+	} else if err := c.place(name, file); err != nil {
 		return unlessDispensable(err, file.isSource)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.files[name] = file
+	list[name] = file
 	return nil
 }
 

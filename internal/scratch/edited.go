@@ -74,7 +74,9 @@ func (w *WorkingCopy) Edited(ctx context.Context) (edited, reverted []string, er
 		if known && file.isSource && file.isStill(filepath.Join(w.Dir, name)) {
 			continue
 		}
-		if known && file.isSource || !known && (now.has(name) || w.withheld[name] != "") {
+		if w.secrets[name] != nil {
+			reverted = append(reverted, name) // Whoever wrote it never saw the user's.
+		} else if known && file.isSource || !known && (now.has(name) || w.withheld[name] != "") {
 			edited = append(edited, name)
 			continue
 		}
@@ -169,9 +171,14 @@ func (w *WorkingCopy) Digest() string {
 	return text.DigestOf(parts...)
 }
 
-// Connect adds the project's links that lead out of the tree. They are missing until
-// then, so that an agent cannot edit through one by accident.
+// Connect adds the likely secret files, and the project's links that lead out of the tree. They are
+// missing until then, so that an agent cannot read the one or edit through the other by accident.
 func (w *WorkingCopy) Connect() error {
+	for name, file := range w.secrets {
+		if err := unlessDispensable(w.place(name, file), file.isSource); err != nil {
+			return fmt.Errorf("copy %q to the scratch tree: %w", name, err)
+		}
+	}
 	for name, target := range w.withheld {
 		path := filepath.Join(w.Dir, name)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.Symlink(target, path)); err != nil {

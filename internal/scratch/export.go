@@ -5,16 +5,15 @@ import (
 	"errors"
 	"os"
 	"path"
-	"slices"
-	"strings"
 
 	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/internal/view"
 )
 
-// Export returns a tree with a snapshot's files, and the folder in it that stands for the checkout's root.
-// base is the commit that the files come from, or follow. The tree has no repository, no link and no
-// file beyond the snapshot's size limit.
-func Export(ctx context.Context, owner Owner, origin *repo.Checkout, base string, snapshot *repo.Snapshot) (tree *Tree, root string, err error) {
+// Export returns a tree with a view's files, and the folder in it that stands for the checkout's root.
+// base is the commit that the files come from, or follow. The tree has no repository, no link, no likely
+// secret file and none beyond the view's size limit.
+func Export(ctx context.Context, owner Owner, origin *repo.Checkout, base string, files *view.View) (tree *Tree, root string, err error) {
 	record := Record{Repository: Path(origin.GitDir), Base: base, Source: Path(Top(origin))}
 	tree, err = create(ctx, owner, record, func(t *Tree) error {
 		root = path.Join(t.Dir, origin.Prefix)
@@ -26,13 +25,9 @@ func Export(ctx context.Context, owner Owner, origin *repo.Checkout, base string
 		if err := top.MkdirAll(path.Join(".", origin.Prefix), 0o700); err != nil {
 			return err
 		}
-		for _, name := range snapshot.Paths() {
-			// Git stores a tree with .git in it, though it refuses to check one out.
-			if insideGitDir(name) {
-				continue
-			}
-			content, err := snapshot.Read(name)
-			if errors.Is(err, repo.ErrTooLarge) {
+		for _, name := range files.Paths() {
+			content, err := files.Read(name)
+			if errors.Is(err, repo.ErrTooLarge) || errors.Is(err, view.ErrWithheld) {
 				continue
 			}
 			if err == nil {
@@ -48,8 +43,4 @@ func Export(ctx context.Context, owner Owner, origin *repo.Checkout, base string
 		return nil
 	})
 	return tree, root, err
-}
-
-func insideGitDir(name string) bool {
-	return slices.Contains(strings.Split(strings.ToLower(name), "/"), ".git")
 }

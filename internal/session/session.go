@@ -170,6 +170,9 @@ func (s *Session) Snapshot(ctx context.Context) (*repo.Snapshot, error) {
 // Redact masks our own secrets and any credential of a known form.
 func (s *Session) Redact(text string) string { return checks.Redact(s.Settings.Redact(text)) }
 
+// MaskCode is Redact for a file that a model is to read.
+func (s *Session) MaskCode(code string) string { return checks.Redact(s.Settings.RedactCode(code)) }
+
 // Base is the commit that the change is compared with, or "".
 func (s *Session) Base() string {
 	if s.Diff == nil {

@@ -153,5 +153,5 @@ func TestAnAgentsMapIsCheckedAndLeavesNoFileUnowned(t *testing.T) {
 	grouped := slices.DeleteFunc(features, func(f state.Feature) bool { return f.Source != "agent" })
 	want(w, "agent features", len(grouped), 1)
 	want(w, "their files", len(grouped[0].OwnedFiles), 2)
-	want(w, "files reviewed", w.ci(0, "--all").Coverage.Files, state.Tally{Reviewed: 4, Total: 4})
+	want(w, "files reviewed", w.ci(0, "--all").Coverage.Files, state.Tally{Reviewed: 3, Total: 4}) // No model reads .env.
 }

@@ -44,6 +44,7 @@ type reviewOutput struct {
 	// NotReviewed and Errors explain a review that is not complete.
 	NotReviewed []string    `json:"notReviewed,omitempty"`
 	Errors      []string    `json:"errors,omitempty"`
+	LeftOut     []string    `json:"leftOut,omitempty" jsonschema:"Changed files that a rule kept from the model."`
 	Lines       state.Tally `json:"lines"`
 	Usage       state.Usage `json:"usage"`
 	Total       int         `json:"total" jsonschema:"The number of findings, of which only the worst are given."`
@@ -84,6 +85,7 @@ func (s *server) reviewChange(ctx context.Context, c *call, in reviewInput) (out
 	slices.SortStableFunc(items, activeFirst)
 	out = reviewOutput{
 		Run: r.RunID, Verdict: r.Verdict, Reasons: bounded(r.Reasons), Complete: err == nil && !r.Unfinished(),
+		LeftOut:     bounded(report.LeftOut(r, maxMessages)),
 		NotReviewed: bounded(report.Gaps(r, maxMessages)), Errors: bounded(r.Errors), Lines: r.Coverage.Lines, Usage: *r.Usage,
 		Total: len(items), Findings: []finding{}, Notes: bounded(slices.Concat(result.Advice, c.warnings)),
 	}

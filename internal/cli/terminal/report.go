@@ -16,7 +16,7 @@ const (
 	// maxRunFindings bounds what a run prints, so that the worst is still within reach. `report` has no bound.
 	maxRunFindings = 20
 	maxGapNames    = 3
-	maxNotes       = 5
+	maxNotes       = 10
 )
 
 // Run shows the result of a review: its findings, then its verdict, then what to do.
@@ -91,7 +91,10 @@ func (p *page) findings(r *report.Report, limit int) {
 
 func (p *page) note(message string) { p.paragraph("", "note", boldCyan, message, plain) }
 
-func (p *page) gaps(r *report.Report) { p.some("not reviewed", report.Gaps(r, maxGapNames)) }
+func (p *page) gaps(r *report.Report) {
+	p.some("not reviewed", report.Gaps(r, maxGapNames))
+	p.some("left out", report.LeftOut(r, maxGapNames))
+}
 
 func (p *page) some(label string, messages []string) {
 	for _, message := range messages[:min(len(messages), maxNotes)] {

@@ -39,7 +39,8 @@ func runCodex(ctx context.Context, inv *invocation) (attempt.Reply, *attempt.Err
 	if len(inv.Schema) > 0 {
 		args = append(args, "--output-schema", inv.file("schema.json", inv.Schema))
 	}
-	if inv.settings.SkipGitRepoCheck || !inv.agent.options.IsGit {
+	// A review in another folder is of a copy, which has no repository.
+	if inv.settings.SkipGitRepoCheck || !inv.agent.options.IsGit || !inv.Edit && inv.Dir != inv.agent.options.Dir {
 		args = append(args, "--skip-git-repo-check")
 	}
 	for _, override := range codexOverrides(inv) {

@@ -508,6 +508,7 @@ components:
       type: object
       required: [reason]
       properties:
+        seen: {type: string, enum: [builtin, part], description: "Only the built-in checks read it, or a model read a part."}
         feature: {type: string}
         path: {type: string}
         reason: {type: string}
