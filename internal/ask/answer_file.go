@@ -18,6 +18,7 @@ type Answer struct {
 	// By says who answered, and Fresh names the fresh review that it was asked in, if any.
 	By    report.Reviewer `json:"by,omitzero"`
 	Fresh string          `json:"fresh,omitempty"`
+	Cost  Cost            `json:"cost,omitzero"`
 	// Tree and Commit say what an agent or look-ups could read beside the prompt. Commit is empty for a dirty tree.
 	Tree   string `json:"tree,omitempty"`
 	Commit string `json:"commit,omitempty"`
@@ -60,6 +61,7 @@ type answerFile struct {
 	// Turns is a conversation that has not yet ended in an answer, and TurnsFresh names its fresh review.
 	Turns      []provider.Turn `json:"turns,omitempty"`
 	TurnsFresh string          `json:"turnsFresh,omitempty"`
+	TurnsCost  Cost            `json:"turnsCost,omitzero"`
 }
 
 // A file ends with a digest of its name and of all its bytes before that.

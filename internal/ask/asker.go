@@ -35,6 +35,8 @@ type Options struct {
 	Tree Tree
 	// Fresh, unless empty, names a fresh review. Only what was stored under that name is then found.
 	Fresh string
+	// Sample, unless empty, names a set of answers that is kept apart from all others.
+	Sample string
 
 	// RunID names the run whose usage is noted in the store as it goes.
 	RunID  string

@@ -88,13 +88,13 @@ func (c *conversation) next(request provider.Request) provider.Request {
 }
 
 // keepPending serves the pending turn and stores the conversation. After a failed write it can be called again.
-func (c *conversation) keepPending(ctx context.Context) error {
+func (c *conversation) keepPending(ctx context.Context, cost Cost) error {
 	if c.pending != nil {
 		c.serve(ctx, *c.pending)
 		c.pending = nil
 	}
 	return c.slot.update(ctx, func(file *answerFile) error {
-		file.Turns, file.TurnsFresh = c.turns, c.slot.asker.options.Fresh
+		file.Turns, file.TurnsFresh, file.TurnsCost = c.turns, c.slot.asker.options.Fresh, cost
 		return nil
 	})
 }

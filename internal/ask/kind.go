@@ -48,6 +48,9 @@ func KeyFor(client *provider.Client, schema json.RawMessage, prompt string) stri
 func (k Kind[R]) Question(a *Asker, client *provider.Client, asked prompt.Text) *Question[Answer] {
 	schema := ExplanationKey(client).In(k.Schema)
 	slot := &answerSlot{asker: a, key: KeyFor(client, schema, asked.Key), byAgent: client.ReadsCheckout(), fits: k.Fits, carriesOver: k.CarriesOver}
+	if a.options.Sample != "" {
+		slot.key = text.DigestOf(slot.key, a.options.Sample)
+	}
 	q := &Question[Answer]{
 		Asker: a, Client: client, Slot: slot, Key: slot.key,
 		Request: provider.Request{Prompt: asked.Prompt, SharedBytes: asked.SharedBytes, SchemaName: k.Name, Schema: schema, Dir: k.Dir},
@@ -65,6 +68,7 @@ func (k Kind[R]) Question(a *Asker, client *provider.Client, asked prompt.Text) 
 	}
 	q.Result = func(context.Context) (Answer, error) {
 		made := k.Keep(parsed)
+		made.Cost = q.cost
 		made.Listed, made.By = asked.Listed, report.Reviewer{Name: q.origin.String(), Fallback: q.origin.Fallback}
 		for _, dropped := range q.origin.Dropped {
 			made.By.Without = append(made.By.Without, string(dropped))

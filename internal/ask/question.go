@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/clawrun/clawrun/internal/failure"
 	"github.com/clawrun/clawrun/internal/provider"
@@ -46,6 +47,8 @@ type Question[T any] struct {
 	conversation *conversation
 	lookups      int
 	origin       provider.Origin
+	// cost is that of the calls so far, also those of a conversation that was taken up.
+	cost Cost
 	// held is the lease that the question is being asked under, or nil.
 	held     *state.Lease
 	searched bool
@@ -99,6 +102,9 @@ func (q *Question[T]) converse(ctx context.Context) error {
 	talk, tab := q.conversation, q.Asker.newTab(ctx)
 	defer tab.close()
 	isResumed := talk.resume(ctx)
+	if isResumed {
+		q.cost = talk.slot.unfinishedCost
+	}
 	var took sample
 	for {
 		next, err := q.payForNext(ctx, tab)
@@ -106,7 +112,9 @@ func (q *Question[T]) converse(ctx context.Context) error {
 			return err
 		}
 		q.begin()
+		started := time.Now()
 		used, err := q.Asker.call(ctx, q.Client, next)
+		q.cost = q.cost.Plus(costOf(next.request, used, time.Since(started)))
 		q.origin, took = used.Origin, sample{cmp.Or(took.FirstTokens, next.estimate.Tokens), took.Plus(UsageOf(used))}
 		switch {
 		case failure.ProviderKind(err) == provider.Overflow && talk.abandon():
@@ -114,7 +122,7 @@ func (q *Question[T]) converse(ctx context.Context) error {
 		case err != nil:
 			return err
 		case talk != nil && talk.pending != nil:
-			if err := q.Asker.store(ctx, talk.keepPending); err != nil {
+			if err := q.Asker.store(ctx, func(ctx context.Context) error { return talk.keepPending(ctx, q.cost) }); err != nil {
 				return err
 			}
 		default:

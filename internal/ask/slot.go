@@ -23,8 +23,9 @@ type answerSlot struct {
 	fits, carriesOver func(*Answer) bool
 
 	// revision and unfinished are the file's revision and its conversation, as Find last saw them.
-	revision   int
-	unfinished []provider.Turn
+	revision       int
+	unfinished     []provider.Turn
+	unfinishedCost Cost
 }
 
 // Find implements [Slot].
@@ -36,7 +37,7 @@ func (s *answerSlot) Find(ctx context.Context) (*Answer, error) {
 	counts := func(fresh string) bool { return s.asker.options.Fresh == "" || s.asker.options.Fresh == fresh }
 	s.revision, s.unfinished = file.Revision, nil
 	if counts(file.TurnsFresh) {
-		s.unfinished = file.Turns
+		s.unfinished, s.unfinishedCost = file.Turns, file.TurnsCost
 	}
 	for _, stored := range slices.Backward(file.Answers) {
 		if !counts(stored.Fresh) || s.fits != nil && !stored.Overflow && !s.fits(&stored) {
@@ -45,6 +46,7 @@ func (s *answerSlot) Find(ctx context.Context) (*Answer, error) {
 		if holds, err := s.holdsHere(ctx, &stored); err != nil {
 			return nil, err
 		} else if holds {
+			s.asker.countAnswer(s.key, stored.Cost)
 			return &stored, nil
 		}
 	}
@@ -111,11 +113,12 @@ func (s *answerSlot) Keep(ctx context.Context, stored Answer) (err error) {
 		}
 		others := slices.DeleteFunc(file.Answers, func(other Answer) bool { return other.Tree == stored.Tree && slices.Equal(other.Listed, stored.Listed) })
 		file.Answers, file.Turns, file.TurnsFresh = append(others[max(0, len(others)+1-maxVersions):], stored), nil, ""
-		file.Revision = s.revision + 1
+		file.Revision, file.TurnsCost = s.revision+1, Cost{}
 		return nil
 	})
 	if err == nil {
 		s.revision++
+		s.asker.countAnswer(s.key, stored.Cost)
 	}
 	return err
 }

@@ -15,6 +15,8 @@ import (
 type tally struct {
 	mu    sync.Mutex
 	ended state.Usage
+	// answers holds the cost of each answer that was found or stored, by its key.
+	answers map[string]Cost
 	// inFlight holds the estimates of the calls under way, and begun counts every call that was ever among them.
 	inFlight total
 	begun    int
