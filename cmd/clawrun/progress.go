@@ -33,7 +33,7 @@ func (p *progress) show(e workflow.Event) {
 	case workflow.EventStart:
 		routine(string(e.Kind), "run", e.RunID, "features", e.Total, "jobs", e.Jobs)
 		routine("provider", "name", e.Provider, "reason", e.ProviderReason)
-		p.openBar(e.Total, e.Provider)
+		p.openBar(e.Total, "reviewing with "+e.Provider)
 	case workflow.EventFeatureStart:
 		routine(string(e.Kind), "index", e.Index, "total", e.Total, "feature", e.FeatureID, "title", e.Title)
 	case workflow.EventFeatureDone:
@@ -70,14 +70,14 @@ func (p *progress) show(e workflow.Event) {
 
 func seconds(d time.Duration) string { return fmt.Sprintf("%ds", int(d.Round(time.Second).Seconds())) }
 
-func (p *progress) openBar(total int, provider string) {
+func (p *progress) openBar(total int, label string) {
 	if total == 0 || p.app.quiet || !p.app.isTerminal(os.Stderr) {
 		return
 	}
 	p.display = mpb.New(mpb.WithOutput(os.Stderr), mpb.WithWidth(40))
 	filled := func(s string) string { return p.app.paint(os.Stderr, green, s) }
 	p.bar = p.display.New(int64(total), mpb.BarStyle().FillerMeta(filled).TipMeta(filled),
-		mpb.BarRemoveOnComplete(), mpb.PrependDecorators(decor.Name("reviewing with "+provider), decor.CountersNoUnit(" %d/%d")),
+		mpb.BarRemoveOnComplete(), mpb.PrependDecorators(decor.Name(label), decor.CountersNoUnit(" %d/%d")),
 		mpb.AppendDecorators(decor.Elapsed(decor.ET_STYLE_GO)))
 	p.app.stderr.redirect(p.display)
 }

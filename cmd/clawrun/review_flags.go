@@ -58,14 +58,7 @@ func (a *app) addReviewFlags(command *cobra.Command) *reviewFlags {
 
 	laneFlags(command, o)
 	enumFlag(command, &f.mode, "mode", []string{"default", "deslopify"}, "the kind of review")
-	textFlag(command, &f.promptFile, "prompt-file", "file", "add this guidance to every prompt; - is stdin")
-	flags.Var(parsed{"number", func(value string) error {
-		number, err := strconv.Atoi(value)
-		if o.Lookups = &number; err != nil {
-			return errors.New("it takes a whole number; 0 turns look-ups off")
-		}
-		return nil
-	}}, "lookups", "searches and reads that a model may make for a question (default 10 for a change, else 0)")
+	questionFlags(command, f)
 	flags.BoolVar(&o.Fresh, "fresh", false, "ask again even where an answer is stored")
 	flags.BoolVar(&o.SkipRegistryVerify, "no-registry-verify", false, "do not check findings against the npm registry")
 	a.providerFlags(command)
@@ -84,6 +77,18 @@ func laneFlags(command *cobra.Command, o *workflow.ReviewOptions) {
 	flags := command.Flags()
 	flags.StringSliceVar(&o.Lanes, "lanes", nil, "the passes, by `names`: general, correctness, security, tests, deslopify, builtin or your own")
 	flags.BoolVar(&o.Verify, "verify", false, "have a second pass confirm or refute each finding")
+}
+
+func questionFlags(command *cobra.Command, f *reviewFlags) {
+	o, flags := &f.options, command.Flags()
+	textFlag(command, &f.promptFile, "prompt-file", "file", "add this guidance to every prompt; - is stdin")
+	flags.Var(parsed{"number", func(value string) error {
+		number, err := strconv.Atoi(value)
+		if o.Lookups = &number; err != nil {
+			return errors.New("it takes a whole number; 0 turns look-ups off")
+		}
+		return nil
+	}}, "lookups", "searches and reads that a model may make for a question (default 10 for a change, else 0)")
 }
 
 func (a *app) budgetFlags(command *cobra.Command, o *workflow.ReviewOptions) {

@@ -76,6 +76,29 @@ func listEntries(name, content string) ([]string, error) {
 
 // idColumn reads a table whose first line is its header.
 func idColumn(name string, lines []string) ([]string, error) {
+	rows, err := readTable(name, lines)
+	if err != nil {
+		return nil, err
+	}
+	column := slices.IndexFunc(rows[0], func(cell string) bool { return isIDHeading(withoutComment(cell)) })
+	if column < 0 {
+		return nil, Invalid("%s mixes separators in its header; give one feature id a line", name)
+	}
+	var entries []string
+	for _, row := range rows[1:] {
+		switch {
+		case isEmptyRow(row):
+		case column >= len(row) || cleanEntry(row[column]) == "":
+			return nil, Invalid("%s has a row with no id: %s", name, quote(strings.Join(row, ",")))
+		case !isIDHeading(row[column]):
+			entries = append(entries, withoutComment(row[column]))
+		}
+	}
+	return entries, nil
+}
+
+// readTable takes the separator from the first line.
+func readTable(name string, lines []string) ([][]string, error) {
 	reader := csv.NewReader(strings.NewReader(strings.Join(lines, "\n")))
 	reader.Comment, reader.FieldsPerRecord, reader.LazyQuotes = '#', -1, true
 	if at := strings.IndexAny(lines[0], listSeparators); at >= 0 {
@@ -86,21 +109,12 @@ func idColumn(name string, lines []string) ([]string, error) {
 	if err != nil {
 		return nil, Invalid("%s has a header but is not a table: %w", name, err)
 	}
-	column := slices.IndexFunc(rows[0], func(cell string) bool { return isIDHeading(withoutComment(cell)) })
-	if column < 0 {
-		return nil, Invalid("%s mixes separators in its header; give one feature id a line", name)
-	}
-	var entries []string
-	for _, row := range rows[1:] {
-		switch {
-		case cleanEntry(strings.Trim(strings.Join(row, ""), "-: ")) == "": // Empty, or a rule under the header.
-		case column >= len(row) || cleanEntry(row[column]) == "":
-			return nil, Invalid("%s has a row with no id: %s", name, quote(strings.Join(row, string(reader.Comma))))
-		case !isIDHeading(row[column]):
-			entries = append(entries, withoutComment(row[column]))
-		}
-	}
-	return entries, nil
+	return rows, nil
+}
+
+// isEmptyRow is also true of the rule under a header.
+func isEmptyRow(row []string) bool {
+	return cleanEntry(strings.Trim(strings.Join(row, ""), "-: ")) == ""
 }
 
 func isIDHeading(cell string) bool {

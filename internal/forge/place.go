@@ -49,6 +49,14 @@ func (p *publication) drafts() []draft {
 	return drafts
 }
 
+// WouldComment reports whether a finding of a change's report is one that gets an inline comment.
+func WouldComment(rule config.InlineRule, r *report.Report, diff *repo.Diff, item report.Item) bool {
+	p := publication{Publisher: &Publisher{}, report: r, change: Change{Diff: diff}}
+	p.options.Inline = rule
+	_, _, hasPlace := p.place(item)
+	return hasPlace && p.goesInline(item)
+}
+
 func (p *publication) goesInline(item report.Item) bool {
 	switch f := item.Finding; p.options.Inline {
 	case config.InlineNone:

@@ -85,6 +85,12 @@ func Matcher(patterns []string) (func(file string) bool, error) {
 	return func(file string) bool { return !f.byChoice(file).applies() }, err
 }
 
+// Excluder returns a test for the files that Options.Include and Options.Exclude leave out.
+func Excluder(include, exclude []string) (func(file string) bool, error) {
+	f, err := newFilter(include, exclude)
+	return f.excludes, err
+}
+
 // byChoice returns the skip for a file that the configuration leaves out on purpose.
 func (f filter) byChoice(file string) Skip {
 	if glob := firstMatch(f.chosen, file); glob != "" {

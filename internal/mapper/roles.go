@@ -11,6 +11,9 @@ func IsBinary(content []byte) bool { return isBinary(content) }
 // IsProse reports whether a file's name says that it is documentation.
 func IsProse(file string) bool { return languageOf(file).class == classProse }
 
+// IsLockfile reports whether a file's name says that it pins dependencies.
+func IsLockfile(file string) bool { return lockfiles.has(path.Base(file)) }
+
 // LooksForeign judges by the path alone whether a file is other people's code or a tool's output.
 func LooksForeign(file string) bool {
 	top := topOf(file)

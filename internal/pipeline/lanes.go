@@ -86,8 +86,9 @@ func (set *Lanes) HasLinter() bool {
 }
 
 // NewLanes returns the lanes with these names, or the general one. It starts no process and makes no call.
-func NewLanes(s *session.Session, names []string, verify bool, admit reviewers.AdmitFunc) (*Lanes, error) {
-	set := &Lanes{clients: &reviewers.Clients{Session: s, Admit: admit}, own: map[config.Lane]*provider.Client{}}
+func NewLanes(clients *reviewers.Clients, names []string, verify bool) (*Lanes, error) {
+	s := clients.Session
+	set := &Lanes{clients: clients, own: map[config.Lane]*provider.Client{}}
 	set.Provider, set.Reason = provider.Choose(s.Settings.Provider, s.Settings.Environ)
 	var err error
 	if set.client, err = set.clients.Default(); err != nil {

@@ -72,6 +72,7 @@ func New(options Options) (*Client, error) {
 		return nil, client.finish(failed)
 	}
 	client.clock.queue = options.Queues.of(client.reviewer.Traits().Server)
+	client.throttle = options.Queues.throttleOf(client.Identity(), client.throttle)
 	if err := client.addFallback(); err != nil {
 		return nil, err
 	}

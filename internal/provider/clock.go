@@ -13,10 +13,20 @@ var (
 	errHung     = errors.New("the endpoint answers no call")
 )
 
-// Queues lets the clients of one server see each other's calls. The zero value is ready for use.
+// Queues lets the clients of one server see each other's calls, and those of one reviewer keep one pace. The zero value is ready for use.
 type Queues struct {
-	mu       sync.Mutex
-	byServer map[string]*queue
+	mu        sync.Mutex
+	byServer  map[string]*queue
+	throttles sync.Map
+}
+
+// throttleOf returns the throttle of the first client with this identity, which is own if q is nil.
+func (q *Queues) throttleOf(identity string, own *throttle) *throttle {
+	if q == nil {
+		return own
+	}
+	first, _ := q.throttles.LoadOrStore(identity, own)
+	return first.(*throttle)
 }
 
 // of returns a queue that nobody shares if q is nil or the reviewer has no server.

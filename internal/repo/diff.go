@@ -164,6 +164,12 @@ func (c *Checkout) committedChanges(ctx context.Context, base, head string, igno
 	return readPatch(ctx, c.git, slices.Concat([]string{"diff-tree", "-r"}, patchFlags, []string{base, head}, allBut(ignored)))
 }
 
+// Compare returns how files differ between any two commits, apart from white space. No paths means all.
+func (c *Checkout) Compare(ctx context.Context, from, to string, paths []string) ([]Change, error) {
+	changes, err := readPatch(ctx, c.git.WithFlags("--literal-pathspecs"), slices.Concat([]string{"diff-tree", "-r"}, patchFlags, []string{"--ignore-all-space", from, to, "--"}, paths))
+	return tidy(changes), err
+}
+
 // allBut hides folders from git itself, so that a file moved into one is deleted and not renamed.
 func allBut(ignored folders) []string {
 	pathspec := []string{"--", "."}

@@ -25,7 +25,7 @@ var (
 
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
-		"style":      func() template.CSS { return template.CSS(pageStyle) },
+		"style":      Style,
 		"script":     func() template.JS { return template.JS(pageScript) },
 		"policy":     contentPolicy,
 		"capitalize": capitalize,
@@ -35,6 +35,9 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 		"spans":      splitSpans,
 	}).Parse(pageSource))
 })
+
+// Style returns the look of our pages.
+func Style() template.CSS { return template.CSS(pageStyle) }
 
 // contentPolicy lets the page run its own script and load nothing, whatever its text holds.
 func contentPolicy() string {

@@ -26,6 +26,8 @@ type changeRun struct {
 	// candidates are those of the outcome that lie in the run's scope.
 	candidates []findings.Candidate
 	isJudged   bool
+	// isAnswered is set once every lane has had its answers.
+	isAnswered bool
 	// superseded are the findings outside the record that this review no longer has.
 	superseded []state.Finding
 	summary    string

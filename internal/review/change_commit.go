@@ -26,6 +26,7 @@ func (r *run) storeChange(ctx, closing context.Context, out *pipeline.Outcome, f
 	coverage := c.Coverage()
 	r.tallyChange(out, coverage)
 	if r.pipeline.Progress(ctx, out, nil).IsComplete() {
+		c.isAnswered = true
 		r.supersede()
 	}
 	if err := r.saveChange(closing, coverage, first); err != nil {

@@ -49,6 +49,8 @@ type Options struct {
 	gates bool
 	// Publisher may be nil.
 	Publisher Publisher
+	// Replay is nil unless the change is a past one.
+	Replay *Replay
 
 	Advise   bool
 	Args     []string

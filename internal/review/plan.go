@@ -73,5 +73,11 @@ func (e *Estimate) add(other Estimate) {
 	e.MostCostUSD = sumUSD(e.MostCostUSD, other.MostCostUSD)
 }
 
+// Sum adds two estimates.
+func Sum(a, b Estimate) Estimate {
+	a.add(b)
+	return a
+}
+
 // sumUSD rounds to a billionth, so that a sum prints without a tail of nines.
 func sumUSD(a, b float64) float64 { return math.Round((a+b)*1e9) / 1e9 }

@@ -30,12 +30,18 @@ func prepare(ctx context.Context, workspace *session.Workspace, options Options,
 		return nil, err
 	}
 	r.session.PlanOnly = planOnly
-	if planOnly {
+	switch {
+	case options.Replay != nil:
+		err = r.enterPast(ctx)
+	case planOnly:
 		fix.WarnIfInterrupted(ctx, r.session)
-	} else {
+	default:
 		fix.FinishInterrupted(ctx, r.session)
 	}
-	if err = r.load(ctx); err == nil {
+	if err == nil {
+		err = r.load(ctx)
+	}
+	if err == nil {
 		err = r.selectJobs(ctx)
 	}
 	if err != nil {
@@ -48,7 +54,8 @@ func prepare(ctx context.Context, workspace *session.Workspace, options Options,
 // load chooses the lanes, maps the checkout, reads the rules and the stored findings, and makes the pipeline.
 func (r *run) load(ctx context.Context) (err error) {
 	s := r.session
-	if r.lanes, err = pipeline.NewLanes(s, r.options.Lanes, r.options.Verify, r.options.Admit); err != nil {
+	clients := &reviewers.Clients{Session: s, Admit: r.options.Admit, Queues: cmp.Or(r.shared().Queues, &provider.Queues{})}
+	if r.lanes, err = pipeline.NewLanes(clients, r.options.Lanes, r.options.Verify); err != nil {
 		return err
 	}
 	if r.lanes.IsStandIn && r.options.gates && !s.PlanOnly {
@@ -135,10 +142,10 @@ func (r *run) makePipeline(ctx context.Context, files ruleFiles) error {
 		}
 	}
 	r.monitor = newMonitor(r.id, options.Progress, func() state.Usage { return r.asker.Usage() })
-	r.budget = options.Budget(s.Settings)
+	r.budget = cmp.Or(r.shared().Budget, options.Budget(s.Settings))
 	r.asker = reviewers.NewAsker(s, ask.Options{
 		RunID: r.id, Tree: site, Fresh: r.fresh.name, Budget: r.budget, Parallel: options.Jobs, Drain: r.monitor.halted, Stop: r.monitor.halt,
-		Stored: func() { r.monitor.emit(Event{Kind: EventStored}) },
+		Sample: r.shared().Sample, Stored: func() { r.monitor.emit(Event{Kind: EventStored}) },
 	})
 	r.pipeline = &pipeline.Pipeline{
 		Session: s, Map: r.checkoutMap, Stored: r.stored, Lanes: r.lanes, Site: site, Asker: r.asker, Rules: teamRules,

@@ -15,6 +15,7 @@ import (
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/internal/runlog"
+	"github.com/clawrun/clawrun/internal/scratch"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
 )
@@ -41,6 +42,8 @@ type Result struct {
 	StatusSet bool
 	// Advice holds what Options.Advise asked for.
 	Advice []string
+	// Replayed is nil unless the run is a replay.
+	Replayed *Replayed
 }
 
 // Publisher takes a run's result to where people see it.
@@ -74,6 +77,8 @@ type run struct {
 	change     *changeRun
 	// removeCopy may be nil.
 	removeCopy func()
+	// past is the tree of a replay, or nil.
+	past *scratch.Tree
 }
 
 // Run reviews what the options select. A run that started and then failed returns its result beside the error.
@@ -112,6 +117,9 @@ func Run(ctx context.Context, workspace *session.Workspace, options Options) (*R
 	closing, cancel := r.session.Closing(ctx)
 	defer cancel()
 	err = r.finish(closing, lease, result)
+	if options.Replay != nil {
+		r.describeReplay(result)
+	}
 	r.monitor.emit(Event{Kind: EventDone, Reviewed: result.Reviewed, Findings: len(result.FindingIDs), Elapsed: time.Since(r.started)})
 	if to != nil && result.Report.Status != state.RunCancelled {
 		err = errors.Join(err, to.Publish(ctx, r.session, r.checkoutMap.Snapshot, result))
@@ -129,6 +137,7 @@ func (r *run) close() {
 	if r.checkoutMap != nil {
 		r.checkoutMap.Close()
 	}
+	r.leavePast()
 	r.session.End()
 }
 

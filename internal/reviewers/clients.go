@@ -19,9 +19,9 @@ type AdmitFunc = func(ctx context.Context) (release func(), err error)
 // Clients makes the clients of one command, which share the queues of their servers.
 type Clients struct {
 	Session *session.Session
-	// Admit may be nil.
+	// Admit and Queues may be nil.
 	Admit  AdmitFunc
-	queues provider.Queues
+	Queues *provider.Queues
 }
 
 // NewClient returns the session's reviewer, which is nil for the built-in checks.
@@ -41,7 +41,7 @@ func (c *Clients) newClient(settings config.Provider) (*provider.Client, error) 
 	}
 	return provider.New(provider.Options{
 		Settings: settings, Environ: s.Settings.Environ, Dir: s.Checkout.Root, IsGit: s.Checkout.IsGit(),
-		FailureDir: failureDir(s), Redact: s.Redact, Acquire: c.Admit, PlanOnly: s.PlanOnly, Queues: &c.queues,
+		FailureDir: failureDir(s), Redact: s.Redact, Acquire: c.Admit, PlanOnly: s.PlanOnly, Queues: c.Queues,
 	})
 }
 

@@ -127,7 +127,7 @@ func (site *Site) LookUp(ctx context.Context, tool, arguments string) lookup.Res
 
 // NewAsker returns the asker of one command. options need not say what the session knows.
 func NewAsker(s *session.Session, options ask.Options) *ask.Asker {
-	options.Store, options.Warn, options.Redact, options.Closing = s.Store, s.Warn, s.Redact, s.Closing
+	options.Store, options.Warn, options.Redact, options.Closing = s.Answers, s.Warn, s.Redact, s.Closing
 	options.LockWait, options.DiskWait, options.ReadOnly = s.Settings.Locks.Wait, s.Settings.DiskWait, s.PlanOnly
 	if options.Budget == nil {
 		options.Budget = &ask.RunBudget{MaxCost: s.Settings.MaxCost}

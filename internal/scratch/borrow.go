@@ -15,10 +15,26 @@ import (
 // sha256Length is that of an object id in hex.
 const sha256Length = 64
 
-// borrow makes dir a repository that reads its objects from another, with its head
+// borrow is borrowObjects with a copy of the refs.
+func borrow(ctx context.Context, dir, repository, commit string, environ config.Environ) (*repo.Checkout, error) {
+	if err := borrowObjects(dir, repository, commit); err != nil {
+		return nil, err
+	}
+	git, err := repo.Open(ctx, dir, environ)
+	if err != nil {
+		return nil, err
+	}
+	refs, err := git.Git(ctx, "--git-dir="+repository, "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags")
+	if err != nil || len(refs) == 0 {
+		return git, err
+	}
+	return git, os.WriteFile(filepath.Join(dir, ".git", "packed-refs"), refs, 0o600)
+}
+
+// borrowObjects makes dir a repository that reads its objects from another, with its head
 // detached at commit. It lays the files out by hand, as gitrepository-layout(5) gives them:
 // git clone would copy a shallow source, and refuse one that another user owns.
-func borrow(ctx context.Context, dir, repository, commit string, environ config.Environ) (*repo.Checkout, error) {
+func borrowObjects(dir, repository, commit string) error {
 	settings, head := "[core]\n\trepositoryformatversion = 0\n", commit
 	if len(commit) == sha256Length {
 		settings = "[core]\n\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n"
@@ -29,7 +45,7 @@ func borrow(ctx context.Context, dir, repository, commit string, environ config.
 	gitDir, common := filepath.Join(dir, ".git"), CommonDir(repository)
 	for _, folder := range []string{"objects/info", "refs/heads", "refs/tags", "info"} {
 		if err := os.MkdirAll(filepath.Join(gitDir, folder), 0o700); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	write := func(name, content string) error {
@@ -43,18 +59,7 @@ func borrow(ctx context.Context, dir, repository, commit string, environ config.
 			err = errors.Join(err, readErr)
 		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	git, err := repo.Open(ctx, dir, environ)
-	if err != nil {
-		return nil, err
-	}
-	refs, err := git.Git(ctx, "--git-dir="+repository, "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags")
-	if err != nil || len(refs) == 0 {
-		return git, err
-	}
-	return git, write("packed-refs", string(refs))
+	return err
 }
 
 // CommonDir returns where a linked work tree's git directory keeps its objects.

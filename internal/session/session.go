@@ -24,7 +24,9 @@ type Session struct {
 	Settings *config.Settings
 	Place    StatePlace
 	Store    *state.Store
-	Scope    Scope
+	// Answers keeps the answers. It is Store, unless the session has moved.
+	Answers *state.Store
+	Scope   Scope
 	// Head is the commit under review, or the one that the reviewed files follow.
 	Head repo.Head
 	// Diff is nil unless the scope is a change.
@@ -86,6 +88,7 @@ func (w *Workspace) Begin(ctx context.Context, scope Scope) (*Session, error) {
 			return nil, fmt.Errorf("open the state: %w", err)
 		}
 	}
+	s.Answers = s.Store
 	s.Cache = sync.OnceValue(func() *derived.Cache { return derived.NewCache(s.Store, s.PlanOnly) })
 	s.Lifetime, s.Stop = context.WithCancel(ctx)
 	if err := s.applyStoredConfig(ctx); err != nil {
@@ -149,7 +152,7 @@ func (s *Session) End() {
 	if s.Options.Store != nil {
 		return
 	}
-	if err := s.Store.Close(); err != nil {
+	if err := s.Answers.Close(); err != nil {
 		s.Warn(fmt.Sprintf("close the state: %v", err))
 	}
 }

@@ -114,7 +114,7 @@ func (r *Reader) startShell(t *testing.T) *shell {
 }
 
 // erased is what a terminal does not keep: the progress bar, escape sequences, and space at a line's end.
-var erased = regexp.MustCompile(`(?m)reviewing with .*\n|\x1b\[[0-9;?]*[A-Za-z]|[ \r]+$`)
+var erased = regexp.MustCompile(`(?m)reviewing (with|past changes) .*\n|\x1b\[[0-9;?]*[A-Za-z]|[ \r]+$`)
 
 func (s *shell) run(t *testing.T, command string) string {
 	const endOfOutput = '\x1e'

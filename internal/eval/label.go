@@ -1,0 +1,147 @@
+package eval
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/clawrun/clawrun/internal/mapper"
+	"github.com/clawrun/clawrun/internal/repo"
+	"github.com/clawrun/clawrun/internal/text"
+)
+
+// Fix is a later commit that shows a change to be bad.
+type Fix struct {
+	Commit  string `json:"commit"`
+	Subject string `json:"subject"`
+	Link    Link   `json:"link"`
+	// Text is its message and the start of its patch. Only a case's first few fixes have it.
+	Text string `json:"-"`
+}
+
+const (
+	// maxFixLines is the most code that a commit may change and be linked by its lines alone. A larger one touches many that were not at fault.
+	maxFixLines = 50
+	// maxPaths keeps git's command lines short. Of a larger change, only so many files are followed.
+	maxPaths                   = 1000
+	maxFixesShown, maxFixBytes = 3, 12 << 10
+)
+
+// labeller finds the fixes of one case.
+type labeller struct {
+	history
+	of  *Case
+	own repo.Diff
+}
+
+// label gives a case its fixes and their places. If the list of cases has described its bug, history is not searched for others.
+func (h history) label(ctx context.Context, c *Case) (err error) {
+	l := labeller{history: h, of: c}
+	if l.own.Changes, err = h.Checkout.Compare(ctx, c.Base, c.Commit, nil); err != nil {
+		return err
+	}
+	if c.givenFix != "" {
+		fix, err := h.log(ctx, "--max-count=1", c.givenFix, "--")
+		if err != nil {
+			return err
+		}
+		return l.weigh(ctx, fix[0], LinkListed)
+	}
+	if c.HasKnownBug() || len(l.own.Changes) == 0 {
+		return nil
+	}
+	return l.search(ctx)
+}
+
+func (l labeller) search(ctx context.Context) error {
+	future := []string{"--no-merges", "--reverse", "--ancestry-path", "--full-history", l.of.Commit + ".." + l.tip, "--"}
+	own, ownErr := l.log(ctx, "--topo-order", l.of.Base+".."+l.of.Commit, "--")
+	all, allErr := l.log(ctx, future...)
+	near, err := l.log(ctx, append(future, atMost(l.own.Paths())...)...)
+	if err = cmp.Or(ownErr, allErr, err); err != nil {
+		return err
+	}
+	names := namesOf(own)
+	for _, later := range all {
+		sharesFiles := slices.ContainsFunc(near, func(c commit) bool { return c.id == later.id })
+		if link := names.linkFrom(later, sharesFiles); link != "" {
+			err = l.weigh(ctx, later, link)
+		} else if sharesFiles && later.isFix() {
+			err = l.weigh(ctx, later, LinkRewrites)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func atMost(paths []string) []string { return paths[:min(len(paths), maxPaths)] }
+
+// weigh adds a later commit as a fix, unless its only link would be its lines, and those are not the case's.
+func (l labeller) weigh(ctx context.Context, later commit, link Link) error {
+	if len(later.parents) == 0 {
+		return nil
+	}
+	changes, err := l.Checkout.Compare(ctx, later.parents[0], later.id, nil)
+	if err != nil {
+		return err
+	}
+	fix := Fix{Commit: later.id, Subject: l.Redact(later.title()), Link: link}
+	var code []repo.Change
+	var paths, others []string
+	size := 0
+	for _, change := range changes {
+		if !isCode(change.Path) {
+			others = append(others, change.Path)
+			continue
+		}
+		code, paths = append(code, change), append(paths, change.Names()...)
+		for _, hunk := range change.Hunks {
+			size += max(hunk.Count, len(hunk.Removed))
+		}
+	}
+	if link == LinkRewrites && (size == 0 || size > maxFixLines) {
+		return nil
+	}
+	// What lies between, read backwards, leads from the fix's lines to the case's.
+	between, err := l.Checkout.Compare(ctx, later.parents[0], l.of.Commit, atMost(slices.Concat(paths, l.own.Paths())))
+	if err != nil {
+		return err
+	}
+	var all, own []Place
+	for _, change := range code {
+		anywhere, onOwnLines := l.trace(ctx, change, between)
+		all, own = append(all, anywhere...), append(own, onOwnLines...)
+	}
+	if link == LinkRewrites {
+		if all = own; len(own) == 0 {
+			return nil
+		}
+	}
+	if len(l.of.Fixes) < maxFixesShown {
+		fix.Text, err = l.show(ctx, later, paths, others)
+	}
+	l.of.Fixes, l.of.FixedBy, l.of.Faults = append(l.of.Fixes, fix), append(l.of.FixedBy, fix.Commit), append(l.of.Faults, all...)
+	return err
+}
+
+// show returns a commit's message and then its patch, a group of files at a time. A judge may read
+// it, so it leaves out the files that no model is shown.
+func (h history) show(ctx context.Context, c commit, groups ...[]string) (string, error) {
+	isExcluded, err := mapper.Excluder(h.Settings.File.Include, h.Settings.File.Exclude)
+	shown := text.Clip(h.Redact(c.message), maxFixBytes/4) + "\n\n"
+	for _, paths := range groups {
+		paths = slices.DeleteFunc(paths, func(path string) bool { return mapper.LikelySecret(path) || isExcluded(path) })
+		if len(paths) > 0 && err == nil {
+			var patch []byte
+			patch, err = h.Checkout.Git(ctx, slices.Concat([]string{"--literal-pathspecs", "diff-tree", "--patch", "--find-renames", "--relative", c.parents[0], c.id, "--"}, atMost(paths))...)
+			shown += h.Redact(text.Decode(patch))
+		}
+	}
+	return text.Clip(shown, maxFixBytes), err
+}
+
+func isCode(path string) bool {
+	return !mapper.IsTest(path) && !mapper.IsProse(path) && !mapper.LooksForeign(path) && !mapper.IsLockfile(path)
+}
