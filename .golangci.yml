@@ -39,11 +39,11 @@ linters:
           deny:
             - pkg: github.com/clawrun/clawrun/workflow
               desc: workflow calls these packages, not the reverse
-        # Imports run one way: workflow, pullrequest, review, pipeline and fix, history, session, and then everything else.
+        # Imports run one way: workflow, pullrequest and eval, review, pipeline and fix, history, session, and then everything else.
         review-is-near-the-top:
-          files: ["${config-path}/internal/**", "!${config-path}/internal/pullrequest/**", "!$test"]
+          files: ["${config-path}/internal/**", "!${config-path}/internal/pullrequest/**", "!${config-path}/internal/eval/**", "!$test"]
           deny:
-            - {pkg: "github.com/clawrun/clawrun/internal/review$", desc: only workflow and a CI job start a review}
+            - {pkg: "github.com/clawrun/clawrun/internal/review$", desc: "only workflow, a CI job and eval start a review"}
         fix-is-below-review:
           files: ["${config-path}/internal/**", "!${config-path}/internal/review/**", "!$test"]
           deny:

@@ -111,6 +111,12 @@ func (a *app) eval(ctx context.Context, w *workflow.Workspace, f *evalFlags) err
 	}
 	progress := a.newProgress()
 	options.Review.Drain = a.shutdown.drain
+	go func() {
+		<-a.shutdown.drain
+		if a.shutdown.drains.Load() {
+			a.log.Warn("stopping: calls in flight may finish; a second signal stops now")
+		}
+	}()
 	options.Progress = func(done, total int) {
 		a.shutdown.drains.Store(done < total && !options.DryRun)
 		switch {

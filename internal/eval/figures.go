@@ -46,7 +46,7 @@ func (s *Share) add(part float64) {
 	s.Count, s.Of = s.Count+part, s.Of+1
 	n := float64(s.Of)
 	centre, margin := (s.Count+z*z/2)/(n+z*z), z*math.Sqrt(s.Count*(n-s.Count)/n+z*z/4)/(n+z*z)
-	s.Low, s.High = max(0, math.Round((centre-margin)*1000)/1000), math.Round((centre+margin)*1000)/1000
+	s.Low, s.High = max(0, math.Round((centre-margin)*1e4)/1e4), math.Round((centre+margin)*1e4)/1e4
 }
 
 func (s Share) String() string {

@@ -42,8 +42,11 @@ var (
 
 func (c commit) isChore() bool { return choreWords().MatchString(c.subject()) }
 
-// isFix reports whether a commit says that it mends what code does.
+// isFix reports whether a commit says that it mends what code does. One that takes a named change back blames that alone.
 func (c commit) isFix() bool {
+	if revertedCommit().MatchString(c.message) || revertedTitle().MatchString(c.subject()) {
+		return false
+	}
 	return (fixWords().MatchString(c.subject()) || fixWordsOfBody().MatchString(c.message)) && !c.isChore()
 }
 
