@@ -56,7 +56,9 @@ func (w *Workspace) Eval(ctx context.Context, options EvalOptions) (*EvalResult,
 		if slices.ContainsFunc(all, func(other eval.Configuration) bool { return other.Name == c.Name }) {
 			return nil, config.Invalid("the configuration %.100q is given twice; --repeat shows how stable one is", c.Name)
 		}
-		all = append(all, eval.Configuration{Name: c.Name, Workspace: c.Workspace.shared, Review: c.Review.internal("review")})
+		how := c.Review.internal("review")
+		how.Features, how.Project, how.Limit, how.Advise, how.Progress = nil, "", 0, false, nil
+		all = append(all, eval.Configuration{Name: c.Name, Workspace: c.Workspace.shared, Review: how})
 	}
 	if options.Progress == nil {
 		options.Progress = func(int, int) {}

@@ -67,8 +67,6 @@ type Asker struct {
 	// inFlight holds a token for each question that is being asked.
 	inFlight chan struct{}
 
-	holds *Holds
-
 	tally tally
 	// storedSamples is read for the first forecast.
 	samplesRead   sync.Once
@@ -94,7 +92,7 @@ func New(options Options) *Asker {
 			return context.WithCancel(context.WithoutCancel(ctx))
 		}
 	}
-	return &Asker{options: options, inFlight: make(chan struct{}, max(1, options.Parallel)), holds: NewHolds(), tally: tally{samples: samples{}}}
+	return &Asker{options: options, inFlight: make(chan struct{}, max(1, options.Parallel)), tally: tally{samples: samples{}}}
 }
 
 // waitForTurn waits until fewer than Parallel questions are being asked.

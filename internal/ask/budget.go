@@ -62,6 +62,17 @@ type RunBudget struct {
 	// costUnknown is set once a reply has come with neither a price nor a cost.
 	costUnknown bool
 	spent       error
+	holds       *Holds
+}
+
+// ownHolds returns the holds of all the askers that spend this budget.
+func (b *RunBudget) ownHolds() *Holds {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.holds == nil {
+		b.holds = NewHolds()
+	}
+	return b.holds
 }
 
 // total is a sum of calls. unpriced counts those of its tokens that usd leaves out.

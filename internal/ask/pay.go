@@ -73,7 +73,7 @@ type tab struct {
 func (a *Asker) newTab(ctx context.Context) *tab {
 	account, found := ctx.Value(accountKey{}).(Account)
 	if !found {
-		account = noAccount{a.holds}
+		account = noAccount{a.options.Budget.ownHolds()}
 	}
 	return &tab{budget: a.options.Budget, account: account}
 }

@@ -127,6 +127,6 @@ func (j *judge) close(ctx context.Context) state.Usage {
 	if j == nil {
 		return state.Usage{}
 	}
-	j.asker.DropNote(ctx)
+	j.asker.Finish(ctx)
 	return j.asker.Usage()
 }

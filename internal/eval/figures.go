@@ -174,8 +174,8 @@ type cell struct{ label, value string }
 func (f *Figures) cells(r *Result) []cell {
 	cells := []cell{{"CONFIGURATION", f.Name}, {"reviewer", f.Reviewer}}
 	if p := f.Plan; p != nil {
-		return append(cells, cell{"answers stored", fmt.Sprint(p.Answered)}, cell{"calls", fmt.Sprintf("%d to %d", p.Calls, p.MostCalls)},
-			cell{"input tokens", fmt.Sprintf("%d to %d", p.Tokens, p.MostTokens)}, cell{"cost of the input", dollars(p.CostUSD, p.MostCostUSD)})
+		return append(cells, cell{"questions to ask", fmt.Sprint(p.Calls)}, cell{"answers stored", fmt.Sprint(p.Answered)},
+			cell{"likely usage", fmt.Sprintf("%d tokens", p.LikelyTokens)}, cell{"likely cost", dollars(p.LikelyCostUSD)}, cell{"most cost", dollars(p.MostCostUSD)})
 	}
 	cells = append(cells, cell{"known bugs caught", f.BugsCaught.String()}, cell{"known bugs blocked", f.BugsBlocked.String()},
 		cell{"other changes blocked", f.OthersBlocked.String()})
@@ -189,18 +189,14 @@ func (f *Figures) cells(r *Result) []cell {
 	return append(cells,
 		cell{"comments per change", fmt.Sprintf("%.1f", float64(f.Comments)/n)},
 		cell{"usage per change", fmt.Sprintf("%.0f tokens", float64(f.Cost.InputTokens+f.Cost.OutputTokens)/n)},
-		cell{"cost per change", dollars(f.Cost.CostUSD/n, 0)},
+		cell{"cost per change", dollars(f.Cost.CostUSD / n)},
 		cell{"model time per change", fmt.Sprintf("%.1f s", float64(f.Cost.Milliseconds)/1000/n)})
 }
 
-// dollars writes a sum, or a range if most is above it.
-func dollars(least, most float64) string {
-	switch {
-	case least == 0:
+// dollars writes no sum for zero, which is what a model with no known price costs.
+func dollars(usd float64) string {
+	if usd == 0 {
 		return "-"
-	case most > least:
-		return text.Dollars(least) + " to " + text.Dollars(most)
-	default:
-		return text.Dollars(least)
 	}
+	return text.Dollars(usd)
 }

@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/internal/view"
 )
 
 // Fix is a later commit that shows a change to be bad.
@@ -89,11 +93,10 @@ func (l labeller) weigh(ctx context.Context, later commit, link Link) error {
 	}
 	fix := Fix{Commit: later.id, Subject: l.Redact(later.title()), Link: link}
 	var code []repo.Change
-	var paths, others []string
+	var paths []string
 	size := 0
 	for _, change := range changes {
 		if !isCode(change.Path) {
-			others = append(others, change.Path)
 			continue
 		}
 		code, paths = append(code, change), append(paths, change.Names()...)
@@ -120,23 +123,29 @@ func (l labeller) weigh(ctx context.Context, later commit, link Link) error {
 		}
 	}
 	if len(l.of.Fixes) < maxFixesShown {
-		fix.Text, err = l.show(ctx, later, paths, others)
+		fix.Text, err = l.show(ctx, later, changes)
 	}
 	l.of.Fixes, l.of.FixedBy, l.of.Faults = append(l.of.Fixes, fix), append(l.of.FixedBy, fix.Commit), append(l.of.Faults, all...)
 	return err
 }
 
-// show returns a commit's message and then its patch, a group of files at a time. A judge may read
-// it, so it leaves out the files that no model is shown.
-func (h history) show(ctx context.Context, c commit, groups ...[]string) (string, error) {
+// show returns a commit's message and its patch. A judge may read it, so it is made from the files as a model may see them.
+func (h history) show(ctx context.Context, c commit, changes []repo.Change) (string, error) {
 	isExcluded, err := mapper.Excluder(h.Settings.File.Include, h.Settings.File.Exclude)
+	files := view.View{Diff: &repo.Diff{Changes: changes}, Mask: h.MaskCode}
 	shown := text.Clip(h.Redact(c.message), maxFixBytes/4) + "\n\n"
-	for _, paths := range groups {
-		paths = slices.DeleteFunc(paths, func(path string) bool { return mapper.LikelySecret(path) || isExcluded(path) })
-		if len(paths) > 0 && err == nil {
-			var patch []byte
-			patch, err = h.Checkout.Git(ctx, slices.Concat([]string{"--literal-pathspecs", "diff-tree", "--patch", "--find-renames", "--relative", c.parents[0], c.id, "--"}, atMost(paths))...)
-			shown += h.Redact(text.Decode(patch))
+	for _, codeFirst := range []bool{true, false} {
+		for _, change := range changes {
+			if isCode(change.Path) != codeFirst || isExcluded(change.Path) || files.Withholds(change.Path) || len(shown) > maxFixBytes {
+				continue
+			}
+			// A file that is missing on one side, or cannot be shown, is empty there.
+			before, _ := files.ReadAt(ctx, h.Checkout, c.parents[0], cmp.Or(change.OldPath, change.Path))
+			after, _ := files.ReadAt(ctx, h.Checkout, c.id, change.Path)
+			if !mapper.IsBinary(before) && !mapper.IsBinary(after) {
+				_, patch, _ := strings.Cut(text.Decode(diff.Diff(change.Path, before, change.Path, after)), "\n")
+				shown += patch
+			}
 		}
 	}
 	return text.Clip(shown, maxFixBytes), err

@@ -73,6 +73,8 @@ type Review struct {
 	Cost     ask.Cost    `json:"cost"`
 	Findings []Finding   `json:"findings"`
 	Gaps     []state.Gap `json:"gaps,omitempty"`
+	// Notes say where a fallback answered, or the reviewer had to do without something.
+	Notes []string `json:"notes,omitempty"`
 
 	plan review.Estimate
 }
@@ -125,16 +127,20 @@ func Run(ctx context.Context, options Options, configurations []Configuration) (
 // newRunner checks every configuration, before anything is paid for.
 func newRunner(ctx context.Context, s *session.Session, options Options, configurations []Configuration) (r *runner, err error) {
 	r = &runner{options: options, redact: s.Redact, result: &Result{Repeat: max(1, options.Repeat), Judge: options.Judge, StateDir: s.Store.Dir()}}
-	for i := range configurations {
-		c := &configurations[i]
-		reviewer, err := review.CheckReplay(ctx, c.Workspace, &c.Review, options.DryRun)
+	for _, c := range configurations {
+		reviewer, err := review.CheckReplay(ctx, c.Workspace, c.Review, options.DryRun)
 		if err != nil {
 			return nil, err
 		}
 		r.result.Configurations = append(r.result.Configurations, &Figures{Name: c.Name, Reviewer: reviewer})
 	}
 	r.limits = configurations[0].Review
-	r.shared, r.calls = review.Replay{Budget: r.limits.Budget(s.Settings), Queues: &provider.Queues{}}, semaphore.NewWeighted(int64(r.limits.Jobs))
+	r.limits.Jobs = cmp.Or(r.limits.Jobs, review.DefaultJobs)
+	r.shared.Queues, r.calls = &provider.Queues{}, semaphore.NewWeighted(int64(r.limits.Jobs))
+	// With no budget for all, each review has the one that it would have had.
+	if budget := r.limits.Budget(s.Settings); budget.IsLimited() {
+		r.shared.Budget = budget
+	}
 	if options.Judge != "" {
 		r.judge, err = r.newJudge(s)
 	}
@@ -220,7 +226,8 @@ func (r *runner) replay(ctx context.Context, c *Case, configuration Configuratio
 		return paid, err
 	}
 	report := result.Report
-	configuration.Workspace.Warn(report.ReviewerNotes()...)
+	out.Notes = report.ReviewerNotes()
+	configuration.Workspace.Warn(out.Notes...)
 	out.Blocked, out.Cost, out.Gaps = report.Verdict == state.VerdictFail, result.Replayed.Cost, report.Coverage.Gaps
 	if out.Unfinished = result.Replayed.Unfinished; err == nil && out.Unfinished == "" {
 		err = r.match(ctx, c, result, out)

@@ -63,8 +63,8 @@ type Options struct {
 }
 
 const (
-	// defaultJobs ignores the core count, since reviewers wait on the network.
-	defaultJobs = 4
+	// DefaultJobs ignores the core count, since reviewers wait on the network.
+	DefaultJobs = 4
 	maxJobs     = 256
 
 	defaultLookups = 10
@@ -91,7 +91,7 @@ func (o *Options) complete() error {
 	case o.WithDependents && !o.Scope.IsDiff():
 		return config.Invalid("--with-dependents needs --since or --include-dirty, or another flag that names a change")
 	}
-	o.Jobs = cmp.Or(o.Jobs, defaultJobs)
+	o.Jobs = cmp.Or(o.Jobs, DefaultJobs)
 	if o.Scope.IsDiff() {
 		o.MaxTokens = cmp.Or(o.MaxTokens, ask.RoundTokens)
 	}
@@ -100,7 +100,7 @@ func (o *Options) complete() error {
 		o.Limit = 1
 	}
 	var err error
-	o.gates = o.FailOn != "" || o.Publisher != nil
+	o.gates = o.FailOn != "" && o.Replay == nil || o.Publisher != nil
 	o.FailOn, err = config.ParseEnum("--fail-on", string(cmp.Or(o.FailOn, state.SeverityHigh)), o.FailOn.Values())
 	return err
 }

@@ -24,7 +24,7 @@ import (
 type Replay struct {
 	// Sample is that of [ask.Options].
 	Sample string
-	// Budget and Queues are shared with other replays.
+	// Budget, unless nil, and Queues are shared with other replays.
 	Budget *ask.RunBudget
 	Queues *provider.Queues
 }
@@ -47,10 +47,7 @@ func (r *run) enterPast(ctx context.Context) error {
 	// A plan writes nothing and starts no program, so it needs no tree, and its store is never made.
 	checkout, checkOut, dir := s.Checkout, func(context.Context) error { return nil }, filepath.Join(os.TempDir(), r.id)
 	if !s.PlanOnly {
-		environ := s.Settings.Environ
-		past, err := scratch.AsOf(ctx, scratch.Owner{
-			Store: s.Store, RunID: r.id, Purpose: "eval", Environ: environ, Homes: scratch.Homes(s.Store.Location(), scratch.Top(s.Checkout), environ),
-		}, s.Checkout, s.Head.Commit)
+		past, err := scratch.AsOf(ctx, reviewers.Owner(s, r.id), s.Checkout, s.Head.Commit)
 		if err != nil {
 			return err
 		}
@@ -97,10 +94,8 @@ func (r *run) describeReplay(result *Result) {
 	result.Replayed = out
 }
 
-// CheckReplay fills in the defaults of options for replays, drops what they select, and names their reviewer. It asks nothing.
-func CheckReplay(ctx context.Context, workspace *session.Workspace, options *Options, planOnly bool) (reviewer string, err error) {
-	options.Scope, options.Features, options.Project, options.Limit = session.Scope{Since: "HEAD"}, nil, "", 0
-	options.Advise, options.Progress = false, nil
+// CheckReplay checks the options that replays will have, and names their reviewer. It asks nothing.
+func CheckReplay(ctx context.Context, workspace *session.Workspace, options Options, planOnly bool) (reviewer string, err error) {
 	if err := options.complete(); err != nil {
 		return "", err
 	}

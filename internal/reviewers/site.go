@@ -57,11 +57,7 @@ func (site *Site) CopyIfNeeded(ctx context.Context, runID string, clients ...*pr
 	if err != nil || s.PlanOnly || !site.isCopy && (!isBuiltIn || !site.holdsSecret(ctx)) {
 		return func() {}, err
 	}
-	environ := s.Settings.Environ
-	owner := scratch.Owner{
-		Store: s.Store, RunID: runID, Purpose: "review", Environ: environ, Homes: scratch.Homes(s.Store.Location(), scratch.Top(s.Checkout), environ),
-	}
-	tree, root, err := scratch.Export(ctx, owner, s.Checkout, s.Head.Commit, site.view)
+	tree, root, err := scratch.Export(ctx, Owner(s, runID), s.Checkout, s.Head.Commit, site.view)
 	if err != nil {
 		return nil, err
 	}
@@ -73,6 +69,14 @@ func (site *Site) CopyIfNeeded(ctx context.Context, runID string, clients ...*pr
 			s.Warn(fmt.Sprintf("%v; `%s gc` reclaims it", err, s.Options.Program))
 		}
 	}, nil
+}
+
+// Owner returns the owner of a run's scratch trees.
+func Owner(s *session.Session, runID string) scratch.Owner {
+	environ := s.Settings.Environ
+	return scratch.Owner{
+		Store: s.Answers, RunID: runID, Purpose: "review", Environ: environ, Homes: scratch.Homes(s.Answers.Location(), scratch.Top(s.Origin), environ),
+	}
 }
 
 // holdsSecret looks at the folder itself, since git lists no ignored file. What it cannot finish looking at counts as one.

@@ -24,7 +24,8 @@ type Session struct {
 	Settings *config.Settings
 	Place    StatePlace
 	Store    *state.Store
-	// Answers keeps the answers. It is Store, unless the session has moved.
+	// Origin and Answers are the user's own checkout and store. They are Checkout and Store, unless the session has moved.
+	Origin  *repo.Checkout
 	Answers *state.Store
 	Scope   Scope
 	// Head is the commit under review, or the one that the reviewed files follow.
@@ -88,7 +89,7 @@ func (w *Workspace) Begin(ctx context.Context, scope Scope) (*Session, error) {
 			return nil, fmt.Errorf("open the state: %w", err)
 		}
 	}
-	s.Answers = s.Store
+	s.Origin, s.Answers = s.Checkout, s.Store
 	s.Cache = sync.OnceValue(func() *derived.Cache { return derived.NewCache(s.Store, s.PlanOnly) })
 	s.Lifetime, s.Stop = context.WithCancel(ctx)
 	if err := s.applyStoredConfig(ctx); err != nil {

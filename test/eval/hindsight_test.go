@@ -78,6 +78,7 @@ func TestTheRealFindingsAreNeitherSeenNorTouched(t *testing.T) {
 		_, wasThere := before[name]
 		return !wasThere && (name == "reports/eval.html" || slices.Contains([]string{"answers", "guards"}, filepath.Dir(name)))
 	})
+	after["costs/questions.json"] = before["costs/questions.json"] // A dry run's forecast learns from every call.
 	want(t, "the state", after, before)
 }
 
