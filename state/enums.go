@@ -121,6 +121,9 @@ const (
 	SeverityLow      Severity = "low"
 )
 
+// FailOnNone is no finding's severity. As a threshold it lies above them all, so that a review only advises.
+const FailOnNone Severity = "none"
+
 // Values lists the severities, worst first.
 func (Severity) Values() []Severity {
 	return []Severity{SeverityCritical, SeverityHigh, SeverityMedium, SeverityLow}

@@ -2,14 +2,17 @@ package workflow
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/clawrun/clawrun/internal/forge"
+	"github.com/clawrun/clawrun/internal/history"
 	"github.com/clawrun/clawrun/internal/pullrequest"
 )
 
 // Response says what became of one command on a pull request.
 type Response struct {
-	// Command is dismiss, review, ask or help.
+	// Command is dismiss, accept, reopen, override, review, ask or help.
 	Command string `json:"command"`
 	Author  string `json:"author"`
 	// Done is false for a command that was refused, not understood, or failed.
@@ -25,4 +28,29 @@ func (w *Workspace) Respond(ctx context.Context, options ReviewOptions) ([]Respo
 		responses = append(responses, Response{Command: string(outcome.Verb), Author: outcome.Author, Done: outcome.Done})
 	}
 	return responses, err
+}
+
+// Load reads a pull request's findings from its forge into the state, and returns those that are open. pullRequest is
+// its address, or its number in the repository of origin. If it is empty, it is that of the current branch.
+func (w *Workspace) Load(ctx context.Context, pullRequest string) (*Report, error) {
+	s, err := w.begin(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer s.End()
+	last, err := pullrequest.Load(ctx, s, pullRequest)
+	if err != nil {
+		return nil, err
+	}
+	// The other commands need a state that has the findings' features.
+	if _, err := w.Map(ctx, MapOptions{}); err != nil {
+		return nil, err
+	}
+	if last.Commit != s.Head.Commit {
+		s.Warn(fmt.Sprintf("the findings are about %.12s, which is not the commit that is checked out", last.Commit))
+	}
+	out := history.NewReport(s)
+	out.Commit, out.Base, out.Change = last.Commit, last.Base, last.Change
+	out.Items = slices.DeleteFunc(last.Items, func(item Item) bool { return !item.Active() })
+	return out, nil
 }

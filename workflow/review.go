@@ -27,6 +27,7 @@ var ErrInterrupted = failure.ErrInterrupted
 //	Dropped      []Drop    what reviewers reported and the run did not keep
 //	Published    string    the address of the summary comment, if one was posted
 //	StatusSet    bool      the result was published whole, so that the commit's status has the verdict
+//	Overridden   bool      the review is incomplete, and a maintainer has let this commit pass
 //	Advice       []string  what [ReviewOptions.Advise] asked for
 type ReviewResult = review.Result
 

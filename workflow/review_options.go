@@ -73,7 +73,7 @@ type ReviewOptions struct {
 	MaxCalls, MaxTokens int
 	MaxCost             float64
 	Deadline            time.Duration
-	// FailOn is the least severity that fails the verdict. The default is high.
+	// FailOn is the least severity that fails the verdict. The default is high, and [state.FailOnNone] only advises.
 	FailOn state.Severity
 	// Publish posts the result to the pull request that the environment names: "github", "gitlab" or "gitea".
 	// The run then honours the dismissals on that pull request.

@@ -21,36 +21,40 @@ func (a *app) reportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		laidOut := to.format == "" && a.forPerson()
-		if to.path == "" && (!a.json && !laidOut || to.format == report.SARIF || to.format == report.CodeQuality) {
-			return a.printReport(cmp.Or(to.format, report.Markdown), r)
-		}
-		var path string
-		if to.path != "" {
-			if path, err = to.write(w, r); err != nil {
-				return err
-			}
-		}
-		if laidOut {
-			return show(a.screen(w).Report(r))
-		}
-		// clawpatch prints the Markdown beside writing it, and gates read it from the pipe.
-		if !a.json && !a.plain && to.format == "" {
-			return a.printReport(report.Markdown, r)
-		}
-		document := report.NewDocument(r)
-		document.Output = state.OptionalString(path)
-		if a.json {
-			return report.WriteDocument(os.Stdout, document)
-		}
-		document.Items, document.Results = []report.Summary{}, []report.Summary{} // Plain lines show no lists of objects.
-		return printResult(a, document)
+		return a.showReport(w, r, to)
 	}, "report --status open --severity high", "report --format html -o report.html", "report --run 20260929T223224-122ad9")
 	filterFlags(command, &options.Filter)
 	a.idArgument(command, &options.RunID, workflow.RunID, "give this run's report, with its verdict and coverage")
 	command.Flags().BoolVar(&options.All, "all", false, "add findings whose code is not in this checkout")
 	to.addFlags(command)
 	return command
+}
+
+func (a *app) showReport(w *workflow.Workspace, r *workflow.Report, to destination) (err error) {
+	laidOut := to.format == "" && a.forPerson()
+	if to.path == "" && (!a.json && !laidOut || to.format == report.SARIF || to.format == report.CodeQuality) {
+		return a.printReport(cmp.Or(to.format, report.Markdown), r)
+	}
+	var path string
+	if to.path != "" {
+		if path, err = to.write(w, r); err != nil {
+			return err
+		}
+	}
+	if laidOut {
+		return show(a.screen(w).Report(r))
+	}
+	// clawpatch prints the Markdown beside writing it, and gates read it from the pipe.
+	if !a.json && !a.plain && to.format == "" {
+		return a.printReport(report.Markdown, r)
+	}
+	document := report.NewDocument(r)
+	document.Output = state.OptionalString(path)
+	if a.json {
+		return report.WriteDocument(os.Stdout, document)
+	}
+	document.Items, document.Results = []report.Summary{}, []report.Summary{} // Plain lines show no lists of objects.
+	return printResult(a, document)
 }
 
 // destination is where a report goes, and in which format.

@@ -147,7 +147,9 @@ func (a *app) nextAfter(result *workflow.ReviewResult, flags *reviewFlags) strin
 // outcome is the run's error, or the gate's. A failed gate comes first, since no retry would clear it.
 func outcome(result *workflow.ReviewResult, flags *reviewFlags, runErr error) error {
 	switch r := result.Report; {
-	case flags.options.FailOn == "", flags.gateByStatus && result.StatusSet:
+	case result.Overridden:
+		return nil
+	case flags.options.FailOn == "", r.IsAdvisory(), flags.gateByStatus && result.StatusSet:
 		return runErr
 	case r.Verdict == state.VerdictFail:
 		return errors.Join(fmt.Errorf("%w: %s", errGateFailed, strings.Join(r.Reasons, "; ")), runErr)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/state"
 	"github.com/clawrun/clawrun/workflow"
 )
 
@@ -65,7 +66,7 @@ func (a *app) addReviewFlags(command *cobra.Command) *reviewFlags {
 
 	a.budgetFlags(command, o)
 
-	enumFlag(command, &o.FailOn, "fail-on", o.FailOn.Values(), "exit 9 on a finding this severe, and 10 if incomplete")
+	enumFlag(command, &o.FailOn, "fail-on", append(o.FailOn.Values(), state.FailOnNone), "exit 9 on a finding this severe, and 10 if incomplete")
 	enumFlag(command, &f.publish, "publish", []string{"github", "gitlab", "gitea"}, "post the result to the pull request")
 	flags.BoolVar(&o.PullRequest, "pull-request", false, "review the change of the pull request that --publish finds")
 	flags.BoolVar(&f.gateByStatus, "gate-by-status", false, "leave the verdict out of the exit code once --publish has set the commit status")

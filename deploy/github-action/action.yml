@@ -12,7 +12,7 @@ inputs:
     description: The folder to review.
     default: .
   fail-on:
-    description: Fail on a finding of this severity or worse, or on an incomplete review. Empty fails on neither.
+    description: Fail on a finding of this severity or worse, or on an incomplete review. none only advises, with a green status.
     default: high
   gate-by-status:
     description: Whether the step passes once the commit status has the verdict, true or false. A dismissal can then clear the gate.

@@ -4,7 +4,7 @@ name: Review
 
 on:
   pull_request:
-    types: [opened, reopened, synchronize, edited]
+    types: [opened, reopened, synchronize, edited, closed]
   merge_group:
   issue_comment:
     types: [created, edited]
@@ -22,10 +22,12 @@ permissions:
 
 jobs:
   review:
-    # A new base is an edit. A comment may be for us if it has a command or a mention, or is a reply.
+    # A new base is an edit. A pull request that is closed takes its status back from others with the same head.
+    # A comment may be for us if it has a command or a mention, or is a reply.
     if: >-
       github.event_name == 'merge_group' ||
-      github.event_name == 'pull_request' && (github.event.action != 'edited' || github.event.changes.base) ||
+      github.event_name == 'pull_request' && !github.event.pull_request.merged &&
+      (github.event.action != 'edited' || github.event.changes.base) ||
       (github.event.pull_request || github.event.issue.pull_request) && (github.event.comment.in_reply_to_id ||
       contains(github.event.comment.body || github.event.review.body, 'clawrun') ||
       contains(github.event.comment.body || github.event.review.body, '@github-actions'))
@@ -48,7 +50,7 @@ jobs:
       - id: clawrun
         uses: YOUR-ORG/clawrun/deploy/github-action@main
         with:
-          command: ${{ (github.event.comment || github.event.review) && 'respond' || 'review' }}
+          command: ${{ (github.event.comment || github.event.review || github.event.action == 'closed') && 'respond' || 'review' }}
           fail-on: high
           gate-by-status: true
           deadline: 20m

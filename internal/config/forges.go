@@ -15,6 +15,7 @@ type GitLab struct {
 	Project      string `env:"CI_MERGE_REQUEST_PROJECT_PATH" alias:"CI_PROJECT_PATH"`
 	MergeRequest string `env:"CI_MERGE_REQUEST_IID"`
 	SourceSHA    string `env:"CI_MERGE_REQUEST_SOURCE_BRANCH_SHA"`
+	TargetBranch string `env:"CI_MERGE_REQUEST_TARGET_BRANCH_NAME"`
 	Pipeline     string `env:"CI_PIPELINE_ID"`
 }
 

@@ -10,7 +10,7 @@ type Repo struct {
 	Fallback []string     `json:"fallback,omitempty" format:"fallbacks"`
 	Lanes    []string     `json:"lanes,omitempty"`
 	Verify   *bool        `json:"verify,omitempty"`
-	FailOn   string       `json:"failOn,omitempty" oneOf:"critical,high,medium,low"`
+	FailOn   string       `json:"failOn,omitempty" oneOf:"critical,high,medium,low,none"`
 	Rules    []Rule       `json:"rules,omitempty"`
 	Skip     Skip         `json:"skip,omitzero"`
 	Budget   Budget       `json:"budget,omitzero"`

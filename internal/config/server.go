@@ -29,7 +29,7 @@ type Server struct {
 
 	Lanes  []string `env:"CLAWPATCH_LANES"`
 	Verify bool     `env:"CLAWPATCH_VERIFY"`
-	FailOn string   `env:"CLAWPATCH_FAIL_ON" envDefault:"high" oneOf:"critical,high,medium,low"`
+	FailOn string   `env:"CLAWPATCH_FAIL_ON" envDefault:"high" oneOf:"critical,high,medium,low,none"`
 
 	GCInterval time.Duration `env:"CLAWPATCH_GC_INTERVAL_MS" envDefault:"1h"`
 	KeepFor    time.Duration `env:"CLAWPATCH_KEEP_MS" envDefault:"720h"`

@@ -59,7 +59,7 @@ func (r *Round) judgeInherited(inherited *Inherited, words *said) (Candidate, bo
 	case words.report != nil:
 		c.From, c.Steps = words.report.From, words.report.Steps
 		c.Note("It does not gate: the base has it, and it is no graver here.")
-		if !inherited.IsDismissed {
+		if !inherited.IsDismissed && !IsDismissal(c.Finding.Status) {
 			c.Finding.Status = state.FindingOpen
 		}
 	case !inherited.IsDismissed && c.Finding.Status.Unresolved() && !words.holds:

@@ -31,9 +31,10 @@ type Record struct {
 	SchemaVersion int    `json:"schemaVersion"`
 	Name          string `json:"name"`
 	// Rounds and Readings are oldest first, and Findings in the order of their ids.
-	Rounds   []RoundFacts    `json:"rounds"`
-	Readings []Reading       `json:"readings"`
-	Findings []state.Finding `json:"findings"`
+	Rounds    []RoundFacts    `json:"rounds"`
+	Readings  []Reading       `json:"readings"`
+	Findings  []state.Finding `json:"findings"`
+	Overrides []Override      `json:"overrides,omitempty"`
 	// Last is the code of the last complete round, or nil.
 	Last *LastRound `json:"last,omitempty"`
 	// WasDamaged is set if the stored record could not be read, so that the stored findings must stand in for it.
@@ -52,6 +53,14 @@ type RoundFacts struct {
 	Reviewer     string      `json:"reviewer,omitempty"`
 	Usage        state.Usage `json:"usage"`
 	Milliseconds int64       `json:"ms"`
+}
+
+// Override is a maintainer's word that one head may merge into one branch without a complete review. It excuses no finding.
+type Override struct {
+	Head       string `json:"head"`
+	BaseBranch string `json:"baseBranch"`
+	By         string `json:"by"`
+	Reason     string `json:"reason"`
 }
 
 // LastRound lists the units of code that a round had.
@@ -79,6 +88,9 @@ func (r *Record) Merge(other *Record) {
 	}
 	r.Rounds = union(r.Rounds, other.Rounds, func(a, b RoundFacts) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Head, b.Head)) })
 	r.Readings = union(r.Readings, other.Readings, func(a, b Reading) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.ID, b.ID)) })
+	r.Overrides = union(r.Overrides, other.Overrides, func(a, b Override) int {
+		return cmp.Or(cmp.Compare(a.Head, b.Head), cmp.Compare(a.BaseBranch, b.BaseBranch))
+	})
 	if other.Last != nil && (r.Last == nil || r.Last.At < other.Last.At) {
 		r.Last = other.Last
 	}

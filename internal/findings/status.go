@@ -44,6 +44,8 @@ func (v *Version) statusOf(f *state.Finding, here claim) (state.FindingStatus, *
 		switch {
 		case d.Kind == state.DecisionStanding && v.causes != nil:
 		case d.Kind == state.DecisionReopen && d.RunID != "" && !endsFix(d, standing):
+		case d.Kind == state.DecisionTriage && IsDismissal(d.Status) && d.Grounds != nil && d.Grounds.Change && !v.Past.Has(d.Grounds.Commit):
+			// A change dismissed a finding of its base, and has not merged here.
 		case d.Grounds == nil || IsDismissal(d.Status) && d.Kind != state.DecisionStanding:
 			standing, onThisTree = d, false
 			if !v.covers(f, d, here) {

@@ -43,7 +43,8 @@ func Judge(r *report.Report) {
 	give(unverified > 0, "the second pass did not run for %d finding(s)", unverified)
 	give(r.MovedTo != "", "this verdict is for %.12s, and the head has since moved to %.12s", r.Commit, r.MovedTo)
 	give(r.NoReviewer, "no reviewer is configured, so only the built-in checks ran")
-	give(lesser > 0, "%d unresolved finding(s) below %s severity", lesser, failOn)
+	give(lesser > 0 && r.IsAdvisory(), "%d unresolved finding(s)", lesser)
+	give(lesser > 0 && !r.IsAdvisory(), "%d unresolved finding(s) below %s severity", lesser, failOn)
 	give(existing > 0, "%d existing finding(s), older than the change", existing)
 	switch {
 	case blocking > 0:

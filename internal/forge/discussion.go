@@ -23,11 +23,12 @@ type Discussion struct {
 	Report *report.Report
 	// Record is the change's record, as the summary and our replies remember it. It may be empty.
 	Record *findings.Record
-	// Dismissed holds the dismissed findings, oldest first. The dismissal ends each one's history.
-	Dismissed []state.Finding
+	// Decided holds the findings that commands have decided on, oldest first. The decision ends each one's history.
+	Decided []state.Finding
 
 	pub      *Publisher
 	comments []Comment
+	summary  summary
 	// replies holds the kinds of our replies to each comment, by its key. An edit can earn it another.
 	replies map[string][]markerKind
 	// done holds the versions of the commands that have been dealt with.
@@ -50,17 +51,12 @@ func (pub *Publisher) Discussion(ctx context.Context) (_ *Discussion, err error)
 		d.comments, err = pub.comments(ctx, Conversation, Inline, ReviewText)
 		return err
 	})
-	d.Record = &findings.Record{Name: pub.ChangeName()}
-	if summaries := pub.summariesIn(d.comments); len(summaries) > 0 {
-		d.Report, d.Record = recall(summaries[0].data, pub.ChangeName())
-		// A job that raced with another has left a second summary.
-		for _, other := range summaries[1:] {
-			_, record := recall(other.data, pub.ChangeName())
-			d.Record.Merge(record)
-		}
-		for _, version := range summaries[0].Quiet {
-			d.noteReply(version, answeredMarker)
-		}
+	summaries := pub.summariesIn(d.comments)
+	if d.Report, d.Record = pub.recallAll(summaries); len(summaries) > 0 {
+		d.summary = summaries[0]
+	}
+	for _, version := range d.summary.Quiet {
+		d.noteReply(version, answeredMarker)
 	}
 	threads := map[string]string{}
 	for _, comment := range d.comments {
@@ -76,7 +72,7 @@ func (pub *Publisher) Discussion(ctx context.Context) (_ *Discussion, err error)
 					finding.Change = d.Record.Name
 					d.Record.MergeFinding(*finding)
 				}
-				d.Dismissed = append(d.Dismissed, *finding)
+				d.Decided = append(d.Decided, *finding)
 			}
 		}
 		threads[comment.Key()] = d.threadOf(comment)
@@ -128,6 +124,16 @@ func (d *Discussion) Open() []Command {
 		}
 	}
 	return commands
+}
+
+// HeadHasVerdict reports whether the summary has a verdict on the head.
+func (d *Discussion) HeadHasVerdict() bool {
+	return d.summary.isOf(d.Pull.Head, d.Pull) && d.summary.Settled
+}
+
+// SawHead reports whether a command was given on the present head and base, and not before a push.
+func (d *Discussion) SawHead(command Command) bool {
+	return d.summary.isOf(d.Pull.Head, d.Pull) && !command.CreatedAt.Before(d.summary.Since)
 }
 
 // Admit reports whether a command may be carried out. If not, it tells the author why.
@@ -193,8 +199,8 @@ func (d *Discussion) Reply(ctx context.Context, command Command, markdown string
 	return d.reply(ctx, command, marker{kind: answeredMarker}, markdown)
 }
 
-// ReplyDismissed is [Discussion.Reply] for a command that dismissed a finding, which the reply remembers.
-func (d *Discussion) ReplyDismissed(ctx context.Context, command Command, finding state.Finding, markdown string) error {
+// ReplyDecided is [Discussion.Reply] for a command that decided on a finding, which the reply remembers.
+func (d *Discussion) ReplyDecided(ctx context.Context, command Command, finding state.Finding, markdown string) error {
 	return d.reply(ctx, command, marker{kind: dismissedMarker, data: pack(abridge(finding, maxRememberedText))}, markdown)
 }
 

@@ -22,6 +22,9 @@ var (
 	ErrUnavailable = errors.New("the forge is unavailable")
 )
 
+// ErrUnweighed means that a review could not be published, since it knew nothing of findings that block the pull request.
+var ErrUnweighed = errors.New("the earlier findings could not be read before the review; review again")
+
 // Error is a forge's refusal of a request, for another cause than a rate limit.
 type Error struct {
 	// Kind is one of this package's Err values, or nil if none fits.

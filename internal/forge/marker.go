@@ -17,7 +17,7 @@ const (
 	findingMarker  markerKind = "finding"
 	resolvedMarker markerKind = "resolved"
 	reviewMarker   markerKind = "review"
-	// The rest mark a reply to a command: one that was answered, one that dismissed
+	// The rest mark a reply to a command: one that was answered, one that decided on
 	// a finding, and one that was refused for its author or for the rate limit.
 	answeredMarker  markerKind = "answered"
 	dismissedMarker markerKind = "dismissed"

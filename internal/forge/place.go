@@ -22,38 +22,55 @@ const maxOffset = 100
 
 // draft is an inline comment that a finding should have.
 type draft struct {
-	subject string
+	item    report.Item
 	comment InlineComment
+	at      report.Placement
+	// hunk is the one that the comment stands in.
+	hunk repo.Hunk
 }
 
-// drafts returns a comment for each of the worst findings that the settings put inline and that have a changed line.
-func (p *publication) drafts() []draft {
-	var drafts []draft
-	wanted := 0
+// drafts returns a comment, with no body yet, for each of the worst findings that the settings put inline and that have a changed line.
+func (p *publication) drafts() (drafts []draft) {
 	for _, item := range p.report.Listed() {
-		if !p.goesInline(item) {
-			continue
-		}
-		comment, at, ok := p.place(item)
-		if !ok {
-			continue
-		}
-		if wanted++; wanted <= maxInline {
-			comment.Body = p.findingBody(item, memoryOf(item, at))
-			drafts = append(drafts, draft{subject: subjectOf(item), comment: comment})
+		if d, ok := p.place(item); ok && p.goesInline(item) {
+			drafts = append(drafts, d)
 		}
 	}
-	if wanted > maxInline {
-		p.notes = append(p.notes, fmt.Sprintf("Only the worst %d of %d findings on changed lines have an inline comment.", maxInline, wanted))
+	if len(drafts) > maxInline {
+		p.notes = append(p.notes, fmt.Sprintf("Only the worst %d of %d findings on changed lines have an inline comment.", maxInline, len(drafts)))
 	}
-	return drafts
+	return drafts[:min(len(drafts), maxInline)]
 }
+
+// spread moves each draft to the nearest line that has no thread. A forge that leaves comments behind shows
+// all that ever stood on a line number as one thread, in which a reply could mean any of them.
+func (p *publication) spread(drafts []draft) {
+	taken := map[string]bool{}
+	for _, t := range p.threads {
+		taken[t.Place] = true
+	}
+	for i := range drafts {
+		d := &drafts[i]
+		wanted := d.comment.LastLine
+		// A later line comes first, since a comment is shown with the code above it.
+		for _, line := range []int{wanted, wanted + 1, wanted + 2, wanted - 1, wanted + 3, wanted - 2, wanted - 3} {
+			isShown := line == wanted || line >= max(1, d.hunk.Start-contextLines) && line < d.hunk.Start+d.hunk.Count
+			if place := PlaceOf(d.comment.Path, line); isShown && !taken[place] {
+				taken[place], d.comment.LastLine, d.at.Away = true, line, d.at.Away || line != wanted
+				break
+			}
+		}
+	}
+}
+
+// PlaceOf is the [Comment.Place] of a line on the new side of the diff.
+func PlaceOf(path string, line int) string { return fmt.Sprint(path, ":", line) }
 
 // WouldComment reports whether a finding of a change's report is one that gets an inline comment.
 func WouldComment(rule config.InlineRule, r *report.Report, diff *repo.Diff, item report.Item) bool {
 	p := publication{Publisher: &Publisher{}, report: r, change: Change{Diff: diff}}
 	p.options.Inline = rule
-	_, _, hasPlace := p.place(item)
+	_, hasPlace := p.place(item)
 	return hasPlace && p.goesInline(item)
 }
 
@@ -71,7 +88,7 @@ func (p *publication) goesInline(item report.Item) bool {
 }
 
 // place finds the changed lines for a finding's comment: those of its first evidence, else its cause, else other evidence.
-func (p *publication) place(item report.Item) (InlineComment, report.Placement, bool) {
+func (p *publication) place(item report.Item) (_ draft, ok bool) {
 	places := slices.Clone(item.Finding.Evidence)
 	if item.Cause != nil && len(places) > 0 {
 		places = slices.Insert(places, 1, *item.Cause)
@@ -96,12 +113,12 @@ func (p *publication) place(item report.Item) (InlineComment, report.Placement, 
 			case NoSuggestions:
 			}
 		}
-		return InlineComment{
+		return draft{item: item, at: at, hunk: hunk, comment: InlineComment{
 			Path: path.Join(p.options.Prefix, change.Path), OldPath: path.Join(p.options.Prefix, cmp.Or(change.OldPath, change.Path)),
 			FirstLine: first, LastLine: last, OldLine: oldLine(change, last),
-		}, at, true
+		}}, true
 	}
-	return InlineComment{}, report.Placement{}, false
+	return draft{}, false
 }
 
 func lineRange(e state.Evidence) (start, end int) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/state"
 )
 
 // Publisher publishes reports to one target. It is not for concurrent use.
@@ -34,6 +36,8 @@ type Options struct {
 	config.PullRequests
 	// Prefix is the reviewed folder within the repository.
 	Prefix string
+	// Advisory is set where nothing is to keep a pull request from merging.
+	Advisory bool
 	// Pause may be left out.
 	Pause *Pause
 }
@@ -81,10 +85,11 @@ type Published struct {
 	Summary string
 	// Posted and Resolved count inline comments.
 	Posted, Resolved int
+	// Overridden is set if the commit passes on a maintainer's word.
+	Overridden bool
 }
 
-// Change is the reviewed change. The zero value is for a report that is published again
-// after a decision: it gets no new inline comments.
+// Change is the reviewed change.
 type Change struct {
 	Diff *repo.Diff
 	// Record is the change's. It is added to the one that the summary remembers.
@@ -108,6 +113,14 @@ type publication struct {
 	// commit is the commit that own is about.
 	commit string
 	own    *standing
+	// record is the summary's, with that of the change, once it has been read.
+	record *findings.Record
+	// decided are findings with decisions that the summary may lack.
+	decided []state.Finding
+	// threads are our inline comments.
+	threads []thread
+	// isRepeat is set where the report is to be the one that the summary remembers.
+	isRepeat, isUnweighed bool
 	// isNews is set if the commit's status is known to differ from own.
 	isNews bool
 	// merged lists the files whose lines in the reviewed test merge are not those of the head.
@@ -125,17 +138,49 @@ func (p *publication) retargeted() bool {
 }
 
 func (p *publication) view() report.View {
-	return report.View{Link: p.link, Notes: p.notes, Commands: p.options.CommandsPerHour > 0}
+	view := report.View{Link: p.link, Threads: map[string]string{}, Notes: p.notes, Override: p.own.Override, Commands: p.options.CommandsPerHour > 0}
+	for _, item := range p.report.Items {
+		if t, found := p.threadOf(subjectOf(item)); found {
+			view.Threads[item.Finding.ID] = t.URL
+		}
+	}
+	return view
 }
 
 // Publish sets a status on the reviewed commit and, on a pull request, brings the summary
 // and the inline comments up to date. When one part fails, the others are still published.
 // The error of a token that may not write matches [ErrReadOnly].
 func (pub *Publisher) Publish(ctx context.Context, r *report.Report, change Change) (Published, error) {
+	r = r.Public()
 	p := &publication{Publisher: pub, report: r, change: change, commit: r.Commit, own: standingOf(r)}
 	err := p.publish(ctx)
+	if p.result.Overridden = p.own.Override != ""; err == nil && p.isUnweighed {
+		err = ErrUnweighed
+	}
 	return p.result, err
 }
+
+// Republish adds people's decisions to what the summary remembers, and brings the pull request up to date with
+// them. It returns the head's report, or nil while there is none.
+func (pub *Publisher) Republish(ctx context.Context, decided *findings.Record) (*report.Report, error) {
+	pull, err := pub.Pull(ctx)
+	if err != nil {
+		return nil, err
+	}
+	own := *pub
+	own.target.HeadSHA, own.target.BaseBranch, own.target.MergeQueue = pull.Head, pull.BaseBranch, false
+	// A finding of the base stays out of the record.
+	record := *decided
+	record.Findings = slices.DeleteFunc(slices.Clone(record.Findings), func(f state.Finding) bool { return f.Change != record.Name })
+	p := &publication{
+		Publisher: &own, change: Change{Record: &record}, decided: decided.Findings, pull: pull, commit: pull.Head, own: notice(StatusPending, isDue), isRepeat: true,
+	}
+	err = p.publish(ctx)
+	return p.report, err
+}
+
+// CompareWith names the base branch of the review, in place of the one that the job's variables name.
+func (pub *Publisher) CompareWith(branch string) { pub.target.BaseBranch = branch }
 
 func (p *publication) publish(ctx context.Context) error {
 	if p.commit == "" || strings.Trim(p.commit, "0123456789abcdef") != "" {
@@ -149,7 +194,8 @@ func (p *publication) publish(ctx context.Context) error {
 	if commentErr == nil && p.takesComments() {
 		commentErr = p.publishComments(ctx)
 	}
-	if mustStop(commentErr) {
+	// Only the summary can tell whether there is a verdict that must stay.
+	if mustStop(commentErr) || commentErr != nil && p.record == nil && !p.own.Settled {
 		return commentErr
 	}
 	statusErr := p.syncStatus(ctx)
@@ -164,7 +210,12 @@ func (p *publication) publish(ctx context.Context) error {
 // readPulls reads the target's pull request and the others with the same head, if it can in one request.
 func (p *publication) readPulls(ctx context.Context) (err error) {
 	if p.target.MergeQueue {
-		return nil
+		// The queue's commit passes on the same word as the head that it was made of.
+		if record := p.change.Record; record != nil && len(record.Overrides) > 0 {
+			p.pull, err = p.Pull(ctx)
+			p.own.weighOverrides(record, p.pull, p.report)
+		}
+		return err
 	}
 	if p.takesComments() && p.commit != p.target.HeadSHA {
 		if p.pull, err = p.Pull(ctx); err != nil {
@@ -204,25 +255,29 @@ func (p *publication) readPulls(ctx context.Context) (err error) {
 
 func (p *publication) publishComments(ctx context.Context) error {
 	if p.retargeted() {
-		p.own = &standing{State: StatusPending, Description: "the base has changed, so a review is due", Notice: true}
+		p.report, p.own = nil, notice(StatusPending, "the base has changed, so "+isDue)
 	}
-	p.own.BaseBranch = p.pull.BaseBranch
 	var inlineErr error
 	switch {
-	case p.own.Notice:
+	case p.isRepeat:
+		inlineErr = p.retry(ctx, "read the inline comments", func() error { return p.readThreads(ctx) })
+	case p.report == nil:
 	case !p.isHead():
 		p.notes = append(p.notes, fmt.Sprintf("This review is of %s, which is not the head of this pull request.", p.commit))
-	case p.commit != p.report.Commit && p.change.Diff != nil && !p.compareWithHead(ctx):
+	case p.commit != p.report.Commit && !p.compareWithHead(ctx):
 		p.notes = append(p.notes, "There are no inline comments, because the job reviewed "+p.info.Name+"'s test merge, "+
 			"whose lines may differ. Check out the pull request's head to get them.")
 	default:
-		inlineErr = p.syncInline(ctx)
+		inlineErr = p.postThreads(ctx)
 	}
 	if errors.Is(inlineErr, ErrReadOnly) || mustStop(inlineErr) {
 		return inlineErr
 	}
-	summaryErr := p.retry(ctx, "post the summary comment", func() error { return p.syncSummary(ctx) })
-	return errors.Join(summaryErr, inlineErr)
+	err := p.retry(ctx, "post the summary comment", func() error { return p.syncSummary(ctx) })
+	if err == nil && p.report != nil {
+		err = p.revise(ctx)
+	}
+	return errors.Join(err, inlineErr)
 }
 
 // compareWithHead sets p.merged, and reports whether it could: a shallow clone lacks the head.

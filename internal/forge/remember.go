@@ -50,6 +50,9 @@ func recall(data, name string) (*report.Report, *findings.Record) {
 		}
 		record.Merge(kept.Record)
 	}
+	if kept.Commit == "" {
+		return nil, record
+	}
 	return &kept.Report, record
 }
 

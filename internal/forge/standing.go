@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/state"
 )
@@ -20,6 +21,8 @@ type standing struct {
 	// Base is the merge base, if that is known yet.
 	Base       string `json:"base,omitempty"`
 	BaseBranch string `json:"baseBranch,omitempty"`
+	// Override says who let it pass without a verdict, and why.
+	Override string `json:"override,omitempty"`
 	// url is the summary's.
 	url string
 }
@@ -30,16 +33,31 @@ func (s standing) outlasts(next standing) bool {
 	return s.Settled && !next.Settled && sameBase
 }
 
-// standingOf never lets a review that did not finish satisfy a required check.
+// standingOf never lets a review that did not finish satisfy a required check, unless it only advises.
 func standingOf(r *report.Report) *standing {
-	s := &standing{State: StatusSuccess, Description: statusText(r), Settled: true, Base: r.Base}
+	s := &standing{State: StatusSuccess, Description: statusText(r), Base: r.Base}
+	s.Settled = r.Verdict == state.VerdictFail || r.Verdict != "" && !r.Unfinished()
 	switch {
 	case r.Verdict == state.VerdictFail:
 		s.State = StatusFailure
-	case r.Unfinished() || r.Verdict == "":
-		s.State, s.Settled = StatusError, false
+	case !s.Settled && !r.IsAdvisory():
+		s.State = StatusError
 	}
 	return s
+}
+
+func notice(state StatusState, description string) *standing {
+	return &standing{State: state, Description: report.Public(description), Notice: true}
+}
+
+// weighOverrides lets a standing that is no verdict pass, if a maintainer has said so and the last report, which may be nil, has no blocker.
+func (s *standing) weighOverrides(record *findings.Record, pull Pull, last *report.Report) {
+	s.Override = ""
+	for _, o := range record.Overrides {
+		if o.Head == pull.Head && o.BaseBranch == pull.BaseBranch && !s.Settled && s.State != StatusSuccess && (last == nil || last.Blocking() == 0) {
+			s.Override = "overridden by " + o.By + ": " + o.Reason
+		}
+	}
 }
 
 func statusText(r *report.Report) string {
@@ -56,10 +74,12 @@ func statusText(r *report.Report) string {
 		}
 	}
 	switch {
-	case r.Unfinished():
+	case r.Unfinished() && r.Outcome() != "incomplete":
 		parts = append(parts, "review incomplete: "+r.WhyUnfinished())
+	case r.Unfinished():
+		parts = append(parts, r.WhyUnfinished())
 	case len(parts) == 0:
 		parts = append(parts, "no new findings")
 	}
-	return fmt.Sprintf("%s: %s", r.Verdict, strings.Join(parts, ", "))
+	return fmt.Sprintf("%s: %s", r.Outcome(), strings.Join(parts, ", "))
 }

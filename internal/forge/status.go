@@ -8,34 +8,52 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/text"
 )
 
 // maxDescriptionBytes is GitHub's limit, which is the lowest.
 const maxDescriptionBytes = 140
 
-// SetPending says that a review of the commit has been accepted.
-func (pub *Publisher) SetPending(ctx context.Context, commit string) error {
-	return pub.announce(ctx, commit, StatusPending, "review in progress")
+// These describe a commit that has no report, and no trouble either.
+const (
+	inProgress = "review in progress"
+	isDue      = "a review is due"
+	skipped    = "skipped: "
+)
+
+// Begin says that a review of the commit has been accepted. It returns the pull request, and the record that its summary
+// remembers. That is nil if it could not be read.
+func (pub *Publisher) Begin(ctx context.Context, commit string) (Pull, *findings.Record, error) {
+	p := &publication{Publisher: pub, commit: commit, own: notice(StatusPending, inProgress)}
+	err := p.publish(ctx)
+	return p.pull, p.record, err
+}
+
+// SetWaiting says why a review of the commit cannot go on for now.
+func (pub *Publisher) SetWaiting(ctx context.Context, commit, cause string) error {
+	return pub.announce(ctx, commit, StatusPending, "the review is held up: "+cause)
 }
 
 // SetError says why a review of the commit ended with no report.
 func (pub *Publisher) SetError(ctx context.Context, commit, cause string) error {
+	if pub.options.Advisory {
+		return pub.announce(ctx, commit, StatusSuccess, "advisory: not reviewed: "+cause)
+	}
 	return pub.announce(ctx, commit, StatusError, "not reviewed: "+cause)
 }
 
 // SetSkipped says why the commit gets no review. That lets it merge, unless it is a draft's.
 func (pub *Publisher) SetSkipped(ctx context.Context, commit, reason string, draft bool) error {
 	if draft {
-		return pub.announce(ctx, commit, StatusPending, "skipped: "+reason)
+		return pub.announce(ctx, commit, StatusPending, skipped+reason)
 	}
-	return pub.announce(ctx, commit, StatusSuccess, "skipped: "+reason)
+	return pub.announce(ctx, commit, StatusSuccess, skipped+reason)
 }
 
 // announce says something other than a report, in the status and the summary. A verdict that still holds stays.
 func (pub *Publisher) announce(ctx context.Context, commit string, state StatusState, description string) error {
-	p := &publication{Publisher: pub, commit: commit, own: &standing{State: state, Description: description, Notice: true}}
-	return p.publish(ctx)
+	return (&publication{Publisher: pub, commit: commit, own: notice(state, description)}).publish(ctx)
 }
 
 // Refresh sets a commit's status from what its open pull requests last said. It is for when one of them
@@ -117,7 +135,7 @@ func (p *publication) ownStatus(current Status, shared bool) (_ Status, counts b
 	switch own := p.own; {
 	case own == nil, shared && p.pull.Draft && !own.Settled:
 		return Status{}, false
-	case p.isHead() && (shared || own.State == StatusPending):
+	case p.isHead() && (shared || own.State == StatusPending && own.Override == ""):
 		return own.status(nameOf(p.pull)), true
 	case p.isHead():
 		return own.status(""), true
@@ -151,7 +169,7 @@ func (p *publication) siblingStatuses(ctx context.Context, current Status) (stat
 		}
 		said := summaries[0].standing
 		if summaries[0].subject != p.commit || said.BaseBranch != sibling.BaseBranch {
-			said = standing{State: StatusPending, Description: "a review is due"}
+			said = *notice(StatusPending, isDue)
 		}
 		if said.Settled || !sibling.Draft {
 			statuses = append(statuses, said.status(nameOf(sibling)))
@@ -165,6 +183,9 @@ func nameOf(pull Pull) string { return fmt.Sprintf(" (pull request %d)", pull.Nu
 // status fits the description and its ending to a status. GitHub refuses a character of four bytes there.
 func (s standing) status(ending string) Status {
 	const lastOfThreeBytes = 0xFFFF
+	if s.Override != "" {
+		s.State, s.Description = StatusSuccess, s.Override
+	}
 	description := text.OneLine(strings.Map(func(r rune) rune {
 		if r > lastOfThreeBytes {
 			return -1

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/clawrun/clawrun/internal/change"
 	"github.com/clawrun/clawrun/internal/findings"
@@ -202,23 +203,31 @@ func (c *Change) Coverage() Coverage {
 	return coverage
 }
 
-// Summary returns what the reviewer of the largest part says that the change does.
+// Summary returns what the reviewers say that the change does. Of a change in several parts, each has an equal share.
 // It is empty if the record has one and this round read less than half of the change.
-func (c *Change) Summary(out *Outcome) (best string) {
-	most, read := -1, map[*change.Unit]bool{}
+func (c *Change) Summary(out *Outcome) string {
+	const maxBytes = 1400
+	var parts []string
+	read, described := map[*change.Unit]bool{}, map[string]bool{}
 	for _, q := range out.questions {
-		size := len(q.code)
 		if q.group != nil {
 			for _, unit := range q.group.Units() {
 				read[unit] = true
 			}
 		}
-		if q.err == nil && q.Call.Answer.Summary != "" && size > most {
-			best, most = q.Call.Answer.Summary, size
+		// Each lane reads the same parts.
+		if q.err == nil && q.Call.Answer.Summary != "" && !described[q.code] && !slices.Contains(parts, q.Call.Answer.Summary) {
+			described[q.code], parts = true, append(parts, q.Call.Answer.Summary)
 		}
 	}
 	if c.ReadsUnits() && 2*len(read) < len(c.Round.Units) && c.Round.Record.Summary() != "" {
 		return ""
 	}
-	return best
+	for i, part := range parts {
+		if first, _, found := strings.Cut(part, ". "); found && len(parts) > 1 {
+			part = first + "."
+		}
+		parts[i] = text.Clip(part, maxBytes/len(parts))
+	}
+	return strings.Join(parts, " ")
 }

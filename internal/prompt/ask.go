@@ -17,6 +17,10 @@ Reply with one JSON object:
 {"answer":""}
 `
 
+const remarkInstructions = `This is a comment, and it may not be a question. Unless it asks you something or disputes a claim of yours, leave "answer" empty.
+Thanks, agreement, news of a fix and talk between other people get no answer.
+`
+
 const (
 	// MaxQuestionBytes is as much of a question as is shown.
 	MaxQuestionBytes = 4000
@@ -31,6 +35,8 @@ type Remark struct{ Author, Text string }
 // AskInput is a person's question about a change.
 type AskInput struct {
 	Question string
+	// MayAskNothing is set for a comment that was not given as a question.
+	MayAskNothing bool
 	// Claims are the findings that it is about, if any.
 	Claims []answer.Finding
 	Thread []Remark
@@ -59,6 +65,9 @@ func Ask(input AskInput) string {
 		writeField(&out, "comment", remark.Author+": "+remark.Text, maxRemarkBytes)
 	}
 	out.WriteString("\n=== question ===\n")
+	if input.MayAskNothing {
+		out.WriteString(remarkInstructions)
+	}
 	for _, line := range text.Lines([]byte(text.Clip(input.Question, MaxQuestionBytes))) {
 		out.WriteString(ContextPrefix + text.Printable(line) + "\n")
 	}

@@ -23,6 +23,8 @@ import (
 // Question is what a person asked.
 type Question struct {
 	Text string
+	// IsImplied is set for a mention or a plain reply, which may ask nothing.
+	IsImplied bool
 	// About holds the findings that it names or whose thread it stands in.
 	About  []report.Item
 	Thread []forge.Comment
@@ -83,7 +85,8 @@ func (a Answerer) Answer(ctx context.Context, question Question) (string, error)
 		Name: "reply", Schema: answer.SchemaFor[reply](), Lookups: a.Lookups, Dir: site.Dir,
 		Parse: func(raw []byte) (reply, error) {
 			said, err := answer.Parse[reply](raw)
-			if err == nil && strings.TrimSpace(said.Answer) == "" {
+			said.Answer = strings.TrimSpace(said.Answer)
+			if err == nil && said.Answer == "" && !question.IsImplied {
 				err = errors.New("the answer is empty")
 			}
 			return said, err
@@ -100,7 +103,7 @@ func (a Answerer) Answer(ctx context.Context, question Question) (string, error)
 
 // describe shows one prompt's worth of the change: the part that the question is about, if it names one.
 func describe(ctx context.Context, s *session.Session, checkoutMap *featuremap.Map, question Question) (prompt.AskInput, error) {
-	input := prompt.AskInput{Question: s.Redact(question.Text), Files: change.Wanted(s.Diff, checkoutMap.Result)}
+	input := prompt.AskInput{Question: s.Redact(question.Text), MayAskNothing: question.IsImplied, Files: change.Wanted(s.Diff, checkoutMap.Result)}
 	for _, comment := range question.Thread {
 		input.Thread = append(input.Thread, prompt.Remark{Author: comment.Author, Text: s.Redact(comment.Body)})
 	}

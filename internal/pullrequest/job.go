@@ -36,7 +36,7 @@ type job struct {
 }
 
 // newJob fails, before any call is paid for, if the settings would not let a result be posted.
-func newJob(ctx context.Context, workspace *session.Workspace, kind forge.Kind) (*job, error) {
+func newJob(ctx context.Context, workspace *session.Workspace, kind forge.Kind, failOn state.Severity) (*job, error) {
 	kind, err := config.ParseEnum("--publish", string(kind), kind.Values())
 	if err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func newJob(ctx context.Context, workspace *session.Workspace, kind forge.Kind) 
 	if err != nil {
 		return nil, err
 	}
-	publisher.With(forge.Options{PullRequests: workspace.Environment.PullRequests, Prefix: workspace.Checkout.Prefix})
+	publisher.With(forge.Options{PullRequests: workspace.Environment.PullRequests, Prefix: workspace.Checkout.Prefix, Advisory: failOn == state.FailOnNone})
 	return &job{workspace: workspace, publisher: publisher, head: head.Commit, commit: head.Commit}, nil
 }
 
@@ -80,6 +80,7 @@ func (j *job) base(ctx context.Context) (string, error) {
 		// A test merge holds the base branch as it was then, which may be newer than what the forge calls the base.
 		return j.head + "^1", nil
 	default:
+		j.publisher.CompareWith(j.discussion.Pull.BaseBranch)
 		return j.workspace.Checkout.BaseOrBranch(ctx, j.discussion.Pull.Base, j.discussion.Pull.BaseBranch), nil
 	}
 }
@@ -99,7 +100,7 @@ func Review(ctx context.Context, workspace *session.Workspace, options review.Op
 	case to.OfPullRequest && options.Scope.IsDiff():
 		return nil, config.Invalid("--pull-request says what to review, so leave out --since and the other flags that name a change")
 	}
-	j, err := newJob(ctx, workspace, to.Forge)
+	j, err := newJob(ctx, workspace, to.Forge, options.FailOn)
 	if err != nil {
 		return nil, err
 	}
@@ -133,7 +134,7 @@ func (j *job) review(ctx context.Context, options review.Options) (result *revie
 	}
 	if d := j.discussion; d != nil {
 		options.Intent = cmp.Or(options.Intent, d.Pull.Intent())
-		if d.Report != nil || len(d.Dismissed) > 0 || len(d.Open()) > 0 {
+		if d.Report != nil || len(d.Decided)+len(d.Record.Overrides) > 0 || len(d.Open()) > 0 {
 			s, err := j.workspace.Begin(ctx, options.Scope)
 			if err != nil {
 				return nil, err
@@ -148,19 +149,20 @@ func (j *job) review(ctx context.Context, options review.Options) (result *revie
 	return review.Run(ctx, j.workspace, options)
 }
 
-// restore stores what the pull request remembers, and the dismissals that no job has answered yet.
+// restore stores what the pull request remembers, and carries out the decisions that no job has answered yet.
 func (j *job) restore(ctx context.Context, s *session.Session) error {
 	if err := Restore(ctx, s.Store, j.discussion); err != nil || j.answering {
 		return err
 	}
-	responder := Responder{
-		Discussion: j.discussion, Report: j.discussion.Report, Store: s.Store, Redact: s.Redact,
-		Republish: func(context.Context) (*report.Report, error) { return nil, nil }, // The run's own result follows.
-	}
-	if _, err := responder.Respond(ctx, forge.Dismiss); err != nil {
+	if _, err := j.responder(s).Respond(ctx, forge.Dismiss, forge.Accept, forge.Reopen, forge.Override); err != nil {
 		s.Warn(s.Redact(err.Error()))
 	}
 	return nil
+}
+
+func (j *job) responder(s *session.Session) *Responder {
+	d := j.discussion
+	return &Responder{Discussion: d, Report: d.Report, Store: s.Store, Redact: s.Redact, Republish: j.publisher.Republish, LeaveUnanswered: d.LeaveUnanswered}
 }
 
 // Accept implements [review.Publisher]. It marks the commit as pending, unless a comment would start a linter on a fork's code. A linter
@@ -171,7 +173,7 @@ func (j *job) Accept(ctx context.Context, hasLinter bool) error {
 	}
 	if j.discussion != nil || j.publisher.Target().PullRequest == 0 {
 		// A failure here comes again when the result is published, and is reported then.
-		_ = j.publisher.SetPending(ctx, j.commit)
+		_, _, _ = j.publisher.Begin(ctx, j.commit)
 	}
 	return nil
 }
@@ -179,12 +181,7 @@ func (j *job) Accept(ctx context.Context, hasLinter bool) error {
 // Publish implements [review.Publisher]. It posts a run's result, with the dismissals that came while it ran.
 func (j *job) Publish(ctx context.Context, s *session.Session, snapshot *repo.Snapshot, result *review.Result) error {
 	change := forge.Change{Diff: s.Diff, Tree: snapshot, Differing: s.Checkout.ChangedBetween}
-	wasKnown := j.discussion != nil
 	err := j.read(ctx)
-	if err == nil && j.discussion != nil && !wasKnown && len(j.discussion.Record.Findings) > 0 {
-		// This review has not weighed them, so its verdict must not replace theirs.
-		return errors.New("the pull request's earlier findings could not be read before the review; run the job again")
-	}
 	if err == nil && j.discussion != nil {
 		if err = j.restore(ctx, s); err == nil {
 			err = reconsider(ctx, s, result.Report)
@@ -196,7 +193,7 @@ func (j *job) Publish(ctx context.Context, s *session.Session, snapshot *repo.Sn
 	if !errors.Is(err, forge.ErrUnauthorized) {
 		published, publishErr := j.publisher.Publish(ctx, result.Report, change)
 		result.Published, err = published.Summary, cmp.Or(publishErr, err)
-		result.StatusSet = err == nil
+		result.StatusSet, result.Overridden = err == nil, err == nil && published.Overridden
 	}
 	switch {
 	case errors.Is(err, forge.ErrReadOnly):

@@ -7,7 +7,6 @@ import (
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/failure"
 	"github.com/clawrun/clawrun/internal/forge"
-	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/internal/review"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
@@ -16,7 +15,7 @@ import (
 // Respond carries out the open commands of the pull request that a CI job's variables name. It needs no
 // earlier state, since the pull request remembers its review. options are those of a review that a command asks for.
 func Respond(ctx context.Context, workspace *session.Workspace, options review.Options, kind forge.Kind) ([]Outcome, error) {
-	j, err := newJob(ctx, workspace, kind)
+	j, err := newJob(ctx, workspace, kind, options.FailOn)
 	if err != nil {
 		return nil, err
 	}
@@ -26,8 +25,12 @@ func Respond(ctx context.Context, workspace *session.Workspace, options review.O
 	if j.discussion == nil {
 		return nil, config.Invalid("respond needs a pull request, and the job's variables name none")
 	}
-	if len(j.discussion.Open()) == 0 {
-		return nil, nil
+	if pull := j.discussion.Pull; len(j.discussion.Open()) == 0 {
+		if pull.Open {
+			return nil, nil
+		}
+		// Another pull request with this head may still show the closed one's status.
+		return nil, j.publisher.Refresh(ctx, pull.Head)
 	}
 	// With the base, the config comes from there. Without it nothing is asked, and no tracked state is believed.
 	base, baseErr := j.base(ctx)
@@ -41,20 +44,13 @@ func Respond(ctx context.Context, workspace *session.Workspace, options review.O
 		return nil, err
 	}
 
-	responder := &Responder{Discussion: j.discussion, Report: j.discussion.Report, Store: s.Store, Redact: s.Redact}
-	responder.Republish = func(ctx context.Context) (*report.Report, error) {
-		err := reconsider(ctx, s, responder.Report)
-		if err == nil {
-			_, err = j.publisher.Publish(ctx, responder.Report, forge.Change{})
-		}
-		return responder.Report, err
-	}
+	responder := j.responder(s)
 	responder.Review = func(ctx context.Context, command forge.Command, fresh bool) (string, error) {
 		if baseErr != nil {
 			return "", Refusal{Err: baseErr}
 		}
 		asked := options
-		asked.Fresh, asked.FreshKey = asked.Fresh || fresh, j.publisher.ChangeName()+command.Key()
+		asked.Fresh, asked.FreshKey = asked.Fresh || fresh, j.publisher.ChangeName()+command.Version()
 		result, err := j.review(ctx, asked)
 		switch {
 		case failure.IsInterruption(err), result != nil && result.Report.Status == state.RunCancelled:
@@ -63,7 +59,7 @@ func Respond(ctx context.Context, workspace *session.Workspace, options review.O
 			return "", Refusal{Err: err}
 		}
 		responder.Report = result.Report
-		return fmt.Sprintf("reviewed %s again: [%s](%s).", j.commit, result.Report.Verdict, result.Published), nil
+		return fmt.Sprintf("reviewed %s again: [%s](%s).", j.commit, result.Report.Outcome(), result.Published), nil
 	}
 	answerer := Answerer{
 		Workspace: workspace, Base: base, Lookups: options.LookupLimit(), Admit: options.Admit, Drain: options.Drain,
@@ -75,5 +71,5 @@ func Respond(ctx context.Context, workspace *session.Workspace, options review.O
 		}
 		return answerer.Answer(ctx, question)
 	}
-	return responder.Respond(ctx, forge.Dismiss, forge.Review, forge.Ask, forge.Help)
+	return responder.Respond(ctx, forge.Help.Values()...)
 }

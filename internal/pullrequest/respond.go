@@ -13,6 +13,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/ask"
 	"github.com/clawrun/clawrun/internal/failure"
+	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/forge"
 	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/internal/text"
@@ -24,9 +25,11 @@ const (
 	maxCauseBytes  = 500
 	maxEchoBytes   = 200
 	helpText       = "these are the commands:\n\n" +
-		"* `/clawrun dismiss REASON` in a finding's thread, or `/clawrun dismiss ID REASON` anywhere\n" +
-		"* `/clawrun review`, or `/clawrun review --fresh` to ask the reviewer again\n" +
-		"* `/clawrun ask QUESTION`"
+		"* `/clawrun dismiss REASON` for a finding that is wrong, and `/clawrun accept REASON` for a real one that may merge\n" +
+		"* `/clawrun reopen` takes either back. Outside a finding's thread, put its id after the verb.\n" +
+		"* `/clawrun ask QUESTION`, or just reply or mention me\n" +
+		"* `/clawrun review`, or `/clawrun review --fresh` to have everything read again\n" +
+		"* `/clawrun override REASON`, for a maintainer, lets this commit pass although its review is incomplete"
 )
 
 // Responder carries out the open commands of one pull request. Fill in every field that the verbs need.
@@ -37,11 +40,12 @@ type Responder struct {
 	Store  *state.Store
 	Redact func(string) string
 
-	// Republish brings the pull request up to date with the store's decisions, and returns the new report or nil.
-	Republish func(ctx context.Context) (*report.Report, error)
+	// Republish is [forge.Publisher.Republish], and LeaveUnanswered is that of the discussion. Both write the summary.
+	Republish       func(ctx context.Context, decided *findings.Record) (*report.Report, error)
+	LeaveUnanswered func(ctx context.Context, command forge.Command) error
 	// Review reviews the head again, and says in Markdown what became of that.
 	Review func(ctx context.Context, command forge.Command, fresh bool) (string, error)
-	// Ask returns the reviewer's answer.
+	// Ask returns the reviewer's answer, which is empty if none is called for.
 	Ask func(ctx context.Context, question Question) (string, error)
 }
 
@@ -83,8 +87,10 @@ func (r *Responder) carryOut(ctx context.Context, command forge.Command) (done b
 	// A phone's keyboard turns two hyphens into a dash.
 	fresh := slices.ContainsFunc(strings.Fields(argument), func(word string) bool { return word != "fresh" && strings.TrimLeft(word, "-–—") == "fresh" })
 	switch {
-	case command.Verb == forge.Dismiss:
-		return r.dismiss(ctx, command)
+	case command.Verb == forge.Dismiss, command.Verb == forge.Accept, command.Verb == forge.Reopen:
+		return r.decide(ctx, command)
+	case command.Verb == forge.Override:
+		return r.override(ctx, command)
 	case command.Verb == forge.Review && !r.Discussion.Pull.Open:
 		return false, r.Discussion.Reply(ctx, command, "this pull request is closed.")
 	case command.Verb == forge.Review && (fresh || !strings.HasPrefix(argument, "-")):
@@ -96,7 +102,7 @@ func (r *Responder) carryOut(ctx context.Context, command forge.Command) (done b
 			return false, err
 		}
 		return true, r.Discussion.Reply(ctx, command, said)
-	case command.Verb == forge.Ask && command.Text != "":
+	case command.Verb == forge.Ask && command.Text+command.Before != "":
 		return r.answer(ctx, command)
 	default:
 		return false, r.Discussion.Reply(ctx, command, helpText)
@@ -105,7 +111,7 @@ func (r *Responder) carryOut(ctx context.Context, command forge.Command) (done b
 
 // answer replies with the cause of a failure too, since asking again unbidden would pay again.
 func (r *Responder) answer(ctx context.Context, command forge.Command) (done bool, _ error) {
-	question := Question{Text: command.Text, Thread: r.Discussion.Thread(command)}
+	question := Question{Text: strings.TrimSpace(command.Before + "\n" + command.Text), IsImplied: command.Implied, Thread: r.Discussion.Thread(command)}
 	question.About, _ = r.Discussion.About(command, r.Report)
 	if id, _ := cutID(command.Text); id != "" {
 		question.About = withID(r.Report, id)
@@ -114,15 +120,18 @@ func (r *Responder) answer(ctx context.Context, command forge.Command) (done boo
 	switch {
 	case ctx.Err() != nil, failure.IsInterruption(err), errors.Is(err, ask.ErrStopped):
 		return false, errors.Join(failure.ErrInterrupted, err)
+	// Nobody who only said thanks needs to hear that the model is down.
+	case command.Implied && said == "" && (err == nil || !strings.Contains(command.Text, "?")):
+		return err == nil, r.LeaveUnanswered(ctx, command)
 	case err != nil:
 		return false, r.Discussion.Reply(ctx, command, "I could not answer: "+r.cause(err))
 	default:
 		// Outside a thread, and in Gitea's timeline, other comments can come between a question and its answer.
-		asked := "asked: “" + report.Inline(text.Clip(r.Redact(command.Text), maxEchoBytes)) + "”\n\n"
+		asked := "asked: “" + report.Inline(text.Clip(r.Redact(question.Text), maxEchoBytes)) + "”\n\n"
 		return true, r.Discussion.Reply(ctx, command, asked+report.Prose(text.Clip(said, maxAnswerBytes)))
 	}
 }
 
 func (r *Responder) cause(err error) string {
-	return report.Inline(text.Clip(r.Redact(err.Error()), maxCauseBytes))
+	return report.Inline(text.Clip(report.Public(r.Redact(err.Error())), maxCauseBytes))
 }

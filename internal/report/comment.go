@@ -18,8 +18,8 @@ const (
 
 // Placement says how a comment stands to its finding.
 type Placement struct {
-	// Away is set if the comment is not on the lines of the first evidence.
-	Away bool
+	// Away is set if the comment is not on the lines of the first evidence, and Moved if those have left it behind.
+	Away, Moved bool
 	// Suggestion is the fence's info string that has the forge offer to replace exactly
 	// those lines. Without one, a replacement is shown as plain code.
 	Suggestion string
@@ -27,9 +27,21 @@ type Placement struct {
 
 // Comment returns one finding as Markdown for a comment beside its code: a few lines, and
 // the rest folded. It is under 60,000 bytes whatever the finding holds.
-func (v View) Comment(item Item, at Placement) string {
+func (v View) Comment(r *Report, item Item, at Placement) string {
 	heading := title(item)
-	if at.Away {
+	if ending := item.ending(); ending != "" {
+		return heading + "\n\n**Resolved.** " + ending + "\n\n" + folded("Details", paragraph(item.Finding.Reasoning, maxProseBytes)+v.footer(item, "`/clawrun reopen`"))
+	}
+	switch {
+	case r.Blocks(item):
+		heading += " · **blocks the merge**"
+	case !r.IsAdvisory():
+		heading += " · does not block"
+	}
+	switch {
+	case at.Moved:
+		heading += " · now at " + v.place(item.place())
+	case at.Away:
 		heading += " · in " + v.place(item.place())
 	}
 	lead, rest := splitLead(item.Finding.Reasoning)
@@ -41,11 +53,15 @@ func (v View) Comment(item Item, at Placement) string {
 	if details := paragraph(rest, maxProseBytes) + v.advice(item); details != "" {
 		out += folded("Details", strings.TrimSuffix(details, "\n")) + "\n"
 	}
-	footer := identity(item)
+	return out + v.footer(item, "a question, `/clawrun dismiss REASON` or `/clawrun accept REASON`")
+}
+
+func (v View) footer(item Item, replies string) string {
+	footer := identity(item) + " · " + shortCode(item.Finding.ID)
 	if v.Commands {
-		footer += " · reply `/clawrun dismiss REASON` or `/clawrun ask QUESTION`"
+		footer += " · reply with " + replies
 	}
-	return out + "<sub>" + footer + "</sub>\n"
+	return "<sub>" + footer + "</sub>\n"
 }
 
 // splitLead cuts a long reasoning after the last whole sentence that fits, and before any code.
@@ -107,7 +123,7 @@ func (i Item) otherPlaces() []state.Evidence {
 
 func identity(item Item) string {
 	f := item.Finding
-	return fmt.Sprintf("%s · %s confidence · %s", Inline(string(f.Category)), Inline(string(f.Confidence)), shortCode(f.ID))
+	return fmt.Sprintf("%s · %s confidence", Inline(string(f.Category)), Inline(string(f.Confidence)))
 }
 
 // quickAction matches a line that GitLab would carry out as a command of the comment's author.

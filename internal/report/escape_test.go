@@ -83,7 +83,7 @@ func TestTextCannotAddMarkupOrMentions(t *testing.T) {
 	for name, write := range map[string]func(*report.Report) string{
 		"report":   func(r *report.Report) string { return render(t, report.Markdown, r) },
 		"overview": func(r *report.Report) string { return report.View{}.Overview(r, 65536) },
-		"comment":  func(r *report.Report) string { return (report.View{}).Comment(r.Items[0], report.Placement{}) },
+		"comment":  func(r *report.Report) string { return (report.View{}).Comment(r, r.Items[0], report.Placement{}) },
 	} {
 		want := outline(toHTML(t, write(taintedReport(func() string { return "word" }))))
 		next := awkwardText(rand.New(rand.NewPCG(2, 2)))

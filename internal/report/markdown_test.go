@@ -138,7 +138,7 @@ func TestOverviewStaysWithinItsLimitAndSaysWhatItDropped(t *testing.T) {
 func TestCommentIsBoundedWhateverTheFindingHolds(t *testing.T) {
 	for _, unit := range []string{"<", "@", "`\n", "```\n", "- a\n", "\\"} {
 		r := taintedReport(func() string { return strings.Repeat(unit, 20_000) })
-		if size := len((report.View{}).Comment(r.Items[0], report.Placement{})); size >= 60_000 {
+		if size := len((report.View{}).Comment(r, r.Items[0], report.Placement{})); size >= 60_000 {
 			t.Errorf("text of %q gives a comment of %d bytes", unit, size)
 		}
 	}

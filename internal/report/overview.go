@@ -15,9 +15,8 @@ const (
 	// stepSummaryBytes leaves room, under GitHub's 1 MiB, for what else the step appends.
 	stepSummaryBytes = 900 << 10
 	// Untrusted text is cut to these sizes before it is escaped, so that no cut falls inside an escape or a fence.
-	maxLineBytes    = 300
-	maxSummaryBytes = 600
-	maxProseBytes   = 1500
+	maxLineBytes  = 300
+	maxProseBytes = 1500
 	// maxListEntries bounds each list that is not one of findings.
 	maxListEntries = 8
 	// omissionBytes is kept for the line that counts what did not fit.
@@ -28,8 +27,12 @@ const (
 type View struct {
 	// Link returns the address of a place in the reviewed commit, or "".
 	Link func(state.Evidence) string
+	// Threads holds the address of each finding's thread, by its id.
+	Threads map[string]string
 	// Notes are lines of Markdown about the publication itself.
 	Notes []string
+	// Override says who let an incomplete review pass, and why. It is untrusted text.
+	Override string
 	// Commands is set where a comment can answer the review.
 	Commands bool
 }
@@ -39,16 +42,12 @@ func StepSummary(w io.Writer, r *Report) error {
 	return writeString(w, View{}.Overview(r, stepSummaryBytes)+"\n")
 }
 
-// Overview returns the report in at most limit bytes: the verdict and what blocks it, what the change
-// does, the other findings, and last what was not reviewed and the cost. When space is short, the
-// least urgent findings lose their details first, and then their line.
+// Overview returns the report in at most limit bytes: the round and what blocks it, the other open findings, those
+// that have ended, what the change does, and last what was not reviewed and the cost. When space is
+// short, the least urgent findings lose their details first, and then their line.
 func (v View) Overview(r *Report, limit int) string {
-	items := r.Listed()
-	items = slices.SortedStableFunc(slices.Values(items), func(a, b Item) int { return r.urgency(a) - r.urgency(b) })
-	blocking := len(items)
-	if i := slices.IndexFunc(items, func(item Item) bool { return !r.Blocks(item) }); i >= 0 {
-		blocking = i
-	}
+	items := slices.SortedStableFunc(slices.Values(r.Listed()), func(a, b Item) int { return r.urgency(a) - r.urgency(b) })
+	blocking := r.Blocking()
 
 	room := limit - omissionBytes
 	fit := func(blocks ...string) string {
@@ -61,12 +60,11 @@ func (v View) Overview(r *Report, limit int) string {
 		}
 		return kept.String()
 	}
-	head := fit(verdictBlocks(r, blocking)...)
-	middle := fit(changeBlock(r), otherHeading(len(items)-blocking, blocking))
-	// The closing blocks take at most half of what is left, so that long errors cannot crowd out the findings.
-	kept := room / 2
+	head, middle := fit(v.openingBlocks(r)...), fit(otherHeading(len(items)-blocking, blocking))
+	// The closing blocks take at most a third of what is left, so that they cannot crowd out the findings.
+	kept := room * 2 / 3
 	room -= kept
-	tail := fit(v.closingBlocks(r)...)
+	tail := fit(v.closingBlocks(r, room/4)...)
 	entries, omission := v.entries(r, items, room+kept)
 	blocking = min(blocking, len(entries))
 	return head + strings.Join(entries[:blocking], "") + middle + strings.Join(entries[blocking:], "") + omission + tail
@@ -74,17 +72,23 @@ func (v View) Overview(r *Report, limit int) string {
 
 // entries writes as many findings as fit in room bytes, and a line that counts the rest.
 func (v View) entries(r *Report, items []Item, room int) (entries []string, omission string) {
-	for _, item := range items {
-		line := v.headline(item) + "\n\n"
-		if len(line) > room {
-			break
-		}
-		entries, room = append(entries, line), room-len(line)
+	blocking := r.Blocking()
+	entries = linesWithin(items, room, func(item Item) string { return v.headline(r, item) + "\n\n" })
+	if len(entries) < blocking {
+		// Every blocker must be there to be named, if only by its id and a few words.
+		const idAndMarkupBytes = 45
+		entries = linesWithin(items[:blocking], room, func(item Item) string {
+			words := text.Clip(location(item.place())+" "+item.Finding.Title, min(maxLineBytes, room/blocking-idAndMarkupBytes))
+			return shortCode(item.Finding.ID) + " " + code(words) + "\n\n"
+		})
 	}
+	room -= len(strings.Join(entries, ""))
 	detailed := 0
 	for ; detailed < len(entries); detailed++ {
-		item := items[detailed]
-		details := folded("Details", paragraph(item.Finding.Reasoning, maxProseBytes)+v.advice(item)+identity(item)+"\n") + "\n"
+		var details string
+		if item := items[detailed]; v.Threads[item.Finding.ID] == "" {
+			details = folded("Details", paragraph(item.Finding.Reasoning, maxProseBytes)+v.advice(item)+identity(item)+"\n") + "\n"
+		}
 		if len(details) > room {
 			break
 		}
@@ -95,6 +99,18 @@ func (v View) entries(r *Report, items []Item, room int) (entries []string, omis
 			len(entries)-detailed, len(items)-len(entries), code(r.command()))
 	}
 	return entries, omission
+}
+
+// linesWithin writes the first items, as far as they fit in room bytes.
+func linesWithin(items []Item, room int, write func(Item) string) (lines []string) {
+	for _, item := range items {
+		line := write(item)
+		if len(line) > room {
+			break
+		}
+		lines, room = append(lines, line), room-len(line)
+	}
+	return lines
 }
 
 func (r *Report) urgency(item Item) int {
@@ -123,43 +139,29 @@ func (r *Report) command() string {
 	return r.program() + " report --run " + r.RunID
 }
 
-func verdictBlocks(r *Report, blocking int) []string {
+func (v View) openingBlocks(r *Report) []string {
 	title := "## " + Inline(r.program()) + " review"
-	if r.Verdict != "" {
-		title += ": " + Inline(string(r.Verdict))
-	}
 	switch {
-	case blocking == 1:
-		return []string{title + "\n", "**1 finding blocks this change.**\n"}
-	case blocking > 1:
-		return []string{title + "\n", fmt.Sprintf("**%d findings block this change.**\n", blocking)}
-	case r.Unfinished():
-		return []string{title + "\n", "**The review is incomplete, so it does not pass:** " + shortLine(r.WhyUnfinished()) + "\n"}
-	case r.Verdict == state.VerdictPass || r.Verdict == state.VerdictWarn:
-		return []string{title + "\n", "**Nothing blocks this change.**\n", reasonsBlock(r)}
-	default:
-		return []string{title + "\n", reasonsBlock(r)}
+	case v.Override != "":
+		title += ": overridden"
+	case r.Verdict != "":
+		title += ": " + Inline(r.Outcome())
 	}
-}
-
-// reasonsBlock settles the plural that a verdict's reasons leave open. Gates parse those, so they keep their wording.
-func reasonsBlock(r *Report) string {
-	reasons := make([]string, len(r.Reasons))
-	for i, reason := range r.Reasons {
-		ending := "s"
-		if slices.Contains(strings.Fields(reason), "1") {
-			ending = ""
-		}
-		reasons[i] = strings.Replace(reason, "(s)", ending, 1)
+	round := capitalize(r.roundLine())
+	if r.Commit != "" {
+		round = fmt.Sprintf("Commit %.10s: %s", Inline(r.Commit), r.roundLine())
 	}
-	return bullets("", sentences(reasons))
-}
-
-func changeBlock(r *Report) string {
-	if summary := Inline(text.Clip(r.Summary, maxSummaryBytes)); summary != "" {
-		return "**The change:** " + summary + "\n"
+	blocks := []string{title + "\n", "**" + round + ".**\n"}
+	if r.Unfinished() {
+		blocks = append(blocks, "The review is incomplete: "+shortLine(r.WhyUnfinished())+"\n")
 	}
-	return ""
+	if v.Override != "" {
+		blocks = append(blocks, capitalize(shortLine(v.Override))+"\n")
+	}
+	if r.NoReviewer {
+		blocks = append(blocks, "No reviewer is configured, so only the built-in checks ran.\n")
+	}
+	return blocks
 }
 
 func otherHeading(others, blocking int) string {
@@ -173,22 +175,28 @@ func otherHeading(others, blocking int) string {
 	}
 }
 
-// closingBlocks returns whole blocks, so that any of them can be dropped.
-func (v View) closingBlocks(r *Report) []string {
+// closingBlocks returns whole blocks, so that any of them can be dropped. listBytes is the room for each list of findings.
+func (v View) closingBlocks(r *Report, listBytes int) []string {
 	var facts []string
 	for _, fact := range r.facts() {
-		if fact.Text != r.usage() { // That is their heading.
+		if fact.Text != r.usage() && fact.Label != "reviewer" { // Those are shown unfolded.
 			facts = append(facts, capitalize(fact.Label)+": "+shortLine(fact.Text))
 		}
 	}
-	blocks := []string{v.dismissedBlock(r)}
-	for _, note := range v.Notes {
+	isFixed := func(item Item) bool { return item.Finding.Status == state.FindingFixed }
+	blocks := []string{
+		v.endedBlock(r, "dismissed", listBytes, func(item Item) bool { return !isFixed(item) }), v.endedBlock(r, "fixed", listBytes, isFixed),
+		groupsBlock("Not reviewed", r.gaps()), groupsBlock("Left out by rule", r.skipped()), bullets("**Errors**\n\n", sentences(r.Errors)),
+	}
+	if r.Summary != "" {
+		blocks = append(blocks, "**The change:** "+Inline(text.Clip(r.Summary, maxProseBytes))+"\n")
+	}
+	for _, note := range slices.Concat(v.Notes, sentences(r.ReviewerNotes())) {
 		blocks = append(blocks, "> "+note+"\n")
 	}
 	if v.Commands {
-		blocks = append(blocks, "<sub>Answer in a comment: `/clawrun dismiss ID REASON`, `/clawrun ask QUESTION` or `/clawrun review`.</sub>\n")
+		blocks = append(blocks, "<sub>Reply in a finding's thread, or write `/clawrun help` for the commands.</sub>\n")
 	}
-	blocks = append(blocks, groupsBlock("Not reviewed", r.gaps()), groupsBlock("Left out by rule", r.skipped()), bullets("**Errors**\n\n", sentences(r.Errors)))
 	if len(facts) > 0 {
 		blocks = append(blocks, folded("Cost: "+cmp.Or(r.usage(), "no calls"), bullets("", facts)))
 	}
@@ -203,16 +211,24 @@ func groupsBlock(heading string, groups []gapGroup) string {
 	return bullets("**"+heading+"**\n\n", lines)
 }
 
-// dismissedBlock lists what people ruled out, with their reasons.
-func (v View) dismissedBlock(r *Report) string {
-	var lines []string
-	for _, item := range r.sorted(func(item Item) bool { return !r.lists(item) && item.Finding.Status != state.FindingFixed }) {
-		lines = append(lines, strings.TrimSuffix(v.headline(item)+" · "+shortLine(item.DecisionNote()), " · "))
-	}
-	if len(lines) == 0 {
+// endedBlock lists findings that have ended, each with how. A long list is folded.
+func (v View) endedBlock(r *Report, label string, room int, belongs func(Item) bool) string {
+	items := r.sorted(func(item Item) bool { return !r.lists(item) && belongs(item) })
+	if len(items) == 0 {
 		return ""
 	}
-	return folded(count(len(lines), "dismissed finding"), bullets("", lines))
+	lines := linesWithin(items, room, func(item Item) string { return "* " + v.headline(r, item) + "<br>" + item.ending() + "\n" })
+	if len(lines) < len(items) {
+		lines = linesWithin(items, room, func(item Item) string { return shortCode(item.Finding.ID) + "\n" })
+	}
+	if rest := len(items) - len(lines); rest > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more\n", rest))
+	}
+	heading := count(len(items), label+" finding")
+	if len(items) > maxListEntries {
+		return folded(heading, strings.Join(lines, ""))
+	}
+	return "### " + heading + "\n\n" + strings.Join(lines, "")
 }
 
 // folded takes a label of our own, and Markdown that ends in a line break.
@@ -239,18 +255,24 @@ func bullets(heading string, entries []string) string {
 	return list
 }
 
-func (v View) headline(item Item) string {
+func (v View) headline(r *Report, item Item) string {
 	parts := []string{title(item)}
-	if place := item.place(); place.Path != "" {
+	if r.isNew(item) {
+		parts = append(parts, "_new_")
+	}
+	if place := item.place(); item.Finding.Status != state.FindingFixed && place.Path != "" {
 		parts = append(parts, v.place(place))
 	}
-	if status := item.Finding.Status; status != state.FindingOpen {
+	if status := item.Finding.Status; status != state.FindingOpen && r.lists(item) {
 		parts = append(parts, "_"+Inline(string(status))+"_")
 	}
 	for _, mark := range item.marks() {
 		parts = append(parts, "_"+mark.Label+"_")
 	}
-	return strings.Join(parts, " · ")
+	if address := v.Threads[item.Finding.ID]; address != "" {
+		parts = append(parts, "[thread]("+address+")")
+	}
+	return strings.Join(append(parts, shortCode(item.Finding.ID)), " · ")
 }
 
 // place writes a location, as a link if it has an address.

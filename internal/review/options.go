@@ -101,7 +101,7 @@ func (o *Options) complete() error {
 	}
 	var err error
 	o.gates = o.FailOn != "" && o.Replay == nil || o.Publisher != nil
-	o.FailOn, err = config.ParseEnum("--fail-on", string(cmp.Or(o.FailOn, state.SeverityHigh)), o.FailOn.Values())
+	o.FailOn, err = config.ParseEnum("--fail-on", string(cmp.Or(o.FailOn, state.SeverityHigh)), append(o.FailOn.Values(), state.FailOnNone))
 	return err
 }
 

@@ -40,6 +40,8 @@ type Result struct {
 	Published string
 	// StatusSet is true if the result was published whole, so that the commit's status has the verdict.
 	StatusSet bool
+	// Overridden is true if the review is incomplete, and a maintainer has let this commit pass.
+	Overridden bool
 	// Advice holds what Options.Advise asked for.
 	Advice []string
 	// Replayed is nil unless the run is a replay.

@@ -87,8 +87,18 @@ func same[T any](t *testing.T, got, want T) {
 	}
 }
 
-func TestMCPReviewsShowsAndTriages(t *testing.T) {
+func TestAnAgentCannotEndItsOwnBlockerUnlessTheOperatorAllowsIt(t *testing.T) {
 	r := newMCPRig(t)
+	id := r.call("review_change", arguments{"change": "uncommitted"}).Findings[0].ID
+	for _, status := range []string{"false-positive", "wont-fix", "fixed"} {
+		same(t, strings.Contains(r.text("triage_finding", arguments{"id": id, "status": status, "note": "n/a"}, true), "--allow-dismiss"), true)
+	}
+	r.call("triage_finding", arguments{"id": id, "status": "uncertain", "note": "I cannot reproduce it."})
+	same(t, r.call("review_change", arguments{"change": "uncommitted"}).Verdict, "fail")
+}
+
+func TestMCPReviewsShowsAndTriages(t *testing.T) {
+	r := newMCPRig(t, "--allow-dismiss")
 	same(t, r.call("review_change", arguments{"change": "staged"}).Verdict, "pass")
 	review := r.call("review_change", arguments{"change": "uncommitted", "paths": []string{"cart"}})
 	id := review.Findings[0].ID
@@ -124,7 +134,7 @@ func TestMCPToolsChooseNoRootEndpointOrCommand(t *testing.T) {
 	}
 	same(t, inputs, map[string][]string{
 		"review_change": {"change", "paths", "revision"}, "list_findings": {"offset", "severity", "status"},
-		"show_finding": {"id"}, "triage_finding": {"id", "note", "status"},
+		"load_pull_request": {"offset", "pullRequest"}, "show_finding": {"id"}, "triage_finding": {"id", "note", "status"},
 	})
 	same(t, r.text("list_findings", nil, true), "nothing has been reviewed here yet; call review_change first")
 	r.cli.Run("init").WantExit(0)

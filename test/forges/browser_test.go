@@ -15,14 +15,15 @@ import (
 	"github.com/clawrun/clawrun/test/harness"
 )
 
-var screenshots = flag.String("screenshots", "", "write a screenshot of the pull request to this `folder`")
+var screenshots = flag.String("screenshots", "", "write screenshots of the pull request to this `folder`")
 
-// lookInABrowser dismisses a finding, and checks the pull request's page in a Chromium that can reach only loopback.
-func (g gitea) lookInABrowser(t *testing.T) {
-	g.reply(author, g.r.findingOn("Show passes"), "/clawrun dismiss That page is never served.")
-	g.r.respond()
-	g.api(owner, "PATCH", "", `{"private":false}`)
+// browser is a Chromium that can reach only loopback.
+type browser struct {
+	t   *testing.T
+	ctx context.Context
+}
 
+func newBrowser(t *testing.T) browser {
 	env, _ := harness.Env(t)
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(harness.Program(t, "chromium")), chromedp.DisableGPU, chromedp.WindowSize(1220, 860),
@@ -33,31 +34,37 @@ func (g gitea) lookInABrowser(t *testing.T) {
 			command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 			command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
 		}))
-	ctx, stopWaiting := context.WithTimeout(context.Background(), 2*harness.Patience)
-	defer stopWaiting()
-	ctx, stopChromium := chromedp.NewExecAllocator(ctx, options...)
-	defer stopChromium()
+	ctx, stopChromium := chromedp.NewExecAllocator(context.Background(), options...)
+	t.Cleanup(stopChromium)
 	ctx, closeTab := chromedp.NewContext(ctx)
-	defer closeTab()
-	read := func(expression string) string {
-		value, err := chromedp.Run(ctx, chromedp.Evaluate[string](expression))
-		harness.Must(t, err)
-		return value
-	}
+	t.Cleanup(closeTab)
+	harness.Must(t, chromedp.Do(ctx))
+	return browser{t, ctx}
+}
 
-	harness.Must(t, chromedp.Do(ctx, chromedp.Navigate(g.url+"/"+g.name+"/pulls/1")))
-	shown := read("document.body.innerText")
-	wantIn(t, shown, "2 findings block this change.", "Total skips the first price", "1 dismissed finding", "Resolved: marked false-positive", "fail: 2 high")
-	for _, hidden := range []string{"clawrun-data", "<!--", "<details>", "**", "Fix the line and remove the mark"} {
+func (b browser) read(expression string) string {
+	b.t.Helper()
+	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](expression))
+	harness.Must(b.t, err)
+	return value
+}
+
+// look returns the text of a page, in which none of our markup may show.
+func (b browser) look(name, address string) string {
+	b.t.Helper()
+	ctx, stopWaiting := context.WithTimeout(b.ctx, 2*harness.Patience)
+	defer stopWaiting()
+	harness.Must(b.t, chromedp.Do(ctx, chromedp.Navigate(address)))
+	shown := b.read("document.body.innerText")
+	for _, hidden := range []string{"clawrun-data", "clawrun-memory", "<!--", "<details>", "<br>", "**"} {
 		if strings.Contains(shown, hidden) {
-			t.Errorf("the page shows %q", hidden)
+			b.t.Errorf("the page %s shows %q", name, hidden)
 		}
 	}
 	if *screenshots != "" {
 		picture, err := chromedp.Run(ctx, chromedp.FullScreenshot(100))
-		harness.Must(t, err)
-		harness.Must(t, os.WriteFile(filepath.Join(*screenshots, "gitea.png"), picture, 0o644))
+		harness.Must(b.t, err)
+		harness.Must(b.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), picture, 0o644))
 	}
-	harness.Must(t, chromedp.Do(ctx, chromedp.Navigate(read(`document.querySelector('.markup a[href$="cart.go#L7"]').href`))))
-	wantIn(t, read("document.body.innerText"), "func Label() string")
+	return shown
 }

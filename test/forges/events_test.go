@@ -18,31 +18,6 @@ func eventEnv(t *testing.T, event string) []string {
 	return []string{"GITHUB_REF=refs/heads/main", "GITHUB_EVENT_PATH=" + filepath.Join(dir, "event.json")}
 }
 
-func TestAMergeQueuesCommitGetsAStatusThatHonoursTheDismissals(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, "github")
-	r.open()
-	r.ci().WantExit(9)
-	r.say(colleague, "/clawrun dismiss "+r.idOf("Total skips")+" It is meant.")
-	r.respond()
-	summary, base := r.summary(), r.repo.Git("rev-parse", "main")
-	group := func(message string) string {
-		r.repo.Git("checkout", "--quiet", "-B", "queue", "main")
-		r.repo.Git("merge", "--quiet", "--no-ff", "-m", message, "feature")
-		return fmt.Sprintf(`"merge_group":{"head_sha":%q,"head_ref":"refs/heads/gh-readonly-queue/release/1/pr-1-%s","base_sha":%[2]q,"base_ref":"refs/heads/main"}`, r.repo.Head(), base)
-	}
-	r.job(eventEnv(t, "{"+group("For a job")+"}")...).Run("ci", "--since", base, "--fail-on", "high", "--publish", "github").WantExit(0)
-	r.wantStatus("success", "warn")
-
-	server := r.serve()
-	r.host.(gitHub).deliver("merge_group", `"action":"checks_requested",`+group("For the server"))
-	r.awaitStatus("success")
-	r.settle(server)
-	if r.wantCounts(1, 2, 1); r.summary() != summary {
-		t.Errorf("the queue's review changed the summary:\n%s", r.summary())
-	}
-}
-
 func TestAWorkflowRunFindsAForksPullRequestAndACommandRunsNoLinterOnIt(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "github")

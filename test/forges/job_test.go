@@ -12,53 +12,18 @@ import (
 
 // Every job here starts with no state.
 
-// reworded reports the first finding in other words, under another category, and on more lines.
-func reworded(severity string) func(harness.Call) harness.Reply {
+// reworded reports a listed finding again in other words, under another category, and on more lines.
+func reworded(title, severity string) func(harness.Call) harness.Reply {
 	return func(call harness.Call) harness.Reply {
-		findings := call.Findings()
-		f := &findings[0]
-		f.Title, f.Severity, f.Evidence[0].StartLine = "One price is skipped in the sum", severity, f.Evidence[0].StartLine-1
-		return harness.ReviewReply(findings...)
+		for _, listed := range call.Listed() {
+			if listed.Title == title {
+				f := harness.NewFinding(severity, "One price is left out of the sum", listed.Path, listed.Line)
+				f.Category, f.SameAs, f.Evidence[0].StartLine = "data-loss", listed.ID, listed.Line-1
+				return harness.ReviewReply(f)
+			}
+		}
+		return harness.ReviewReply()
 	}
-}
-
-func TestJobsNeedNoStateToDismissOrToKnowAFindingAgain(t *testing.T) {
-	onEveryForge(t, func(t *testing.T, r *rig) {
-		r.open()
-		r.ci().WantExit(9)
-		r.wantStatus("failure", "1 high")
-		wantIn(t, r.model.Calls()[0].Prompt, title, description)
-		before := r.idOf("Total skips")
-
-		r.model.Handle("", reworded("high"))
-		r.repo.Commit("Add a heading", harness.Files{"cart/cart.go": "// Package cart adds up.\n" + cartAfter})
-		r.push()
-		r.ci().WantExit(9)
-		r.wantCounts(1, 2, 0)
-		if before == r.idOf("One price") {
-			t.Fatal("the finding kept its id, so this tests nothing")
-		}
-
-		r.reply(colleague, r.findingOn("One price is skipped"), "> One price\n\n/clawrun dismiss The first entry is a heading.")
-		for range 2 {
-			r.respond()
-			r.wantStatus("success", "1 medium, 1 low")
-			r.wantCounts(1, 2, 1)
-		}
-		r.model.WantCount(2)
-
-		r.model.Handle("", nil)
-		r.ci().WantExit(0)
-		r.wantCounts(1, 2, 1)
-		wantIn(t, r.model.Calls()[2].Prompt, "The first entry is a heading.")
-
-		// A dismissal does not cover a graver report on code that has changed since.
-		r.model.Handle("", reworded("critical"))
-		r.repo.Commit("Change the heading", harness.Files{"cart/cart.go": "// Package cart sums.\n" + cartAfter})
-		r.push()
-		r.ci().WantExit(9)
-		r.wantStatus("failure", "1 critical")
-	})
 }
 
 func TestARetriedJobTakesUpADismissalAndRespondReviewsAndAnswers(t *testing.T) {
@@ -102,7 +67,7 @@ func TestCommentsSuggestAndStandOnTheCause(t *testing.T) {
 		r.open()
 		r.ci().WantExit(9)
 		r.wantCounts(1, 3, 0)
-		wantIn(t, r.summary(), "3 findings block", "**The change:** Adds a total.")
+		wantIn(t, r.summary(), "4 new, 3 block", "**The change:** Adds a total.")
 		fence := map[string]string{"github": "```suggestion\n", "gitlab": "```suggestion:-0+0\n", "gitea": "**with**\n\n```\n"}[r.kind]
 		wantIn(t, r.findingOn("Total skips").body, fence+"\treturn sum(prices)\n```")
 		if c := r.findingOn("Show passes"); c.path != "cart/cart.go" || c.line != 6 || !strings.Contains(c.body, "/web/page.go#L4)") {
@@ -113,9 +78,6 @@ func TestCommentsSuggestAndStandOnTheCause(t *testing.T) {
 		}
 		r.ci("CLAWPATCH_INLINE=all").WantExit(9)
 		r.wantCounts(1, 4, 0)
-		if g, isGitea := r.host.(gitea); isGitea {
-			g.lookInABrowser(t)
-		}
 	})
 }
 

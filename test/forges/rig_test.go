@@ -223,10 +223,12 @@ func (r *rig) saidBy(who string) comment {
 	return said[len(said)-1]
 }
 
+var findingID = regexp.MustCompile(`fnd_\w+`)
+
 // idOf returns the id that follows a finding's title in the summary.
 func (r *rig) idOf(title string) string {
 	_, rest, _ := strings.Cut(r.summary(), title)
-	return regexp.MustCompile(`fnd_\w+`).FindString(rest)
+	return findingID.FindString(rest)
 }
 
 func (r *rig) awaitStatus(state string) (text string) {

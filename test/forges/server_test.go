@@ -22,7 +22,7 @@ func TestAnAuthorAnswersTheReviewThroughAKillAndALostDisk(t *testing.T) {
 		r.awaitStatus("failure")
 		r.settle(server)
 		r.wantCounts(1, 2, 0)
-		wantIn(t, r.summary(), "review: fail", "1 finding blocks", "Total skips the first price", "The label is misspelt", r.repo.Head()+"/cart/cart.go#L8)")
+		wantIn(t, r.summary(), "review: fail", "3 new, 1 blocks", "Total skips the first price", "The label is misspelt", r.repo.Head()+"/cart/cart.go#L8)")
 
 		server.Kill()
 		server = r.serve()
@@ -33,7 +33,7 @@ func TestAnAuthorAnswersTheReviewThroughAKillAndALostDisk(t *testing.T) {
 			t.Errorf("the reply is in thread %s, not %s", reply.thread, total.thread)
 		}
 		wantIn(t, r.summary(), "review: warn", "Dismissed by author: The first entry is a heading.")
-		wantIn(t, r.findingOn("Total skips").body, "**Resolved:** marked false-positive")
+		wantIn(t, r.findingOn("Total skips").body, "**Resolved.** Dismissed by author")
 		r.redeliver(server)
 		r.settle(server)
 		r.wantCounts(1, 2, 1)
@@ -49,7 +49,7 @@ func TestAnAuthorAnswersTheReviewThroughAKillAndALostDisk(t *testing.T) {
 		r.awaitStatus("success")
 		r.settle(server)
 		r.wantCounts(1, 2, 1)
-		wantIn(t, r.findingOn("Mean divides").body, "**Resolved:** no longer found")
+		wantIn(t, r.findingOn("Mean divides").body, "**Resolved.** Fixed by "+r.repo.Head()[:10])
 		wantIn(t, r.model.Calls()[1].Prompt, "The first entry is a heading.")
 	})
 }

@@ -162,5 +162,5 @@ func TestTheServersStatusGoesToGitLabsHeadPipeline(t *testing.T) {
 	}
 
 	g.api.SetHeadPipeline(gitlabtest.Pipeline{ID: 43, SHA: head, Ref: "feature", Source: "push", Protected: true})
-	r.ci().WantStderr("if the source branch is protected, the right to merge into it")
+	r.ci().WantExit(9).WantStderr("if the source branch is protected, the right to merge into it")
 }

@@ -20,8 +20,8 @@ func TestAThreadBelongsToItsFindingWhateverComesToStandOnItsLine(t *testing.T) {
 		r.push()
 		wantIn(t, r.awaitStatus("failure"), "1 critical")
 		total := r.findingOn("Total skips")
-		if wipe := r.findingOn("Wipe empties"); wipe.line != total.line {
-			t.Fatalf("the threads are on lines %d and %d, so this tests nothing", total.line, wipe.line)
+		if wipe := r.findingOn("Wipe empties"); (wipe.line == total.line) == (r.kind == "gitea") {
+			t.Errorf("only Gitea needs them apart, and the threads are on lines %d and %d", total.line, wipe.line)
 		}
 		if saysWhere := strings.Contains(total.body, "cart/cart.go:12"); saysWhere != (r.kind == "gitea") {
 			t.Errorf("only Gitea leaves a comment behind:\n%s", total.body)
@@ -37,22 +37,24 @@ func TestAThreadBelongsToItsFindingWhateverComesToStandOnItsLine(t *testing.T) {
 	})
 }
 
-func TestGiteaShowsTwoFindingsOnOneLineAsOneThreadSoACommandMustChoose(t *testing.T) {
+func TestGiteaGetsOneFindingALineAndACommandMustChooseWhereThatFails(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "gitea")
+	r.repo.Commit("Add a note", harness.Files{"one.sh": "rm -rf $1\n"})
 	r.model.Handle("", func(call harness.Call) harness.Reply {
 		injection := harness.NewFinding("critical", "The query can be injected into", "cart/cart.go", 8)
-		injection.Category = "security"
-		return harness.ReviewReply(append(call.Findings(), injection)...)
+		return harness.ReviewReply(append(call.Findings(), injection,
+			harness.NewFinding("medium", "The argument is not quoted", "one.sh", 1), harness.NewFinding("medium", "No interpreter is named", "one.sh", 1))...)
 	})
 	r.open()
 	r.ci().WantExit(9)
-	r.reply(author, r.findingOn("Total skips"), "/clawrun dismiss It is meant.")
+	r.reply(author, r.findingOn("Total skips"), "/clawrun dismiss")
+	r.reply(author, r.findingOn("not quoted"), "/clawrun dismiss It is meant.")
 	r.respond()
-	r.wantStatus("failure", "1 critical, 1 high")
+	wantIn(t, r.awaitReply(2, "which finding").body, "not quoted", "No interpreter")
 
-	// The answer is a review of its own, and a reply to that still belongs to the findings.
-	r.reply(author, r.awaitReply(1, "which finding"), "/clawrun dismiss "+r.idOf("Total skips")+" It is meant.")
+	// The answer is a review of its own, and a reply to that still belongs to the finding.
+	r.reply(author, r.awaitReply(2, "give a reason"), "/clawrun dismiss It is meant.")
 	r.respond()
-	r.wantStatus("failure", "1 critical, 1 medium")
+	r.wantStatus("failure", "1 critical, 3 medium")
 }

@@ -6,4 +6,6 @@
 // Delete its database.sql if no migration was added. The state of a pull request that is still open has its own folders:
 //
 //	go test ./test/upgrade -run TestAnOpenChange -write-change change-NAME
+//
+// The folder pulls holds the comments that a release left on a pull request.
 package upgrade

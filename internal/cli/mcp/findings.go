@@ -89,15 +89,32 @@ func (*server) listFindings(ctx context.Context, c *call, in listInput) (listOut
 	if err != nil {
 		return listOutput{}, err
 	}
+	return pageOf(r, in.Offset, c), nil
+}
+
+func pageOf(r *workflow.Report, offset uint16, c *call) listOutput {
 	out := listOutput{Total: len(r.Items), Findings: []finding{}, Notes: bounded(c.warnings)}
-	page := r.Items[min(int(in.Offset), len(r.Items)):]
+	page := r.Items[min(int(offset), len(r.Items)):]
 	if len(page) > pageSize {
-		page, out.NextOffset = page[:pageSize], int(in.Offset)+pageSize
+		page, out.NextOffset = page[:pageSize], int(offset)+pageSize
 	}
 	for _, item := range page {
 		out.Findings = append(out.Findings, describe(item))
 	}
-	return out, nil
+	return out
+}
+
+type loadInput struct {
+	PullRequest string `json:"pullRequest,omitempty" jsonschema:"Its number or its address. The default is that of the current branch."`
+	Offset      uint16 `json:"offset,omitempty" jsonschema:"The nextOffset of the page before."`
+}
+
+func (*server) loadPullRequest(ctx context.Context, c *call, in loadInput) (listOutput, error) {
+	r, err := c.workspace.Load(ctx, in.PullRequest)
+	if err != nil {
+		return listOutput{}, err
+	}
+	return pageOf(r, in.Offset, c), nil
 }
 
 type showInput struct {
@@ -146,9 +163,12 @@ type triageInput struct {
 	Note   string              `json:"note" jsonschema:"The reason, for the people who read the finding's history."`
 }
 
-func (*server) triageFinding(ctx context.Context, c *call, in triageInput) (finding, error) {
+func (s *server) triageFinding(ctx context.Context, c *call, in triageInput) (finding, error) {
 	if strings.TrimSpace(in.Note) == "" {
 		return finding{}, errors.New("give the reason for the decision as the note")
+	}
+	if !in.Status.Unresolved() && !s.AllowDismiss {
+		return finding{}, errors.New("only a person may end a finding here: fix it and review again, or tell them why it is wrong. They can start the server with --allow-dismiss")
 	}
 	id, err := c.workspace.ResolveID(ctx, workflow.FindingID, in.ID)
 	if err != nil {

@@ -26,6 +26,8 @@ type Options struct {
 	Workspace workflow.Options
 	// Review holds the lanes and the budget of each review. A call adds only what to review.
 	Review workflow.ReviewOptions
+	// AllowDismiss lets an agent end a finding on its own word.
+	AllowDismiss bool
 	// Redact takes the secrets out of a message.
 	Redact func(message string) string
 }
@@ -47,14 +49,18 @@ func Serve(ctx context.Context, options Options) error {
 		Name: "list_findings", Annotations: local,
 		Description: "List the stored findings whose code is in the working tree, worst first.",
 	})
+	addTool(s, served, s.loadPullRequest, &sdk.Tool{
+		Name: "load_pull_request", Annotations: &sdk.ToolAnnotations{DestructiveHint: new(false), IdempotentHint: true},
+		Description: "Load the open findings of a pull request's review from its forge, worst first, so that you can show and fix them. It costs nothing.",
+	})
 	addTool(s, served, s.showFinding, &sdk.Tool{
 		Name: "show_finding", Annotations: local,
 		Description: "Show one finding with its code, its reason and the recommended fix.",
 	})
 	addTool(s, served, s.triageFinding, &sdk.Tool{
 		Name: "triage_finding", Annotations: &sdk.ToolAnnotations{OpenWorldHint: new(false)},
-		Description: "Record a decision on a finding. false-positive and wont-fix keep it from failing a review on any branch, " +
-			"so give them only with a reason that you have checked. After a fix, review the change again instead.",
+		Description: "Record a decision on a finding. Unless the server was started with --allow-dismiss, it can only reopen one or mark it as uncertain. " +
+			"Dismiss only with a reason that you have checked. After a fix, review the change again instead.",
 	})
 	if err := served.Run(ctx, &sdk.StdioTransport{}); err != nil && ctx.Err() == nil && !errors.Is(err, io.EOF) {
 		return fmt.Errorf("serve MCP: %w", err)

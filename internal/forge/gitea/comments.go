@@ -63,10 +63,8 @@ func (a *api) inlineComments(ctx context.Context) ([]forge.Comment, error) {
 		for _, c := range all {
 			comments = append(comments, forge.Comment{
 				ID: c.ID, Kind: forge.Inline, Author: nameOf(c.Reviewer), Body: c.Body, URL: c.HTMLURL, CreatedAt: c.Created, UpdatedAt: c.Updated,
-				// A reply joins the review that it answers. The diff shows together all that stands on a line while
-				// that is blamed on the same commit, which is what CommitID holds.
-				Thread: fmt.Sprintf("%d:%d:%d:%s", review.ID, c.OldLineNum, c.LineNum, c.Path),
-				Place:  fmt.Sprintf("%s:%d:%d:%s", c.CommitID, c.OldLineNum, c.LineNum, c.Path),
+				// A reply joins the review that it answers, while the diff shows together all that stands on a line.
+				Thread: fmt.Sprintf("%d:%d:%d:%s", review.ID, c.OldLineNum, c.LineNum, c.Path), Place: forge.PlaceOf(c.Path, int(c.LineNum)-int(c.OldLineNum)),
 			})
 		}
 	}

@@ -70,21 +70,22 @@ func TestACommentIsResolvedOnceAndReopenedWhenItsFindingReturns(t *testing.T) {
 	original := f.api.Inline()[0].Body
 	triaged.Finding.Status = state.FindingFalsePositive
 
+	f.git.Commit("Push again", harness.Files{"note": "x\n"})
 	unfinished := f.report(triaged)
 	unfinished.Coverage.Complete = false
 	if got := f.publish(unfinished).Resolved; got != 1 || f.api.Inline()[0].Body != original {
 		t.Errorf("an unfinished run resolved %d comments", got)
 	}
-	f.wantIn(f.api.Inline()[1].Body, "**Resolved:** marked false-positive")
+	f.wantIn(f.api.Inline()[1].Body, "**Resolved.** Marked false-positive")
 	for _, want := range []int{1, 0} {
 		if got := f.publish(f.report(triaged)).Resolved; got != want {
 			t.Errorf("resolved %d, want %d", got, want)
 		}
 	}
-	f.wantIn(f.api.Inline()[0].Body, "**Resolved:** no longer found")
+	f.wantIn(f.api.Inline()[0].Body, "**Resolved.** No longer found")
 	f.wantIn(f.api.Inline()[0].Body, "Title of gone")
 
-	if f.publish(f.report(gone)); len(f.api.Inline()) != 2 || f.api.Inline()[0].Body != original {
+	if f.publish(f.report(gone)); len(f.api.Inline()) != 2 || !strings.Contains(f.api.Inline()[0].Body, "blocks the merge") {
 		t.Errorf("not reopened in place: %+v", f.api.Inline())
 	}
 }

@@ -20,7 +20,8 @@ func (f *fixture) wantStatus(state, text string) {
 
 func (f *fixture) setPending() {
 	f.t.Helper()
-	harness.Must(f.t, f.client().Publisher(f.target).SetPending(f.t.Context(), f.git.Head()))
+	_, _, err := f.client().Publisher(f.target).Begin(f.t.Context(), f.git.Head())
+	harness.Must(f.t, err)
 }
 
 func (f *fixture) against(base string, complete bool) *report.Report {

@@ -52,7 +52,7 @@ func JobFrom(repository, ref, eventPath string) (Job, error) {
 	if err != nil {
 		return Job{}, fmt.Errorf("GITHUB_EVENT_PATH must name the event's JSON file: %w", err)
 	}
-	job.PullRequest, job.HeadSHA = cmp.Or(e.PullRequest.Number, job.PullRequest), e.PullRequest.Head.SHA
+	job.PullRequest, job.HeadSHA, job.BaseBranch = cmp.Or(e.PullRequest.Number, job.PullRequest), e.PullRequest.Head.SHA, e.PullRequest.Base.Ref
 	switch run := e.WorkflowRun; {
 	case e.Issue.PullRequest != nil:
 		job.PullRequest = e.Issue.Number
@@ -95,6 +95,7 @@ type event struct {
 		Head   struct {
 			SHA string `json:"sha"`
 		} `json:"head"`
+		Base struct{ Ref string } `json:"base"`
 	} `json:"pull_request"`
 	// Issue is how the event of a comment names its pull request.
 	Issue struct {

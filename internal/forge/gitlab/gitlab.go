@@ -46,7 +46,7 @@ func JobTarget(settings config.GitLab) (target forge.Target, pipeline int64, _ e
 	if target.Owner, target.Repo, ok = forge.SplitRepository(settings.Project, true); !ok {
 		return target, 0, fmt.Errorf("CI_PROJECT_PATH is %.80q: set it to the project's path, such as group/name", settings.Project)
 	}
-	target.HeadSHA = settings.SourceSHA
+	target.HeadSHA, target.BaseBranch = settings.SourceSHA, settings.TargetBranch
 	var err error
 	if target.PullRequest, err = strconv.Atoi(cmp.Or(settings.MergeRequest, "0")); err != nil || target.PullRequest < 0 {
 		return target, 0, fmt.Errorf("CI_MERGE_REQUEST_IID is %.80q: set it to the merge request's number", settings.MergeRequest)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/clawrun/clawrun/internal/ask"
+	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/forge"
 	"github.com/clawrun/clawrun/internal/pullrequest"
 	"github.com/clawrun/clawrun/internal/report"
@@ -26,7 +27,7 @@ func (p *Pulls) respond(ctx context.Context, as role, request queue.Request) err
 		}
 		verbs := []forge.Verb{forge.Ask}
 		if as == commanding {
-			verbs = []forge.Verb{forge.Dismiss, forge.Review, forge.Help}
+			verbs = slices.DeleteFunc(forge.Ask.Values(), func(verb forge.Verb) bool { return verb == forge.Ask })
 			if slices.ContainsFunc(discussion.Open(), func(c forge.Command) bool { return c.Verb == forge.Ask }) {
 				err = p.add(ctx, task{Kind: answerQuestions, Request: request})
 			}
@@ -34,16 +35,18 @@ func (p *Pulls) respond(ctx context.Context, as role, request queue.Request) err
 		request.Head, request.Base = discussion.Pull.Head, discussion.Pull.Base
 		responder := pullrequest.Responder{
 			Discussion: discussion, Report: discussion.Report, Redact: p.redact,
-			Republish: func(ctx context.Context) (*report.Report, error) { return p.republish(ctx, request) },
+			Republish: func(ctx context.Context, decided *findings.Record) (*report.Report, error) {
+				return p.republish(ctx, request, decided)
+			},
+			LeaveUnanswered: func(ctx context.Context, command forge.Command) error {
+				return p.holding(ctx, writing, request, func(ctx context.Context, _ *forge.Publisher) error { return discussion.LeaveUnanswered(ctx, command) })
+			},
 			Review: func(ctx context.Context, command forge.Command, fresh bool) (string, error) {
 				return p.review(ctx, request, discussion.Pull, command, fresh)
 			},
 			Ask: func(ctx context.Context, question pullrequest.Question) (string, error) {
 				return p.answer(ctx, request, question)
 			},
-		}
-		if err == nil && responder.Report == nil {
-			responder.Report, _, err = p.reportOn(ctx, request, request.Head)
 		}
 		if err != nil {
 			return err
@@ -67,13 +70,13 @@ func (p *Pulls) review(ctx context.Context, request queue.Request, now forge.Pul
 	pull.Title, pull.Author, pull.Branch, pull.BaseBranch = text.Clip(now.Title, queue.MaxTitleBytes), now.Author, now.Branch, now.BaseBranch
 	pull.UpdatedAt, request.Pull, request.Fresh = now.UpdatedAt, &pull, fresh
 	// If the head has moved since an attempt that was cut off, that push has a review of its own.
-	if err := p.Submit(ctx, request, text.DigestOf(request.Group(), command.Key())); err != nil && !errors.Is(err, queue.ErrKeyReused) {
+	if err := p.Submit(ctx, request, text.DigestOf(request.Group(), command.Version())); err != nil && !errors.Is(err, queue.ErrKeyReused) {
 		return "", err
 	}
 	if fresh {
 		return "reviewing " + request.Head + " afresh.", nil
 	}
-	return "reviewing " + request.Head + " again. Stored answers are reused; `/clawrun review --fresh` asks anew.", nil
+	return "reviewing " + request.Head + " again. Only what is new is read; `/clawrun review --fresh` reads everything.", nil
 }
 
 func (p *Pulls) answer(ctx context.Context, request queue.Request, question pullrequest.Question) (string, error) {

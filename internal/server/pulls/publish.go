@@ -1,12 +1,14 @@
 package pulls
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/forge"
 	"github.com/clawrun/clawrun/internal/history"
 	"github.com/clawrun/clawrun/internal/pullrequest"
@@ -14,11 +16,11 @@ import (
 	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/repos"
+	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 )
 
-// Prepare reads a run's pull request before its review, and returns the stated intent. It restores
-// the record, and takes up commands whose delivery was missed. A review goes on without any of this.
+// Prepare returns the stated intent of a run's pull request, once the store has its record. A review goes on without either.
 func (p *Pulls) Prepare(ctx context.Context, request queue.Request) (intent string) {
 	const patience = 30 * time.Second
 	if request.Pull == nil {
@@ -28,21 +30,40 @@ func (p *Pulls) Prepare(ctx context.Context, request queue.Request) (intent stri
 	defer cancel()
 	intent = request.Pull.Title
 	err := p.holding(ctx, writing, request, func(ctx context.Context, publisher *forge.Publisher) error {
-		discussion, err := publisher.Discussion(ctx)
-		if err != nil {
-			return err
-		}
-		if intent = discussion.Pull.Intent(); len(discussion.Open()) > 0 {
-			err = p.Commented(ctx, request)
-		}
-		return errors.Join(err, p.withStore(ctx, request, func(store *state.Store) error {
-			return pullrequest.Restore(ctx, store, discussion)
-		}))
+		stated, err := p.begin(ctx, request, publisher)
+		intent = cmp.Or(stated, intent)
+		return err
 	})
 	if err != nil && !errors.Is(err, ErrNoToken) {
 		p.Log.Warn("cannot read the pull request before its review", "run", request.ID, "error", err)
 	}
 	return intent
+}
+
+// begunRun is the latest run of a pull request that this process has announced.
+type begunRun struct{ id, intent string }
+
+// begin marks a run's commit as pending, restores the record, and returns the stated intent. The run's
+// acceptance and its start both need that, and whichever comes first does it.
+func (p *Pulls) begin(ctx context.Context, request queue.Request, publisher *forge.Publisher) (intent string, _ error) {
+	if last, known := p.begun.Load(request.Group()); known && last.(begunRun).id == request.ID {
+		return last.(begunRun).intent, nil
+	}
+	pull, record, err := publisher.Begin(ctx, request.Head)
+	if err == nil && request.Pull.MergeCommit != "" && request.Pull.Number != 0 {
+		// A merge queue's commit has no summary of its own.
+		var discussion *forge.Discussion
+		if discussion, err = publisher.Discussion(ctx); err == nil {
+			pull, record = discussion.Pull, discussion.Record
+		}
+	}
+	if record != nil {
+		err = errors.Join(err, p.withStore(ctx, request, func(store *state.Store) error { return pullrequest.SaveRecord(ctx, store, record) }))
+	}
+	if err == nil {
+		p.begun.Store(request.Group(), begunRun{request.ID, pull.Intent()})
+	}
+	return pull.Intent(), err
 }
 
 func (p *Pulls) withStore(ctx context.Context, request queue.Request, step func(*state.Store) error) error {
@@ -75,13 +96,17 @@ func (p *Pulls) Publish(
 	err = p.holding(ctx, writing, request, func(ctx context.Context, publisher *forge.Publisher) (err error) {
 		change := forge.Change{Diff: diff, Tree: snapshot}
 		err = p.withStore(ctx, request, func(store *state.Store) (err error) {
-			change.Record, err = history.LoadRecord(ctx, store, publisher.ChangeName(), func(...string) {})
-			return err
+			change.Record, err = loadRecord(ctx, store, request)
+			return errors.Join(err, history.Reconsider(ctx, store, &result, nil))
 		})
-		if err := errors.Join(err, p.reconsider(ctx, request, &result), stillOwned(ctx)); err != nil {
+		if err := errors.Join(err, stillOwned(ctx)); err != nil {
 			return err
 		}
-		if published, err = publisher.Publish(ctx, &result, change); err != nil {
+		published, err = publisher.Publish(ctx, &result, change)
+		if errors.Is(err, forge.ErrUnweighed) {
+			return p.Submit(ctx, request, text.DigestOf("unweighed", request.Group(), request.Head))
+		}
+		if err != nil {
 			return fmt.Errorf("publish to %s: %w", publisher.Name(), err)
 		}
 		return nil
@@ -89,73 +114,35 @@ func (p *Pulls) Publish(
 	return published, err
 }
 
-func (p *Pulls) reconsider(ctx context.Context, request queue.Request, result *report.Report) error {
-	return p.withStore(ctx, request, func(store *state.Store) error { return history.Reconsider(ctx, store, result, nil) })
+func loadRecord(ctx context.Context, store *state.Store, request queue.Request) (*findings.Record, error) {
+	return history.LoadRecord(ctx, store, findings.PullRequestName(request.Pull.Number), func(...string) {}) // The review warns of damage.
 }
 
-// republish brings the review of a pull request's head up to date with people's decisions,
-// and returns it. It returns nil if the head has none: the run that is due will see the decisions.
-func (p *Pulls) republish(ctx context.Context, request queue.Request) (result *report.Report, err error) {
+// republish brings a pull request up to date with people's decisions, and returns its head's report or nil.
+func (p *Pulls) republish(ctx context.Context, request queue.Request, decided *findings.Record) (result *report.Report, err error) {
 	err = p.holding(ctx, writing, request, func(ctx context.Context, publisher *forge.Publisher) (err error) {
-		head := request.Pull.MergeCommit
-		if head == "" {
-			pull, err := publisher.Pull(ctx)
-			if head = pull.Head; err != nil {
-				return err
-			}
-		}
-		var hasRun bool
-		if result, hasRun, err = p.reportOn(ctx, request, head); err == nil && !hasRun {
-			// The run may be forgotten, while its summary remembers it.
-			var discussion *forge.Discussion
-			if discussion, err = publisher.Discussion(ctx); err == nil && discussion.Report != nil && discussion.Report.Commit == head {
-				result = discussion.Report
-			}
-		}
-		if err != nil || result == nil {
-			return err
-		}
-		if err = p.reconsider(ctx, request, result); err == nil {
-			_, err = publisher.Publish(ctx, result, forge.Change{})
-		}
+		result, err = publisher.Republish(ctx, decided)
 		return err
 	})
 	return result, err
 }
 
-// reportOn returns the newest report of a pull request's runs on a commit, or nil. One that
-// was made against another base than the newest run's does not count.
-func (p *Pulls) reportOn(ctx context.Context, request queue.Request, commit string) (_ *report.Report, hasRun bool, _ error) {
-	const pageSize, maxPages = 50, 20
-	filter := queue.Filter{Repo: request.Repo, Limit: pageSize}
-	var base string
-	for range maxPages {
-		runs, err := p.Queue.List(ctx, filter)
-		for _, run := range runs {
-			if filter.Before = run.ID; run.Group() != request.Group() || run.Commit != commit && run.Head != commit {
-				continue
-			}
-			if !hasRun {
-				base, hasRun = run.Base, true
-			}
-			if run.Base != base {
-				continue
-			}
-			if result, err := p.Reports.Get(ctx, run); !errors.Is(err, queue.ErrNoReport) {
-				return result, true, err
-			}
+// publishDecisions publishes what people have decided on the dashboard or through the API.
+func (p *Pulls) publishDecisions(ctx context.Context, request queue.Request) error {
+	return p.withStore(ctx, request, func(store *state.Store) error {
+		record, err := loadRecord(ctx, store, request)
+		if err == nil {
+			_, err = p.republish(ctx, request, record)
 		}
-		if err != nil || len(runs) < pageSize {
-			return nil, hasRun, err
-		}
-	}
-	return nil, hasRun, nil
+		return err
+	})
 }
 
 // syncStatus gives a run's commit the status that the run has no report for: pending
 // while it is under way, and an error if it ended early. It reports whether the run has ended.
 func (p *Pulls) syncStatus(ctx context.Context, request queue.Request) (ended bool, err error) {
 	if run, err := p.Queue.Get(ctx, request.ID); errors.Is(err, queue.ErrNotFound) || err == nil && run.Status == queue.Completed {
+		p.begun.Delete(request.Group())
 		return true, nil
 	}
 	err = p.holding(ctx, writing, request, func(ctx context.Context, publisher *forge.Publisher) error {
@@ -163,9 +150,13 @@ func (p *Pulls) syncStatus(ctx context.Context, request queue.Request) (ended bo
 		switch ended = run.Status.Final(); {
 		case err != nil, run.Status == queue.Completed, !ended && run.ReviewID != "":
 			return err
+		case !ended && !run.WaitingSince.IsZero():
+			return publisher.SetWaiting(ctx, run.Head, p.redact(run.Reason))
 		case !ended:
-			return publisher.SetPending(ctx, run.Head)
+			_, err := p.begin(ctx, request, publisher)
+			return err
 		}
+		p.begun.Delete(request.Group())
 		others, err := p.Queue.Unfinished(ctx, run.Group())
 		for _, other := range others {
 			if other.Head == run.Head && other.ID != run.ID {

@@ -32,7 +32,6 @@ var ErrNoToken = errors.New("there is no token")
 type Pulls struct {
 	Settings *config.Live
 	Queue    queue.Queue
-	Reports  queue.Reports
 	// Store is the one that all replicas share.
 	Store *state.Store
 	Repos *repos.Repos
@@ -46,8 +45,10 @@ type Pulls struct {
 
 	// pauses holds a *forge.Pause for each owner on each forge.
 	pauses sync.Map
-	wake   chan struct{}
-	once   sync.Once
+	// begun holds a begunRun for each pull request that has a run under way.
+	begun sync.Map
+	wake  chan struct{}
+	once  sync.Once
 }
 
 // publisher returns a publisher for a request's pull request. It sends nothing but a request for an App's token.
@@ -75,7 +76,8 @@ func (p *Pulls) publisher(ctx context.Context, request queue.Request) (*forge.Pu
 		return nil, err
 	}
 	pause, _ := p.pauses.LoadOrStore(string(kind)+"/"+pull.Owner, &forge.Pause{})
-	return publisher.With(forge.Options{PullRequests: settings.PullRequests, Pause: pause.(*forge.Pause)}), nil
+	advisory := p.Repos.Policies.For(request.Repo).FailOn == state.FailOnNone
+	return publisher.With(forge.Options{PullRequests: settings.PullRequests, Advisory: advisory, Pause: pause.(*forge.Pause)}), nil
 }
 
 // role names one of the leases on a pull request.

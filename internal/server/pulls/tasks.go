@@ -46,7 +46,7 @@ type task struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-// Accepted notes a new run, whose commit is to be pending until it ends.
+// Accepted notes a new run, whose commit is to be pending until it ends, or one that has begun to wait out an outage.
 func (p *Pulls) Accepted(ctx context.Context, request queue.Request) error {
 	return p.add(ctx, task{Kind: followRun, Request: request})
 }
@@ -270,7 +270,7 @@ func (p *Pulls) do(ctx context.Context, t task) (done bool, err error) {
 	case answerQuestions:
 		err = p.respond(ctx, asking, t.Request)
 	case publishDecisions:
-		_, err = p.republish(ctx, t.Request)
+		err = p.publishDecisions(ctx, t.Request)
 	case saySkipped:
 		err = p.saySkipped(ctx, t.Request, t.Reason)
 	case refreshStatus:

@@ -221,6 +221,7 @@ func (a *attempt) update(ctx context.Context, change func(*queue.Run)) error {
 func (a *attempt) end(ctx context.Context, failure error) (time.Duration, error) {
 	var again time.Duration
 	var reviewerIsDown bool
+	waitingSince := a.run.WaitingSince
 	err := a.update(ctx, func(run *queue.Run) {
 		switch again = 0; {
 		case failure == nil:
@@ -251,6 +252,9 @@ func (a *attempt) end(ctx context.Context, failure error) (time.Duration, error)
 		a.announceEnd()
 	default:
 		a.log.Info("run put back", "retryInMs", again.Milliseconds(), "reason", a.explain(failure))
+		if waitingSince.IsZero() && !a.run.WaitingSince.IsZero() {
+			_ = a.Pulls.Accepted(ctx, a.run.Request) // Without it, the pull request only does not say why it waits.
+		}
 	}
 	return again, nil
 }

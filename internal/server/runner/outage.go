@@ -120,5 +120,8 @@ func (r *Runner) hold(ctx context.Context, run queue.Run, cause string) error {
 		}
 		return nil
 	})
+	if err == nil && run.WaitingSince.IsZero() {
+		err = r.Pulls.Accepted(ctx, run.Request)
+	}
 	return err
 }

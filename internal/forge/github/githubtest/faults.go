@@ -23,6 +23,8 @@ const (
 	PrimaryLimit
 	// TooQuickly answers 422, as GitHub's limit on creating content can. That means a minute.
 	TooQuickly
+	// Forbidden answers 403, which is not tried again at once.
+	Forbidden
 )
 
 // Fault befalls the next request with this method whose path ends in Suffix. An empty field matches all.
@@ -70,6 +72,9 @@ func (a *API) refuse(w http.ResponseWriter, fault Fault) {
 		fail(w, http.StatusTooManyRequests, "API rate limit exceeded")
 	case TooQuickly:
 		invalid(w, "was submitted too quickly")
+	case Forbidden:
+		fail(w, http.StatusForbidden, "Forbidden")
+		return
 	default:
 		http.Error(w, "<html>Bad Gateway</html>", http.StatusBadGateway)
 		return

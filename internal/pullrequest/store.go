@@ -9,22 +9,18 @@ import (
 	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/forge"
 	"github.com/clawrun/clawrun/internal/history"
-	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/state"
 )
 
 // Restore gives a store what a pull request remembers, so that a lost state loses no reading, finding or dismissal.
 // A person's later decision in the store stands.
 func Restore(ctx context.Context, store *state.Store, d *forge.Discussion) error {
-	for _, finding := range d.Dismissed {
+	for _, finding := range d.Decided {
 		if err := storeDecision(ctx, store, finding); err != nil {
-			return fmt.Errorf("restore the dismissal of %.80q: %w", finding.ID, err)
+			return fmt.Errorf("restore the decision on %.80q: %w", finding.ID, err)
 		}
 	}
-	if len(d.Record.Rounds)+len(d.Record.Findings) == 0 {
-		return nil
-	}
-	return saveRecord(ctx, store, d.Record)
+	return SaveRecord(ctx, store, d.Record)
 }
 
 // storeDecision adds a finding's last decision to its stored copy, and stores the finding if there is none.
@@ -38,18 +34,33 @@ func storeDecision(ctx context.Context, store *state.Store, finding state.Findin
 	})
 }
 
-func saveRecord(ctx context.Context, store *state.Store, record *findings.Record) error {
+// SaveRecord merges a copy of a change's record into the stored one.
+func SaveRecord(ctx context.Context, store *state.Store, record *findings.Record) error {
+	if len(record.Rounds)+len(record.Findings)+len(record.Overrides) == 0 {
+		return nil
+	}
 	// Whoever else has the change's lease holds it for one write, or is dead.
 	const patience = 2 * time.Minute
 	return history.Saving{Store: store, Name: record.Name, RunID: state.NewRunID(), Wait: patience, Record: record}.Save(ctx)
 }
 
-// decide stores a person's decision on a finding of a report, and returns the finding with it.
+// storeTriage stores a person's decision on a finding of a report, and returns the finding with it.
 // Its grounds are the report that the person saw, so no checkout is needed.
-func decide(ctx context.Context, store *state.Store, r *report.Report, seen state.Finding, decision state.Decision) (state.Finding, error) {
+func (r *Responder) storeTriage(ctx context.Context, seen state.Finding, decision state.Decision) (state.Finding, error) {
+	store, record := r.Store, r.Discussion.Record
+	if record.Has(seen.ID) {
+		seen.Change = record.Name
+	}
 	decision.Kind, decision.CreatedAt = state.DecisionTriage, state.Now()
+	// It follows the decisions that the person saw, whatever the clocks of the hosts that made those.
+	for _, earlier := range seen.History {
+		if at, known := earlier.CreatedAt.Time(); known && decision.CreatedAt <= earlier.CreatedAt {
+			decision.CreatedAt = state.TimestampOf(at.Add(time.Millisecond))
+		}
+	}
 	if findings.IsDismissal(decision.Status) {
-		decision.Grounds = &state.Grounds{Severity: seen.Severity, Commit: r.Commit}
+		// The dismissal of a finding that the base has counts elsewhere only once this commit has merged.
+		decision.Grounds = &state.Grounds{Severity: seen.Severity, Commit: r.Report.Commit, Change: seen.Change != record.Name}
 	}
 	if seen.Anchor != nil {
 		decision.File = seen.Anchor.File
@@ -64,8 +75,8 @@ func decide(ctx context.Context, store *state.Store, r *report.Report, seen stat
 	seen.History = slices.DeleteFunc(slices.Clone(seen.History), func(d state.Decision) bool { return d.CreatedAt == decision.CreatedAt })
 	seen.Status, seen.History = decision.Status, append(seen.History, decision)
 	err := storeDecision(ctx, store, seen)
-	if err == nil && r.Change != "" && seen.Change == r.Change {
-		err = saveRecord(ctx, store, &findings.Record{Name: r.Change, Findings: []state.Finding{seen}})
+	if err == nil && seen.Change == record.Name {
+		err = SaveRecord(ctx, store, &findings.Record{Name: record.Name, Findings: []state.Finding{seen}})
 	}
 	if err != nil {
 		return seen, fmt.Errorf("record the decision: %w", err)
