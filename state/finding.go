@@ -144,6 +144,8 @@ const (
 type Verification struct {
 	Outcome VerificationOutcome `json:"outcome"`
 	Reason  string              `json:"reason"`
+	// Severity is set if the pass confirmed the finding as less grave than it was reported.
+	Severity Severity `json:"severity,omitempty"`
 	// File is the digest of the cited file that was checked. The outcome holds for no other.
 	File string `json:"file,omitempty"`
 	// Tree is set if the outcome rests on more than that file. It then holds for no other tree.

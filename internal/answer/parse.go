@@ -21,11 +21,13 @@ const maxFindings = 1000
 
 // Verification is a second reviewer's judgement on one finding.
 type Verification struct {
-	Outcome state.VerificationOutcome `json:"outcome"`
 	Reason  string                    `json:"reason"`
+	Outcome state.VerificationOutcome `json:"outcome"`
+	// Severity is the second reviewer's own grade.
+	Severity state.Severity `json:"severity"`
 }
 
-// reviewReply is what a reviewer is asked to write.
+// reviewReply is what a reviewer is asked to write about a whole feature. Its keys are clawpatch's.
 type reviewReply struct {
 	Findings  []Finding `json:"findings"`
 	Inspected Inspected `json:"inspected"`
@@ -33,30 +35,40 @@ type reviewReply struct {
 
 // changeReply is what a reviewer is asked to write about a change.
 type changeReply struct {
-	Findings  []Finding   `json:"findings"`
-	Inspected Inspected   `json:"inspected"`
-	Earlier   []Statement `json:"earlier"`
-	Summary   string      `json:"summary"`
+	Findings []Finding   `json:"findings"`
+	Earlier  []Statement `json:"earlier"`
+	Summary  string      `json:"summary"`
 }
 
-// ChangeSchema returns the schema of the answer to a prompt about a change.
-func ChangeSchema() json.RawMessage { return SchemaFor[changeReply]() }
+// ChangeSchema returns the schema of the answer to a prompt about a change, and ReviewSchema that about a whole feature.
+var (
+	ChangeSchema = schemaWithout[changeReply]("whyTestsDoNotAlreadyCoverThis", "suggestedRegressionTest", "minimumFixScope")
+	ReviewSchema = schemaWithout[reviewReply]("preexisting", "replacement", "sameAs")
+)
 
-// ReviewSchema returns the schema of the answer to a prompt about a whole feature. It lacks the keys that only a change has.
-var ReviewSchema = sync.OnceValue(func() json.RawMessage {
-	schema := shapeOf[reviewReply]().schema.CloneSchemas()
-	finding := schema.Properties["findings"].Items
-	isAdded := func(key string) bool { return key == "preexisting" || key == "replacement" || key == "sameAs" }
-	maps.DeleteFunc(finding.Properties, func(key string, _ *jsonschema.Schema) bool { return isAdded(key) })
-	finding.PropertyOrder = slices.DeleteFunc(slices.Clone(finding.PropertyOrder), isAdded)
-	finding.Required = finding.PropertyOrder
-	encoded, _ := json.Marshal(schema) // The schema that it was cut from encodes.
-	return encoded
-})
+// schemaWithout leaves some keys out of a reply's findings.
+func schemaWithout[T reviewReply | changeReply](keys ...string) func() json.RawMessage {
+	return sync.OnceValue(func() json.RawMessage {
+		schema := shapeOf[T]().schema.CloneSchemas()
+		finding := schema.Properties["findings"].Items
+		maps.DeleteFunc(finding.Properties, func(key string, _ *jsonschema.Schema) bool { return slices.Contains(keys, key) })
+		finding.PropertyOrder = slices.DeleteFunc(slices.Clone(finding.PropertyOrder), func(key string) bool { return slices.Contains(keys, key) })
+		finding.Required = finding.PropertyOrder
+		encoded, _ := json.Marshal(schema) // The schema that it was cut from encodes.
+		return encoded
+	})
+}
+
+// ParseVerification is [Parse] for a second pass. One that gives no severity lowers none.
+func ParseVerification(reply []byte) (Verification, error) {
+	return parse[Verification](reply, map[string]any{"severity": string(state.SeverityCritical)})
+}
 
 // Parse reads the one answer of type T in a reply, which may sit in a fence, in prose
 // or after a reasoning block. Two answers that differ are an error.
-func Parse[T any](reply []byte) (T, error) {
+func Parse[T any](reply []byte) (T, error) { return parse[T](reply, nil) }
+
+func parse[T any](reply []byte, defaults map[string]any) (T, error) {
 	var none T
 	found, err := extract(reply, shapeOf[T]().schema)
 	if err != nil {
@@ -65,7 +77,7 @@ func Parse[T any](reply []byte) (T, error) {
 	var answers []T
 	for _, object := range found.answers {
 		var parsed T
-		if parsed, err = decode[T](object, nil); err == nil {
+		if parsed, err = decode[T](object, defaults); err == nil {
 			answers = append(answers, parsed)
 		}
 	}
@@ -131,7 +143,7 @@ func rejectSuspiciousEmpty(found *contents, answer map[string]any) error {
 	switch {
 	case slices.ContainsFunc(found.objects, holdsFinding):
 		return errors.New(`the reply has a finding outside its empty list of "findings"`)
-	case !found.standsAlone && lookUp(answer, "inspected") == nil && lookUp(answer, "earlier") == nil:
+	case !found.standsAlone && lookUp(answer, "inspected") == nil && lookUp(answer, "earlier") == nil && lookUp(answer, "summary") == nil:
 		return errors.New("the reply holds no answer, and only quotes an empty one")
 	default:
 		return nil

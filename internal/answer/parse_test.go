@@ -132,15 +132,15 @@ func TestOneBadFindingLeavesItsSiblings(t *testing.T) {
 
 func TestParse(t *testing.T) {
 	const refuted = `{"outcome":"Refuted","reason":"guarded"}`
-	got, err := Parse[Verification]([]byte(`Like {"outcome":"a|b","reason":""}: ` + refuted + refuted))
-	if want := (Verification{Outcome: state.Refuted, Reason: "guarded"}); err != nil || got != want {
+	got, err := ParseVerification([]byte(`Like {"outcome":"a|b","reason":""}: ` + refuted + refuted))
+	if want := (Verification{Outcome: state.Refuted, Reason: "guarded", Severity: state.SeverityCritical}); err != nil || got != want {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	for _, reply := range []string{
 		`{"outcome":"unverified","reason":""}`, `{"reason":"x"}`, refuted + `{"outcome":"maybe","reason":""}`,
 		`{"outcome":"confirmed","reason":""}` + refuted,
 	} {
-		if got, err := Parse[Verification]([]byte(reply)); err == nil {
+		if got, err := ParseVerification([]byte(reply)); err == nil {
 			t.Errorf("%s gave %+v", reply, got)
 		}
 	}

@@ -22,15 +22,19 @@ type Review struct {
 }
 
 // Finding is one problem as a reviewer words it. Its evidence is not yet checked.
+// A model writes the keys in this order, so it has named the trigger and the consequence before it grades them.
 type Finding struct {
-	Title           string               `json:"title"`
-	Category        state.Category       `json:"category"`
-	Severity        state.Severity       `json:"severity"`
-	Confidence      state.Confidence     `json:"confidence"`
-	Evidence        []state.Evidence     `json:"evidence"`
-	Reasoning       string               `json:"reasoning"`
-	Reproduction    state.OptionalString `json:"reproduction"`
-	Recommendation  string               `json:"recommendation"`
+	Title          string               `json:"title"`
+	Evidence       []state.Evidence     `json:"evidence"`
+	Reproduction   state.OptionalString `json:"reproduction"`
+	Reasoning      string               `json:"reasoning"`
+	Category       state.Category       `json:"category"`
+	Severity       state.Severity       `json:"severity"`
+	Confidence     state.Confidence     `json:"confidence"`
+	Recommendation string               `json:"recommendation"`
+
+	// These three are asked for only about a whole feature.
+
 	TestAnalysis    string               `json:"whyTestsDoNotAlreadyCoverThis"`
 	SuggestedTest   state.OptionalString `json:"suggestedRegressionTest"`
 	MinimumFixScope string               `json:"minimumFixScope"`

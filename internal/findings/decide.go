@@ -22,7 +22,7 @@ func Decide(f *state.Finding, tree anchor.Tree, decision state.Decision) {
 		f.FixedIn = decision.File
 	}
 	f.Status, f.History = decision.Status, append(f.History, decision)
-	if isUpheld(f, decision.File) && IsRefuted(f) {
+	if isUpheld(f, decision.File) && isEased(f) {
 		f.Verification = nil
 	}
 }

@@ -18,6 +18,28 @@ func IsRefuted(finding *state.Finding) bool {
 	return finding.Verification != nil && finding.Verification.Outcome == state.Refuted
 }
 
+// isEased reports whether a second pass refuted a finding or lowered its severity.
+func isEased(finding *state.Finding) bool {
+	return IsRefuted(finding) || finding.Verification != nil && finding.Verification.Severity != ""
+}
+
+// Regrade gives a finding the severity that its second pass gave it, if that is lower.
+func Regrade(finding *state.Finding) {
+	if check := finding.Verification; check != nil && check.Severity != "" && check.Severity.Rank() > finding.Severity.Rank() {
+		finding.Severity = check.Severity
+	}
+}
+
+// IsDoubtful reports whether a finding of a change may block only once a second pass has confirmed it.
+func IsDoubtful(finding *state.Finding) bool {
+	return finding.Change != "" && finding.Confidence == state.ConfidenceLow && !isToolsAlone(finding)
+}
+
+// AwaitsSecondPass reports whether a finding is doubtful and its second pass has failed. It then leaves a review incomplete.
+func AwaitsSecondPass(finding *state.Finding) bool {
+	return IsDoubtful(finding) && finding.Verification != nil && finding.Verification.Outcome == state.Unverified
+}
+
 // IsDismissal reports whether a status says that a finding needs no fix.
 func IsDismissal(status state.FindingStatus) bool {
 	return status == state.FindingFalsePositive || status == state.FindingWontFix

@@ -84,6 +84,7 @@ func (k *Known) Current(stored *state.Finding) (finding state.Finding, holds boo
 		finding.Verification = nil
 	}
 	finding.Status, _ = k.Version.statusOf(stored, claim{severity: finding.Severity, file: place.File, sighting: sighting})
+	Regrade(&finding)
 	return finding, holds
 }
 

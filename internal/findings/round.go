@@ -182,12 +182,13 @@ func (r *Round) standing(stored *state.Finding) (finding state.Finding, place wh
 	}
 	finding.Status, _ = r.head.statusOf(stored, claim{severity: stored.Severity, file: at.File})
 	switch {
-	case !IsRefuted(stored):
+	case !isEased(stored):
 	case isUpheld(stored, ""):
 		finding.Verification = nil
 	case stored.Verification.Basis != r.Basis && !r.head.isTree(stored.Verification.Tree):
-		finding.Verification = &state.Verification{Outcome: state.Unverified, Reason: "the code has changed since a second pass refuted it"}
+		finding.Verification = &state.Verification{Outcome: state.Unverified, Reason: "the code has changed since a second pass judged it"}
 	}
+	Regrade(&finding)
 	return finding, whereabouts{isFound: !isFirstGone, isEdited: isFirstGone || hasCited && areCausesGone}
 }
 

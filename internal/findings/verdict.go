@@ -21,6 +21,7 @@ func Judge(r *report.Report) {
 			continue
 		case item.Existing:
 			existing++
+		case AwaitsSecondPass(&item.Finding):
 		case MayGate(item.Finding.Severity, failOn):
 			blocking++
 		default:

@@ -106,10 +106,14 @@ func NewLanes(clients *reviewers.Clients, names []string, verify bool) (*Lanes, 
 			set.all = append(set.all, l)
 		}
 	}
-	if verify {
+	// A doubtful finding of a change gets a second pass in any case.
+	if verify || s.Diff != nil && set.HasModel() {
 		if set.verifier, err = set.clientFor(definedLane(s, VerifyLane)); err != nil {
 			return nil, err
 		}
+	}
+	if set.verifier == nil && !verify && s.Diff != nil && set.HasModel() {
+		set.verifier = set.models()[0].client
 	}
 	if set.IsStandIn {
 		reviewers.WarnOfUnusedKey(s)

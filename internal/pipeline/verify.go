@@ -18,11 +18,13 @@ func (p *Pipeline) needsSecondPass(c *findings.Candidate) bool {
 	_, isOurs := c.Facts()
 	check := c.Finding.Verification
 	// A credential is masked, so a second pass could only refute what it cannot see.
-	return !slices.Equal(c.Finding.Lanes, []string{findings.BuiltinLane}) && p.Verify && isOurs && !c.Upheld && c.Finding.Status.Unresolved() && (check == nil || check.Outcome == state.Unverified)
+	isBuiltin := slices.Equal(c.Finding.Lanes, []string{findings.BuiltinLane})
+	isWanted := p.Verify || findings.IsDoubtful(&c.Finding) && c.Gates(p.FailOn)
+	return isWanted && !isBuiltin && isOurs && !c.Upheld && c.Finding.Status.Unresolved() && (check == nil || check.Outcome == state.Unverified)
 }
 
 // verifyAll gives candidates their second pass side by side, and returns for how many that failed.
-// Those are marked unverified, and still gate.
+// Those are marked unverified.
 func (p *Pipeline) verifyAll(ctx context.Context, task *Task, all []*findings.Candidate) (failed int) {
 	origins, onCode := map[*findings.Candidate]*findings.Report{}, map[string]int{}
 	for _, c := range all {
@@ -45,6 +47,7 @@ func (p *Pipeline) verifyAll(ctx context.Context, task *Task, all []*findings.Ca
 		if code != "" && !p.Map.View.Withholds(path) || len(files) > 0 && files[0].Path == path {
 			checking.Go(func() {
 				c.Finding.Verification = p.verify(ctx, task, c, origins[c], files, code != "" && onCode[code] > 1)
+				findings.Regrade(&c.Finding)
 			})
 		}
 	}
@@ -89,7 +92,10 @@ func (p *Pipeline) verify(ctx context.Context, task *Task, c *findings.Candidate
 	}
 	stored := asked.Answer
 	check.Outcome, check.Reason, check.Answer = stored.Verification.Outcome, stored.Verification.Reason, asked.Key
-	if check.Outcome == state.Refuted && task.basis == "" && (client.ReadsCheckout() || len(stored.Lookups) > 0) {
+	if grade := stored.Verification.Severity; check.Outcome == state.Confirmed && grade != "" && grade.Rank() > c.Finding.Severity.Rank() {
+		check.Severity = grade
+	}
+	if (check.Outcome == state.Refuted || check.Severity != "") && task.basis == "" && (client.ReadsCheckout() || len(stored.Lookups) > 0) {
 		check.Tree = p.Stored.Version.Tree
 	}
 	return check
@@ -97,7 +103,7 @@ func (p *Pipeline) verify(ctx context.Context, task *Task, c *findings.Candidate
 
 func (p *Pipeline) verification() ask.Kind[answer.Verification] {
 	return ask.Kind[answer.Verification]{
-		Name: "verification", Schema: answer.SchemaFor[answer.Verification](), Parse: answer.Parse[answer.Verification], Lookups: p.Lookups, Dir: p.Site.Dir,
+		Name: "verification", Schema: answer.SchemaFor[answer.Verification](), Parse: answer.ParseVerification, Lookups: p.Lookups, Dir: p.Site.Dir,
 		Keep: func(check answer.Verification) ask.Answer {
 			check.Reason = p.Session.Redact(check.Reason)
 			return ask.Answer{Verification: &check}

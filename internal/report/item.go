@@ -86,7 +86,11 @@ func (i Item) marks() []labelled {
 	if check := i.Finding.Verification; check != nil {
 		switch check.Outcome {
 		case state.Confirmed:
-			marks = append(marks, labelled{"confirmed", cmp.Or(check.Reason, "a second pass agreed")})
+			label := "confirmed"
+			if check.Severity != "" {
+				label = "confirmed as less grave"
+			}
+			marks = append(marks, labelled{label, cmp.Or(check.Reason, "a second pass agreed")})
 		case state.Refuted:
 			marks = append(marks, labelled{"refuted", cmp.Or(check.Reason, "a second pass disagreed")})
 		case state.Unverified:

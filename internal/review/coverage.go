@@ -113,7 +113,7 @@ func (r *run) leftOutOf(changed repo.Change) change.Gap {
 	return change.Gap{}
 }
 
-// countDrops makes a gap of each feature with a finding that may gate and could not be kept.
+// countDrops makes a gap of each feature with a finding that may gate and could not be kept, and of each that awaits a second pass.
 func (r *run) countDrops(c *state.Coverage) {
 	counted := map[string]bool{}
 	for _, drop := range r.tally.unrefuted {
@@ -121,6 +121,14 @@ func (r *run) countDrops(c *state.Coverage) {
 			counted[drop.Feature] = true
 			c.Gaps = append(c.Gaps, state.Gap{
 				Feature: drop.Feature, Reason: "a reported finding that may fail the gate could not be kept (" + drop.Reason + "); --fresh asks again",
+			})
+		}
+	}
+	for i := 0; r.change != nil && i < len(r.change.candidates); i++ {
+		if candidate := &r.change.candidates[i]; candidate.Gates(r.options.FailOn) && findings.AwaitsSecondPass(&candidate.Finding) {
+			c.Gaps = append(c.Gaps, state.Gap{
+				Path:   findings.CitedPath(&candidate.Finding),
+				Reason: "a finding of low confidence needs a second pass: " + candidate.Finding.Verification.Reason,
 			})
 		}
 	}
