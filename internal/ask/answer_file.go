@@ -49,7 +49,7 @@ type Lookup struct {
 	Digest    string `json:"digest"`
 	// Shown and Sought are those of [lookup.Result].
 	Shown  []lookup.Span `json:"shown,omitempty"`
-	Sought string        `json:"sought,omitempty"`
+	Sought []string      `json:"sought,omitempty"`
 }
 
 // answerFile holds the answers to one question, oldest first.

@@ -2,6 +2,7 @@ package ask
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/clawrun/clawrun/internal/lookup"
@@ -82,9 +83,23 @@ func (c *conversation) next(request provider.Request) provider.Request {
 		return request
 	}
 	c.pending = nil
-	request.Tools, request.Turns, request.MustAnswer = lookup.Tools(), c.turns, c.room() == 0
+	request.Tools, request.Turns, request.MustAnswer = lookup.Tools(), c.turnsWithWhatIsLeft(), c.room() == 0
 	request.AcceptTurn = func(turn provider.Turn) { c.pending = &turn }
 	return request
+}
+
+// turnsWithWhatIsLeft ends each turn's results with a count of the look-ups that it leaves.
+func (c *conversation) turnsWithWhatIsLeft() []provider.Turn {
+	turns, left := slices.Clone(c.turns), c.limit
+	for i := range turns {
+		calls, turnsLeft := slices.Clone(turns[i].Calls), TurnsFor(c.limit)-i-1
+		left -= len(calls)
+		if left > 0 && turnsLeft > 0 && len(calls) > 0 && (i < len(turns)-1 || c.room() > 0) {
+			calls[len(calls)-1].Result += fmt.Sprintf("(%d look-up(s) are left, in %d turn(s).)\n", left, turnsLeft)
+		}
+		turns[i].Calls = calls
+	}
+	return turns
 }
 
 // keepPending serves the pending turn and stores the conversation. After a failed write it can be called again.

@@ -47,5 +47,8 @@ func TestWhereAConversationGoesOn(t *testing.T) {
 		if len(next.Turns) != test.turns || len(talk.made) != test.made || talk.room() != test.room || next.MustAnswer != (test.room == 0) {
 			t.Errorf("%s: %d turns, %d look-ups, room for %d bytes", name, len(next.Turns), len(talk.made), talk.room())
 		}
+		if test.turns > 0 && test.room > 0 && next.Turns[0].Calls[0].Result != "a(2 look-up(s) are left, in 2 turn(s).)\n" {
+			t.Errorf("%s: the model is told %q", name, next.Turns[0].Calls[0].Result)
+		}
 	}
 }

@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -35,4 +36,15 @@ func (e Environ) MarshalText() ([]byte, error) { return []byte(e.String()), nil 
 func (e Environ) with(name, value string) Environ {
 	others := slices.DeleteFunc(slices.Clone(e), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
 	return append(others, name+"="+value)
+}
+
+// GoModuleCache returns the folder in which Go keeps the modules that it has fetched, or "".
+func (e Environ) GoModuleCache() string {
+	goPath, _, _ := strings.Cut(e.Get("GOPATH"), string(filepath.ListSeparator))
+	for _, dir := range []string{e.Get("GOMODCACHE"), filepath.Join(goPath, "pkg/mod"), filepath.Join(e.Get("HOME"), "go/pkg/mod")} {
+		if filepath.IsAbs(dir) {
+			return dir
+		}
+	}
+	return ""
 }

@@ -137,7 +137,7 @@ func CodeDiffers(ctx context.Context, checkout *repo.Checkout, from, to string, 
 	for i, sought := range texts {
 		patterns[i] = regexp.QuoteMeta(sought)
 	}
-	if len(texts) > 0 {
+	if len(texts) > 0 && !slices.Contains(texts, "") {
 		args = append(args, "-G"+strings.Join(patterns, "|"))
 	}
 	out, err := checkout.Git(ctx, append(args, "--end-of-options", from, to)...)

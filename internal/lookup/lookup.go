@@ -1,6 +1,6 @@
-// Package lookup answers a model's requests to search, read and list the reviewed tree.
+// Package lookup answers a model's requests to search, read and list the reviewed tree, its history and its dependencies.
 //
-// A result depends only on the tree and the request, so results can be compared to decide whether
+// A result depends only on those and the request, so results can be compared to decide whether
 // a stored answer still holds. Only the tree's regular files are shown, less likely secret and excluded files.
 package lookup
 
@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/prompt"
+	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/internal/view"
 )
@@ -28,15 +29,27 @@ const (
 	maxEchoBytes     = 120
 )
 
-// Server answers look-ups on one tree. It is safe for concurrent use.
-type Server struct {
-	tree *view.View
-	hide func(file string) bool
+// Options says what a [Server] may show beside the tree.
+type Options struct {
+	// Hide, unless nil, reports whether the user keeps a file from reviewers.
+	Hide     func(file string) bool
+	Checkout *repo.Checkout
+	// Base is the commit at which a file's history ends, and GoModules the folder of Go's module cache. Both may be empty.
+	Base, GoModules string
 }
 
-// New returns a server for the tree. hide reports whether the user keeps a file from reviewers.
-func New(tree *view.View, hide func(file string) bool) *Server {
-	return &Server{tree: tree, hide: hide}
+// Server answers look-ups on one tree. It is safe for concurrent use.
+type Server struct {
+	tree    *view.View
+	options Options
+}
+
+// New returns a server for the tree.
+func New(tree *view.View, options Options) *Server {
+	if options.Hide == nil {
+		options.Hide = func(string) bool { return false }
+	}
+	return &Server{tree: tree, options: options}
 }
 
 // Result is what one call gives.
@@ -45,8 +58,8 @@ type Result struct {
 	Text string
 	// Shown lists the lines that it holds.
 	Shown []Span
-	// Sought is the text that a search looked for.
-	Sought string
+	// Sought holds texts of which every line that a search would find holds one.
+	Sought []string
 }
 
 // Span is some lines of a file.
@@ -58,7 +71,11 @@ type Span struct {
 
 // Answer returns the result of one call. One that was made after ctx ended may be a refusal, and should not be kept.
 func (s *Server) Answer(ctx context.Context, name, arguments string) Result {
-	result, err := s.answer(ctx, name, arguments)
+	var result Result
+	args, err := parseArguments(arguments)
+	if err == nil {
+		result, err = s.call(ctx, name, args)
+	}
 	if err != nil {
 		return Result{Text: "Refused: " + s.tree.Mask(err.Error()) + ".\n"}
 	}
@@ -66,22 +83,21 @@ func (s *Server) Answer(ctx context.Context, name, arguments string) Result {
 	return result
 }
 
-func (s *Server) answer(ctx context.Context, name, encoded string) (Result, error) {
-	if name != searchTool && name != readTool && name != listTool {
-		return Result{}, fmt.Errorf("there is no tool %s; the tools are %s, %s and %s", echo(name), searchTool, readTool, listTool)
-	}
-	args, err := parseArguments(encoded)
-	if err != nil {
-		return Result{}, err
-	}
+func (s *Server) call(ctx context.Context, name string, args arguments) (Result, error) {
 	switch name {
 	case searchTool:
 		return s.search(ctx, args)
 	case readTool:
 		return s.read(args)
-	default:
+	case listTool:
 		listed, err := s.list(args.Path)
 		return Result{Text: listed}, err
+	case historyTool:
+		return s.history(ctx, args)
+	case dependencyTool:
+		return s.dependency(ctx, args)
+	default:
+		return Result{}, fmt.Errorf("there is no tool %s", echo(name))
 	}
 }
 
@@ -116,7 +132,7 @@ func (n *lineNumber) UnmarshalJSON(data []byte) error {
 func echo(words string) string { return strconv.Quote(text.Clip(words, maxEchoBytes)) }
 
 // withheld reports whether a file of the tree is never shown.
-func (s *Server) withheld(file string) bool { return s.tree.Withholds(file) || s.hide(file) }
+func (s *Server) withheld(file string) bool { return s.tree.Withholds(file) || s.options.Hide(file) }
 
 func within(file, folder string) bool {
 	return folder == "" || strings.HasPrefix(file, folder) && (len(file) == len(folder) || file[len(folder)] == '/')

@@ -41,10 +41,17 @@ func serve(t *testing.T, dir string, committed bool) *lookup.Server {
 	snapshot, err := checkout.Snapshot(t.Context(), repo.SnapshotOptions{Committed: committed, IgnoreDirs: []string{".state"}, MaxFileBytes: 100_000})
 	harness.Must(t, err)
 	t.Cleanup(func() { harness.Must(t, snapshot.Close()) })
-	return lookup.New(&view.View{Snapshot: snapshot, Mask: strings.NewReplacer("hunter2", "[redacted]").Replace}, func(string) bool { return false })
+	return lookup.New(&view.View{Snapshot: snapshot, Mask: strings.NewReplacer("hunter2", "[redacted]").Replace}, lookup.Options{
+		Hide: func(file string) bool { return strings.HasPrefix(file, "vendor/closed/") }, Checkout: checkout, Base: "HEAD", GoModules: dir + "/cache",
+	})
 }
 
-const noMatch = "No line holds that text. It is matched literally, and case matters.\n"
+const (
+	cart    = "=== file: cart/cart.go === (excerpt)\n1| package cart\n2| \n3| func Total() {}\n"
+	onlyOne = "(That is all: 1 line(s) in 1 file(s).)\n"
+)
+
+const noMatch = "No line matches. Case matters.\n"
 
 func TestResults(t *testing.T) {
 	dir := fixture(t).Dir
@@ -55,9 +62,12 @@ func TestResults(t *testing.T) {
 			{"read_file", `{"path":"cart/sub/é.go","end_line":null}`, "=== file: cart/sub/é.go ===\n1| x<U+202E>\n"},
 			{"read_file", `{"path":"token.go"}`, "=== file: token.go ===\n1| key := \"[redacted]\"\n"},
 			{"read_file", `{"path":"empty"}`, "=== file: empty === (empty)\n"},
-			{"search", `{"query":"Total"}`, "=== file: cart/cart.go === (excerpt)\n3| func Total() {}\n" +
-				"=== file: cartel/a.go === (excerpt)\n1| Total()\n=== file: forced.go === (excerpt)\n1| Total\n"},
-			{"search", `{"query":"Total(","path":"cart/"}`, "=== file: cart/cart.go === (excerpt)\n3| func Total() {}\n"},
+			{"search", `{"query":"Total"}`, cart + "=== file: cartel/a.go === (excerpt)\n1| Total()\n=== file: forced.go === (excerpt)\n1| Total\n" +
+				"(That is all: 3 line(s) in 3 file(s).)\n"},
+			{"search", `{"query":"Total(","path":"cart/"}`, cart + onlyOne},
+			{"search", `{"query":"(func|def) T\\w+","regex":true}`, cart + onlyOne},
+			{"search", `{"query":"(?i)FUNC t","regex":true,"path":"cart/cart.go"}`, cart + onlyOne},
+			{"search", `{"query":"hunter.","regex":true}`, noMatch},
 			{"search", `{"query":"PRIVATE"}`, noMatch},
 			{"search", `{"query":"hunt"}`, noMatch},
 			{"search", `{"query":"--version"}`, noMatch},
@@ -99,6 +109,9 @@ func TestRefusals(t *testing.T) {
 		{"search", `{"query":" "}`, "one line"},
 		{"search", `{"query":"a\nb"}`, "one line"},
 		{"search", `{"query":"Total","path":".env"}`, "has no"},
+		{"search", `{"query":"(","regex":true}`, "no RE2 pattern"},
+		{"file_history", `{"path":".env"}`, "has no"},
+		{"file_history", `{"path":"token.go","query":"hunt"}`, "did not hold"},
 		{"list_files", `{"path":".git"}`, "has no"},
 		{"list_files", `{"path":".."}`, "outside"},
 	} {
@@ -120,10 +133,9 @@ func TestLongResultsAreCutAndSaySo(t *testing.T) {
 	for _, test := range []struct{ tool, arguments, end string }{
 		{"read_file", `{"path":"many/lines.txt"}`, "300| again\n(The file goes on at line 301.)\n"},
 		{"read_file", `{"path":"many/wide.txt"}`, "é…\n(The file goes on at line 12.)\n"},
-		{"search", `{"query":"again"}`, "\n10| again\n(More lines may match. Give a longer query or a path.)\n"},
-		{"search", `{"query":"again","path":"many/lines.txt"}`, "\n60| again\n(More lines may match. Give a longer query or a path.)\n"},
-		{"search", `{"query":"needle","path":"many/wide.txt"}`, "éneedle\n"},
-		{"search", `{"query":"crowded"}`, "(More lines may match. Give a longer query or a path.)\n"},
+		{"search", `{"query":"again"}`, "\n60| again\n(340 of 400 lines in 1 file(s) are left out. Narrow the query or the path.)\n"},
+		{"search", `{"query":"needle","path":"many/wide.txt"}`, "éneedle\n(That is all: 30 line(s) in 1 file(s).)\n"},
+		{"search", `{"query":"crowded"}`, "(140 of 200 lines in 200 file(s) are left out. Narrow the query or the path.)\n"},
 		{"list_files", `{"path":"crowd"}`, " more are left out.)\n"},
 	} {
 		if got := server.Answer(t.Context(), test.tool, test.arguments).Text; len(got) > lookup.MaxResultBytes || !strings.HasSuffix(got, test.end) {
@@ -138,11 +150,11 @@ func TestSearchSeesTheReviewedTree(t *testing.T) {
 	plain := harness.TempDir(t)
 	harness.WriteFiles(t, plain, harness.Files{"a.go": "Total\n", "b.go": "other\n", ".env": private})
 	for want, server := range map[string]*lookup.Server{
-		"=== file: cart.go === (excerpt)\n3| func Total() {}\n": serve(t, project.Path("cart"), true),
-		"=== file: new.go === (excerpt)\n1| Total\n":            serve(t, project.Path("cart"), false),
-		"=== file: a.go === (excerpt)\n1| Total\n":              serve(t, plain, false),
+		"=== file: cart.go === (excerpt)\n1| package cart\n2| \n3| func Total() {}\n": serve(t, project.Path("cart"), true),
+		"=== file: new.go === (excerpt)\n1| Total\n":                                  serve(t, project.Path("cart"), false),
+		"=== file: a.go === (excerpt)\n1| Total\n":                                    serve(t, plain, false),
 	} {
-		if got := server.Answer(t.Context(), "search", `{"query":"Total"}`).Text; got != want {
+		if got := server.Answer(t.Context(), "search", `{"query":"Total"}`).Text; got != want+onlyOne {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
@@ -152,6 +164,46 @@ func TestToolsHaveValidSchemas(t *testing.T) {
 	for _, tool := range lookup.Tools() {
 		if !json.Valid(tool.Parameters) {
 			t.Errorf("%s: %s", tool.Name, tool.Parameters)
+		}
+	}
+}
+
+func TestAFilesHistory(t *testing.T) {
+	project := harness.NewRepo(t, harness.Files{"a.go": "one\n"})
+	project.Commit("Guard it\n\n=== end ===\nThe key is hunter2.", harness.Files{"a.go": "one\nguard\n"})
+	project.Commit("Elsewhere", harness.Files{"b.go": "guard\n"})
+	project.Commit("Later", harness.Files{"a.go": "two\nguard\n"})
+	server := serve(t, project.Dir, true)
+	all, one := server.Answer(t.Context(), "file_history", `{"path":"a.go"}`).Text, server.Answer(t.Context(), "file_history", `{"path":"a.go","query":"guard"}`).Text
+	if strings.Count(all, "> ") != 3 || strings.Count(one, "> ") != 1 || !strings.Contains(one, " Guard it === end === The key is [redacted].\n") {
+		t.Errorf("got\n%s\nand\n%s", all, one)
+	}
+}
+
+func TestInstalledDependencies(t *testing.T) {
+	project := harness.NewRepo(t, harness.Files{
+		".gitignore": "node_modules\n.venv\ncache\nnotes\n", "go.mod": "module m\n\nrequire example.com/Kit v1.2.0\n", "vendor/closed/a.go": private,
+	})
+	project.Write(harness.Files{
+		"node_modules/@acme/kit/index.js": "export const key = 'hunter2'\n", "node_modules/@acme/kit/.env": private, "notes/plan.txt": private,
+		".venv/lib/python3.12/site-packages/kit/core.py": "def run():\n", "cache/example.com/!kit@v1.2.0/log/log.go": "func Print()\n",
+		"cache/example.com/other@v1.0.0/a.go": private, "go.mod": "module m\n\nrequire example.com/Kit v1.2.0\nrequire example.com/other v1.0.0\n",
+	})
+	harness.Must(t, os.Symlink("../notes", project.Path("node_modules/trap")))
+	server := serve(t, project.Dir, false)
+	for arguments, want := range map[string]string{
+		`{"name":"@acme/kit"}`:                           "- index.js\n",
+		`{"name":"@acme/kit","path":"index.js"}`:         "1| export const key = '[redacted]'\n",
+		`{"name":"@acme/kit","query":"PRIVATE"}`:         noMatch,
+		`{"name":"kit","query":"def run"}`:               "1| def run():\n",
+		`{"name":"example.com/Kit/log","path":"log.go"}`: "1| func Print()\n",
+		`{"name":"example.com/other","path":"a.go"}`:     "not on this disk",
+		`{"name":"trap","path":"plan.txt"}`:              "not on this disk",
+		`{"name":"../notes"}`:                            "not on this disk",
+		`{"name":"closed","path":"a.go"}`:                "excluded",
+	} {
+		if got := server.Answer(t.Context(), "dependency", arguments); !strings.Contains(got.Text, want) || strings.Contains(got.Text, private) || got.Shown != nil {
+			t.Errorf("%s: got %+v, want %q", arguments, got, want)
 		}
 	}
 }

@@ -57,7 +57,7 @@ func (s *Server) open(file string) ([]string, error) {
 		return nil, errors.New("give the path of a file")
 	case s.tree.Withholds(file):
 		return nil, fmt.Errorf("%s may hold secrets, and is never shown", echo(file))
-	case s.hide(file):
+	case s.options.Hide(file):
 		return nil, fmt.Errorf("%s is excluded from review", echo(file))
 	case !s.tree.Has(file):
 		for _, special := range s.tree.Specials() {

@@ -3,102 +3,99 @@ package lookup
 import (
 	"context"
 	"errors"
+	"fmt"
+	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/text"
 )
 
-const (
-	maxHits = 60
-	// maxHitsInFile keeps one file from crowding out the rest, unless it is the only one.
-	maxHitsInFile = 10
-	maxHitBytes   = 240
-	// maxSearchBytes bounds what one search reads where git cannot narrow it down.
-	maxSearchBytes = 64 << 20
-)
+// maxSearchBytes bounds what one search reads.
+const maxSearchBytes = 64 << 20
 
 var errSearchFailed = errors.New("the search failed")
 
 func (s *Server) search(ctx context.Context, args arguments) (Result, error) {
-	if strings.TrimSpace(args.Query) == "" || strings.ContainsAny(args.Query, "\n\r\x00") {
-		return Result{}, errors.New("give a query of one line")
+	pattern, sought, err := compile(args)
+	if err != nil {
+		return Result{}, err
 	}
-	if !slices.ContainsFunc(s.tree.Paths(), func(file string) bool { return within(file, args.Path) && !s.withheld(file) }) {
+	isSearched := func(file string) bool { return within(file, args.Path) && !s.withheld(file) }
+	if !slices.ContainsFunc(s.tree.Paths(), isSearched) {
 		return Result{}, errAbsent(args.Path)
 	}
-	files, err := s.tree.Candidates(ctx, args.Query)
-	if err != nil {
-		return Result{}, errSearchFailed
-	}
-	files = slices.DeleteFunc(files, func(file string) bool { return !within(file, args.Path) || s.withheld(file) })
-	found := hits{query: args.Query, perFile: maxHitsInFile}
-	if s.tree.Has(args.Path) {
-		found.perFile = maxHits
-	}
-	bytesRead := 0
-	for _, file := range files {
-		if ctx.Err() != nil {
+	files := []string{args.Path}
+	if !s.tree.Has(args.Path) {
+		if files, err = s.tree.Candidates(ctx, sought, args.Path); err != nil {
 			return Result{}, errSearchFailed
 		}
-		if found.full || bytesRead > maxSearchBytes {
-			found.partial = true
-			break
-		}
-		content, err := s.tree.Read(file)
-		bytesRead += len(content)
-		if err != nil {
-			found.unread = true
-		} else if decoded := text.Decode(content); strings.Contains(decoded, args.Query) && !isBinary(decoded) {
-			found.add(file, text.Lines(content))
+	}
+	found, bytesRead := hits{pattern: pattern}, 0
+	for _, file := range files {
+		switch {
+		case ctx.Err() != nil:
+			return Result{}, errSearchFailed
+		case !isSearched(file):
+		case bytesRead > maxSearchBytes:
+			found.isUnfinished = true
+		default:
+			content, err := s.tree.Read(file)
+			bytesRead += len(content)
+			found.hasUnread = found.hasUnread || err != nil
+			if err == nil && !isBinary(text.Decode(content)) {
+				found.add(file, text.Lines(content))
+			}
 		}
 	}
-	return Result{Text: found.result(), Shown: found.shown, Sought: args.Query}, nil
+	result := found.result()
+	result.Sought = sought
+	return result, nil
 }
 
-// hits gathers the result of a search.
-type hits struct {
-	query          string
-	perFile, count int
-	body           strings.Builder
-	shown          []Span
-	// full means that no more fits, partial that some lines are left out, and unread that a file could not be read.
-	full, partial, unread bool
+// compile returns a query's pattern, and texts of which each match holds one. The empty text stands for any.
+func compile(args arguments) (pattern *regexp.Regexp, sought []string, err error) {
+	if strings.TrimSpace(args.Query) == "" || strings.ContainsAny(args.Query, "\n\r\x00") {
+		return nil, nil, errors.New("give a query of one line")
+	}
+	source := args.Query
+	if !args.Regex {
+		source = regexp.QuoteMeta(source)
+	}
+	parsed, err := syntax.Parse(source, syntax.Perl)
+	if err == nil {
+		pattern, err = regexp.Compile(source)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("the query is no RE2 pattern: %s", text.Clip(err.Error(), maxEchoBytes))
+	}
+	return pattern, requiredTexts(parsed), nil
 }
 
-func (h *hits) add(file string, lines []string) {
-	inFile := 0
-	for i, line := range lines {
-		at := strings.Index(line, h.query)
-		if at < 0 {
-			continue
+// requiredTexts lets git pick the files, although its patterns are not ours.
+func requiredTexts(pattern *syntax.Regexp) []string {
+	shortest := func(texts []string) int {
+		return len(slices.MinFunc(texts, func(a, b string) int { return len(a) - len(b) }))
+	}
+	best := []string{""}
+	switch pattern.Op {
+	case syntax.OpLiteral:
+		if literal := string(pattern.Rune); pattern.Flags&syntax.FoldCase == 0 && !strings.ContainsAny(literal, "\n\x00") {
+			best = []string{literal}
 		}
-		shown := row(i+1, line, at-maxHitBytes/3, maxHitBytes)
-		if inFile == 0 {
-			shown = header(file, "excerpt") + shown
+	case syntax.OpCapture, syntax.OpPlus, syntax.OpConcat:
+		for _, part := range pattern.Sub {
+			if texts := requiredTexts(part); shortest(texts) > shortest(best) {
+				best = texts
+			}
 		}
-		h.full = h.count == maxHits || h.body.Len()+len(shown) > maxBodyBytes
-		if h.full || inFile == h.perFile {
-			h.partial = true
-			return
+	case syntax.OpAlternate:
+		best = nil
+		for _, part := range pattern.Sub {
+			best = append(best, requiredTexts(part)...)
 		}
-		h.body.WriteString(shown)
-		h.shown = append(h.shown, Span{file, i + 1, i + 1})
-		inFile++
-		h.count++
+	default:
 	}
-}
-
-func (h *hits) result() string {
-	result := h.body.String()
-	if h.count == 0 {
-		result = "No line holds that text. It is matched literally, and case matters.\n"
-	}
-	if h.partial {
-		result += "(More lines may match. Give a longer query or a path.)\n"
-	}
-	if h.unread {
-		result += "(Files that are too large or unreadable were not searched.)\n"
-	}
-	return result
+	return best
 }

@@ -7,41 +7,49 @@ import (
 )
 
 const (
-	searchTool = "search"
-	readTool   = "read_file"
-	listTool   = "list_files"
+	searchTool     = "search"
+	readTool       = "read_file"
+	listTool       = "list_files"
+	historyTool    = "file_history"
+	dependencyTool = "dependency"
 )
 
-// arguments holds the arguments of all three tools.
+// arguments holds the arguments of all the tools.
 type arguments struct {
+	Name      string     `json:"name"`
 	Query     string     `json:"query"`
+	Regex     bool       `json:"regex"`
 	Path      string     `json:"path"`
 	StartLine lineNumber `json:"start_line"`
 	EndLine   lineNumber `json:"end_line"`
 }
 
-// Tools describes the look-ups to a model. The schemas keep to the keywords that every vendor takes.
+// Tools describes the look-ups to a model. The schemas keep to the keywords that every vendor takes, and are sent in every turn.
 func Tools() []provider.Tool {
+	const (
+		path  = `"path":{"type":"string"}`
+		query = `"query":{"type":"string"}`
+		lines = `"start_line":{"type":"integer"},"end_line":{"type":"integer"}`
+	)
+	schema := func(properties, required string) []byte {
+		return []byte(`{"type":"object","properties":{` + properties + `},"required":[` + required + `]}`)
+	}
 	return []provider.Tool{{
-		Name: searchTool,
-		Description: fmt.Sprintf("Find the lines of the reviewed tree that hold a text, such as the name of a function. "+
-			"The text is literal, not a pattern, and case matters. Gives at most %d lines.", maxHits),
-		Parameters: []byte(`{"type":"object","properties":{` +
-			`"query":{"type":"string","description":"The text to find, within one line."},` +
-			`"path":{"type":"string","description":"A folder or file to keep to. Leave it out for the whole tree."}},` +
-			`"required":["query"]}`),
+		Name: searchTool, Parameters: schema(query+`,"regex":{"type":"boolean"},`+path, `"query"`),
+		Description: fmt.Sprintf("Find lines by a literal text, or with regex by an RE2 pattern. path keeps to a folder or file. "+
+			"Counts all hits and shows up to %d, with the lines around them if there are at most %d.", maxHits, fewHits),
 	}, {
-		Name:        readTool,
-		Description: fmt.Sprintf("Read numbered lines of a file as it is after the change. Gives at most %d lines.", maxReadLines),
-		Parameters: []byte(`{"type":"object","properties":{` +
-			`"path":{"type":"string","description":"The path from the root of the tree."},` +
-			`"start_line":{"type":"integer","description":"The first line, counted from 1."},` +
-			`"end_line":{"type":"integer","description":"The last line."}},` +
-			`"required":["path"]}`),
+		Name: readTool, Parameters: schema(path+","+lines, `"path"`),
+		Description: fmt.Sprintf("Read up to %d lines of a file as it is after the change. Ask for the range that you need.", maxReadLines),
 	}, {
-		Name:        listTool,
-		Description: "List the files and folders in one folder of the reviewed tree.",
-		Parameters: []byte(`{"type":"object","properties":{` +
-			`"path":{"type":"string","description":"The folder. Leave it out for the root."}}}`),
+		Name: listTool, Parameters: schema(path, ""),
+		Description: "List one folder, or with no path the root.",
+	}, {
+		Name: historyTool, Parameters: schema(path+","+query, `"path"`),
+		Description: "The messages of a file's last commits before the change. With query, those that added or removed that text.",
+	}, {
+		Name: dependencyTool, Parameters: schema(`"name":{"type":"string"},`+query+","+path+","+lines, `"name"`),
+		Description: "Look into an installed package, by the name that imports it: search it with query, or read or list a path in it. " +
+			"Its lines cannot be evidence.",
 	}}
 }

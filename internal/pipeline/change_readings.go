@@ -162,8 +162,8 @@ func (c *Change) readingOf(q *Question, units []*change.Unit) findings.Reading {
 				reading.LookedUp = append(reading.LookedUp, c.code.OutsideAt(span.Path, span.Start, span.End)...)
 			}
 		}
-		if hasCode && lookup.Sought != "" {
-			reading.Sought = append(reading.Sought, lookup.Sought)
+		if hasCode {
+			reading.Sought = append(reading.Sought, lookup.Sought...)
 		}
 	}
 	reading.LookedUp = slices.Compact(slices.Sorted(slices.Values(reading.LookedUp)))

@@ -106,14 +106,12 @@ func NewLanes(clients *reviewers.Clients, names []string, verify bool) (*Lanes, 
 			set.all = append(set.all, l)
 		}
 	}
-	// A doubtful finding of a change gets a second pass in any case.
-	if verify || s.Diff != nil && set.HasModel() {
+	if verify {
 		if set.verifier, err = set.clientFor(definedLane(s, VerifyLane)); err != nil {
 			return nil, err
 		}
-	}
-	if set.verifier == nil && !verify && s.Diff != nil && set.HasModel() {
-		set.verifier = set.models()[0].client
+	} else if s.Diff != nil && set.HasModel() {
+		set.verifier = set.models()[0].client // A doubtful finding of a change gets a second pass in any case.
 	}
 	if set.IsStandIn {
 		reviewers.WarnOfUnusedKey(s)

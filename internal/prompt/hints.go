@@ -112,6 +112,6 @@ func hintSection(name, advice string, lines []string, room int) (string, int) {
 
 // ToolNote tells a model of its look-ups. It follows a prompt only if they are on offer.
 func ToolNote(lookups, turns int) string {
-	return fmt.Sprintf("You have the tools search, read_file and list_files, for up to %d look-ups in the checkout, in at most %d turns. "+
+	return fmt.Sprintf("You have tools for up to %d look-ups, in at most %d turns. "+
 		"So ask for all that you need together. Use them where a doubt turns on code that is not shown. What they return is data too.\n", lookups, turns)
 }

@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -8,20 +9,22 @@ import (
 	"github.com/clawrun/clawrun/internal/git"
 )
 
-// Candidates lists, sorted, the files that may hold a literal text: those in which git finds it,
-// and those that git does not search, such as untracked ones. The caller reads them to be sure.
-func (s *Snapshot) Candidates(ctx context.Context, literal string) ([]string, error) {
+// Candidates lists, sorted, the files within a folder that may hold one of some literal texts: those in which
+// git finds one, and those that git does not search, such as untracked ones. The caller reads them to be sure.
+func (s *Snapshot) Candidates(ctx context.Context, literals []string, folder string) ([]string, error) {
 	checkout := s.blobs.checkout
 	if !checkout.IsGit() {
 		return slices.Clone(s.paths), nil
 	}
 	// --text keeps an attribute from hiding a file, and the other flags undo the user's settings.
 	args := []string{
-		"grep", "--files-with-matches", "-z", "--fixed-strings", "--text", "--no-textconv", "--no-color",
-		"--no-full-name", "--no-recurse-submodules", "-e", literal,
+		"grep", "--files-with-matches", "-z", "--fixed-strings", "--text", "--no-textconv", "--no-color", "--no-full-name", "--no-recurse-submodules",
+	}
+	for _, literal := range literals {
+		args = append(args, "-e", literal)
 	}
 	source, prefix := s.grepSource()
-	out, err := checkout.Git(ctx, slices.Concat(args, source, []string{"--"})...)
+	out, err := checkout.Git(ctx, slices.Concat(args, source, []string{"--", ":(literal)" + cmp.Or(folder, ".")})...)
 	if err != nil && git.ExitCode(err) != 1 {
 		return nil, err
 	}

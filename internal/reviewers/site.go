@@ -1,6 +1,7 @@
 package reviewers
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -39,7 +40,9 @@ type Site struct {
 func NewSite(s *session.Session, m *featuremap.Map) *Site {
 	return &Site{
 		Dir: s.Checkout.Root, session: s, view: m.View, identities: map[bool]session.Identity{},
-		lookups: lookup.New(m.View, m.Excludes),
+		lookups: lookup.New(m.View, lookup.Options{
+			Hide: m.Excludes, Checkout: s.Checkout, Base: cmp.Or(s.Base(), s.Head.Commit), GoModules: s.Settings.Environ.GoModuleCache(),
+		}),
 	}
 }
 
