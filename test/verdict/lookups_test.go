@@ -155,7 +155,8 @@ func TestATranscriptHoldsNoPartOfAKeyWhoseHeaderWasNotShown(t *testing.T) {
 	r := onFiles(t, shopWithNotes(notes))
 	r.branch("pr", harness.Files{notesPath: notes + "BUG(high): below the key\n"})
 	r.gate(9)
-	r.wantInPrompt(line, last)
-	want(r, "the header is in the prompt", strings.Contains(r.lastCall().Prompt, "BEGIN"), false)
-	r.cli.Run("show", r.report()[0].ID, "--transcript").WantExit(0).WantStdout("END PRIVATE KEY", "below the key").WantAbsent(line[8:24], last[:8])
+	for _, part := range []string{"BEGIN", line[8:24], last[:8]} {
+		want(r, part+" is in the prompt", strings.Contains(r.lastCall().Prompt, part), false)
+	}
+	r.cli.Run("show", r.report()[0].ID, "--transcript").WantExit(0).WantStdout("below the key").WantAbsent(line[8:24], last[:8])
 }
