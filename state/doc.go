@@ -23,8 +23,8 @@
 //
 // # How a lease works in files
 //
-//   - Guard. Every change is a read-modify-write under a short flock on a file in guards/ that is
-//     never removed. No reviewer call runs under a guard. A record's first write needs none: it is
+//   - Guard. Every change is a read-modify-write under a short flock on a file in guards/, which
+//     only its holder removes. No reviewer call runs under a guard. A record's first write needs none: it is
 //     linked into place, which fails if another writer came first.
 //   - Claim. Under the guard, the lock is read and judged. The new lock is complete and kernel-locked
 //     before it appears. A takeover renames it over the stale one, so the path is never empty.

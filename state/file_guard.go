@@ -9,12 +9,14 @@ import (
 	"math/rand/v2"
 	"os"
 	"path"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 )
 
-// A guard is a short kernel lock around one read-modify-write. Its file is never
-// removed: a second file of the same name would admit a second holder.
+// A guard is a short kernel lock around one read-modify-write. Its file is removed only by
+// one who holds it, and a lock counts only if the file still has its name, so there is never a second holder.
 //
 // A lease shares the guard of its record. The only nesting is a finding's guard inside
 // a lease's, and no one holds two findings' guards in one goroutine, so none can deadlock.
@@ -48,15 +50,69 @@ func (b *fileBackend) guarded(ctx context.Context, k key, do func(*disk) error) 
 	if err != nil {
 		return err
 	}
-	guard, err := d.openGuard(guardOf(k))
+	guard, err := d.lockGuard(ctx, guardOf(k), b.guardWait)
 	if err != nil {
 		return b.failed("write", k.name(), err)
 	}
 	defer unlockAndClose(guard)
-	if err := waitForLock(ctx, guard, b.guardWait); err != nil {
-		return b.failed("write", k.name(), err)
-	}
 	return do(d)
+}
+
+// lockGuard starts over if the file was removed before it was locked.
+func (d *disk) lockGuard(ctx context.Context, name string, limit time.Duration) (file, error) {
+	for start := time.Now(); ; {
+		isLate := time.Since(start) > limit
+		guard, err := d.openGuard(name)
+		if err != nil {
+			return nil, err
+		}
+		if err = waitForLock(ctx, guard, limit); err == nil {
+			err = d.checkNamed(guard, name)
+		}
+		if err == nil {
+			return guard, nil
+		}
+		unlockAndClose(guard)
+		if isLate || !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+}
+
+// checkNamed returns fs.ErrNotExist unless an open file is the one of that name.
+func (d *disk) checkNamed(f file, name string) error {
+	opened, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	named, err := d.fs.Lstat(name)
+	if err == nil && !os.SameFile(opened, named) {
+		return fs.ErrNotExist
+	}
+	return err
+}
+
+// removeIdleGuard leaves the guard of a lease that is held. So the fence does not depend on
+// checkNamed, which a process of an earlier release on the same volume lacks.
+func (d *disk) removeIdleGuard(name string) {
+	guard, err := d.fs.open(name, os.O_RDWR, 0)
+	if err != nil {
+		return
+	}
+	defer unlockAndClose(guard)
+	if locked, _ := guard.tryLock(syscall.LOCK_EX); locked && d.checkNamed(guard, name) == nil && !d.guardsLease(name) {
+		_ = d.fs.Remove(name) // Then the next collection tries again.
+	}
+}
+
+func (d *disk) guardsLease(guard string) bool {
+	for _, of := range []kind{kindFeatureLease, kindRunLease, kindNamedLease} {
+		names, err := d.names(of.folder)
+		if err != nil || slices.ContainsFunc(names, func(name string) bool { return guardOf(key{of, strings.TrimSuffix(name, of.suffix)}) == guard }) {
+			return true
+		}
+	}
+	return false
 }
 
 // waitForLock polls, because a blocking flock could be neither cancelled nor bounded.
@@ -89,11 +145,12 @@ func (d *disk) openGuard(name string) (file, error) {
 		f, err := d.fs.open(name, os.O_RDWR, 0)
 		if errors.Is(err, fs.ErrPermission) {
 			// Another user's guard. Only NFS needs it writable.
-			return d.fs.open(name, os.O_RDONLY, 0)
+			f, err = d.fs.open(name, os.O_RDONLY, 0)
 		}
-		return f, err
-	}
-	if err == nil {
+		if !errors.Is(err, fs.ErrNotExist) {
+			return f, err
+		}
+	} else if err == nil {
 		err = d.evict(name, fs.FileMode.IsRegular)
 	}
 	if err != nil && !isAbsent(err) {

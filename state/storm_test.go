@@ -45,7 +45,7 @@ func TestTwelveProcessesMeetOneDeadLock(t *testing.T) {
 	equal(t, "holder", locks[0].Holder.PID, publishing[0].process.Process.Pid)
 }
 
-// Each round, twelve processes go for one dead lock while some are killed or paused.
+// Each round, twelve processes go for one dead lock while some are killed or paused, and idle guards are removed.
 // In half the rounds they share a kernel. In the rest each poses as a host of its own,
 // with a threshold so short that live holders are replaced and only the fence is left.
 func TestTakeoverStorm(t *testing.T) {
@@ -53,6 +53,7 @@ func TestTakeoverStorm(t *testing.T) {
 	s := &storm{t: t, store: openStore(t, Options{Dir: dir}), random: rand.New(rand.NewPCG(1, 2))}
 	addFeatures(t, s.store, "kernel", "hosts")
 	s.crew = newCrew(t, dir, stormSize)
+	sweepUntilTheEnd(t, dir)
 	for round := range *stormRounds {
 		s.round(round)
 		if done := round + 1; done%1000 == 0 || done == *stormRounds {

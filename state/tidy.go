@@ -29,7 +29,7 @@ func (s Shelf) Expire(ctx context.Context, entry Entry) (bool, error) {
 }
 
 // SweepTemp removes the temporary files of writers that were killed, and returns them by
-// their path within the store. With dryRun it only lists them.
+// their path within the store. With dryRun it only lists them. It also removes the idle guards, which are empty.
 func (s *Store) SweepTemp(ctx context.Context, dryRun bool) ([]Entry, error) {
 	files, ok := s.backend.(*fileBackend)
 	if !ok {
@@ -52,5 +52,18 @@ func (s *Store) SweepTemp(ctx context.Context, dryRun bool) ([]Entry, error) {
 			}
 		}
 	}
+	if !dryRun {
+		s.sweepGuards(ctx, files, d)
+	}
 	return swept, context.Cause(ctx)
+}
+
+// sweepGuards does nothing without the probe, since kernel locks are then not trusted to tell what is idle.
+func (s *Store) sweepGuards(ctx context.Context, files *fileBackend, d *disk) {
+	entries, _ := files.entries(ctx, kind{folder: guardFolder}) // They only take up names.
+	for _, entry := range entries {
+		if name := path.Join(guardFolder, entry.Name); files.policy.probe && name != clockFile && entry.Size == 0 && !s.untrusted(name) {
+			d.removeIdleGuard(name)
+		}
+	}
 }

@@ -47,7 +47,8 @@ func (p *parts) collect(ctx context.Context) error {
 			}
 		}
 	}
-	err = errors.Join(sweepErr, pruneErr, p.service.Reports.Prune(ctx, p.queue), p.inbox.Prune(before), auth.PruneLogouts(ctx, p.shared))
+	_, tempErr := p.disk.SweepTemp(ctx, false)
+	err = errors.Join(sweepErr, pruneErr, tempErr, p.service.Reports.Prune(ctx, p.queue), p.inbox.Prune(before), auth.PruneLogouts(ctx, p.shared))
 	reclaimed, storesErr := p.repos.Stores.Collect(ctx, p.settings.Environ(), server.GCInterval, p.expireFindings)
 	p.log.Info("gc", "runsRemoved", len(pruned), "stateBytesRemoved", reclaimed)
 	return errors.Join(err, storesErr)
