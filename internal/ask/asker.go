@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -58,7 +59,8 @@ type Tree interface {
 	Identify(ctx context.Context, forProgram bool) (tree, commit string, err error)
 	// Follows reports whether a commit is in the history of the files.
 	Follows(ctx context.Context, commit string) bool
-	LookUp(ctx context.Context, tool, arguments string) lookup.Result
+	// LookUp yields the result of each call, with its index.
+	LookUp(ctx context.Context, calls []provider.ToolCall) iter.Seq2[int, lookup.Result]
 }
 
 // Asker holds what the questions of one run share. It is safe for concurrent use.

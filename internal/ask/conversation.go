@@ -66,11 +66,14 @@ func (c *conversation) serve(ctx context.Context, turn provider.Turn) provider.T
 	for i := range turn.Calls {
 		call := &turn.Calls[i]
 		call.Name, call.Arguments, call.Result = options.Redact(call.Name), options.Redact(call.Arguments), noLookupsLeft
-		if c.room() > 0 {
-			result := options.Tree.LookUp(ctx, call.Name, call.Arguments)
-			call.Result = result.Text
-			c.made = append(c.made, Lookup{Name: call.Name, Arguments: call.Arguments, Digest: text.DigestOf(call.Result), Shown: result.Shown, Sought: result.Sought})
-			c.bytes += len(call.Result)
+	}
+	for i, result := range options.Tree.LookUp(ctx, turn.Calls[:min(len(turn.Calls), c.limit-len(c.made))]) {
+		call := &turn.Calls[i]
+		call.Result = result.Text
+		c.made = append(c.made, Lookup{Name: call.Name, Arguments: call.Arguments, Digest: text.DigestOf(call.Result), Shown: result.Shown, Sought: result.Sought})
+		c.bytes += len(call.Result)
+		if c.bytes >= maxLookupBytes {
+			break
 		}
 	}
 	c.turns = append(c.turns, turn)

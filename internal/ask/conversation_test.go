@@ -2,6 +2,7 @@ package ask
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"strings"
 	"testing"
@@ -13,8 +14,12 @@ import (
 // echoingTree gives a look-up's arguments as its result.
 type echoingTree struct{ Tree }
 
-func (echoingTree) LookUp(_ context.Context, _, arguments string) lookup.Result {
-	return lookup.Result{Text: arguments}
+func (echoingTree) LookUp(_ context.Context, calls []provider.ToolCall) iter.Seq2[int, lookup.Result] {
+	var results []lookup.Result
+	for _, call := range calls {
+		results = append(results, lookup.Result{Text: call.Arguments})
+	}
+	return slices.All(results)
 }
 
 // turnOf is a stored turn whose look-ups gave these results, and still do.

@@ -91,8 +91,12 @@ func (s *answerSlot) holdsHere(ctx context.Context, stored *Answer) (bool, error
 	if s.byAgent {
 		return s.carriesOver != nil && s.carriesOver(stored) && code.Follows(ctx, stored.Commit), nil
 	}
-	for _, made := range stored.Lookups {
-		if text.DigestOf(code.LookUp(ctx, made.Name, made.Arguments).Text) != made.Digest {
+	calls := make([]provider.ToolCall, len(stored.Lookups))
+	for i, made := range stored.Lookups {
+		calls[i] = provider.ToolCall{Name: made.Name, Arguments: made.Arguments}
+	}
+	for i, result := range code.LookUp(ctx, calls) {
+		if text.DigestOf(result.Text) != stored.Lookups[i].Digest {
 			return false, context.Cause(ctx)
 		}
 	}

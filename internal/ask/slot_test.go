@@ -3,9 +3,12 @@ package ask
 import (
 	"context"
 	"errors"
+	"iter"
+	"slices"
 	"testing"
 
 	"github.com/clawrun/clawrun/internal/lookup"
+	"github.com/clawrun/clawrun/internal/provider"
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 	"github.com/clawrun/clawrun/test/harness"
@@ -21,9 +24,9 @@ type fixedTree struct {
 func (f *fixedTree) Identify(context.Context, bool) (string, string, error) { return f.id, f.id, nil }
 func (f *fixedTree) Follows(context.Context, string) bool                   { return f.follows }
 
-func (f *fixedTree) LookUp(context.Context, string, string) lookup.Result {
-	f.lookups++
-	return lookup.Result{Text: f.result}
+func (f *fixedTree) LookUp(_ context.Context, calls []provider.ToolCall) iter.Seq2[int, lookup.Result] {
+	f.lookups += len(calls)
+	return slices.All(slices.Repeat([]lookup.Result{{Text: f.result}}, len(calls)))
 }
 
 func openStore(t *testing.T) *state.Store {

@@ -49,7 +49,7 @@ func (s *Server) dependency(ctx context.Context, args arguments) (Result, error)
 	} else if files.Has(args.Path) {
 		tool = readTool
 	}
-	result, err := inner.call(ctx, tool, args)
+	result, err := inner.call(ctx, tool, args, everyFile)
 	// Its lines are no part of the reviewed tree.
 	return Result{Text: result.Text}, err
 }

@@ -9,11 +9,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"path"
 	"strconv"
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/prompt"
+	"github.com/clawrun/clawrun/internal/provider"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/internal/view"
@@ -69,24 +71,32 @@ type Span struct {
 	End   int    `json:"end"`
 }
 
-// Answer returns the result of one call. One that was made after ctx ended may be a refusal, and should not be kept.
-func (s *Server) Answer(ctx context.Context, name, arguments string) Result {
-	var result Result
-	args, err := parseArguments(arguments)
-	if err == nil {
-		result, err = s.call(ctx, name, args)
+// Answer yields the result of each call, with its index. The searches of one folder cost one pass over it.
+// A result that was made after ctx ended may be a refusal, and should not be kept.
+func (s *Server) Answer(ctx context.Context, calls []provider.ToolCall) iter.Seq2[int, Result] {
+	return func(yield func(int, Result) bool) {
+		passes := s.passesFor(ctx, calls)
+		for i, call := range calls {
+			var result Result
+			args, err := parseArguments(call.Arguments)
+			if err == nil {
+				result, err = s.call(ctx, call.Name, args, passes[args.Path])
+			}
+			if err != nil {
+				result = Result{Text: "Refused: " + s.tree.Mask(err.Error()) + ".\n"}
+			}
+			result.Text = text.Clip(result.Text, MaxResultBytes)
+			if !yield(i, result) {
+				return
+			}
+		}
 	}
-	if err != nil {
-		return Result{Text: "Refused: " + s.tree.Mask(err.Error()) + ".\n"}
-	}
-	result.Text = text.Clip(result.Text, MaxResultBytes)
-	return result
 }
 
-func (s *Server) call(ctx context.Context, name string, args arguments) (Result, error) {
+func (s *Server) call(ctx context.Context, name string, args arguments, narrow pass) (Result, error) {
 	switch name {
 	case searchTool:
-		return s.search(ctx, args)
+		return s.search(ctx, args, narrow)
 	case readTool:
 		return s.read(args)
 	case listTool:

@@ -3,6 +3,7 @@ package lookup_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/clawrun/clawrun/internal/lookup"
+	"github.com/clawrun/clawrun/internal/provider"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/view"
 	"github.com/clawrun/clawrun/test/harness"
@@ -51,6 +53,10 @@ const (
 	onlyOne = "(That is all: 1 line(s) in 1 file(s).)\n"
 )
 
+func resultOf(t *testing.T, server *lookup.Server, tool, arguments string) string {
+	return maps.Collect(server.Answer(t.Context(), []provider.ToolCall{{Name: tool, Arguments: arguments}}))[0].Text
+}
+
 const noMatch = "No line matches. Case matters.\n"
 
 func TestResults(t *testing.T) {
@@ -76,7 +82,7 @@ func TestResults(t *testing.T) {
 			{"list_files", ``, "- .gitattributes\n- .gitignore\n- cart/\n- cartel/\n- empty\n- folder-link (symbolic link)\n" +
 				"- forced.go\n- huge.txt\n- image\n- link (symbolic link)\n- many/\n- token.go\n"},
 		} {
-			if diff := cmp.Diff(test.want, server.Answer(t.Context(), test.tool, test.arguments).Text); diff != "" {
+			if diff := cmp.Diff(test.want, resultOf(t, server, test.tool, test.arguments)); diff != "" {
 				t.Errorf("%s %s:\n%s", test.tool, test.arguments, diff)
 			}
 		}
@@ -115,7 +121,7 @@ func TestRefusals(t *testing.T) {
 		{"list_files", `{"path":".git"}`, "has no"},
 		{"list_files", `{"path":".."}`, "outside"},
 	} {
-		got := server.Answer(t.Context(), test.tool, test.arguments).Text
+		got := resultOf(t, server, test.tool, test.arguments)
 		if !strings.HasPrefix(got, "Refused: ") || !strings.Contains(got, test.why) || len(got) > 300 || strings.Contains(got, private) {
 			t.Errorf("%.20s %.60s: %q, want a short refusal with %q", test.tool, test.arguments, got, test.why)
 		}
@@ -138,7 +144,7 @@ func TestLongResultsAreCutAndSaySo(t *testing.T) {
 		{"search", `{"query":"crowded"}`, "(140 of 200 lines in 200 file(s) are left out. Narrow the query or the path.)\n"},
 		{"list_files", `{"path":"crowd"}`, " more are left out.)\n"},
 	} {
-		if got := server.Answer(t.Context(), test.tool, test.arguments).Text; len(got) > lookup.MaxResultBytes || !strings.HasSuffix(got, test.end) {
+		if got := resultOf(t, server, test.tool, test.arguments); len(got) > lookup.MaxResultBytes || !strings.HasSuffix(got, test.end) {
 			t.Errorf("%s %s: %d bytes that end in %q", test.tool, test.arguments, len(got), got[max(0, len(got)-100):])
 		}
 	}
@@ -154,7 +160,7 @@ func TestSearchSeesTheReviewedTree(t *testing.T) {
 		"=== file: new.go === (excerpt)\n1| Total\n":                                  serve(t, project.Path("cart"), false),
 		"=== file: a.go === (excerpt)\n1| Total\n":                                    serve(t, plain, false),
 	} {
-		if got := server.Answer(t.Context(), "search", `{"query":"Total"}`).Text; got != want+onlyOne {
+		if got := resultOf(t, server, "search", `{"query":"Total"}`); got != want+onlyOne {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
@@ -174,7 +180,7 @@ func TestAFilesHistory(t *testing.T) {
 	project.Commit("Elsewhere", harness.Files{"b.go": "guard\n"})
 	project.Commit("Later", harness.Files{"a.go": "two\nguard\n"})
 	server := serve(t, project.Dir, true)
-	all, one := server.Answer(t.Context(), "file_history", `{"path":"a.go"}`).Text, server.Answer(t.Context(), "file_history", `{"path":"a.go","query":"guard"}`).Text
+	all, one := resultOf(t, server, "file_history", `{"path":"a.go"}`), resultOf(t, server, "file_history", `{"path":"a.go","query":"guard"}`)
 	if strings.Count(all, "> ") != 3 || strings.Count(one, "> ") != 1 || !strings.Contains(one, " Guard it === end === The key is [redacted].\n") {
 		t.Errorf("got\n%s\nand\n%s", all, one)
 	}
@@ -202,8 +208,30 @@ func TestInstalledDependencies(t *testing.T) {
 		`{"name":"../notes"}`:                            "not on this disk",
 		`{"name":"closed","path":"a.go"}`:                "excluded",
 	} {
-		if got := server.Answer(t.Context(), "dependency", arguments); !strings.Contains(got.Text, want) || strings.Contains(got.Text, private) || got.Shown != nil {
+		if got := maps.Collect(server.Answer(t.Context(), []provider.ToolCall{{Name: "dependency", Arguments: arguments}}))[0]; !strings.Contains(got.Text, want) || strings.Contains(got.Text, private) || got.Shown != nil {
 			t.Errorf("%s: got %+v, want %q", arguments, got, want)
+		}
+	}
+}
+
+func TestASearchGivesTheSameAloneAsBesideOthers(t *testing.T) {
+	project := fixture(t)
+	project.Commit("Add odd names", harness.Files{"a*[b]/x.go": "Total", ":top/x.go": "Total"})
+	var calls []provider.ToolCall
+	for _, arguments := range []string{
+		`{"query":"Total"}`, `{"query":"tal("}`, `{"query":"again"}`, `{"query":"filler"}`, `{"query":"absent"}`, `{"query":"a\nb"}`, `{"query":`,
+		`{"query":"(?i)total","regex":true}`, `{"query":"Total|package","regex":true}`, `{"query":"(","regex":true}`,
+		`{"query":"Total","path":"cart"}`, `{"query":"package","path":"cart"}`, `{"query":"Total","path":"nowhere"}`, `{"query":"Total","path":"forced.go"}`,
+		`{"query":"Total","path":"a*[b]"}`, `{"query":"Total","path":":top"}`,
+	} {
+		calls = append(calls, provider.ToolCall{Name: "search", Arguments: arguments})
+	}
+	for _, server := range []*lookup.Server{serve(t, project.Dir, true), serve(t, project.Dir, false)} {
+		for i, together := range server.Answer(t.Context(), calls) {
+			alone := resultOf(t, server, "search", calls[i].Arguments)
+			if together.Text != alone || i >= len(calls)-3 && len(together.Shown) != 1 {
+				t.Errorf("%s gives %q alone, and %q beside others", calls[i].Arguments, alone, together.Text)
+			}
 		}
 	}
 }

@@ -8,7 +8,9 @@ import (
 	"regexp/syntax"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/clawrun/clawrun/internal/provider"
 	"github.com/clawrun/clawrun/internal/text"
 )
 
@@ -17,7 +19,28 @@ const maxSearchBytes = 64 << 20
 
 var errSearchFailed = errors.New("the search failed")
 
-func (s *Server) search(ctx context.Context, args arguments) (Result, error) {
+// pass searches one folder for all that is sought there when it is first called, and tells which files may hold what.
+type pass func() (mayHold func(file, sought string) bool, err error)
+
+// everyFile is the pass over files that git cannot search.
+func everyFile() (func(file, sought string) bool, error) {
+	return func(string, string) bool { return true }, nil
+}
+
+// passesFor returns a pass for each folder that the calls search.
+func (s *Server) passesFor(ctx context.Context, calls []provider.ToolCall) map[string]pass {
+	passes, all := map[string]pass{}, map[string][]string{}
+	for _, call := range calls {
+		if args, err := parseArguments(call.Arguments); err == nil && call.Name == searchTool {
+			_, sought, _ := compile(args) // The search itself refuses a bad query.
+			all[args.Path] = append(all[args.Path], sought...)
+			passes[args.Path] = sync.OnceValues(func() (func(string, string) bool, error) { return s.tree.Candidates(ctx, all[args.Path], args.Path) })
+		}
+	}
+	return passes
+}
+
+func (s *Server) search(ctx context.Context, args arguments, narrow pass) (Result, error) {
 	pattern, sought, err := compile(args)
 	if err != nil {
 		return Result{}, err
@@ -28,9 +51,13 @@ func (s *Server) search(ctx context.Context, args arguments) (Result, error) {
 	}
 	files := []string{args.Path}
 	if !s.tree.Has(args.Path) {
-		if files, err = s.tree.Candidates(ctx, sought, args.Path); err != nil {
+		mayHold, err := narrow()
+		if err != nil {
 			return Result{}, errSearchFailed
 		}
+		files = slices.DeleteFunc(slices.Clone(s.tree.Paths()), func(file string) bool {
+			return !slices.ContainsFunc(sought, func(literal string) bool { return mayHold(file, literal) })
+		})
 	}
 	found, bytesRead := hits{pattern: pattern}, 0
 	for _, file := range files {

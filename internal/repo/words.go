@@ -1,19 +1,15 @@
 package repo
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
-	"io"
 	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
-
-	"github.com/clawrun/clawrun/internal/git"
 )
 
 // maxSearchBytes bounds the output that one search reads.
@@ -100,10 +96,6 @@ func (s *Snapshot) linesWith(path string, holds func(line []byte) bool) (lines [
 }
 
 func (s *Snapshot) grepForWords(ctx context.Context, words, extensions []string, found func(path, line string)) error {
-	runner, err := s.blobs.checkout.Runner(ctx)
-	if err != nil {
-		return err
-	}
 	pathspec, empty := s.wordPathspec(words, extensions)
 	if empty {
 		return nil
@@ -112,40 +104,21 @@ func (s *Snapshot) grepForWords(ctx context.Context, words, extensions []string,
 	for i, word := range words {
 		quoted[i] = regexp.QuoteMeta(word)
 	}
-	// One pattern is much faster than many. The flags overrule whatever the config says of the output.
-	args := []string{
-		"grep", "-z", "--extended-regexp", "--word-regexp", "--text", "--no-textconv", "--no-color", "--no-line-number",
-		"--no-column", "--no-full-name", "--no-recurse-submodules", "-e", "(" + strings.Join(quoted, "|") + ")",
-	}
-	source, prefix := s.grepSource()
+	// One pattern is much faster than many.
+	flags := []string{"--extended-regexp", "--word-regexp", "-e", "(" + strings.Join(quoted, "|") + ")"}
+	source, _ := s.grepSource()
 	if !s.committed {
 		source = []string{"--untracked"}
 	}
-	args = slices.Concat(args, source, []string{"--"}, pathspec)
-	err = runner.Stream(ctx, func(out io.Reader) error {
-		limited := &io.LimitedReader{R: out, N: maxSearchBytes}
-		for reader := bufio.NewReader(limited); ; {
-			name, err := reader.ReadString(0)
-			var line []byte
-			if err == nil {
-				line, err = readLine(reader, nil)
-			}
-			switch {
-			case err == nil:
-				if path := strings.TrimPrefix(name[:len(name)-1], prefix); s.Has(path) {
-					found(path, string(bytes.TrimSuffix(line, []byte("\r"))))
-				}
-			case limited.N == 0:
-				return errEnough
-			case errors.Is(err, io.EOF):
-				return nil
-			default:
-				return err
-			}
+	left := maxSearchBytes
+	return s.grep(ctx, slices.Concat(flags, source, []string{"--"}, pathspec), func(path string, line []byte) error {
+		left -= len(path) + len(line)
+		if left < 0 {
+			return errEnough
 		}
-	}, args...)
-	if git.ExitCode(err) == 1 { // No line matched.
+		if s.Has(path) {
+			found(path, string(line))
+		}
 		return nil
-	}
-	return GitError(ctx, err)
+	})
 }

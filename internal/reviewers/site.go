@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"iter"
 	"os"
 	"slices"
 	"sync"
@@ -128,8 +129,8 @@ func (site *Site) Follows(ctx context.Context, commit string) bool {
 }
 
 // LookUp implements [ask.Tree].
-func (site *Site) LookUp(ctx context.Context, tool, arguments string) lookup.Result {
-	return site.lookups.Answer(ctx, tool, arguments)
+func (site *Site) LookUp(ctx context.Context, calls []provider.ToolCall) iter.Seq2[int, lookup.Result] {
+	return site.lookups.Answer(ctx, calls)
 }
 
 // NewAsker returns the asker of one command. options need not say what the session knows.

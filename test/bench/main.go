@@ -55,6 +55,7 @@ func allRows() []row {
 		{"scale", (*bench).growth},
 		{"pull-tree", (*bench).pullOnLargeTree},
 		{"pull-state", (*bench).pullOnLargeState},
+		{"pull-rounds", (*bench).laterRounds},
 		{"pull-real", (*bench).pullOnRealCommits},
 		{"pushes", (*bench).pushes},
 		{"coverage", (*bench).coverage},
@@ -142,7 +143,7 @@ func parseFlags(args []string) (options, error) {
 	flags.IntVar(&o.packages, "packages", 1000, "packages in the synthetic repository")
 	flags.IntVar(&o.features, "features", 200, "how many of them the review rows take")
 	flags.IntVar(&o.scale, "scale", 10000, "packages in the scale row, with five findings each")
-	flags.IntVar(&o.files, "files", 100000, "files in the pull-tree row")
+	flags.IntVar(&o.files, "files", 100000, "files in the pull-tree and pull-rounds rows")
 	flags.IntVar(&o.findings, "findings", 20000, "stored findings in the pull-state row")
 	flags.IntVar(&o.earlier, "earlier", 290, "earlier pull requests in the pull-state row")
 	flags.StringVar(&o.database, "database", "", "the `URL` of a PostgreSQL database to spare, for the pull rows (default: files)")

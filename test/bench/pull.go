@@ -28,12 +28,12 @@ type pullTrial struct {
 	endpoint *httptest.Server
 }
 
-func (b *bench) newPullTrial(repo string) (*pullTrial, error) {
+func (b *bench) newPullTrial(repo string, answer func(*chatRequest) object) (*pullTrial, error) {
 	t, err := b.newTrial(b.programs[0], repo)
 	if err != nil {
 		return nil, err
 	}
-	endpoint := httptest.NewServer(chatEndpoint(answerPull))
+	endpoint := httptest.NewServer(chatEndpoint(answer))
 	t = t.with(gatewayEnv(endpoint.URL)...)
 	if b.database != "" {
 		t = t.with("CLAWPATCH_DATABASE_URL="+b.database, "CLAWPATCH_PROJECT=bench-"+rand.Text())
@@ -86,7 +86,7 @@ func (b *bench) pullOnLargeTree(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	t, err := b.newPullTrial(repo)
+	t, err := b.newPullTrial(repo, answerPull)
 	if err != nil {
 		return err
 	}
@@ -185,7 +185,7 @@ func (b *bench) pullOnLargeState(ctx context.Context) error {
 	}
 	trials := make([]*pullTrial, 3)
 	for i := range trials {
-		if trials[i], err = b.newPullTrial(repo); err != nil {
+		if trials[i], err = b.newPullTrial(repo, answerPull); err != nil {
 			return err
 		}
 		defer trials[i].endpoint.Close()

@@ -90,17 +90,20 @@ func review(prompt []byte, count int) object {
 	findings := []object{}
 	for _, path := range askedFiles(prompt) {
 		for i := range count {
-			line := functionLine(i)
-			findings = append(findings, object{
-				"title": functionNames[i] + " reads past the end", "category": "bug", "severity": "medium", "confidence": "high",
-				"evidence":  []object{{"path": path, "startLine": line, "endLine": line, "symbol": nil, "quote": nil}},
-				"reasoning": "The index is not checked against the length of the slice.", "reproduction": nil,
-				"recommendation": "Check the length first.", "whyTestsDoNotAlreadyCoverThis": "The package has no tests.",
-				"suggestedRegressionTest": nil, "minimumFixScope": "One line.",
-			})
+			findings = append(findings, findingAt(functionNames[i]+" reads past the end", path, functionLine(i)))
 		}
 	}
 	return object{"findings": findings, "inspected": object{"files": []string{}, "symbols": []string{}, "notes": []string{}}}
+}
+
+func findingAt(title, path string, line int) object {
+	return object{
+		"title": title, "category": "bug", "severity": "medium", "confidence": "high",
+		"evidence":  []object{{"path": path, "startLine": line, "endLine": line, "symbol": nil, "quote": nil}},
+		"reasoning": "The index is not checked against the length of the slice.", "reproduction": nil,
+		"recommendation": "Check the length first.", "whyTestsDoNotAlreadyCoverThis": "The package has no tests.",
+		"suggestedRegressionTest": nil, "minimumFixScope": "One line.",
+	}
 }
 
 // call is one call to the reviewer.
