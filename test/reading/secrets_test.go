@@ -3,9 +3,11 @@ package reading_test
 import (
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/clawrun/clawrun/internal/forge/github/githubtest"
 	"github.com/clawrun/clawrun/test/harness"
 )
 
@@ -86,16 +88,24 @@ func TestAFixNeverWritesAMask(t *testing.T) {
 }
 
 func TestASuggestionHoldsNoMask(t *testing.T) {
-	r := newRig(t, files{"a.py": "a = 1\n"})
-	r.propose(files{"pay.py": payCode})
-	r.model.Handle("", func(call harness.Call) harness.Reply {
-		finding := call.Findings()[0]
-		finding.Replacement = new("    return post('[redacted]', 100 * amount)")
-		return harness.ReviewReply(finding)
-	})
-	run := harness.JSON[struct{ Run string }](r.gate("--json").WantExit(9)).Run
-	r.cli.Run("report", "--run", run, "--format", "html").WantStdout("it is wrong").WantAbsent("100 * amount")
-	r.cli.Run("report", "--run", run, "--json").WantAbsent("100 * amount")
+	for key, isKept := range map[string]bool{"'[redacted]'": false, "KEY": true} {
+		t.Run(key, func(t *testing.T) {
+			r := newRig(t, files{"a.py": "a = 1\n"})
+			r.propose(files{"pay.py": payCode})
+			r.model.Handle("", func(call harness.Call) harness.Reply {
+				finding := call.Findings()[0]
+				finding.Evidence[0].Quote, finding.Replacement = &call.Lines()[4].Text, new("    return post("+key+", 100 * amount)")
+				return harness.ReviewReply(finding)
+			})
+			api := githubtest.New(t, r.repo.Dir)
+			api.OpenPull("pr", "main")
+			r.job(api, r.model.Env()...).Run("ci", "--pull-request", "--publish", "github").WantExit(0)
+			suggests := func(c githubtest.Comment) bool { return strings.Contains(c.Body, "100 * amount") }
+			if slices.ContainsFunc(api.Inline(), suggests) != isKept {
+				t.Errorf("the comments are %+v", api.Inline())
+			}
+		})
+	}
 }
 
 // scriptedCodex lists its working folder, mends pay.py if it may write, and says what its schema asks for.
