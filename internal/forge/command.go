@@ -62,11 +62,12 @@ func ParseCommand(comment Comment) (_ Command, ok bool) {
 		return Command{}, false
 	}
 	var before []string
-	for offset, line := 0, ""; offset < at[2]; offset += len(line) + 1 {
-		line, _, _ = strings.Cut(body[offset:at[2]], "\n")
+	offset := 0
+	for line := range strings.SplitSeq(body[:at[2]], "\n") {
 		if strings.Trim(own[offset:offset+len(line)], blank) != "" {
 			before = append(before, line)
 		}
+		offset += len(line) + 1
 	}
 	word, arguments := CutWord(body[at[3]:])
 	verb := Verb(strings.ToLower(strings.TrimRight(word, ":,.!")))

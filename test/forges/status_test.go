@@ -3,6 +3,7 @@ package forges
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"testing"
 
 	"github.com/clawrun/clawrun/internal/forge/github/githubtest"
@@ -163,4 +164,19 @@ func TestTheServersStatusGoesToGitLabsHeadPipeline(t *testing.T) {
 
 	g.api.SetHeadPipeline(gitlabtest.Pipeline{ID: 43, SHA: head, Ref: "feature", Source: "push", Protected: true})
 	r.ci().WantExit(9).WantStderr("if the source branch is protected, the right to merge into it")
+}
+
+func TestAPipelineThatStartsDuringTheFirstReviewWaitsForIt(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "gitlab")
+	g, gate := r.host.(gitLab), r.model.Hold()
+	defer gate.Release()
+	r.serve()
+	r.open()
+	gate.WaitFor(1)
+	g.api.SetHeadPipeline(gitlabtest.Pipeline{ID: 40, SHA: r.repo.Head(), Ref: "refs/merge-requests/3/head", Source: "merge_request_event"})
+	g.deliver("Pipeline Hook", `"object_kind":"pipeline","object_attributes":{"id":40,"status":"pending"},"merge_request":{"iid":3}`)
+	eventually(t, "the pipeline to have a pending status", func() bool {
+		return slices.ContainsFunc(g.api.Statuses(), func(s gitlabtest.Status) bool { return s.PipelineID == 40 && s.Status == "pending" })
+	})
 }

@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/clawrun/clawrun/internal/findings"
+	"github.com/clawrun/clawrun/internal/forge"
 	"github.com/clawrun/clawrun/internal/forge/github/githubtest"
 	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/test/harness"
@@ -113,4 +115,22 @@ func TestALongListOfPullRequestsIsReadBackToTheCommitsFirstStatus(t *testing.T) 
 	f.target.PullRequest = f.api.OpenPull("feature", "main")
 	f.publish(f.report())
 	f.wantStatus("failure", "(pull request 1)")
+}
+
+func TestAnOverridePassesItsHeadInTheMergeQueueToo(t *testing.T) {
+	f := newFixture(t)
+	record := &findings.Record{Name: "#1", Overrides: []findings.Override{{Head: f.git.Head(), BaseBranch: "main", By: "ana", Reason: "It is down."}}}
+	f.target.MergeQueue = true
+	queue := func(message string) {
+		f.git.Git("checkout", "-B", "queue", "main")
+		f.git.Git("merge", "--no-ff", "-m", message, "feature")
+		_, err := f.client().Publisher(f.target).Publish(t.Context(), f.against("aaaaaaaa", false), forge.Change{Record: record})
+		harness.Must(t, err)
+		f.git.Git("checkout", "feature")
+	}
+	queue("First")
+	f.wantStatus("success", "overridden by ana")
+	f.git.Commit("Push again", harness.Files{"note": "x\n"})
+	queue("Second")
+	f.wantStatus("error", "incomplete")
 }

@@ -181,3 +181,15 @@ func (p *Pulls) saySkipped(ctx context.Context, request queue.Request, reason st
 		return publisher.SetSkipped(ctx, request.Head, reason, reason == Draft)
 	})
 }
+
+// refreshStatus announces a run that is under way once more, since a first review has no summary to tell of it.
+func (p *Pulls) refreshStatus(ctx context.Context, request queue.Request) error {
+	runs, err := p.Queue.Unfinished(ctx, request.Group())
+	if err == nil && len(runs) > 0 {
+		p.begun.Delete(request.Group())
+		_, err = p.syncStatus(ctx, runs[len(runs)-1])
+	}
+	return errors.Join(err, p.holding(ctx, writing, request, func(ctx context.Context, publisher *forge.Publisher) error {
+		return publisher.Refresh(ctx, request.Head)
+	}))
+}

@@ -274,9 +274,7 @@ func (p *Pulls) do(ctx context.Context, t task) (done bool, err error) {
 	case saySkipped:
 		err = p.saySkipped(ctx, t.Request, t.Reason)
 	case refreshStatus:
-		err = p.holding(ctx, writing, t.Request, func(ctx context.Context, publisher *forge.Publisher) error {
-			return publisher.Refresh(ctx, t.Request.Head)
-		})
+		err = p.refreshStatus(ctx, t.Request)
 	}
 	return true, err
 }
