@@ -70,7 +70,7 @@ func (l labeller) search(ctx context.Context) error {
 		sharesFiles := slices.ContainsFunc(near, func(c commit) bool { return c.id == later.id })
 		if link := names.linkFrom(later, sharesFiles); link != "" {
 			err = l.weigh(ctx, later, link)
-		} else if sharesFiles && later.isFix() {
+		} else if sharesFiles && later.isFix() && !later.namesCulprit() {
 			err = l.weigh(ctx, later, LinkRewrites)
 		}
 		if err != nil {
@@ -112,20 +112,22 @@ func (l labeller) weigh(ctx context.Context, later commit, link Link) error {
 	if err != nil {
 		return err
 	}
-	var all, own []Place
+	var mends []mend
 	for _, change := range code {
-		anywhere, onOwnLines := l.trace(ctx, change, between)
-		all, own = append(all, anywhere...), append(own, onOwnLines...)
+		mends = append(mends, l.trace(ctx, change, between)...)
 	}
-	if link == LinkRewrites {
-		if all = own; len(own) == 0 {
-			return nil
+	if link == LinkRewrites && !blames(mends, size) {
+		return nil
+	}
+	for _, m := range mends {
+		if (m.isOwn || link != LinkRewrites) && !slices.Contains(l.of.Faults, m.Place) {
+			l.of.Faults = append(l.of.Faults, m.Place)
 		}
 	}
 	if len(l.of.Fixes) < maxFixesShown {
 		fix.Text, err = l.show(ctx, later, changes)
 	}
-	l.of.Fixes, l.of.FixedBy, l.of.Faults = append(l.of.Fixes, fix), append(l.of.FixedBy, fix.Commit), append(l.of.Faults, all...)
+	l.of.Fixes, l.of.FixedBy = append(l.of.Fixes, fix), append(l.of.FixedBy, fix.Commit)
 	return err
 }
 

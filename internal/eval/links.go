@@ -18,6 +18,9 @@ const (
 	LinkRewrites Link = "rewrites"
 )
 
+// shortestID is the length at which git abbreviates.
+const shortestID = 7
+
 // reference is a commit's id, or a pull request's number or address.
 const reference = `(?:[\w./-]*[#!]|\S*/(?:pull|pulls|merge_requests|commit)/)?([0-9a-f]{7,64}|\d+)\b`
 
@@ -27,7 +30,7 @@ var (
 	fixWordsOfBody = text.Pattern(`(?im)\b(regression|crash(es|ed)?|panics?|deadlocks?|accidental(ly)?|mistakenly)\b|^fixes:`)
 	// choreWords mark a fix of something other than what the code does.
 	choreWords = text.Pattern(`(?i)^(feat|chore|refactor|perf)\b|\b(typos?|spelling|grammar|wording|docs?|documentation|readme|changelog|comments?|` +
-		`lint\w*|style|formatting|whitespace|indentation|warnings?|tests?|flaky|ci|deps)\b`)
+		`lint\w*|style|formatting|whitespace|indentation|warnings?|tests?|flaky|ci|deps|bump)\b`)
 
 	revertedCommit = text.Pattern(`(?i)\breverts(?: commit)?\s+` + reference)
 	revertedTitle  = text.Pattern(`^[Rr]evert:? "(.+)"`)
@@ -42,12 +45,15 @@ var (
 
 func (c commit) isChore() bool { return choreWords().MatchString(c.subject()) }
 
-// isFix reports whether a commit says that it mends what code does. One that takes a named change back blames that alone.
+// isFix reports whether a commit says that it mends what code does.
 func (c commit) isFix() bool {
-	if revertedCommit().MatchString(c.message) || revertedTitle().MatchString(c.subject()) {
-		return false
-	}
 	return (fixWords().MatchString(c.subject()) || fixWordsOfBody().MatchString(c.message)) && !c.isChore()
+}
+
+// namesCulprit reports whether a commit says which one it reverts or mends, so that its lines blame no other.
+func (c commit) namesCulprit() bool {
+	isCommit := func(found []string) bool { return len(found[1]) >= shortestID }
+	return revertedCommit().MatchString(c.message) || revertedTitle().MatchString(c.subject()) || slices.ContainsFunc(blamed().FindAllStringSubmatch(c.message, -1), isCommit)
 }
 
 // names is what later messages may call a change by.
@@ -88,7 +94,6 @@ func (n names) linkFrom(later commit, sharesFiles bool) Link {
 }
 
 func (n names) isAmong(references [][]string) bool {
-	const shortestID = 7
 	return slices.ContainsFunc(references, func(found []string) bool {
 		name := strings.ToLower(found[1])
 		isNumber := strings.ContainsAny(found[0], "#!/")

@@ -40,7 +40,7 @@ func TestWhatAMessageSaysOfAChange(t *testing.T) {
 func TestWhichCommitsSayThatTheyFix(t *testing.T) {
 	for message, want := range map[string]bool{
 		"fix(cart): round down": true, "Bugfix: totals": true, "cart: avoid a crash": true, "Keep cents\n\nThis was a regression.": true,
-		"Add a prefix": false, "Add fixtures": false, "Fix a typo": false, "fix(docs): a link": false, "fix lint": false, `Revert "Fix the total"`: false,
+		"Add a prefix": false, "Add fixtures": false, "Fix a typo": false, "fix(docs): a link": false, "fix lint": false,
 		"feat: report wrong totals": false, "Add discounts\n\n* fix review remarks": false,
 	} {
 		if got := (commit{message: message}).isFix(); got != want {

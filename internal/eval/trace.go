@@ -10,36 +10,57 @@ import (
 	"github.com/clawrun/clawrun/internal/text"
 )
 
-// trace returns where a fix's hunks in one file lie in the case's commit, and those of them that mend lines which
-// the case wrote. between is the difference from the fix's parent to that commit.
-func (l labeller) trace(ctx context.Context, fixed repo.Change, between []repo.Change) (all, own []Place) {
+// mend is one hunk of a fix, at its place in the case's commit.
+type mend struct {
+	Place
+	// isOwn is set if it changes a line that the case wrote, or inserts beside one.
+	isOwn bool
+	// inserted counts its lines if it only inserts.
+	inserted int
+}
+
+// blames reports whether a fix of that many lines mends the case's work. Any fix may
+// put an import or a field beside another's line, so insertions count only if they are most of it.
+func blames(mends []mend, size int) bool {
+	inserted := 0
+	for _, m := range mends {
+		if m.isOwn && m.inserted == 0 {
+			return true
+		}
+		if m.isOwn {
+			inserted += m.inserted
+		}
+	}
+	return 2*inserted > size
+}
+
+// trace follows a fix's hunks in one file back to the case. between is the difference from the fix's parent to the case's commit.
+func (l labeller) trace(ctx context.Context, fixed repo.Change, between []repo.Change) (mends []mend) {
 	back := repo.Change{Path: cmp.Or(fixed.OldPath, fixed.Path)}
 	if i := slices.IndexFunc(between, func(c repo.Change) bool { return cmp.Or(c.OldPath, c.Path) == back.Path }); i >= 0 {
 		back = between[i]
 	}
 	if fixed.Kind == repo.Added || back.Kind == repo.Deleted {
-		return nil, nil
+		return nil
 	}
 	written, shift := l.writtenIn(ctx, back.Path), 0
 	for _, hunk := range fixed.Hunks {
 		first := hunk.Start - shift
 		last := first + len(hunk.Removed) - 1
 		shift += hunk.Count - len(hunk.Removed)
+		var m mend
 		if len(hunk.Removed) == 0 {
-			first, last = last, first // An insertion mends the lines on its two sides.
+			first, last, m.inserted = last, first, hunk.Count // An insertion mends the lines on its two sides.
 		}
-		mends := false
-		for line := first; line <= last && !mends; line++ {
+		for line := first; line <= last && !m.isOwn; line++ {
 			then := repo.FollowLine(back.Hunks, line)
 			// A line that came later leads to one that it replaced, or to the same as the line after it.
-			mends = written[then] && !isAdded(back.Hunks, then) && repo.FollowLine(back.Hunks, line+1) != then
+			m.isOwn = written[then] && !isAdded(back.Hunks, then) && repo.FollowLine(back.Hunks, line+1) != then
 		}
-		place := Place{back.Path, max(1, repo.FollowLine(back.Hunks, first)), repo.FollowLine(back.Hunks, last)}
-		if all = append(all, place); mends {
-			own = append(own, place)
-		}
+		m.Place = Place{back.Path, max(1, repo.FollowLine(back.Hunks, first)), repo.FollowLine(back.Hunks, last)}
+		mends = append(mends, m)
 	}
-	return all, own
+	return mends
 }
 
 // inert matches a line that does nothing by itself: one of signs alone, a comment or an import.

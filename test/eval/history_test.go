@@ -52,6 +52,8 @@ func TestWhatCountsAsAFix(t *testing.T) {
 		{name: "its comment", message: "Fix the unit", files: with(map[int]string{20: "# The total is in euros."})},
 		{name: "its indentation", message: "Fix the block", files: with(map[int]string{10: "  " + written})},
 		{name: "its test", message: "Fix the total", files: harness.Files{"test_cart.py": "assert total == 2\n"}},
+		{name: "a field beside its line", message: "Fix the mail", files: with(map[int]string{10: written + "\nmail = 1", 15: "send(mail)"})},
+		{name: "another is named", message: "Fix the total\n\nFixes: 1234abc", files: mended},
 		{name: "a rewrite", message: "Fix everything", files: with(map[int]string{10: many.String()})},
 	} {
 		t.Run(c.name, func(t *testing.T) {
