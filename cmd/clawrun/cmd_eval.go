@@ -36,7 +36,7 @@ func (a *app) evalCommand() *cobra.Command {
 	countFlag(command, &f.options.Last, "last", "replay this many of the default branch's last changes (default 20)")
 	flags.StringArrayVar(&f.commits, "commit", nil, "replay this `commit`, or A..B; may be repeated")
 	textFlag(command, &f.cases, "cases", "file", "replay the changes in this file; - is stdin")
-	flags.StringArrayVar(&f.compare, "compare", nil, "also review with these `flags` on top, from --config and --lanes to --fail-on below; may be repeated")
+	flags.StringArrayVar(&f.compare, "compare", nil, "also review with these `flags` on top, such as '--model NAME --verify'; may be repeated")
 	countFlag(command, &f.options.Repeat, "repeat", "review each change this many times")
 	textFlag(command, &f.options.Judge, "judge", "model", "have this model, not the place, match findings with known bugs")
 	flags.BoolVar(&f.options.DryRun, "dry-run", false, "show the cases and their cost, and ask nothing")
@@ -165,7 +165,10 @@ func (a *app) printEval(result *workflow.EvalResult, page string, isDryRun bool)
 	}
 	rows[0] = slices.Concat(rows[0], names, []string{"SUBJECT"})
 	for _, c := range result.Cases {
-		row := []string{c.Commit[:10], fmt.Sprintf("%.10s", cmp.Or(strings.Join(c.FixedBy, ""), "-"))}
+		row := []string{c.Commit[:10], "-"}
+		if len(c.FixedBy) > 0 {
+			row[1] = c.FixedBy[0][:10]
+		}
 		for _, name := range names {
 			row = append(row, c.Outcome(name))
 		}
@@ -182,8 +185,13 @@ func (a *app) printEval(result *workflow.EvalResult, page string, isDryRun bool)
 		}
 	}
 	ending := fmt.Sprintf("\nchanges: %d, of which %d with a known bug\n", len(result.Cases), known)
-	if paid := result.Paid; !isDryRun {
-		ending += fmt.Sprintf("calls: %d paid for now, %d answered from the store\npage: %s\n%s\n", paid.Calls, paid.Reused, page, eval.Caveat)
+	if paid := result.Paid; isDryRun {
+		ending += "Second passes and the judge cost more.\n"
+	} else {
+		ending += fmt.Sprintf("this run: %d call(s), %d reused, %d tokens\npage: %s\n%s\n", paid.Calls, paid.Reused, paid.InputTokens+paid.OutputTokens, page, eval.Caveat)
+	}
+	if known == 0 {
+		ending += "To find changes that were fixed later, look further back: " + a.next("eval --last 200 --dry-run") + "\n"
 	}
 	return cmp.Or(a.printTable(result.Table()), a.printText(ending))
 }

@@ -2,6 +2,7 @@ package config
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,8 +22,24 @@ type Case struct {
 	Fix, Bug string
 	Fault    struct {
 		Path string
-		Line int
+		Line LineNumber
 	}
+}
+
+// LineNumber is read from any spelling of a whole number, such as 7, 7.0 or "7".
+type LineNumber int
+
+// UnmarshalJSON takes an empty value as no line.
+func (n *LineNumber) UnmarshalJSON(data []byte) error {
+	given := cleanEntry(string(data))
+	if given == "" || given == "null" {
+		return nil
+	}
+	number, err := strconv.ParseFloat(given, 64)
+	if *n = LineNumber(number); err != nil || float64(*n) != number {
+		return fmt.Errorf("the line %s is no whole number", quote(given))
+	}
+	return nil
 }
 
 // CaseOf reads a revision, or BASE..COMMIT.
@@ -50,6 +67,7 @@ func ReadCases(name string, data []byte) (cases []Case, err error) {
 	if err != nil {
 		return nil, err
 	}
+	content = strings.Join(unwrappedLines(content), "\n")
 	if jsonStart().MatchString(plainSpaces(content)) {
 		standard, err := hujson.Standardize([]byte(plainSpaces(content) + "\n"))
 		if err != nil {
@@ -66,8 +84,11 @@ func ReadCases(name string, data []byte) (cases []Case, err error) {
 		for _, field := range []*string{&c.ID, &c.Commit, &c.Base, &c.Fix, &c.Bug, &c.Fault.Path} {
 			*field = strings.TrimFunc(*field, isBlank)
 		}
-		if c.Commit == "" || (c.Fault.Path == "") != (c.Fault.Line <= 0) {
-			return nil, Invalid("case %d of %s needs a commit, and for a fault both a path and a line from 1", i+1, name)
+		if c.Commit == "" {
+			return nil, Invalid("case %d of %s needs a commit", i+1, name)
+		}
+		if (c.Fault.Path == "") != (c.Fault.Line <= 0) {
+			return nil, Invalid("case %d of %s needs both a path and a line from 1, or neither", i+1, name)
 		}
 	}
 	if len(cases) == 0 {
@@ -114,11 +135,13 @@ func casesOfTable(name string, lines []string) (cases []Case, err error) {
 		}
 		cells := map[string]string{}
 		for i, cell := range row[:min(len(row), len(rows[0]))] {
-			cells[strings.ToLower(cleanEntry(rows[0][i]))] = cleanEntry(cell)
+			cells[strings.ToLower(cleanEntry(rows[0][i]))] = cell
 		}
-		c := Case{ID: cells["id"], Repo: cells["repo"], Commit: cells["commit"], Base: cells["base"], Fix: cells["fix"], Bug: cells["bug"]}
+		c := Case{ID: cells["id"], Repo: cells["repo"], Commit: cleanEntry(cells["commit"]), Base: cleanEntry(cells["base"]), Fix: cleanEntry(cells["fix"]), Bug: cells["bug"]}
 		c.Fault.Path = cells["path"]
-		c.Fault.Line, _ = strconv.Atoi(cells["line"]) // A path without a line is refused.
+		if err := c.Fault.Line.UnmarshalJSON([]byte(cells["line"])); err != nil {
+			return nil, Invalid("case %d of %s: %w", len(cases)+1, name, err)
+		}
 		cases = append(cases, c)
 	}
 	return cases, err

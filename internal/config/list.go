@@ -53,10 +53,13 @@ func isPadding(r rune) bool { return r != '\t' && isBlank(r) }
 
 func isListSeparator(r rune) bool { return strings.ContainsRune(listSeparators, r) }
 
+// unwrappedLines leaves out a Markdown fence, and Excel's hint at the separator.
+func unwrappedLines(content string) []string {
+	return slices.DeleteFunc(strings.Split(content, "\n"), func(line string) bool { return strings.HasPrefix(line, "```") || strings.HasPrefix(line, "sep=") })
+}
+
 func listEntries(name, content string) ([]string, error) {
-	lines := slices.DeleteFunc(strings.Split(content, "\n"), func(line string) bool {
-		return strings.HasPrefix(line, "```") || strings.HasPrefix(line, "sep=") // A Markdown fence, or Excel's hint.
-	})
+	lines := unwrappedLines(content)
 	var entries []string
 	for i, line := range lines {
 		line = withoutComment(line)

@@ -144,7 +144,7 @@ func (h history) complete(ctx context.Context, c *Case, given config.Case) error
 	}
 	c.Subject = h.Redact(own[0].title())
 	if given.Fault.Path != "" {
-		c.Faults = []Place{{given.Fault.Path, given.Fault.Line, given.Fault.Line}}
+		c.Faults = []Place{{given.Fault.Path, int(given.Fault.Line), int(given.Fault.Line)}}
 	}
 	if given.Fix != "" {
 		if c.givenFix, err = h.Checkout.Resolve(ctx, given.Fix); err != nil {

@@ -35,7 +35,7 @@ func readerWithAModel(t *testing.T, env ...string) *guide.Reader {
 // The guide to pull requests is followed in test/forges, on every forge.
 func TestTheGuidesAtAShell(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{"local", "rules", "cost"} {
+	for _, name := range []string{"local", "rules", "cost", "eval"} {
 		t.Run(name, func(t *testing.T) { readerWithAModel(t).Follow(t, "docs/guides/"+name+".md") })
 	}
 }
