@@ -3,7 +3,6 @@ package eval
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/clawrun/clawrun/internal/ask"
 	"github.com/clawrun/clawrun/internal/review"
@@ -143,30 +142,17 @@ func (r *Result) count(isPlan bool) {
 	}
 }
 
-// Unfinished returns the reviews that count in no figure.
-func (r *Result) Unfinished() (reviews []*Review) {
-	for _, c := range r.Cases {
-		reviews = append(reviews, c.Reviews...)
-	}
-	return slices.DeleteFunc(reviews, func(r *Review) bool { return r.Unfinished == "" })
-}
-
 // Table returns the figures with a column for each configuration. Its first row holds their names.
-func (r *Result) Table() [][]string {
-	rows := map[int][]string{}
+func (r *Result) Table() (rows [][]string) {
 	for _, f := range r.Configurations {
 		for i, cell := range f.cells(r) {
-			if rows[i] == nil {
-				rows[i] = []string{cell.label}
+			if i == len(rows) {
+				rows = append(rows, []string{cell.label})
 			}
 			rows[i] = append(rows[i], cell.value)
 		}
 	}
-	table := make([][]string, len(rows))
-	for i := range table {
-		table[i] = rows[i]
-	}
-	return table
+	return rows
 }
 
 type cell struct{ label, value string }
