@@ -119,6 +119,8 @@ type Selection struct {
 	// Before holds the lines of their files at that push, where those are known.
 	TakenBack []*Unit
 	Before    map[string][]string
+	// CanLookUp is set if the reviewer can find code by itself. It is then shown no file that the change leaves alone.
+	CanLookUp bool
 }
 
 // Divide puts the selected units into groups that each fit one prompt. The rest of the
@@ -136,14 +138,14 @@ func (c *Change) Divide(ctx context.Context, selection Selection) (groups []*Gro
 		pieces = append(pieces, cut(e, c.capacityFor(e))...)
 	}
 	for _, members := range partition(pieces, c.frame.fits) {
-		found, err := gather(ctx, c.files, members)
+		found, err := c.files.relatedTo(ctx, members, !selection.CanLookUp)
 		if ctx.Err() != nil {
 			return nil, nil, fmt.Errorf("divide the change: %w", context.Cause(ctx))
 		}
 		if err != nil {
 			warnings = append(warnings, "the search for related code failed, so less of it is shown: "+err.Error())
 		}
-		groups = append(groups, newGroup(c.frame, members, found, c.frame.room))
+		groups = append(groups, newGroup(c.frame, members, found, allowanceFor(members, selection.CanLookUp), c.frame.room))
 		c.files.forgetUnchanged()
 	}
 	return groups, slices.Compact(warnings), nil

@@ -2,20 +2,23 @@ package change
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/clawrun/clawrun/internal/prompt"
 	"github.com/clawrun/clawrun/internal/repo"
 )
 
-const (
-	// baseAllowance is the room for related code that the smallest change gets.
-	// A larger change gets half of its own size more.
-	baseAllowance = 16_000
-	// minMerit keeps a small change from being padded with whatever fits.
-	minMerit = 0.35
-)
+// allowanceFor returns the room for related code. A reviewer that can look things up does better to choose for itself.
+func allowanceFor(pieces []*piece, canLookUp bool) int {
+	if canLookUp {
+		return 4_000
+	}
+	allowance := 16_000
+	for _, p := range pieces {
+		allowance += p.size() / 2
+	}
+	return allowance
+}
 
 // page is the unchanged lines that a group shows.
 type page struct {
@@ -27,44 +30,19 @@ type page struct {
 	size int
 }
 
-// choose fills a page with the best excerpts that fit in room.
-func choose(diff *repo.Diff, pieces []*piece, excerpts []excerpt, room int) *page {
+// choose fills a page with the first excerpts that fit in room. Related code takes at most allowance.
+func choose(diff *repo.Diff, pieces []*piece, excerpts []excerpt, room, allowance int) *page {
 	p := &page{diff: diff, pieces: map[*source]*piece{}, shown: map[*source]map[int]bool{}}
-	allowance := baseAllowance
 	for _, own := range pieces {
 		p.pieces[own.source], p.shown[own.source] = own, map[int]bool{}
-		allowance += int(own.importance() * float64(own.size()) / 2)
 	}
-	tiers := map[tier][]excerpt{}
-	for _, e := range excerpts {
-		if p.pieces[e.origin.source] != nil && (e.vital || !p.isForeign(e.file)) {
-			tiers[e.tier] = append(tiers[e.tier], e)
+	excerpts = slices.DeleteFunc(slices.Clone(excerpts), func(e excerpt) bool { return p.pieces[e.origin.source] == nil })
+	slices.SortStableFunc(excerpts, func(a, b excerpt) int { return cmp.Or(cmp.Compare(a.tier, b.tier), a.rank-b.rank) })
+	for i, e := range excerpts {
+		if e.tier == related && (i == 0 || excerpts[i-1].tier != related) {
+			room = min(room, p.size+allowance)
 		}
-	}
-	for _, t := range []tier{hunkMargin, enclosing} {
-		slices.SortStableFunc(tiers[t], func(a, b excerpt) int { return cmp.Compare(b.score, a.score) })
-		for _, e := range tiers[t] {
-			p.take(e, room)
-		}
-	}
-	// Merit sets a score against the cube root of the cost, so that neither scraps nor bulk win.
-	type ranked struct {
-		excerpt
-		merit float64
-	}
-	var rest []ranked
-	for _, e := range tiers[related] {
-		const overhead = 200
-		if merit := e.score / math.Cbrt(float64(p.cost(e)+overhead)); merit >= minMerit {
-			rest = append(rest, ranked{e, merit})
-		}
-	}
-	slices.SortStableFunc(rest, func(a, b ranked) int { return cmp.Compare(b.merit, a.merit) })
-	limit := min(room, p.size+allowance)
-	for _, e := range rest {
-		if !p.shown[e.file][e.focus] {
-			p.take(e.excerpt, limit)
-		}
+		p.take(e, room)
 	}
 	return p
 }

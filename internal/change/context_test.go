@@ -110,3 +110,14 @@ func TestHiddenFilesLendNothing(t *testing.T) {
 	b.input.Hide = func(path string) bool { return strings.HasPrefix(path, "private/") }
 	wantOut(t, code(t, b.push(files{"tax.py": "def tax_rate():\n    return None\n"})), "pay")
 }
+
+func TestAReviewerThatCanLookUpIsShownOnlyTheChangedFiles(t *testing.T) {
+	b := newBranch(t, files{
+		"tax.py": "def tax_rate():\n    return 1\n", "pay.py": "pay(tax_rate())\n",
+		"bill.py": "def bill():\n    return tax_rate()\n\n" + numbered("x%d = 1\n", 20),
+	})
+	b.canLookUp = true
+	got := code(t, b.push(files{"tax.py": "def tax_rate():\n    return None\n", "bill.py": b.Read("bill.py") + "y = 2\n"}))
+	wantIn(t, got, "2|     return tax_rate()")
+	wantOut(t, got, "pay.py")
+}

@@ -106,7 +106,6 @@ func (l *library) readEdit(ctx context.Context, change repo.Change, isLockfile b
 		_, withheld = gap(editedInside, true)
 	}
 	l.changed[change.Path] = e.source
-	l.countWords(change.Path, old)
 	return e, withheld
 }
 

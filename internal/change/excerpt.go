@@ -27,7 +27,7 @@ const (
 	hunkMargin tier = iota
 	// enclosing is the declaration that holds a hunk.
 	enclosing
-	// related is everything else. It goes by score, within an allowance.
+	// related is what the change uses, and what uses it. It has an allowance.
 	related
 )
 
@@ -36,13 +36,10 @@ type excerpt struct {
 	file  *source
 	spans []span
 	tier  tier
-	score float64
-	// focus, if set, is the line that it is for. Once that is shown, the rest adds little.
-	focus int
+	// rank orders the excerpts of a tier, lowest first.
+	rank int
 	// origin is the change that calls for it.
 	origin *edit
-	// vital means that it is wanted even from a file that another group reviews.
-	vital bool
 }
 
 // Lengths, in lines.
@@ -58,19 +55,17 @@ const (
 	// fileStart is shown of a file that has no changed line to show.
 	fileStart = 8
 	// maxDefinition is the most that is shown of a declaration that the change uses.
-	maxDefinition = 80
+	maxDefinition = 50
 	// maxComment is the most that is shown of the comment above it.
 	maxComment = 20
 	// maxHeadings is how many enclosing lines introduce an excerpt.
 	maxHeadings = 6
-	// minFoci is how many wanted lines make a function worth showing whole.
-	minFoci = 3
 )
 
 // surroundings returns the excerpts that put each hunk in its place.
 func (p *piece) surroundings() []excerpt {
 	at := func(t tier, spans ...span) excerpt {
-		return excerpt{file: p.source, spans: spans, tier: t, origin: p.edit, score: p.importance()}
+		return excerpt{file: p.source, spans: spans, tier: t, origin: p.edit, rank: p.rank()}
 	}
 	if len(p.rows) == 0 {
 		if p.change.Kind == takenBack {
@@ -122,15 +117,15 @@ func (s *source) firstWorded(hunk span) int {
 	return hunk.start
 }
 
-// importance scales the scores of what an edit calls for.
-func (e *edit) importance() float64 {
+// rank puts what code calls for before what a test does, and that before prose and vendored files.
+func (e *edit) rank() int {
 	switch {
 	case mapper.IsProse(e.path) || mapper.LooksForeign(e.path):
-		return 0
+		return 2 * maxExcerpts
 	case e.isTest:
-		return 0.25
+		return maxExcerpts
 	default:
-		return 1
+		return 0
 	}
 }
 
@@ -194,36 +189,4 @@ func (s *source) definition(d outline.Declaration) []span {
 		shown.end = d.Line + plainWindow
 	}
 	return s.introduced(shown, d.Line)
-}
-
-// functionsAround returns each function that holds several wanted lines, with half the sum of their
-// scores. One function that is shown whole says more than scraps of it.
-func functionsAround(excerpts []excerpt) []excerpt {
-	type key struct {
-		file   *source
-		origin *edit
-		lines  span
-	}
-	var functions []excerpt
-	index, foci := map[key]int{}, map[key]map[int]bool{}
-	for _, e := range excerpts {
-		if e.focus == 0 {
-			continue
-		}
-		k := key{e.file, e.origin, e.file.frame(e.focus, wholeDeclaration, 0)}
-		if foci[k] == nil {
-			index[k], foci[k] = len(functions), map[int]bool{}
-			functions = append(functions, excerpt{file: e.file, origin: e.origin, tier: related, spans: e.file.introduced(k.lines, k.lines.start)})
-		}
-		if !foci[k][e.focus] {
-			foci[k][e.focus] = true
-			functions[index[k]].score += e.score / 2
-		}
-	}
-	for k, at := range index {
-		if len(foci[k]) < minFoci {
-			functions[at].score = 0
-		}
-	}
-	return slices.DeleteFunc(functions, func(e excerpt) bool { return e.score == 0 })
 }

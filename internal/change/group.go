@@ -12,7 +12,9 @@ type Group struct {
 	frame    *frame
 	pieces   []*piece
 	excerpts []excerpt
-	shows    []string
+	// allowance is the room for related code.
+	allowance int
+	shows     []string
 	// shown holds the numbers of the unchanged lines that are shown.
 	shown map[*source]map[int]bool
 	code  string
@@ -20,14 +22,15 @@ type Group struct {
 	contextBytes int
 }
 
-// newGroup shows the pieces with at most contextLimit bytes of unchanged lines.
-func newGroup(shared *frame, pieces []*piece, excerpts []excerpt, contextLimit int) *Group {
+// newGroup shows the pieces, their surroundings and the related code that was found, with at most contextLimit bytes of unchanged lines.
+func newGroup(shared *frame, pieces []*piece, found []excerpt, allowance, contextLimit int) *Group {
 	room := shared.room - sizeOfRules(shared.rulesOf(pieces))
+	excerpts := slices.DeleteFunc(slices.Clone(found), func(e excerpt) bool { return e.tier != related })
 	for _, p := range pieces {
-		room -= p.size()
+		room, excerpts = room-p.size(), append(excerpts, p.surroundings()...)
 	}
-	chosen := choose(shared.diff, pieces, excerpts, min(room, contextLimit))
-	g := &Group{frame: shared, pieces: pieces, excerpts: excerpts, code: chosen.String(), contextBytes: chosen.size}
+	chosen := choose(shared.diff, pieces, excerpts, min(room, contextLimit), allowance)
+	g := &Group{frame: shared, pieces: pieces, excerpts: excerpts, allowance: allowance, code: chosen.String(), contextBytes: chosen.size}
 	g.shown = chosen.shown
 	for file := range g.shown {
 		g.shows = append(g.shows, file.path)
@@ -102,7 +105,7 @@ func (g *Group) Halves() []*Group {
 		pieces = pieces[0].halves()
 	}
 	half := func(pieces []*piece) *Group {
-		return newGroup(g.frame, pieces, g.excerptsFor(pieces), g.contextBytes/2)
+		return newGroup(g.frame, pieces, g.excerpts, g.allowance, g.contextBytes/2)
 	}
 	switch {
 	case pieces != nil:
@@ -113,13 +116,4 @@ func (g *Group) Halves() []*Group {
 	default:
 		return nil
 	}
-}
-
-// excerptsFor keeps the related code that was found, and surrounds only the hunks of pieces.
-func (g *Group) excerptsFor(pieces []*piece) []excerpt {
-	excerpts := slices.DeleteFunc(slices.Clone(g.excerpts), func(e excerpt) bool { return e.tier != related })
-	for _, p := range pieces {
-		excerpts = append(excerpts, p.surroundings()...)
-	}
-	return excerpts
 }

@@ -27,8 +27,9 @@ type branch struct {
 	dirty bool
 	input change.Input
 	// budget is the limit of a prompt, and wanted picks the units to ask about.
-	budget int
-	wanted func(*change.Unit) bool
+	budget    int
+	wanted    func(*change.Unit) bool
+	canLookUp bool
 }
 
 // divided is a change in groups.
@@ -77,7 +78,7 @@ func (b *branch) split() divided {
 	harness.Must(t, err)
 	read, err := change.Read(t.Context(), input)
 	harness.Must(t, err)
-	groups, warnings, err := read.Divide(t.Context(), change.Selection{Wanted: b.wanted})
+	groups, warnings, err := read.Divide(t.Context(), change.Selection{Wanted: b.wanted, CanLookUp: b.canLookUp})
 	harness.Must(t, err)
 	if len(warnings) > 0 {
 		t.Errorf("warnings: %q", warnings)

@@ -2,10 +2,8 @@ package change
 
 import (
 	"maps"
-	"strings"
 
 	"github.com/clawrun/clawrun/internal/mapper"
-	"github.com/clawrun/clawrun/internal/outline"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/text"
 )
@@ -18,35 +16,10 @@ type library struct {
 	sources map[string]*source
 	// changed holds the changed files, with nothing in them marked as asked about.
 	changed map[string]*source
-	// heldBefore counts the changed files in which a word stood before the change.
-	heldBefore map[word]int
-}
-
-// word is a name in one language or, with none, in any.
-type word struct {
-	language *outline.Language
-	name     string
-}
-
-func (l *library) countWords(file string, old []string) {
-	language := outline.LanguageOf(file)
-	if language == nil || mapper.LooksForeign(file) || sizeOf(old) > maxOutlinedBytes {
-		return
-	}
-	seen := map[string]bool{}
-	for _, line := range old {
-		for name := range strings.FieldsFuncSeq(line, outline.NotInName) {
-			if !seen[name] {
-				seen[name] = true
-				l.heldBefore[word{language, name}]++
-				l.heldBefore[word{nil, name}]++
-			}
-		}
-	}
 }
 
 func newLibrary(from tree, diff *repo.Diff, hide func(string) bool) *library {
-	return &library{tree: from, diff: diff, hide: hide, sources: map[string]*source{}, changed: map[string]*source{}, heldBefore: map[word]int{}}
+	return &library{tree: from, diff: diff, hide: hide, sources: map[string]*source{}, changed: map[string]*source{}}
 }
 
 // mayShow reports whether a file may be shown as context, as far as its name tells.

@@ -107,7 +107,7 @@ func parentsOf(pieces []*piece) []int {
 	for i, p := range pieces {
 		for _, d := range p.changedDeclarations() {
 			if known := declarers[d.Name]; len(known) == 0 || known[len(known)-1].index != i {
-				declarers[d.Name] = append(known, declarer{i, d.Declaration})
+				declarers[d.Name] = append(known, declarer{i, d})
 			}
 		}
 	}
@@ -116,7 +116,7 @@ func parentsOf(pieces []*piece) []int {
 		shared, best := map[int]int{}, -1
 		for _, name := range p.usedNames() {
 			known := declarers[name.Name]
-			if len(known) != 1 || pieces[known[0].index].edit == p.edit || !refersTo(p.source, name.Reference, pieces[known[0].index].source, known[0].Declaration) {
+			if len(known) != 1 || pieces[known[0].index].edit == p.edit || !refersTo(p.source, name, pieces[known[0].index].source, known[0].Declaration) {
 				continue
 			}
 			other := known[0].index

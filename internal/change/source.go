@@ -37,14 +37,13 @@ type source struct {
 	blocks func() []block
 	// sites lists, for each name, where the code uses or declares it.
 	sites func() map[string][]site
-	// mentioned remembers the answers of mentions, which only Split calls.
+	// mentioned remembers the answers of mentions, which only Divide calls.
 	mentioned map[string]bool
 }
 
 type site struct {
 	outline.Reference
-	// last, if set, is the line of the last use in a close run that starts at line.
-	line, last int
+	line int
 }
 
 func newSource(file string, lines []string) *source {
@@ -101,20 +100,6 @@ func (s *source) knows(owner string) bool {
 // defines reports whether the file has a function or a type of its own by a name.
 func (s *source) defines(name string) bool {
 	return slices.ContainsFunc(s.outline().Declarations, func(d outline.Declaration) bool { return d.Name == name && d.Owner == "" && d.End > d.Line })
-}
-
-// afterLicence returns the first line after the notice that a file may start with.
-func (s *source) afterLicence() int {
-	end := slices.IndexFunc(s.lines, func(line string) bool { return strings.TrimSpace(line) == "" })
-	for i := range max(0, end) {
-		if s.isCode(i + 1) {
-			return 1
-		}
-	}
-	if end > 0 && strings.Contains(strings.ToLower(strings.Join(s.lines[:end], " ")), "copyright") {
-		return end + 2
-	}
-	return 1
 }
 
 // isCode reports whether a line holds more than comments and imports.

@@ -14,8 +14,8 @@ type Reference struct {
 	// Member is set for a name that follows ".", "->" or "::", and Qualifier is the name before that.
 	Member    bool
 	Qualifier string
-	// Call is set if a parenthesis follows, and Write if an assignment does.
-	Call, Write bool
+	// Call is set if a parenthesis follows.
+	Call bool
 }
 
 // References yields the names in a masked line. Keywords are left out, unless they are members.
@@ -41,41 +41,10 @@ func References(code string) iter.Seq[Reference] {
 					}
 				}
 			}
-			after := strings.TrimLeft(code[end:], " ")
-			ref.Call, ref.Write = strings.HasPrefix(after, "("), assigns(after)
+			ref.Call = strings.HasPrefix(strings.TrimLeft(code[end:], " "), "(")
 			previous = ref.Name
 			if first := ref.Name[0]; (first < '0' || first > '9') && (ref.Member || !IsKeyword(ref.Name)) && !yield(ref) {
 				return
-			}
-		}
-	}
-}
-
-func assigns(after string) bool {
-	if len(after) > 1 && strings.IndexByte("+-|&:", after[0]) >= 0 {
-		return after[1] == '=' || strings.HasPrefix(after, "++") || strings.HasPrefix(after, "--")
-	}
-	return strings.HasPrefix(after, "=") && !strings.HasPrefix(after, "==") && !strings.HasPrefix(after, "=>")
-}
-
-// Keys yields the strings in a line that are spelled like names, as those of settings, events and
-// variables of the environment are, each with its quotation marks.
-func Keys(line string) iter.Seq[string] {
-	const shortest, longest = 4, 60
-	return func(yield func(string) bool) {
-		for at := 0; at < len(line); at++ {
-			if line[at] != '"' && line[at] != '\'' {
-				continue
-			}
-			end := at + 1
-			for end < len(line) && (IsWordByte(line[end]) || strings.IndexByte("-.:/", line[end]) >= 0) {
-				end++
-			}
-			if length := end - at - 1; end < len(line) && line[end] == line[at] && length >= shortest && length <= longest {
-				if !yield(line[at : end+1]) {
-					return
-				}
-				at = end
 			}
 		}
 	}

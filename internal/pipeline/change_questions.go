@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -55,9 +56,9 @@ func (c *Change) drafts(ctx context.Context, features []*mapper.Feature, paths [
 		}
 		// A round that was cut short is divided as it was, so that its conversations can go on.
 		planned := c.due(l, wanted, c.unfinishedHead())
-		key := digestOfUnits(planned)
+		key := fmt.Sprint(digestOfUnits(planned), p.canLookUp(l.client))
 		if divided[key] == nil {
-			if divided[key], err = c.divide(ctx, planned); err != nil {
+			if divided[key], err = c.divide(ctx, planned, p.canLookUp(l.client)); err != nil {
 				return nil, err
 			}
 		}
@@ -83,9 +84,9 @@ func digestOfUnits(units map[*change.Unit]bool) string {
 	return text.DigestOf(slices.Sorted(slices.Values(digests))...)
 }
 
-func (c *Change) divide(ctx context.Context, units map[*change.Unit]bool) ([]*change.Group, error) {
+func (c *Change) divide(ctx context.Context, units map[*change.Unit]bool, canLookUp bool) ([]*change.Group, error) {
 	s := c.pipeline.Session
-	selection := change.Selection{Wanted: func(unit *change.Unit) bool { return units[unit] }, Before: map[string][]string{}}
+	selection := change.Selection{Wanted: func(unit *change.Unit) bool { return units[unit] }, Before: map[string][]string{}, CanLookUp: canLookUp}
 	var paths []string
 	for _, unit := range c.Round.TakenBack {
 		if units[unit] {
@@ -120,7 +121,7 @@ func materialOf(group *change.Group) material {
 // codeAround implements Task.codeAround.
 func (c *Change) codeAround(ctx context.Context, candidate *findings.Candidate) *findings.Report {
 	if c.whole == nil && c.ReadsUnits() {
-		groups, _, _ := c.code.Divide(ctx, change.Selection{}) // Without them, the second pass still has the cited files.
+		groups, _, _ := c.code.Divide(ctx, change.Selection{CanLookUp: c.pipeline.canLookUp(c.pipeline.Lanes.verifier)}) // Without them, the second pass still has the cited files.
 		for _, group := range groups {
 			c.whole = append(c.whole, draft{c.pipeline.Lanes.models()[0], materialOf(group)})
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/clawrun/clawrun/internal/change"
 	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/prompt"
+	"github.com/clawrun/clawrun/internal/provider"
 	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/internal/rules"
 	"github.com/clawrun/clawrun/state"
@@ -127,4 +128,9 @@ func (q *Question) reviewer() report.Reviewer {
 // AllAnswered reports whether the store holds an answer to each of these questions.
 func AllAnswered(questions []*Question) bool {
 	return !slices.ContainsFunc(questions, func(q *Question) bool { return q.Call.Answer == nil })
+}
+
+// canLookUp reports whether a reviewer can find code that it is not shown. client may be nil.
+func (p *Pipeline) canLookUp(client *provider.Client) bool {
+	return client != nil && (client.ReadsCheckout() || p.Lookups > 0 && client.CanUseTools())
 }

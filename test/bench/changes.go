@@ -85,14 +85,14 @@ func (b *bench) changes(ctx context.Context) error {
 	return nil
 }
 
+// readChange gives clawrun no look-ups, since only then does it choose the related code.
 func (b *bench) readChange(ctx context.Context, p program, checkout string, c regression) (reading, error) {
-	wanted := append([]place{c.Fault}, c.Needs...)
+	lines := linesOf
 	if p.name == ocrName {
-		_, prompts, err := b.reviewAtEndpoint(ctx, p, checkout, c.Commit)
-		return weigh(prompts, linesOfDiffs, wanted), err
+		lines = linesOfDiffs
 	}
-	prompts, err := b.promptsToAgent(ctx, p, checkout, c.Commit)
-	return weigh(prompts, linesOf, wanted), err
+	_, prompts, err := b.reviewAtEndpoint(ctx, p, checkout, c.Commit, "--lookups", "0")
+	return weigh(prompts, lines, append([]place{c.Fault}, c.Needs...)), err
 }
 
 func weigh(prompts []string, lines func(string) (map[place]bool, bool), wanted []place) reading {
@@ -108,34 +108,6 @@ func weigh(prompts []string, lines func(string) (map[place]bool, bool), wanted [
 		}
 	}
 	return r
-}
-
-// promptsToAgent returns what the scripted codex is asked about a commit.
-func (b *bench) promptsToAgent(ctx context.Context, p program, checkout, commit string) ([]string, error) {
-	t, err := b.mappedTrial(ctx, p, checkout)
-	if err != nil {
-		return nil, err
-	}
-	dir := t.file("prompts")
-	if err := os.Mkdir(dir, 0o755); err != nil {
-		return nil, err
-	}
-	if err := t.with(promptsVariable+"="+dir).prepare(ctx, "review", "--since", commit+"^"); err != nil {
-		return nil, err
-	}
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, err
-	}
-	var prompts []string
-	for _, entry := range entries {
-		prompt, err := os.ReadFile(filepath.Join(dir, entry.Name()))
-		if err != nil {
-			return nil, err
-		}
-		prompts = append(prompts, string(prompt))
-	}
-	return prompts, nil
 }
 
 // checkOut makes a checkout of the commit that borrows the objects of its clone.

@@ -59,7 +59,7 @@ func gatewayEnv(url string) []string {
 
 // reviewAtEndpoint has a program review a commit with a new state, and an endpoint that finds nothing and looks nothing up.
 // The endpoint is the program's proxy too, so that a request for another host ends there and fails the row.
-func (b *bench) reviewAtEndpoint(ctx context.Context, p program, checkout, commit string) (s sample, prompts []string, err error) {
+func (b *bench) reviewAtEndpoint(ctx context.Context, p program, checkout, commit string, flags ...string) (s sample, prompts []string, err error) {
 	t, err := b.newTrial(p, checkout)
 	if err != nil {
 		return s, nil, err
@@ -89,7 +89,7 @@ func (b *bench) reviewAtEndpoint(ctx context.Context, p program, checkout, commi
 	if p.name == ocrName {
 		s, err = t.reviewWithOCR(ctx, endpoint.URL, commit)
 	} else {
-		s, err = t.with(gatewayEnv(endpoint.URL)...).measure(ctx, "review", "-q", "--since", commit+"^")
+		s, err = t.with(gatewayEnv(endpoint.URL)...).measure(ctx, append([]string{"review", "-q", "--since", commit + "^"}, flags...)...)
 	}
 	endpoint.Close() // It waits for the handlers.
 	if otherHost != "" {

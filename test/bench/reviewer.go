@@ -8,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -24,7 +23,6 @@ const (
 	callLogVariable  = "CODEX_BENCH_LOG"      // a file that gets a line for each call
 	findingsVariable = "CODEX_BENCH_FINDINGS" // how many findings to report in a synthetic package
 	delayVariable    = "CODEX_BENCH_DELAY"    // how long an answer takes
-	promptsVariable  = "CODEX_BENCH_PROMPTS"  // a folder that gets a file for each prompt
 	holdVariable     = "CODEX_BENCH_HOLD"     // a file that must exist before the answer is given
 )
 
@@ -44,11 +42,6 @@ func playReviewer(args []string) error {
 	}
 	if err := logCall(call{arrived, len(prompt)}); err != nil {
 		return err
-	}
-	if dir := os.Getenv(promptsVariable); dir != "" {
-		if err := os.WriteFile(filepath.Join(dir, fmt.Sprint(arrived.UnixNano(), "-", os.Getpid(), ".txt")), prompt, 0o600); err != nil {
-			return err
-		}
 	}
 	if release := os.Getenv(holdVariable); release != "" {
 		err := await(context.Background(), "the release", func() bool { _, err := os.Stat(release); return err == nil })
