@@ -85,7 +85,9 @@ func TestWhatIsRemovedComesWithItsRemainingUsers(t *testing.T) {
 
 func TestAHugeDeclarationIsCutDownUnderItsHeadings(t *testing.T) {
 	before := "def main():\n    if ready:\n" + numbered("        step%d()", 2000)
-	got := code(t, newBranch(t, files{"a.py": before}).push(files{"a.py": strings.Replace(before, "step1000()", "leap()", 1)}))
+	b := newBranch(t, files{"a.py": before})
+	b.canLookUp = true
+	got := code(t, b.push(files{"a.py": strings.Replace(before, "step1000()", "leap()", 1)}))
 	wantIn(t, got, "1| def main():\n2|     if ready:\n...\n", "1001|         step999()\n-|         step1000()\n1002+|         leap()\n")
 	wantSmall(t, got)
 }

@@ -22,6 +22,7 @@ func TestOneLineInAHugeFileIsOneSmallPrompt(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := newBranch(t, files{test.path: test.content})
+			b.canLookUp = true
 			b.Write(files{test.path: strings.Replace(test.content, "setting20000 ", "setting20000x ", 1)})
 			for _, b.dirty = range []bool{true, false} {
 				got := code(t, b.split())

@@ -87,15 +87,35 @@ func (c *Change) checkReadings(ctx context.Context) {
 			reading.Files[j].Outdated = slices.ContainsFunc(file.Shown, isGone)
 		}
 		reading.Outdated = slices.ContainsFunc(reading.LookedUp, isGone)
-		if reading.Outdated || reading.Base == s.Base() || !reading.ByAgent && len(reading.Sought) == 0 {
+		if reading.Outdated || reading.Base == s.Base() {
 			continue
 		}
-		key := text.DigestOf(append([]string{reading.Base}, reading.Sought...)...)
+		var sought []string
+		if !reading.ByAgent {
+			if sought = slices.Concat(reading.Sought, c.namesAtFault(reading)); len(sought) == 0 {
+				continue
+			}
+		}
+		key := text.DigestOf(append([]string{reading.Base}, sought...)...)
 		if _, known := differs[key]; !known {
-			differs[key] = history.CodeDiffers(ctx, s.Checkout, reading.Base, s.Base(), reading.Sought)
+			differs[key] = history.CodeDiffers(ctx, s.Checkout, reading.Base, s.Base(), sought)
 		}
 		reading.Outdated = differs[key]
 	}
+}
+
+// namesAtFault returns the names of a reading's declarations that cause an open finding. The base may fix it where it uses those.
+func (c *Change) namesAtFault(reading *findings.Reading) (names []string) {
+	for i := range c.Round.Record.Findings {
+		if finding := &c.Round.Record.Findings[i]; findings.NeedsAttention(finding) {
+			for _, unit := range c.Round.UnitsOf(finding) {
+				if unit.Name != "" && reading.ListsAny(map[string]bool{unit.Digest: true}) {
+					names = append(names, unit.Name)
+				}
+			}
+		}
+	}
+	return names
 }
 
 // basis identifies the change's code with the round that last read any of it. forced is what this round reads although it has been read.

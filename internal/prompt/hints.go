@@ -12,7 +12,7 @@ const (
 	// maxHintBytes is the most room that is kept for hints. Open findings may also take what the code leaves.
 	maxHintBytes = 12_000
 	// minHintBytes has room for one finding.
-	minHintBytes                     = 900
+	minHintBytes                     = 800
 	maxHintDetail                    = 400
 	maxIntentBytes, maxFileListBytes = 4800, 2000
 )

@@ -18,7 +18,7 @@ func TestExistingFindingsAreShownAndDoNotGate(t *testing.T) {
 	old := append([]string{bug("critical", "old")}, filler(5)...)
 	w := newWorld(t, harness.Files{"a/a.go": goFile("a", old...)})
 	w.branch("pr", harness.Files{"a/a.go": goFile("a", append(old, "func New() {}")...)})
-	run := w.ci(0, "--since", "main", "--fail-on", "low")
+	run := w.ci(0, "--since", "main", "--fail-on", "low", "--lookups", "0")
 	want(w, "verdict", run.Verdict, "warn")
 	want(w, "existing", w.report("--run", run.Run)[0].Existing, true)
 }

@@ -25,10 +25,10 @@ func (r *rig) hasCached(prefix string) bool {
 	return slices.ContainsFunc(r.entries(derived), func(e state.Entry) bool { return strings.HasPrefix(e.Name, prefix) })
 }
 
-// gate reviews the branch, and returns all that the model was asked and that the run reported.
+// gate reviews the branch without look-ups, so that related code is sought. It returns all that the model was asked and that the run reported.
 func (r *rig) gate() string {
 	before := r.model.Count()
-	run := harness.JSON[struct{ Run, Verdict string }](r.cli.Run("ci", "--json", "--since", "main"))
+	run := harness.JSON[struct{ Run, Verdict string }](r.cli.Run("ci", "--json", "--since", "main", "--lookups", "0"))
 	out := "verdict " + run.Verdict + "\n"
 	var lines []string
 	for _, item := range harness.JSON[struct {

@@ -101,7 +101,7 @@ func TestAWholeTreeRunThatReadOtherFilesOnTheBranchDoesNotExcuseIt(t *testing.T)
 			}
 			r.model.Handle("", func(call harness.Call) harness.Reply {
 				switch {
-				case !strings.Contains(call.Prompt, "| \treturn total / config.PerPage"):
+				case !strings.Contains(call.Prompt, "| \treturn total / config.PerPage") && !strings.Contains(call.Prompt, "+| const PerPage"):
 					return harness.ReviewReply()
 				case call.MayLookUp() && len(call.Results) == 0:
 					return harness.ToolReply(harness.ReadLines(configPath))

@@ -18,7 +18,7 @@ func TestAChangeIsOneQuestionAndItsFeaturesStayDue(t *testing.T) {
 	change := perPage("0")
 	change[guardPath] = unguarded
 	r.branch("pr", change)
-	result := r.cli.Run(gateArgs...).WantExit(0).WantStderr("feature-start", "feature-done")
+	result := r.cli.Run(append(gateArgs, "--lookups", "0")...).WantExit(0).WantStderr("feature-start", "feature-done")
 	run := harness.JSON[summary](result)
 	r.model.WantCount(1)
 	r.wantInPrompt("3+| const PerPage = 0", "-| \tif n == 0 {", "return total / config.PerPage")

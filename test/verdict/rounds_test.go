@@ -195,7 +195,7 @@ func TestAFixThatMainMakesCounts(t *testing.T) {
 	files[callerPath] = careless
 	r := onFiles(t, files)
 	r.blocked()
-	r.onMain(harness.Files{callerPath: caller})
+	r.onMain(harness.Files{callerPath: strings.Replace(careless, "(sum, n)", "(sum, max(n, 1))", 1)})
 	r.repo.Git("rebase", "-q", "main")
 	r.squashAndPrune()
 	r.model.Handle("", harness.SayOfAll("fixed", callerPath, 6))
