@@ -78,10 +78,10 @@ func (r *Round) Judge(reports []Report, finished []string) []Candidate {
 	said := r.gather(reports, base)
 	var all []Candidate
 	isListed := map[*Inherited]bool{}
-	hasAsked := slices.ContainsFunc(reports, func(report Report) bool { return !report.IsReplay && !report.isByTool() })
+	isFirstReplay := len(r.Record.Rounds) == 0 && !slices.ContainsFunc(reports, func(report Report) bool { return !report.IsReplay && !report.isByTool() })
 	for _, stored := range r.own.All() {
 		c := r.judgeOwn(stored, said[stored.ID], finished)
-		if words := said[stored.ID]; c.Unsettled == NotListed && !hasAsked && words != nil && words.report != nil {
+		if words := said[stored.ID]; c.Unsettled == NotListed && isFirstReplay && words != nil && words.report != nil {
 			c.Unsettled = Settled // The stored answers are about just this code, and they report it.
 		}
 		if old := r.laterExcuse(&c, base); old != nil {

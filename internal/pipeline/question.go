@@ -76,7 +76,7 @@ func (p *Pipeline) newQuestion(l *lane, code material, hints prompt.Hints, pass 
 	}
 	text := p.instructions(l, code.subject).Review(code.code, code.Rules.Text(), hints)
 	if pass > 0 {
-		text.Key += fmt.Sprint(pass, text.Listed)
+		text.Key += fmt.Sprint(pass, text.Listed, p.Session.Base())
 	}
 	if !p.Lanes.sharesClient(l) {
 		text.SharedBytes = 0
