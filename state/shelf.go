@@ -135,6 +135,30 @@ func (s Shelf) List(ctx context.Context) ([]Entry, error) {
 	}), err
 }
 
+// Versions returns the version of each entry that can be trusted, sorted by name, without reading any.
+func (s Shelf) Versions(ctx context.Context) ([]Version, error) {
+	of, err := s.kind()
+	if err != nil {
+		return nil, err
+	}
+	versions, err := s.backend().versions(ctx, of)
+	return slices.DeleteFunc(versions, func(v Version) bool { return s.untrusted(key{of, v.ID}) }), err
+}
+
+// Each calls visit concurrently with every entry that can be trusted. visit must not use the store.
+func (s Shelf) Each(ctx context.Context, visit func(name string, data []byte)) error {
+	of, err := s.kind()
+	if err != nil {
+		return err
+	}
+	names, err := s.backend().ids(ctx, of)
+	if err != nil {
+		return err
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return s.untrusted(key{of, name}) })
+	return s.backend().each(ctx, of, names, func(i int, stored content) { visit(names[i], stored.data) })
+}
+
 // Path returns the file in which an entry is or would be kept, to show to a person.
 // It is "" if the name is invalid or the store does not keep files.
 func (s Shelf) Path(name string) string {

@@ -65,7 +65,7 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		a.initCommand(), a.mapCommand(), a.statusCommand(), a.reviewCommand(), a.ciCommand(), a.respondCommand(), a.evalCommand(),
-		a.reportCommand(), a.loadCommand(), a.runsCommand(), a.showCommand(), a.nextCommand(), a.triageCommand(),
+		a.reportCommand(), a.loadCommand(), a.runsCommand(), a.statsCommand(), a.rulesCommand(), a.showCommand(), a.nextCommand(), a.triageCommand(),
 		a.fixCommand(), a.revalidateCommand(), a.undoCommand(), a.patchesCommand(), a.openPRCommand(),
 		a.locksCommand(), a.cleanLocksCommand(), a.gcCommand(), a.stateCommand(), a.doctorCommand(),
 		a.mcpCommand(), a.serveCommand(), a.healthcheckCommand(),

@@ -19,7 +19,7 @@ type wording struct {
 	title, reasoning string
 	// The stems are made on first use: most known findings are never compared.
 	stemmed                    bool
-	titleStems, reasoningStems []string
+	titleStems, reasoningStems Words
 }
 
 // likeness compares two wordings. Its numbers run from 0 to 1.
@@ -36,8 +36,8 @@ func (w *wording) compare(other *wording) likeness {
 	w.stem()
 	other.stem()
 	result := likeness{
-		title:        cosine(w.titleStems, other.titleStems),
-		reasoning:    cosine(w.reasoningStems, other.reasoningStems),
+		title:        w.titleStems.Likeness(other.titleStems),
+		reasoning:    w.reasoningStems.Likeness(other.reasoningStems),
 		sameCategory: w.category == other.category,
 	}
 	// Stems leave out small words, which may be all that tells two titles apart.
@@ -65,15 +65,18 @@ func (l likeness) similar() bool {
 
 func (w *wording) stem() {
 	if !w.stemmed {
-		w.stemmed, w.titleStems, w.reasoningStems = true, stems(w.title), stems(w.reasoning)
+		w.stemmed, w.titleStems, w.reasoningStems = true, WordsOf(w.title), WordsOf(w.reasoning)
 	}
 }
 
 var unspaced = text.Pattern(`[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]+`)
 
-// stems returns the sorted set of a text's words, without endings or filler.
-func stems(s string) []string {
-	var found []string
+// Words is the sorted set of a text's words, without endings or filler.
+type Words []string
+
+// WordsOf returns the words of a text.
+func WordsOf(s string) Words {
+	var found Words
 	s = strings.ToLower(norm.NFKC.String(s))
 	// Where no space parts words, each character and each pair stands for one.
 	for _, run := range unspaced().FindAllString(s, -1) {
@@ -111,17 +114,18 @@ func isFiller(word string) bool {
 	}
 }
 
-func cosine(a, b []string) float64 {
+// Likeness runs from 0, for no word in common, to 1.
+func (w Words) Likeness(other Words) float64 {
 	shared := 0
-	for _, word := range a {
-		if _, found := slices.BinarySearch(b, word); found {
+	for _, word := range w {
+		if _, found := slices.BinarySearch(other, word); found {
 			shared++
 		}
 	}
 	if shared == 0 {
 		return 0
 	}
-	return float64(shared) / math.Sqrt(float64(len(a))*float64(len(b)))
+	return float64(shared) / math.Sqrt(float64(len(w))*float64(len(other)))
 }
 
 func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }

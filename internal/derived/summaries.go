@@ -18,11 +18,18 @@ type Summary struct {
 	Fields Fields
 }
 
+// Table is the part of a [state.Table] that is read. Each may call visit concurrently.
+type Table[T any] interface {
+	Versions(ctx context.Context) ([]state.Version, error)
+	Get(ctx context.Context, id string) (T, error)
+	Each(ctx context.Context, visit func(T)) error
+}
+
 // Summarizer makes the summaries of one table.
 type Summarizer[T any] struct {
 	// Name names the cache's entry.
 	Name  string
-	Table state.Table[T]
+	Table Table[T]
 	// Summarize returns a record's id and its fields.
 	Summarize func(*T) (id string, fields []string)
 	// Tolerate returns nil for an error that only means that one record is unreadable.

@@ -37,6 +37,12 @@ type Record struct {
 	Overrides []Override      `json:"overrides,omitempty"`
 	// Last is the code of the last complete round, or nil.
 	Last *LastRound `json:"last,omitempty"`
+	// Tip is nil until a round has had something to read.
+	Tip *Tip `json:"tip,omitempty"`
+	// Merged says that the change has merged with all that was reviewed by then. A branch may go on afterwards.
+	Merged state.Timestamp `json:"merged,omitempty"`
+	// Lessons holds what Findings does not tell: the decisions on findings of the base, and the lessons that were removed.
+	Lessons []Lesson `json:"lessons,omitempty"`
 	// WasDamaged is set if the stored record could not be read, so that the stored findings must stand in for it.
 	WasDamaged bool `json:"-"`
 }
@@ -57,10 +63,11 @@ type RoundFacts struct {
 
 // Override is a maintainer's word that one head may merge into one branch without a complete review. It excuses no finding.
 type Override struct {
-	Head       string `json:"head"`
-	BaseBranch string `json:"baseBranch"`
-	By         string `json:"by"`
-	Reason     string `json:"reason"`
+	Head       string          `json:"head"`
+	BaseBranch string          `json:"baseBranch"`
+	By         string          `json:"by"`
+	Reason     string          `json:"reason"`
+	At         state.Timestamp `json:"at"`
 }
 
 // LastRound lists the units of code that a round had.
@@ -94,6 +101,10 @@ func (r *Record) Merge(other *Record) {
 	if other.Last != nil && (r.Last == nil || r.Last.At < other.Last.At) {
 		r.Last = other.Last
 	}
+	if other.Tip != nil && (r.Tip == nil || r.Tip.At < other.Tip.At) {
+		r.Tip = other.Tip
+	}
+	r.Merged, r.Lessons = max(r.Merged, other.Merged), latestOfEach(r.Lessons, other.Lessons)
 	for _, finding := range other.Findings {
 		r.MergeFinding(finding)
 	}

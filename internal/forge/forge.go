@@ -49,8 +49,8 @@ type API interface {
 	// Login returns the name that our comments appear under.
 	Login(ctx context.Context) (string, error)
 	Pull(ctx context.Context) (Pull, error)
-	// OpenPulls returns the repository's open pull requests that changed in any way at or after a time.
-	OpenPulls(ctx context.Context, since time.Time) ([]Pull, error)
+	// Pulls returns those of the repository's pull requests that changed in any way at or after a time.
+	Pulls(ctx context.Context, which PullFilter, since time.Time) ([]Pull, error)
 	// PullsAt returns the open pull requests that would show a status on the commit. It may return others too.
 	PullsAt(ctx context.Context, commit string) ([]Pull, error)
 	Parents(ctx context.Context, commit string) ([]string, error)
@@ -76,6 +76,15 @@ type API interface {
 	Statuses(ctx context.Context, commit string) ([]Status, error)
 	SetStatus(ctx context.Context, commit string, status Status) error
 }
+
+// PullFilter selects pull requests by their state, in the words of GitHub and Gitea.
+type PullFilter string
+
+// AllPulls includes those that were closed or merged.
+const (
+	OpenPulls PullFilter = "open"
+	AllPulls  PullFilter = "all"
+)
 
 // Info describes a forge.
 type Info struct {
@@ -122,9 +131,9 @@ type Pull struct {
 	// Title and Description are untrusted text.
 	Title, Description, Author string
 	// RepoURL is the page of the repository that it is to be merged into.
-	RepoURL           string
-	Open, Draft, Fork bool
-	UpdatedAt         time.Time
+	RepoURL                   string
+	Open, Merged, Draft, Fork bool
+	UpdatedAt                 time.Time
 }
 
 // Intent is what the author says that the change is for.

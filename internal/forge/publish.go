@@ -147,9 +147,9 @@ func (pub *Publisher) Pull(ctx context.Context) (pull Pull, err error) {
 	return pull, err
 }
 
-// OpenPulls is [API.OpenPulls]. It tries once, since its caller looks regularly.
-func (pub *Publisher) OpenPulls(ctx context.Context, since time.Time) ([]Pull, error) {
-	return pub.api.OpenPulls(ctx, since)
+// Pulls is [API.Pulls]. It tries once, since the server looks regularly.
+func (pub *Publisher) Pulls(ctx context.Context, which PullFilter, since time.Time) ([]Pull, error) {
+	return pub.api.Pulls(ctx, which, since)
 }
 
 // identify finds out who we are.

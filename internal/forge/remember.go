@@ -60,6 +60,7 @@ func recall(data, name string) (*report.Report, *findings.Record) {
 func remember(r *report.Report, record *findings.Record) string {
 	kept := remembered{Report: *r, Record: new(*record)}
 	kept.Items, kept.Record.Findings = slices.Clone(r.Items), slices.Clone(record.Findings)
+	kept.Record.Tip = nil // The forge itself says whether a pull request has merged.
 	for i := range kept.Items {
 		item := &kept.Items[i]
 		if at := slices.IndexFunc(record.Findings, func(f state.Finding) bool { return f.ID == item.Finding.ID }); at >= 0 {
@@ -80,7 +81,9 @@ func remember(r *report.Report, record *findings.Record) string {
 		func() { kept.each(func(f *state.Finding) { *f = abridge(*f, maxRememberedText) }) },
 		func() { kept.each(func(f *state.Finding) { *f = abridge(*f, maxTitleBytes/2) }) },
 		func() { kept.dropOldReadings() },
-		func() { kept.Record.Readings, kept.Record.Last, kept.Features = nil, nil, nil },
+		func() {
+			kept.Record.Readings, kept.Record.Last, kept.Record.Lessons, kept.Features = nil, nil, nil, nil
+		},
 		func() { kept.keepOnly(isVital) },
 		func() { kept.each(func(f *state.Finding) { *f = bare(*f) }) },
 		func() { kept.each(func(f *state.Finding) { f.Title, f.Sightings = text.Clip(f.Title, 24), nil }) },

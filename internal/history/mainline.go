@@ -27,12 +27,9 @@ func NewMainline(ctx context.Context, s *session.Session, headIsDefault bool) *M
 		}
 		commits := []string{s.Head.Commit}
 		if !headIsDefault {
-			branch, err := s.Checkout.DefaultBranch(ctx)
-			if err == nil {
-				branch, err = s.Checkout.Resolve(ctx, branch)
-			}
+			branch, err := defaultCommit(ctx, s)
 			if err != nil {
-				return errors.New("git knows no default branch: origin/HEAD, main, master or trunk")
+				return err
 			}
 			commits = slices.Compact(append(commits, branch))
 		}
@@ -46,6 +43,14 @@ func NewMainline(ctx context.Context, s *session.Session, headIsDefault bool) *M
 		return nil
 	})
 	return m
+}
+
+func defaultCommit(ctx context.Context, s *session.Session) (string, error) {
+	branch, err := s.Checkout.DefaultBranch(ctx)
+	if err != nil {
+		return "", errors.New("git knows no default branch: origin/HEAD, main, master or trunk")
+	}
+	return s.Checkout.Resolve(ctx, branch)
 }
 
 // Merged returns the ids of those findings whose change is present.

@@ -126,6 +126,16 @@ func (w Saving) merge(old []byte) ([]byte, error) {
 	return json.Marshal(stored)
 }
 
+// SaveRecord merges a copy of a change's record into the stored one.
+func SaveRecord(ctx context.Context, store *state.Store, record *findings.Record) error {
+	if len(record.Rounds)+len(record.Findings)+len(record.Overrides)+len(record.Lessons) == 0 && record.Merged == "" {
+		return nil
+	}
+	// Whoever else has the change's lease holds it for one write, or is dead.
+	const patience = 2 * time.Minute
+	return Saving{Store: store, Name: record.Name, RunID: state.NewRunID(), Wait: patience, Record: record}.Save(ctx)
+}
+
 // RecordDecisions copies what people have decided on a stored finding into its change's record, if it is in one.
 func RecordDecisions(ctx context.Context, s *session.Session, finding *state.Finding) error {
 	if finding.Change == "" {

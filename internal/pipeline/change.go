@@ -12,6 +12,7 @@ import (
 	"github.com/clawrun/clawrun/internal/featuremap"
 	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/history"
+	"github.com/clawrun/clawrun/internal/lessons"
 	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/prompt"
 	"github.com/clawrun/clawrun/internal/rules"
@@ -46,6 +47,7 @@ type Change struct {
 	code     *change.Change
 	base     *history.Base
 	intent   func() string
+	lessons  func() lessons.Book
 	// before is the findings as they stand before any answer.
 	before []findings.Candidate
 	// whole is nil until the whole change has been divided for a second pass.
@@ -59,6 +61,7 @@ func (p *Pipeline) OpenChange(ctx context.Context, options ChangeOptions) (*Chan
 	s := p.Session
 	c := &Change{pipeline: p, options: options, base: p.Stored.Base(p.Map), Wanted: change.Wanted(s.Diff, p.Map.Result), ruleDigests: map[string]string{}}
 	c.intent = sync.OnceValue(func() string { return readIntent(ctx, s, options.Intent) })
+	c.lessons = sync.OnceValue(func() lessons.Book { return readLessons(ctx, s) })
 	c.Round = &findings.Round{
 		Record: options.Record, RunID: p.RunID, At: options.Record.NextTime(), Diff: s.Diff, IsNarrowed: len(s.Scope.Paths) > 0,
 		Reserved: map[string]bool{}, Lanes: p.Lanes.Names(false),

@@ -191,6 +191,7 @@ func bestFor(f *state.Finding, drafts []draft) (best int) {
 
 // hintsFor lists the base's open findings in the files that are shown, and the dismissed findings: first those
 // in these files, and then, unless only prose is asked about, the others, since an edit may defeat any reason.
+// A reason that was removed as a lesson stays with its own file.
 func (c *Change) hintsFor(code material) prompt.Hints {
 	hints := prompt.Hints{Intent: c.intent()}
 	var far []state.Finding
@@ -200,7 +201,7 @@ func (c *Change) hintsFor(code material) prompt.Hints {
 		case c.pipeline.Map.View.Withholds(path) || slices.Equal(f.Lanes, []string{findings.BuiltinLane}):
 		case isDismissed && isShown:
 			hints.Dismissed = append(hints.Dismissed, f)
-		case isDismissed:
+		case isDismissed && !c.lessons().Removed[f.ID]:
 			far = append(far, f)
 		case isShown && f.Status.Unresolved():
 			hints.Open = append(hints.Open, f)
@@ -216,6 +217,7 @@ func (c *Change) hintsFor(code material) prompt.Hints {
 	}
 	if code.group == nil || len(findings.CodeUnits(code.group.Units())) > 0 {
 		hints.Dismissed = append(hints.Dismissed, far...)
+		hints.Lessons = c.lessonsFor(code)
 	}
 	return hints
 }

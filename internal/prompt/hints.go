@@ -23,6 +23,8 @@ const (
 	againLead     = ` Your last answer did not settle these, and the lines that they cite have been edited since.`
 	dismissedLead = `People rejected these, for the reasons given. If a change defeats a reason, give an entry under "earlier" with "reopened", ` +
 		`and cite that change. A finding of yours that is one of these takes its id as "sameAs". Another problem on the same lines does not.`
+	lessonsLead = `On earlier changes, people rejected these findings for the reasons given. Each reason is a claim about that code. ` +
+		`Leave out a like finding only if you can see that the reason is true here too. They settle no finding that has an id.`
 )
 
 // Hints help the reviewer of a change, but are no part of the key of its answer.
@@ -31,11 +33,16 @@ type Hints struct {
 	Intent string
 	// Open and Dismissed are findings from before. The first that fit are listed.
 	Open, Dismissed []state.Finding
+	// Lessons are listed without an id, so no answer can speak of one.
+	Lessons []Lesson
 	// Again says that the reviewer has passed over the open ones once.
 	Again bool
 	// OtherFiles describe the parts of the change that the prompt does not ask about.
 	OtherFiles []string
 }
+
+// Lesson is why a finding on a change that has merged was dismissed.
+type Lesson struct{ Change, Path, Title, Reason string }
 
 // write returns the hints that fit in room, and the ids of the findings among them.
 func (h Hints) write(room int) (hints string, listed []string) {
@@ -59,6 +66,14 @@ func (h Hints) write(room int) (hints string, listed []string) {
 	room = min(room, maxHintBytes)
 	dismissed := list("dismissed findings", dismissedLead, h.Dismissed, (*state.Finding).Note, max(room/2, min(room, minHintBytes)))
 
+	var lessonLines []string
+	for _, l := range h.Lessons {
+		lessonLines = append(lessonLines,
+			fmt.Sprintf("%s, %s: %s -- %s", field(l.Change, maxLabel), ShowPath(l.Path), field(l.Title, maxLabel), field(l.Reason, maxHintDetail)))
+	}
+	lessons, _ := hintSection("lessons", lessonsLead, lessonLines, room/3)
+	room -= len(lessons)
+
 	var intentLines []string
 	for _, line := range text.Lines([]byte(strings.TrimSpace(h.Intent))) {
 		if line = strings.TrimSpace(line); line != "" {
@@ -69,11 +84,14 @@ func (h Hints) write(room int) (hints string, listed []string) {
 		intentLines, min(room*2/3, maxIntentBytes))
 	others, _ := hintSection("the whole change", "The change also touches these files, which are reviewed apart.",
 		h.OtherFiles, min(room-len(intent), maxFileListBytes))
-	return others + intent + open + dismissed, listed
+	return others + intent + lessons + open + dismissed, listed
+}
+
+func field(value string, limit int) string {
+	return text.Clip(text.Visible(text.OneLine(value)), limit)
 }
 
 func findingLine(f *state.Finding, detail string, limit int) string {
-	field := func(value string, limit int) string { return text.Clip(text.Visible(text.OneLine(value)), limit) }
 	var cited state.Evidence
 	if len(f.Evidence) > 0 {
 		cited = f.Evidence[0]

@@ -8,6 +8,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/forge"
+	"github.com/clawrun/clawrun/internal/history"
 	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
@@ -65,8 +66,10 @@ func (r *Responder) override(ctx context.Context, command forge.Command) (done b
 	if problem != "" {
 		return false, d.Reply(ctx, command, problem)
 	}
-	record := &findings.Record{Name: d.Record.Name, Overrides: []findings.Override{{Head: d.Pull.Head, BaseBranch: d.Pull.BaseBranch, By: command.Author, Reason: reason}}}
-	if err := SaveRecord(ctx, r.Store, record); err != nil {
+	record := &findings.Record{Name: d.Record.Name, Overrides: []findings.Override{
+		{Head: d.Pull.Head, BaseBranch: d.Pull.BaseBranch, By: command.Author, Reason: reason, At: state.Now()},
+	}}
+	if err := history.SaveRecord(ctx, r.Store, record); err != nil {
 		return false, err
 	}
 	if _, err := r.Republish(ctx, record); err != nil {

@@ -3,6 +3,8 @@ package pullrequest
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,6 +40,33 @@ func Load(ctx context.Context, s *session.Session, which string) (*report.Report
 	return last, saving.Save(ctx)
 }
 
+// Summaries returns the extracts of what the summaries remember, on the pull requests of a repository that changed since a time. It stores nothing.
+func Summaries(ctx context.Context, s *session.Session, extract history.Extract, address string, since time.Time) (summaries []history.Summary, _ error) {
+	publisher, err := connect.Repository(s.Settings, address, 0)
+	if err != nil {
+		return nil, err
+	}
+	pulls, err := publisher.With(forge.Options{Prefix: s.Checkout.Prefix}).Pulls(ctx, forge.AllPulls, since)
+	if err != nil {
+		return nil, fmt.Errorf("list the pull requests: %w", err)
+	}
+	// One pull request may be unreadable for good, but many mean that the forge is down.
+	const maxLeftOut = 5
+	leftOut := 0
+	for _, pull := range pulls {
+		switch _, record, err := publisher.ReviewOf(ctx, pull); {
+		case err == nil:
+			summaries = append(summaries, extract.Summary(record))
+		case leftOut < maxLeftOut && (errors.Is(err, forge.ErrUnavailable) || errors.Is(err, forge.ErrNotFound)):
+			s.Warn("one is left out: " + s.Redact(err.Error()))
+			leftOut++
+		default:
+			return nil, err
+		}
+	}
+	return summaries, nil
+}
+
 func find(ctx context.Context, s *session.Session, which string) (*forge.Publisher, error) {
 	match := pullAddress().FindStringSubmatch(which)
 	if which != "" && match == nil {
@@ -55,7 +84,7 @@ func find(ctx context.Context, s *session.Session, which string) (*forge.Publish
 	if err != nil {
 		return nil, err
 	}
-	open, err := publisher.OpenPulls(ctx, time.Unix(0, 0))
+	open, err := publisher.Pulls(ctx, forge.OpenPulls, time.Unix(0, 0))
 	if err != nil {
 		return nil, err
 	}

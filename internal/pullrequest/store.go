@@ -20,7 +20,7 @@ func Restore(ctx context.Context, store *state.Store, d *forge.Discussion) error
 			return fmt.Errorf("restore the decision on %.80q: %w", finding.ID, err)
 		}
 	}
-	return SaveRecord(ctx, store, d.Record)
+	return history.SaveRecord(ctx, store, d.Record)
 }
 
 // storeDecision adds a finding's last decision to its stored copy, and stores the finding if there is none.
@@ -32,16 +32,6 @@ func storeDecision(ctx context.Context, store *state.Store, finding state.Findin
 		stored.AddDecisions(finding.History[len(finding.History)-1])
 		return nil
 	})
-}
-
-// SaveRecord merges a copy of a change's record into the stored one.
-func SaveRecord(ctx context.Context, store *state.Store, record *findings.Record) error {
-	if len(record.Rounds)+len(record.Findings)+len(record.Overrides) == 0 {
-		return nil
-	}
-	// Whoever else has the change's lease holds it for one write, or is dead.
-	const patience = 2 * time.Minute
-	return history.Saving{Store: store, Name: record.Name, RunID: state.NewRunID(), Wait: patience, Record: record}.Save(ctx)
 }
 
 // storeTriage stores a person's decision on a finding of a report, and returns the finding with it.
@@ -75,8 +65,12 @@ func (r *Responder) storeTriage(ctx context.Context, seen state.Finding, decisio
 	seen.History = slices.DeleteFunc(slices.Clone(seen.History), func(d state.Decision) bool { return d.CreatedAt == decision.CreatedAt })
 	seen.Status, seen.History = decision.Status, append(seen.History, decision)
 	err := storeDecision(ctx, store, seen)
-	if err == nil && seen.Change == record.Name {
-		err = SaveRecord(ctx, store, &findings.Record{Name: record.Name, Findings: []state.Finding{seen}})
+	decided := &findings.Record{Name: record.Name, Findings: []state.Finding{seen}}
+	if seen.Change != record.Name {
+		decided.Findings, decided.Lessons = nil, []findings.Lesson{findings.LessonOf(&seen, &decision, record.Name)}
+	}
+	if err == nil {
+		err = history.SaveRecord(ctx, store, decided)
 	}
 	if err != nil {
 		return seen, fmt.Errorf("record the decision: %w", err)

@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -143,7 +144,7 @@ func (r *run) addRound(coverage pipeline.Coverage) {
 			return
 		}
 	}
-	record.Rounds = append(record.Rounds, facts)
+	record.Rounds, record.Tip = append(record.Rounds, facts), cmp.Or(round.Tip(), record.Tip)
 	if coverage.IsComplete {
 		record.Last = &findings.LastRound{At: round.At, Head: facts.Head, Units: findings.CodeUnits(round.Units)}
 	}

@@ -31,6 +31,6 @@ func Repository(settings *config.Settings, address string, number int) (*forge.P
 			return To(kind, settings, forge.Target{Owner: owner, Repo: repo, PullRequest: number})
 		}
 	}
-	return nil, config.Invalid("%.200q is no repository on a known forge; give the pull request's address, and for a server of your own set GITHUB_API_URL, GITLAB_API_URL or GITEA_URL",
+	return nil, config.Invalid("%.200q is no repository on a known forge; give its address there, and for a server of your own set GITHUB_API_URL, GITLAB_API_URL or GITEA_URL",
 		git.WithoutCredentials(address))
 }

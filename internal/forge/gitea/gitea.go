@@ -113,10 +113,10 @@ func (a *api) Pull(ctx context.Context) (forge.Pull, error) {
 	return toPull(found)
 }
 
-func (a *api) OpenPulls(ctx context.Context, since time.Time) ([]forge.Pull, error) {
+func (a *api) Pulls(ctx context.Context, which forge.PullFilter, since time.Time) ([]forge.Pull, error) {
 	return forge.AllPages(func(page int) (changed []forge.Pull, next int, _ error) {
 		listed, response, err := a.with(ctx).ListRepoPullRequests(a.owner, a.repo,
-			rest.ListPullRequestsOptions{ListOptions: rest.ListOptions{Page: page, PageSize: pageSize}, State: rest.StateOpen, Sort: "recentupdate"})
+			rest.ListPullRequestsOptions{ListOptions: rest.ListOptions{Page: page, PageSize: pageSize}, State: rest.StateType(which), Sort: "recentupdate"})
 		for _, found := range listed {
 			pull, err := toPull(found)
 			if err != nil {
@@ -132,7 +132,7 @@ func (a *api) OpenPulls(ctx context.Context, since time.Time) ([]forge.Pull, err
 }
 
 func (a *api) PullsAt(ctx context.Context, _ string) ([]forge.Pull, error) {
-	pulls, err := a.OpenPulls(ctx, time.Time{})
+	pulls, err := a.Pulls(ctx, forge.OpenPulls, time.Time{})
 	if errors.Is(err, forge.ErrNotFound) && a.number == 0 {
 		return nil, nil // The repository has pull requests turned off.
 	}
@@ -145,7 +145,7 @@ func toPull(found *rest.PullRequest) (forge.Pull, error) {
 	}
 	pull := forge.Pull{
 		Number: int(found.Index), Draft: found.Draft, Head: found.Head.Sha, Base: found.Base.Sha, Branch: found.Head.Ref, BaseBranch: found.Base.Ref,
-		Title: found.Title, Description: found.Body, Author: nameOf(found.Poster), RepoURL: found.Base.Repository.HTMLURL,
+		Title: found.Title, Description: found.Body, Author: nameOf(found.Poster), RepoURL: found.Base.Repository.HTMLURL, Merged: found.HasMerged,
 		// A pull request that was pushed to refs/for has no branch, and anyone who may read can make one.
 		Open: found.State == rest.StateOpen, Fork: found.Head.RepoID != found.Base.RepoID || strings.HasPrefix(found.Head.Ref, "refs/pull/"),
 	}

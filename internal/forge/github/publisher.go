@@ -58,8 +58,8 @@ func (t targetAPI) Pull(ctx context.Context) (forge.Pull, error) {
 	return toPull(pull), t.translate(err)
 }
 
-func (t targetAPI) OpenPulls(ctx context.Context, since time.Time) ([]forge.Pull, error) {
-	return t.openPulls(ctx, &since, func() error { return nil })
+func (t targetAPI) Pulls(ctx context.Context, which forge.PullFilter, since time.Time) ([]forge.Pull, error) {
+	return t.listPulls(ctx, which, &since, func() error { return nil })
 }
 
 // PullsAt reads the list of open ones, since GitHub's list for a commit leaves out those of forks. A long list
@@ -67,7 +67,7 @@ func (t targetAPI) OpenPulls(ctx context.Context, since time.Time) ([]forge.Pull
 func (t targetAPI) PullsAt(ctx context.Context, commit string) ([]forge.Pull, error) {
 	const longestWaitForAStatus = 24 * time.Hour
 	var since time.Time
-	return t.openPulls(ctx, &since, func() error {
+	return t.listPulls(ctx, forge.OpenPulls, &since, func() error {
 		statuses, err := allPages(t.Client, func(page rest.ListOptions) ([]*rest.RepoStatus, *rest.Response, error) {
 			return t.api.Repositories.ListStatuses(ctx, t.Owner, t.Repo, commit, &page)
 		})
@@ -80,11 +80,11 @@ func (t targetAPI) PullsAt(ctx context.Context, commit string) ([]forge.Pull, er
 	})
 }
 
-// openPulls reads back to *since, which isLong may set before a second page is read.
-func (t targetAPI) openPulls(ctx context.Context, since *time.Time, isLong func() error) ([]forge.Pull, error) {
+// listPulls reads back to *since, which isLong may set before a second page is read.
+func (t targetAPI) listPulls(ctx context.Context, which forge.PullFilter, since *time.Time, isLong func() error) ([]forge.Pull, error) {
 	return allPages(t.Client, func(options rest.ListOptions) (changed []forge.Pull, _ *rest.Response, _ error) {
 		page, response, err := t.api.PullRequests.List(ctx, t.Owner, t.Repo,
-			&rest.PullRequestListOptions{State: "open", Sort: "updated", Direction: "desc", ListOptions: options})
+			&rest.PullRequestListOptions{State: string(which), Sort: "updated", Direction: "desc", ListOptions: options})
 		if err == nil && response.NextPage == 2 {
 			err = isLong()
 		}
@@ -105,6 +105,7 @@ func toPull(pull *rest.PullRequest) forge.Pull {
 		Number: pull.GetNumber(), Draft: pull.GetDraft(), Head: head.GetSHA(), Base: base.GetSHA(), Branch: head.GetRef(), BaseBranch: base.GetRef(),
 		Title: pull.GetTitle(), Description: pull.GetBody(), Author: pull.GetUser().GetLogin(), RepoURL: base.GetRepo().GetHTMLURL(),
 		Open: pull.GetState() == "open", Fork: head.GetRepo().GetID() != base.GetRepo().GetID(), UpdatedAt: pull.GetUpdatedAt().Time,
+		Merged: !pull.GetMergedAt().IsZero(), // A list lacks the key merged.
 	}
 }
 

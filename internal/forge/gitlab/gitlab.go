@@ -134,10 +134,11 @@ func (a *api) Pull(ctx context.Context) (forge.Pull, error) {
 	return pull, nil
 }
 
-func (a *api) OpenPulls(ctx context.Context, since time.Time) (pulls []forge.Pull, _ error) {
+func (a *api) Pulls(ctx context.Context, which forge.PullFilter, since time.Time) (pulls []forge.Pull, _ error) {
+	state := map[forge.PullFilter]string{forge.OpenPulls: "opened", forge.AllPulls: "all"}[which]
 	requests, err := allPages(a, func(page rest.ListOptions) ([]*rest.BasicMergeRequest, *rest.Response, error) {
 		return a.client.MergeRequests.ListProjectMergeRequests(a.project,
-			&rest.ListProjectMergeRequestsOptions{ListOptions: page, State: new("opened"), UpdatedAfter: new(since.UTC())}, rest.WithContext(ctx))
+			&rest.ListProjectMergeRequestsOptions{ListOptions: page, State: &state, UpdatedAfter: new(since.UTC())}, rest.WithContext(ctx))
 	})
 	for _, request := range requests {
 		pulls = append(pulls, toPull(request))
@@ -149,7 +150,7 @@ func toPull(request *rest.BasicMergeRequest) forge.Pull {
 	pull := forge.Pull{
 		Number: int(request.IID), Draft: request.Draft, Head: request.SHA, Branch: request.SourceBranch, BaseBranch: request.TargetBranch,
 		Title: request.Title, Description: request.Description,
-		Open: request.State == "opened", Fork: request.SourceProjectID != request.TargetProjectID,
+		Open: request.State == "opened", Merged: request.State == "merged", Fork: request.SourceProjectID != request.TargetProjectID,
 	}
 	if address, _, found := strings.Cut(request.WebURL, "/-/merge_requests/"); found {
 		pull.RepoURL = address

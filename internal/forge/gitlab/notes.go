@@ -32,6 +32,10 @@ func (a *api) Comments(ctx context.Context, kind forge.CommentKind) ([]forge.Com
 	if kind == forge.ReviewText {
 		return nil, nil // It is a note like any other.
 	}
+	// A note's address starts with the merge request's.
+	if _, err := a.mergeRequest(ctx); err != nil {
+		return nil, err
+	}
 	discussions, err := allPages(a, func(page rest.ListOptions) ([]*rest.Discussion, *rest.Response, error) {
 		return a.client.Discussions.ListMergeRequestDiscussions(a.project, a.number, &rest.ListMergeRequestDiscussionsOptions{ListOptions: page}, rest.WithContext(ctx))
 	})

@@ -22,7 +22,7 @@ func (a *api) PullsAt(ctx context.Context, _ string) ([]forge.Pull, error) {
 			return nil, err
 		}
 	}
-	return a.OpenPulls(ctx, time.Unix(0, 0))
+	return a.Pulls(ctx, forge.OpenPulls, time.Unix(0, 0))
 }
 
 // statusPlace is where a status goes.

@@ -1,4 +1,4 @@
-// Package catchup finds the pushes and commands whose webhook came while the server was down.
+// Package catchup finds the pushes, commands and merges whose webhook came while the server was down.
 // A forge does not send a delivery again, so the server asks it what changed.
 package catchup
 
@@ -112,6 +112,8 @@ func (c *CatchUp) lookAt(ctx context.Context, key string, w watch, runs []queue.
 		change.Repo, change.CloneURL = address.String(), w.CloneURL
 		switch {
 		case err != nil:
+		case change.Merged:
+			err = c.Service.Pulls.Merged(ctx, change.Request)
 		case change.Draft || hasRun(change, runs):
 			err = c.Service.Commented(ctx, change.Request) // What changed may be a new command.
 		default:

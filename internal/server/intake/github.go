@@ -22,6 +22,7 @@ type hubPayload struct {
 		Number     int       `json:"number"`
 		State      string    `json:"state"`
 		Draft      bool      `json:"draft"`
+		Merged     bool      `json:"merged"`
 		UpdatedAt  time.Time `json:"updated_at"`
 		Title      string
 		User       struct{ Login string }
@@ -59,7 +60,7 @@ func (p *hubPayload) event() event {
 	pull := p.PullRequest
 	e := event{
 		repository: p.Repository.FullName, cloneURL: p.Repository.CloneURL, head: pull.Head.SHA, base: pull.Base.SHA,
-		draft: pull.Draft, isClosed: pull.State == "closed",
+		draft: pull.Draft, isClosed: pull.State == "closed", isMerged: pull.Merged,
 		pull: queue.Pull{
 			Number: cmp.Or(p.Number, pull.Number), UpdatedAt: pull.UpdatedAt, Title: pull.Title,
 			Author: pull.User.Login, Branch: pull.Head.Ref, BaseBranch: pull.Base.Ref,

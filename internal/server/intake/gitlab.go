@@ -71,7 +71,8 @@ func parseGitLab(header http.Header, payload []byte) (event, error) {
 		return e, err
 	}
 	// The event has no commit of the target, so the run compares with the branch.
-	e.head, e.base, e.draft, e.isClosed = a.LastCommit.ID, a.TargetBranch, a.Draft, a.State == "closed" || a.State == "merged"
+	e.head, e.base, e.draft = a.LastCommit.ID, a.TargetBranch, a.Draft
+	e.isClosed, e.isMerged = a.State == "closed" || a.State == "merged", a.State == "merged"
 	e.pull = queue.Pull{Number: a.IID, Title: a.Title, Branch: a.SourceBranch, BaseBranch: a.TargetBranch, UpdatedAt: gitlabTime(a.UpdatedAt)}
 	// The event names whoever caused it, and of the author only the id.
 	if p.User.ID == a.AuthorID {

@@ -51,10 +51,10 @@ const (
 type event struct {
 	what happening
 	// repository is owner/name, and cloneURL where git finds it.
-	repository, cloneURL string
-	head, base           string
-	pull                 queue.Pull
-	draft, isClosed      bool
+	repository, cloneURL      string
+	head, base                string
+	pull                      queue.Pull
+	draft, isClosed, isMerged bool
 }
 
 // source is how one forge delivers events.
@@ -119,7 +119,10 @@ func act(ctx context.Context, s *service.Service, e event, key string) (Receipt,
 	case e.what == newPipeline:
 		return Receipt{}, s.RefreshStatus(ctx, request)
 	case e.what == closed:
-		return Receipt{Ignored: "the pull request is closed"}, errors.Join(s.ClosePull(ctx, e.cloneURL, e.pull), s.RefreshStatus(ctx, request))
+		if err = errors.Join(s.ClosePull(ctx, e.cloneURL, e.pull), s.RefreshStatus(ctx, request)); e.isMerged {
+			err = errors.Join(err, s.Pulls.Merged(ctx, request))
+		}
+		return Receipt{Ignored: "the pull request is closed"}, err
 	case e.isClosed:
 		return Receipt{Ignored: "the pull request is closed"}, nil
 	case e.draft:

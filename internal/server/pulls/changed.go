@@ -6,17 +6,21 @@ import (
 	"errors"
 	"time"
 
+	"github.com/clawrun/clawrun/internal/findings"
+	"github.com/clawrun/clawrun/internal/forge"
+	"github.com/clawrun/clawrun/internal/history"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/state"
 )
 
-// Change is an open pull request as it stands. Its request lacks the repository's address.
+// Change is an open or merged pull request as it stands. Its request lacks the repository's address.
 type Change struct {
 	queue.Request
-	Draft bool
+	Draft, Merged bool
 }
 
-// Changed returns the open pull requests that changed since a time, in the repository that repo
+// Changed returns the open and the merged pull requests that changed since a time, in the repository that repo
 // names. A server with no webhook or no token has none.
 func (p *Pulls) Changed(ctx context.Context, repo queue.Pull, since time.Time) ([]Change, error) {
 	if p.Settings.Current().Server.WebhookSecret == "" {
@@ -29,10 +33,13 @@ func (p *Pulls) Changed(ctx context.Context, repo queue.Pull, since time.Time) (
 	if err != nil {
 		return nil, err
 	}
-	open, err := publisher.OpenPulls(ctx, since)
+	listed, err := publisher.Pulls(ctx, forge.AllPulls, since)
 	var changes []Change
-	for _, pull := range open {
-		changes = append(changes, Change{Draft: pull.Draft, Request: queue.Request{
+	for _, pull := range listed {
+		if !pull.Open && !pull.Merged {
+			continue
+		}
+		changes = append(changes, Change{Draft: pull.Draft, Merged: pull.Merged, Request: queue.Request{
 			Head: pull.Head, Base: cmp.Or(pull.Base, pull.BaseBranch),
 			Pull: &queue.Pull{
 				Forge: repo.Forge, Owner: repo.Owner, Repo: repo.Repo, Number: pull.Number, UpdatedAt: pull.UpdatedAt,
@@ -41,4 +48,11 @@ func (p *Pulls) Changed(ctx context.Context, repo queue.Pull, since time.Time) (
 		}})
 	}
 	return changes, err
+}
+
+// Merged notes in a pull request's record that it has merged.
+func (p *Pulls) Merged(ctx context.Context, request queue.Request) error {
+	return p.withStore(ctx, request, func(store *state.Store) error {
+		return history.SaveRecord(ctx, store, &findings.Record{Name: findings.PullRequestName(request.Pull.Number), Merged: state.Now()})
+	})
 }

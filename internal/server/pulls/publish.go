@@ -11,7 +11,6 @@ import (
 	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/forge"
 	"github.com/clawrun/clawrun/internal/history"
-	"github.com/clawrun/clawrun/internal/pullrequest"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/internal/server/queue"
@@ -58,7 +57,7 @@ func (p *Pulls) begin(ctx context.Context, request queue.Request, publisher *for
 		}
 	}
 	if record != nil {
-		err = errors.Join(err, p.withStore(ctx, request, func(store *state.Store) error { return pullrequest.SaveRecord(ctx, store, record) }))
+		err = errors.Join(err, p.withStore(ctx, request, func(store *state.Store) error { return history.SaveRecord(ctx, store, record) }))
 	}
 	if err == nil {
 		p.begun.Store(request.Group(), begunRun{request.ID, pull.Intent()})

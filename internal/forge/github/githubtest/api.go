@@ -64,8 +64,9 @@ type Pull struct {
 	Author    string    `json:"-"`
 	UpdatedAt time.Time `json:"-"`
 	// Fork is the owner of the repository that the head is in, if that is another.
-	Fork   string `json:"-"`
-	Closed bool   `json:"-"`
+	Fork     string     `json:"-"`
+	Closed   bool       `json:"-"`
+	MergedAt *time.Time `json:"-"`
 }
 
 // API is the server. Its methods are safe for concurrent use.

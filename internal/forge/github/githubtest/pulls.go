@@ -20,6 +20,7 @@ type pullJSON struct {
 	Draft     bool       `json:"draft"`
 	User      userJSON   `json:"user"`
 	UpdatedAt time.Time  `json:"updated_at"`
+	MergedAt  *time.Time `json:"merged_at"`
 	Head      branchJSON `json:"head"`
 	Base      branchJSON `json:"base"`
 }
@@ -49,7 +50,7 @@ func (a *API) PullURL(number int) string {
 func (a *API) pullJSON(pull Pull) pullJSON {
 	return pullJSON{
 		Number: pull.Number, HTMLURL: a.PullURL(pull.Number), Title: pull.Title, Draft: pull.Draft, User: userJSON{pull.Author},
-		UpdatedAt: pull.UpdatedAt, Body: pull.Body, State: map[bool]string{false: "open", true: "closed"}[pull.Closed], Head: a.branchJSON(pull.Fork, pull.Head), Base: a.branchJSON("", pull.Base),
+		MergedAt: pull.MergedAt, UpdatedAt: pull.UpdatedAt, Body: pull.Body, State: map[bool]string{false: "open", true: "closed"}[pull.Closed], Head: a.branchJSON(pull.Fork, pull.Head), Base: a.branchJSON("", pull.Base),
 	}
 }
 
@@ -74,7 +75,7 @@ func (a *API) listPulls(w http.ResponseWriter, r *http.Request) {
 	base := r.URL.Query().Get("base")
 	var all []pullJSON
 	for _, pull := range a.pulls {
-		if !pull.Closed && (!filtered || pull.Head == head && owner == cmp.Or(pull.Fork, Owner)) && (base == "" || pull.Base == base) {
+		if (!pull.Closed || r.URL.Query().Get("state") == "all") && (!filtered || pull.Head == head && owner == cmp.Or(pull.Fork, Owner)) && (base == "" || pull.Base == base) {
 			all = append(all, a.pullJSON(pull))
 		}
 	}

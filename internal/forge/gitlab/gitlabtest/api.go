@@ -48,6 +48,7 @@ type User struct {
 // MergeRequest is the one merge request. It follows its branches as they move.
 type MergeRequest struct {
 	Source, Target, Title, Description, Author string
+	Merged                                     bool
 }
 
 // API is the server. Its methods are safe for concurrent use.
@@ -201,7 +202,7 @@ type requestJSON struct {
 func (a *API) describeRequest() requestJSON {
 	refs := a.diffRefs()
 	return requestJSON{
-		IID, "opened", a.request.Title, a.request.Description, a.user(a.request.Author), a.request.Source, a.request.Target,
+		IID, map[bool]string{false: "opened", true: "merged"}[a.request.Merged], a.request.Title, a.request.Description, a.user(a.request.Author), a.request.Source, a.request.Target,
 		refs.Head, fmt.Sprintf("%s/-/merge_requests/%d", a.WebURL(), IID), a.updatedAt, refs, a.pipeline,
 	}
 }
@@ -212,7 +213,8 @@ func (a *API) getRequest(w http.ResponseWriter, _ *http.Request) {
 
 func (a *API) listRequests(w http.ResponseWriter, r *http.Request) {
 	listed := []requestJSON{}
-	if after, _ := time.Parse(time.RFC3339, r.URL.Query().Get("updated_after")); a.updatedAt.After(after) {
+	isWanted := !a.request.Merged || r.URL.Query().Get("state") != "opened"
+	if after, _ := time.Parse(time.RFC3339, r.URL.Query().Get("updated_after")); isWanted && a.updatedAt.After(after) {
 		listed = append(listed, a.describeRequest())
 		listed[0].Refs, listed[0].Pipeline = diffRefs{}, nil
 	}
