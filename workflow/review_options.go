@@ -24,6 +24,8 @@ type ReviewOptions struct {
 	Limit int
 	// Since reviews the change Since...HEAD, whatever was reviewed before.
 	Since string
+	// BaseTip may name a newer commit of the branch that Since is on. Rules and the config are then read from it.
+	BaseTip string
 	// IncludeDirty makes uncommitted work part of the change.
 	IncludeDirty bool
 	// Staged ends the change at the index, whatever the working tree holds.
@@ -106,7 +108,7 @@ func (o ReviewOptions) internal(command string) review.Options {
 		Command: command, All: o.All, Features: o.Features, Project: o.Project, Limit: o.Limit,
 		ChangeName: o.Change, FreshKey: o.FreshKey,
 		Scope: session.Scope{
-			Since: o.Since, Commit: o.Commit, Range: o.Range, IncludeDirty: o.IncludeDirty, Staged: o.Staged, Branch: o.Branch, Paths: o.Paths,
+			Since: o.Since, BaseTip: o.BaseTip, Commit: o.Commit, Range: o.Range, IncludeDirty: o.IncludeDirty, Staged: o.Staged, Branch: o.Branch, Paths: o.Paths,
 		},
 		Advise: o.Advise, WithDependents: o.WithDependents,
 		WholeFeatures: o.WholeFeatures, Intent: o.Intent, Lookups: o.Lookups,

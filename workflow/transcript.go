@@ -8,11 +8,14 @@ import (
 	"github.com/clawrun/clawrun/internal/ask"
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/history"
+	"github.com/clawrun/clawrun/internal/lookup"
 	"github.com/clawrun/clawrun/internal/reviewers"
 )
 
 // Transcript is the exchange in which a reviewer reported a finding. Secrets in it are redacted.
 type Transcript struct {
+	// Item is the finding. It is empty in a second pass.
+	Item     Item   `json:"-"`
 	Provider string `json:"provider"`
 	Model    string `json:"model"`
 	// Prompt is what the reviewer was sent, and Reply its answer as it wrote it.
@@ -33,6 +36,9 @@ type Lookup struct {
 	Arguments string `json:"arguments"`
 	Result    string `json:"result"`
 }
+
+// InWords says what was asked for, as in "Read cart.go, lines 1 to 20".
+func (l Lookup) InWords() string { return lookup.Describe(l.Tool, l.Arguments) }
 
 // Transcript returns the exchange behind a finding: the one on this branch, or else the latest.
 // It is kept as long as the stored answer.
@@ -65,7 +71,10 @@ func (w *Workspace) Transcript(ctx context.Context, findingID string) (*Transcri
 		return nil, cmp.Or(err, config.Invalid("the answer that held the transcript of %s has expired or is in another cache folder; "+
 			"review again with --fresh for a new one", finding.ID))
 	}
-	out.Steps = sighting.Steps
+	items := make([]Item, 1)
+	items[0].Finding, _ = known.Current(finding)
+	known.AddExcerpts(items)
+	out.Item, out.Steps = items[0], sighting.Steps
 	if check := finding.Verification; check != nil {
 		out.Steps = append(out.Steps, fmt.Sprintf("Second pass: %s. %s", check.Outcome, check.Reason))
 		out.SecondPass, err = transcriptOf(ctx, answers, check.Answer, "")

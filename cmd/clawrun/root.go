@@ -32,10 +32,10 @@ type app struct {
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   a.program,
-		Short: "Review a repository feature by feature, and keep the findings",
-		Long: "Splits a repository into features, has a model, a coding agent or a linter\n" +
-			"review each under a lease, and keeps the findings. With no command, it shows\nthe status.",
-		Example: a.examples("review --branch", "triage", "ci --since origin/main --fail-on high"),
+		Short: "Review a change with a model, and keep its findings until they are settled",
+		Long: "Has a model, a coding agent or a linter review a change, and keeps its findings\n" +
+			"from push to push. It can also review a whole repository. With no command, it\nshows the status.",
+		Example: a.examples("review --branch", "triage", "ci --since origin/main --fail-on high", "eval --last 50"),
 		Version: currentVersion(),
 		RunE:    a.with(a.status),
 
@@ -63,13 +63,20 @@ func (a *app) rootCommand() *cobra.Command {
 			command.RunE = func(*cobra.Command, []string) error { return a.printText(root.Version + "\n") }
 		}
 	}
-	root.AddCommand(
-		a.initCommand(), a.mapCommand(), a.statusCommand(), a.reviewCommand(), a.ciCommand(), a.respondCommand(), a.evalCommand(),
-		a.reportCommand(), a.loadCommand(), a.runsCommand(), a.statsCommand(), a.rulesCommand(), a.showCommand(), a.nextCommand(), a.triageCommand(),
-		a.fixCommand(), a.revalidateCommand(), a.undoCommand(), a.patchesCommand(), a.openPRCommand(),
-		a.locksCommand(), a.cleanLocksCommand(), a.gcCommand(), a.stateCommand(), a.doctorCommand(),
-		a.mcpCommand(), a.serveCommand(), a.healthcheckCommand(),
-	)
+	cobra.EnableCommandSorting = false
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	group("Review a change:", a.reviewCommand(), a.ciCommand(), a.respondCommand(), a.mcpCommand())
+	group("Act on findings:", a.reportCommand(), a.showCommand(), a.nextCommand(), a.triageCommand(), a.loadCommand(),
+		a.fixCommand(), a.revalidateCommand(), a.undoCommand(), a.patchesCommand(), a.openPRCommand())
+	group("Measure and learn:", a.evalCommand(), a.statsCommand(), a.rulesCommand(), a.runsCommand())
+	group("Review a whole repository:", a.initCommand(), a.mapCommand(), a.statusCommand())
+	group("Operate:", a.doctorCommand(), a.serveCommand(), a.healthcheckCommand(), a.locksCommand(), a.cleanLocksCommand(), a.gcCommand(), a.stateCommand())
 	return root
 }
 

@@ -26,16 +26,27 @@ func (a *app) showTranscript(ctx context.Context, w *workflow.Workspace, finding
 		}
 		out.WriteString("\n")
 	}
-	section("Sent to "+strings.TrimSpace(transcript.Provider+" "+transcript.Model)+":", transcript.Prompt)
-	for i, lookup := range transcript.Lookups {
-		if lookup.Remark != "" {
-			section("It said:", lookup.Remark)
+	exchange := func(t *workflow.Transcript) {
+		section("Sent to "+strings.TrimSpace(t.Provider+" "+t.Model)+":", t.Prompt)
+		for _, lookup := range t.Lookups {
+			if lookup.Remark != "" {
+				section("It said:", lookup.Remark)
+			}
+			section(lookup.InWords()+":", lookup.Result)
 		}
-		section(fmt.Sprintf("Look-up %d: %s %s", i+1, lookup.Tool, lookup.Arguments), lookup.Result)
+		if a.verbose {
+			section("Its whole reply:", t.Reply)
+		}
 	}
-	section("Its answer:", transcript.Reply)
+	finding := &transcript.Item.Finding
+	section(fmt.Sprintf("%s: %s", finding.Severity, finding.Title), strings.TrimSpace(finding.Reasoning+"\n"+string(finding.Reproduction)))
 	if len(transcript.Steps) > 0 {
-		section("What became of it:", strings.Join(transcript.Steps, "\n"))
+		section("What became of the report:", strings.Join(transcript.Steps, "\n"))
+	}
+	exchange(transcript)
+	if transcript.SecondPass != nil {
+		out.WriteString("The second pass\n\n")
+		exchange(transcript.SecondPass)
 	}
 	return a.printText(out.String())
 }

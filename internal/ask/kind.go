@@ -27,6 +27,8 @@ type Kind[R any] struct {
 	CarriesOver func(*Answer) bool
 	// Lookups is how often an endpoint's model may look something up.
 	Lookups int
+	// Language, unless empty, is the one in which the reviewer is to write.
+	Language string
 	// Dir is where an agent works. Empty means the checkout.
 	Dir string
 }
@@ -46,7 +48,7 @@ func KeyFor(client *provider.Client, schema json.RawMessage, prompt string) stri
 
 // Question returns a question of this kind.
 func (k Kind[R]) Question(a *Asker, client *provider.Client, asked prompt.Text) *Question[Answer] {
-	schema := ExplanationKey(client).In(k.Schema)
+	schema, asked := ExplanationKey(client).In(k.Schema), asked.In(k.Language)
 	slot := &answerSlot{asker: a, key: KeyFor(client, schema, asked.Key), byAgent: client.ReadsCheckout(), fits: k.Fits, carriesOver: k.CarriesOver}
 	if a.options.Sample != "" {
 		slot.key = text.DigestOf(slot.key, a.options.Sample)

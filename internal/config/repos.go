@@ -8,6 +8,7 @@ type Repo struct {
 	Provider ProviderName `json:"provider,omitempty"`
 	Model    string       `json:"model,omitempty" format:"model"`
 	Fallback []string     `json:"fallback,omitempty" format:"fallbacks"`
+	Language string       `json:"language,omitempty" format:"language"`
 	Lanes    []string     `json:"lanes,omitempty"`
 	Verify   *bool        `json:"verify,omitempty"`
 	FailOn   string       `json:"failOn,omitempty" oneOf:"critical,high,medium,low,none"`

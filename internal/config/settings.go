@@ -80,6 +80,8 @@ type Locks struct {
 type Review struct {
 	// PromptBytes is the most that one prompt may hold.
 	PromptBytes int `env:"CLAWPATCH_PROMPT_BYTES" envDefault:"120000"`
+	// Language is that of findings and answers. Empty leaves it to the model.
+	Language string `env:"CLAWPATCH_LANGUAGE" format:"language"`
 	// MaxFileBytes is the largest file that is read.
 	MaxFileBytes int `env:"CLAWPATCH_MAX_FILE_BYTES" envDefault:"2097152"`
 	// NPMRegistry is asked only when File.RegistryVerifier is enabled. Empty means npm's own.

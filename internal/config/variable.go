@@ -16,6 +16,8 @@ import (
 	"github.com/clawrun/clawrun/state"
 )
 
+const maxLanguageBytes = 60
+
 // maxMilliseconds is ten years: far from overflow, even after sums and multiples.
 const maxMilliseconds = 10 * 365 * 24 * 60 * 60 * 1000
 
@@ -88,6 +90,10 @@ func (r rule) normalize(setting, value string) (string, error) {
 		// A model becomes a program's argument, where a dash would start an option.
 		if strings.HasPrefix(value, "-") || strings.ContainsFunc(value, unicode.IsControl) {
 			return "", Invalid("%s is %s, but takes a model name on one line that does not start with a dash", setting, quote(value))
+		}
+	case "language":
+		if len(value) > maxLanguageBytes || strings.ContainsFunc(value, unicode.IsControl) {
+			return "", Invalid("%s is %s, but takes a language, such as German or pt-BR, in at most %d bytes", setting, quote(value), maxLanguageBytes)
 		}
 	case "headers":
 		if _, err := ParseHeaders(value); err != nil {

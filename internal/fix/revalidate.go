@@ -214,7 +214,8 @@ func (r *revalidator) revalidate(ctx context.Context, id, place string) (Revalid
 func (r *revalidator) askOpinion(detail *history.FindingDetail) (Revalidation, error) {
 	kind := ask.Kind[answer.Revalidation]{
 		Name: "revalidate", Dir: r.dir, Schema: answer.SchemaFor[answer.Revalidation](), Parse: answer.Parse[answer.Revalidation],
-		Fits: func(stored *ask.Answer) bool { return stored.Revalidation != nil },
+		Language: r.session.Settings.Review.Language,
+		Fits:     func(stored *ask.Answer) bool { return stored.Revalidation != nil },
 		Keep: func(reply answer.Revalidation) ask.Answer {
 			reply.Reasoning = text.Clip(r.session.Redact(reply.Reasoning), findings.MaxNoteBytes)
 			return ask.Answer{Revalidation: &reply}

@@ -83,7 +83,8 @@ func (p *Pipeline) newQuestion(l *lane, code material, hints prompt.Hints, pass 
 	}
 	kind := ask.Kind[answer.Review]{
 		Name: "review", Schema: answer.ChangeSchema(), Parse: answer.ParseReview, Fits: fits, Lookups: p.Lookups, Dir: p.Site.Dir,
-		Keep: func(review answer.Review) ask.Answer { return redactReview(p.Session.Redact, review) },
+		Language: p.Session.Settings.Review.Language,
+		Keep:     func(review answer.Review) ask.Answer { return redactReview(p.Session.Redact, review) },
 	}
 	if code.subject == prompt.WholeFeature {
 		// Outside a change, a commit elsewhere must not make every feature due again.

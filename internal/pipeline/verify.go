@@ -104,6 +104,7 @@ func (p *Pipeline) verify(ctx context.Context, task *Task, c *findings.Candidate
 func (p *Pipeline) verification() ask.Kind[answer.Verification] {
 	return ask.Kind[answer.Verification]{
 		Name: "verification", Schema: answer.SchemaFor[answer.Verification](), Parse: answer.ParseVerification, Lookups: p.Lookups, Dir: p.Site.Dir,
+		Language: p.Session.Settings.Review.Language,
 		Keep: func(check answer.Verification) ask.Answer {
 			check.Reason = p.Session.Redact(check.Reason)
 			return ask.Answer{Verification: &check}

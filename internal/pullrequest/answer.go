@@ -82,7 +82,7 @@ func (a Answerer) Answer(ctx context.Context, question Question) (string, error)
 	}
 	defer remove()
 	kind := ask.Kind[reply]{
-		Name: "reply", Schema: answer.SchemaFor[reply](), Lookups: a.Lookups, Dir: site.Dir,
+		Name: "reply", Schema: answer.SchemaFor[reply](), Lookups: a.Lookups, Dir: site.Dir, Language: s.Settings.Review.Language,
 		Parse: func(raw []byte) (reply, error) {
 			said, err := answer.Parse[reply](raw)
 			said.Answer = strings.TrimSpace(said.Answer)

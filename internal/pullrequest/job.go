@@ -133,6 +133,7 @@ func (j *job) review(ctx context.Context, options review.Options) (result *revie
 		options.ChangeName = j.publisher.ChangeName()
 	}
 	if d := j.discussion; d != nil {
+		options.Scope.BaseTip = "refs/remotes/origin/" + d.Pull.BaseBranch
 		options.Intent = cmp.Or(options.Intent, d.Pull.Intent())
 		if d.Report != nil || len(d.Decided)+len(d.Record.Overrides) > 0 || len(d.Open()) > 0 {
 			s, err := j.workspace.Begin(ctx, options.Scope)

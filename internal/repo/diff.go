@@ -55,6 +55,8 @@ type Change struct {
 type Diff struct {
 	// Base is a commit id, or "" before the first commit. Of several merge bases it is the newest, and Changes start from their merge.
 	Base string
+	// Tip is the newest commit of the branch that the change would merge into, or else Base.
+	Tip string
 	// Changes are sorted by path.
 	Changes []Change
 }
@@ -99,6 +101,8 @@ func (d *Diff) Change(path string) (Change, bool) {
 
 // DiffOptions say what to compare.
 type DiffOptions struct {
+	// Tip may name the newest commit of the base branch, if Since is an older one.
+	Tip string
 	// Since is a ref. The base is where Head left it, as in REF...HEAD. Without one the base is Head.
 	Since string
 	// Head is the commit under review. It defaults to the current head.
@@ -124,7 +128,7 @@ func (c *Checkout) Diff(ctx context.Context, options DiffOptions) (*Diff, error)
 	if err := c.needGit("reviewing a change"); err != nil {
 		return nil, err
 	}
-	bases, head, err := c.ends(ctx, options)
+	bases, targets, head, err := c.ends(ctx, options)
 	if err != nil {
 		return nil, err
 	}
@@ -153,7 +157,7 @@ func (c *Checkout) Diff(ctx context.Context, options DiffOptions) (*Diff, error)
 	if err != nil {
 		return nil, explainPartialClone(err, bases[0], head)
 	}
-	return &Diff{Base: bases[0], Changes: tidy(changes)}, nil
+	return &Diff{Base: bases[0], Tip: c.tipOf(ctx, bases[0], head, append(targets, options.Tip)), Changes: tidy(changes)}, nil
 }
 
 func (c *Checkout) committedChanges(ctx context.Context, base, head string, ignored folders) ([]Change, error) {
@@ -179,7 +183,7 @@ func allBut(ignored folders) []string {
 	return pathspec
 }
 
-func (c *Checkout) ends(ctx context.Context, options DiffOptions) (bases []string, head string, err error) {
+func (c *Checkout) ends(ctx context.Context, options DiffOptions) (bases, targets []string, head string, err error) {
 	if options.Head != "" {
 		head, err = c.pinned(ctx, options.Head)
 	} else {
@@ -189,14 +193,14 @@ func (c *Checkout) ends(ctx context.Context, options DiffOptions) (bases []strin
 	}
 	switch {
 	case options.FromNothing:
-		return []string{""}, head, err
+		return []string{""}, nil, head, err
 	case err != nil || options.Since == "":
-		return []string{head}, head, err
+		return []string{head}, nil, head, err
 	case head == "":
-		return nil, "", errorf("--since needs a commit, and this branch has none yet; commit first, or use --include-dirty")
+		return nil, nil, "", errorf("--since needs a commit, and this branch has none yet; commit first, or use --include-dirty")
 	}
-	bases, err = c.mergeBases(ctx, options.Since, head)
-	return bases, head, err
+	bases, targets, err = c.mergeBases(ctx, options.Since, head)
+	return bases, targets, head, err
 }
 
 func explainPartialClone(err error, base, head string) error {

@@ -25,7 +25,7 @@ func TestDiffHasEveryKindOfChange(t *testing.T) {
 	r.Commit("Change", files{
 		"edit.go": "2\n3\nfour\nmore\n5\n", "new \"é\".go": long + "y\n", "empty": "", "nul.go": "a\n\x00b\n", ".gitattributes": "* binary\n",
 	})
-	wanted := &repo.Diff{Base: base, Changes: []repo.Change{
+	wanted := &repo.Diff{Base: base, Tip: base, Changes: []repo.Change{
 		{Path: ".gitattributes", Kind: repo.Added, Hunks: []repo.Hunk{{Start: 1, Count: 1}}},
 		{Path: "edit.go", Kind: repo.Modified, Hunks: []repo.Hunk{
 			{Start: 1, Removed: []string{"1"}}, {Start: 3, Count: 2, Removed: []string{"4"}}, {Start: 6, Removed: []string{"6"}},

@@ -16,25 +16,45 @@ import (
 var ErrUnrelated = errors.New("no commit in common")
 
 // mergeBases returns the newest commits that head shares with ref. Branches that have merged each other have several.
-func (c *Checkout) mergeBases(ctx context.Context, ref, head string) ([]string, error) {
+func (c *Checkout) mergeBases(ctx context.Context, ref, head string) (bases, targets []string, err error) {
 	target, err := c.Resolve(ctx, ref)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	targets := slices.Compact(append([]string{target}, c.upstreamOf(ctx, ref, head)...))
+	targets = slices.Compact(append([]string{target}, c.upstreamOf(ctx, ref, head)...))
 	out, err := c.read(ctx, slices.Concat([]string{"merge-base", "--all", head}, targets)...)
 	if err != nil && git.ExitCode(err) != 1 {
-		return nil, err
+		return nil, nil, err
 	}
-	bases := strings.Fields(string(out))
+	bases = strings.Fields(string(out))
 	switch {
 	case slices.Equal(bases, targets):
 	case c.IsShallow(ctx) && (len(bases) == 0 || c.mayHideNewerBase(ctx, head, targets, bases)):
-		return nil, errorf("this shallow clone lacks the commit where HEAD left %.100q; run: %s", ref, c.fetchCommand(ctx, "--unshallow "))
+		return nil, nil, errorf("this shallow clone lacks the commit where HEAD left %.100q; run: %s", ref, c.fetchCommand(ctx, "--unshallow "))
 	case len(bases) == 0:
-		return nil, errorf("%.100q and HEAD have %w; give a ref from this branch's history", ref, ErrUnrelated)
+		return nil, nil, errorf("%.100q and HEAD have %w; give a ref from this branch's history", ref, ErrUnrelated)
 	}
-	return bases, nil
+	return bases, targets, nil
+}
+
+// tipOf returns the newest of some commits that follow base and lack head, or else base.
+func (c *Checkout) tipOf(ctx context.Context, base, head string, candidates []string) string {
+	tip := base
+	for _, ref := range candidates {
+		if ref == "" || ref == tip {
+			continue
+		}
+		// A commit that this clone lacks, or that git cannot place, is no tip.
+		commit, err := c.pinned(ctx, ref)
+		if err != nil {
+			continue
+		}
+		follows, _ := c.IsAncestor(ctx, tip, commit)
+		if hasHead, _ := c.IsAncestor(ctx, head, commit); follows && (!hasHead || head == base) {
+			tip = commit
+		}
+	}
+	return tip
 }
 
 // upstreamOf returns the remote's copy of a local branch, which is often ahead of it and is what a change merges into.

@@ -83,10 +83,11 @@ func (r *Report) facts() []labelled {
 	facts := []labelled{{"commit", r.Commit}, {"base", r.Base}, {"provider", r.reviewer()}}
 	facts = append(facts, r.reviewerFacts()...)
 	if c := r.Coverage; c != nil {
-		facts = append(facts, labelled{"coverage", fmt.Sprintf("%d of %s, %d of %s, %d of %s",
-			c.Features.Reviewed, count(c.Features.Total, "feature"),
-			c.Files.Reviewed, count(c.Files.Total, "file"),
-			c.Lines.Reviewed, count(c.Lines.Total, "line"))})
+		read := fmt.Sprintf("%d of %s, %d of %s", c.Files.Reviewed, count(c.Files.Total, "file"), c.Lines.Reviewed, count(c.Lines.Total, "line"))
+		if r.Base == "" {
+			read = fmt.Sprintf("%d of %s, %s", c.Features.Reviewed, count(c.Features.Total, "feature"), read)
+		}
+		facts = append(facts, labelled{"coverage", read})
 	}
 	if r.Dropped > 0 {
 		facts = append(facts, labelled{"dropped", count(r.Dropped, "reported finding")})

@@ -20,6 +20,10 @@ import (
 
 func TestHTMLShowsExcerptsCoverageAndTriage(t *testing.T) {
 	r := runReport()
+	if page := render(t, report.HTML, r); strings.Contains(page, `"tile `) || !strings.Contains(page, "Any file") {
+		t.Error("the page of a change speaks of features")
+	}
+	r.Base = ""
 	r.Items[4].Excerpt.Lines[0] += "\u202e"
 	wantAll(t, render(t, report.HTML, r),
 		"2 findings to act on, and the review is incomplete", "<li>data/big.sql</li>", "Display only.", "&lt;U&#43;202E&gt;",
@@ -80,7 +84,9 @@ onload = async () => {
 
 func TestHTMLFiltersWorkInABrowser(t *testing.T) {
 	chromium := harness.Program(t, "chromium")
-	pages := map[string]string{"/": driver, "/report": render(t, report.HTML, runReport())}
+	whole := runReport()
+	whole.Base = ""
+	pages := map[string]string{"/": driver, "/report": render(t, report.HTML, whole)}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, pages[r.URL.Path])
 	}))

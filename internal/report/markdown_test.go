@@ -76,7 +76,7 @@ error: the deadline passed
 commit: c0ffee12c0ffee12c0ffee12c0ffee12c0ffee12
 base: ba5e0034ba5e0034ba5e0034ba5e0034ba5e0034
 provider: gateway, model small (OPENAI_BASE_URL is set)
-coverage: 3 of 4 features, 12 of 16 files, 2100 of 2700 lines
+coverage: 12 of 16 files, 2100 of 2700 lines
 usage: 4 calls, 1 stored answer reused, 9100 tokens in, 820 out
 run: 20260102T030405-abcdef (cancelled)
 left out by rule: go.sum (lockfile)

@@ -19,6 +19,8 @@ const (
 
 // page is what the HTML template shows.
 type page struct {
+	// Owner is what findings are grouped by: in a change their file, and else their feature.
+	Owner string
 	*Report
 	Name, Headline       string
 	Facts                []labelled
@@ -73,15 +75,24 @@ type choice struct {
 }
 
 func newPage(r *Report) page {
-	p := page{Report: r, Name: r.program(), Facts: r.facts(), Gaps: r.gaps(), Drops: r.drops(), Skipped: r.skipped(), Tiles: r.tiles()}
+	p := page{Report: r, Name: r.program(), Facts: r.facts(), Gaps: r.gaps(), Drops: r.drops(), Skipped: r.skipped(), Owner: "file"}
 	if c := r.Coverage; c != nil {
-		p.Meters = []meter{{"features", c.Features}, {"files", c.Files}, {"lines", c.Lines}}
+		p.Meters = []meter{{"files", c.Files}, {"lines", c.Lines}}
+	}
+	if r.Base == "" {
+		p.Owner, p.Tiles = "feature", r.tiles()
+		if r.Coverage != nil {
+			p.Meters = slices.Insert(p.Meters, 0, meter{"features", r.Coverage.Features})
+		}
 	}
 	items := r.sorted(func(Item) bool { return true })
 	slices.SortStableFunc(items, func(a, b Item) int { return urgency(a) - urgency(b) })
 	active := 0
 	for i, item := range items {
 		c := newCard(item)
+		if r.Base != "" {
+			c.FeatureID, c.Feature = item.place().Path, item.place().Path
+		}
 		if c.Open = c.Active && i < openCards; c.Active {
 			active++
 		}

@@ -25,7 +25,7 @@ const (
 	maxImportDepth     = 5
 )
 
-// FromBase reads the rule files that stood above the changed files at the base commit, the nearest first.
+// FromBase reads the rule files that stand above the changed files at the tip of the base branch, the nearest first.
 // So a change to a rule file does not govern its own review. redact masks secrets.
 func FromBase(ctx context.Context, checkout *repo.Checkout, diff *repo.Diff, redact func(string) string) (Set, []string, error) {
 	if diff.Base == "" {
@@ -36,7 +36,7 @@ func FromBase(ctx context.Context, checkout *repo.Checkout, diff *repo.Diff, red
 		paths = append(paths, change.Names()...)
 	}
 	return fromFiles(checkout.Prefix, paths, redact, func(names []string) (map[string]repo.StoredFile, error) {
-		return checkout.ReadFromTop(ctx, diff.Base, names)
+		return checkout.ReadFromTop(ctx, diff.Tip, names)
 	})
 }
 

@@ -65,7 +65,7 @@ func (s *Session) applyConfigFile(ctx context.Context) error {
 }
 
 // readGivenConfig reads the operator's file. If the change under review edits that very file,
-// what it says of rules comes from the base commit.
+// what it says of rules comes from the tip of the base branch.
 func (s *Session) readGivenConfig(ctx context.Context, name string) (*configFile, error) {
 	data, err := readBounded(os.Open(name))
 	if err != nil {
@@ -82,7 +82,7 @@ func (s *Session) readGivenConfig(ctx context.Context, name string) (*configFile
 			return nil, err
 		}
 		if !reflect.DeepEqual(file.Rules, before.Rules) {
-			s.Warn(fmt.Sprintf("the change edits the rules in %s, so those of the base commit apply", relative))
+			s.Warn(fmt.Sprintf("the change edits the rules in %s, so those of the base branch apply", relative))
 		}
 		file.Rules, file.IgnoreRuleFiles, file.UseRepoConfig = before.Rules, before.IgnoreRuleFiles, before.UseRepoConfig
 	}
@@ -94,7 +94,7 @@ func (s *Session) configAtBase(ctx context.Context, path string) (config.File, e
 	if s.Diff.Base == "" {
 		return config.File{}, nil
 	}
-	data, err := s.Checkout.ReadAt(ctx, s.Diff.Base, path)
+	data, err := s.Checkout.ReadAt(ctx, s.Diff.Tip, path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return config.File{}, fmt.Errorf("read the config file at the base commit: %w", err)
 	}
@@ -172,10 +172,10 @@ func (s *Session) readConfig(ctx context.Context, path string, isOwn bool) ([]by
 func (s *Session) readConfigAtBase(ctx context.Context, relative string) (data []byte, err error) {
 	name, usual := s.Checkout.Prefix+relative, []string{s.Checkout.Prefix + checkoutConfigName, s.Checkout.Prefix + defaultStateDir + "/" + ConfigName}
 	if !slices.Contains(usual, name) {
-		return s.Checkout.ReadAt(ctx, s.Diff.Base, relative)
+		return s.Checkout.ReadAt(ctx, s.Diff.Tip, relative)
 	}
 	if s.baseConfigs == nil {
-		if s.baseConfigs, err = s.Checkout.ReadFromTop(ctx, s.Diff.Base, usual); err != nil {
+		if s.baseConfigs, err = s.Checkout.ReadFromTop(ctx, s.Diff.Tip, usual); err != nil {
 			return nil, err
 		}
 	}

@@ -15,6 +15,8 @@ import (
 // workflow.ReviewOptions documents the fields. In a session, Since also holds the start
 // that Commit, Range or Branch gave, and Paths are relative to the root.
 type Scope struct {
+	// BaseTip may name the newest commit of the base branch, if Since is an older one.
+	BaseTip                      string
 	Since, Commit, Range         string
 	IncludeDirty, Staged, Branch bool
 	Paths                        []string
@@ -121,7 +123,7 @@ func (s *Session) HeadIsElsewhere(ctx context.Context) (bool, error) {
 func (s *Session) readDiff(ctx context.Context) (*repo.Diff, error) {
 	scope := s.Scope
 	diff, err := s.Checkout.Diff(ctx, repo.DiffOptions{
-		Since: scope.Since, Head: s.Head.Commit, IncludeDirty: scope.IncludeDirty, Staged: scope.Staged,
+		Since: scope.Since, Tip: scope.BaseTip, Head: s.Head.Commit, IncludeDirty: scope.IncludeDirty, Staged: scope.Staged,
 		FromNothing: scope.Commit != "" && scope.Since == "", IgnoreDirs: s.Place.Ignored,
 	})
 	if err != nil {

@@ -10,8 +10,8 @@ import (
 )
 
 func TestAFindingLinksToItsTranscript(t *testing.T) {
-	repo, model, cli := setUp(t, shop())
-	model.Handle("", harness.LookUp(harness.Search("Total")))
+	repo, model, cli := setUp(t, shop(), "CLAWPATCH_VERIFY=true")
+	model.Handle("", harness.LookUp(harness.Search("Rate = 19")))
 	base := repo.Head()
 	head := repo.Commit("Add a rate", harness.Files{"tax/tax.go": "package tax\n\n// BUG(low): The <b>rate</b> is rounded twice\nconst Rate = 19\n"})
 	server, b := servetest.Start(t, cli), newBrowser(t)
@@ -23,9 +23,12 @@ func TestAFindingLinksToItsTranscript(t *testing.T) {
 			b.sees("dt", "Dismissed")
 		}
 		b.click(`.finding a[href$="/transcript"]`)
-		b.sees("#prompt pre", "The <b>rate</b> is rounded twice")
-		b.sees(".lookup", "cart/cart.go")
-		b.sees("#reply", "The line is marked as a bug.")
+		b.sees("#said h3", "The <b>rate</b> is rounded twice")
+		b.sees("#said .prose", "The line is marked as a bug.")
+		b.sees("#steps", "Reported by the lane general.")
+		b.sees("#review .prompt pre", "The <b>rate</b> is rounded twice")
+		b.sees("#review .lookup summary", `Searched the whole tree for "Rate = 19"`)
+		b.sees("#second-pass .reply", "confirmed")
 	}
 	b.shoot("transcript")
 	server.Do(http.MethodGet, "/runs/"+id+"/findings/nope/transcript", "").Want(http.StatusNotFound)

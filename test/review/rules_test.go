@@ -196,3 +196,26 @@ func TestAProgramGivesRulesOfItsOwn(t *testing.T) {
 		t.Errorf("a broken pattern gave %v", err)
 	}
 }
+
+func TestANewRuleReachesAChangeWithoutARebase(t *testing.T) {
+	w := newWorld(t, harness.Files{"a/a.go": "package a\n"})
+	w.branch("pr", harness.Files{"a/a.go": "package a\n\nvar X = 1\n", "AGENTS.md": "RULE-own\n"})
+	w.ci(0, "--since", "main")
+	w.repo.Git("switch", "-q", "main")
+	w.repo.Commit("Add rules", harness.Files{"REVIEW.md": "RULE-file\n", "clawpatch.config.json": `{"rules": [{"guidance": "RULE-config"}]}`})
+	w.repo.Git("switch", "-q", "pr")
+	w.ci(0, "--since", "main")
+	w.model.WantCount(2)
+	want(w, "the rules", rulesOf(w.model.Calls()[1]), "config file")
+}
+
+func TestTheLanguageIsAskedOfBothPasses(t *testing.T) {
+	w := newWorld(t, harness.Files{"a/a.go": "package a\n"})
+	w.branch("pr", harness.Files{"a/a.go": goFile("a", bug("high", "new"))})
+	w.cli.WithEnv("CLAWPATCH_LANGUAGE= Português ").Run("ci", "--since", "main", "--verify").WantExit(0)
+	w.model.WantCount(2)
+	for _, call := range w.model.Calls() {
+		want(w, "the language is asked for", strings.Contains(call.Prompt, "language: Português. "), true)
+	}
+	w.cli.WithEnv("CLAWPATCH_LANGUAGE="+strings.Repeat("x", 61)).Run("ci", "--since", "main").WantExit(2).WantStderr("such as German")
+}

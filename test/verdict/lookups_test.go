@@ -124,7 +124,7 @@ func TestATranscriptShowsTheWholeExchangeRedacted(t *testing.T) {
 		r.gate(9)
 		id := r.report("--category", "bug")[0].ID
 		r.cli.Run("show", "--finding", id, "--transcript").WantExit(0).
-			WantStdout("Sent to gateway scripted:", "3+| const PerPage = 0", "Look-up 1: read_file", "The token is", "Its answer:", "PerPage is zero").
+			WantStdout("Sent to gateway scripted:", "3+| const PerPage = 0", "Read ", "The token is", "What became of the report:", "PerPage is zero").
 			WantAbsent(secret, harness.ModelKey, "\x1b")
 		r.cli.Run("show", "--finding", id, "--transcript", "--json").WantExit(0).WantStdout(`"tool": "read_file"`).WantAbsent(secret)
 

@@ -43,7 +43,9 @@ func (s Screen) Detail(detail *workflow.FindingDetail) string {
 			p.prose(label, body)
 		}
 	}
-	p.paragraph(indent, "feature", bold, cmp.Or(detail.Item.FeatureTitle, f.FeatureID), plain)
+	if f.Change == "" {
+		p.paragraph(indent, "feature", bold, cmp.Or(detail.Item.FeatureTitle, f.FeatureID), plain)
+	}
 	for _, command := range detail.Validation {
 		p.line(indent, p.paint(bold, "validation: "), text.OneLine(command))
 	}

@@ -23,6 +23,8 @@ type Tree struct {
 	Dir string
 	// Commit and Base are the full ids of what was asked for.
 	Commit, Base string
+	// BaseTip is the newest commit of the base branch, or "".
+	BaseTip string
 
 	home    string
 	lease   *state.Lease
@@ -73,6 +75,9 @@ func (m *Mirrors) checkout(ctx context.Context, r *resolver, head, base, baseBra
 	}
 	if err != nil {
 		return nil, err
+	}
+	if baseBranch != "" {
+		tree.BaseTip, _ = r.find(ctx, "refs/heads/"+baseBranch) // Without it, the base's rules apply.
 	}
 	// The folder outlasts the lease at both ends, so a sweep of folders finds every stale lease.
 	if err = os.MkdirAll(tree.Dir, 0o770); err == nil {

@@ -26,9 +26,9 @@ const everything = "**"
 
 // Policy is the settings of one repository.
 type Policy struct {
-	// Provider and Model are empty where the server's own apply.
-	Provider config.ProviderName
-	Model    string
+	// Provider, Model and Language are empty where the server's own apply.
+	Provider        config.ProviderName
+	Model, Language string
 	// Fallback is nil where the server's own applies.
 	Fallback []string
 	Lanes    []string
@@ -126,6 +126,7 @@ func (p Policy) with(repo config.Repo) Policy {
 		p.Provider, p.Model, p.Fallback = repo.Provider, "", nil
 	}
 	p.Model, p.FailOn = cmp.Or(repo.Model, p.Model), cmp.Or(state.Severity(repo.FailOn), p.FailOn)
+	p.Language = cmp.Or(repo.Language, p.Language)
 	for _, rule := range repo.Rules {
 		p.Rules = append(slices.Clip(p.Rules), workflow.Rule(rule))
 	}

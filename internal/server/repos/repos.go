@@ -91,6 +91,9 @@ func (p *Repos) Options(chosen policy.Policy) workflow.Options {
 	if chosen.Fallback != nil {
 		options.Environ = append(slices.Clip(options.Environ), "CLAWPATCH_FALLBACK="+strings.Join(chosen.Fallback, ","))
 	}
+	if chosen.Language != "" {
+		options.Environ = append(slices.Clip(options.Environ), "CLAWPATCH_LANGUAGE="+chosen.Language)
+	}
 	options.Model = cmp.Or(chosen.Model, options.Model)
 	return options
 }

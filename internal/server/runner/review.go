@@ -30,7 +30,7 @@ func (a *attempt) review(ctx context.Context, checkout *repos.Checkout, settings
 	server, policy := a.Settings.Current().Server, checkout.Policy
 	a.meter = a.newMeter(policy.Budget)
 	return workspace.CI(ask.WithAccount(ctx, account{a.meter, a.journal}), workflow.ReviewOptions{
-		All: true, Since: checkout.Base, Change: a.run.ChangeName(), Lanes: policy.Lanes, Verify: policy.Verify, FailOn: policy.FailOn, Rules: policy.Rules,
+		All: true, Since: checkout.Base, BaseTip: checkout.BaseTip, Change: a.run.ChangeName(), Lanes: policy.Lanes, Verify: policy.Verify, FailOn: policy.FailOn, Rules: policy.Rules,
 		Jobs: min(server.RunJobs, server.MaxInFlight), Args: []string{queue.ReviewCommand, a.run.ID},
 		MaxTokens: math.MaxInt, // The meter keeps the limit.
 		// An attempt that follows a kill must not pay again for what the one before it asked anew.
