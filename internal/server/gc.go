@@ -49,16 +49,17 @@ func (p *parts) collect(ctx context.Context) error {
 	}
 	_, tempErr := p.disk.SweepTemp(ctx, false)
 	err = errors.Join(sweepErr, pruneErr, tempErr, p.service.Reports.Prune(ctx, p.queue), p.inbox.Prune(before), auth.PruneLogouts(ctx, p.shared))
-	reclaimed, storesErr := p.repos.Stores.Collect(ctx, p.settings.Environ(), server.GCInterval, p.expireFindings)
+	reclaimed, storesErr := p.repos.Stores.Collect(ctx, p.settings.Environ(), server.GCInterval, p.compareWithDefaultBranch)
 	p.log.Info("gc", "runsRemoved", len(pruned), "stateBytesRemoved", reclaimed)
 	return errors.Join(err, storesErr)
 }
 
-// expireFindings leaves alone a repository that has no run, since only a run says where to fetch it.
-func (p *parts) expireFindings(ctx context.Context, repo string, store *state.Store) error {
+// compareWithDefaultBranch leaves alone a repository that has no run, since only a run says where to fetch it.
+func (p *parts) compareWithDefaultBranch(ctx context.Context, repo string, store *state.Store) error {
 	runs, err := p.queue.List(ctx, queue.Filter{Repo: repo, Limit: 1})
 	if err != nil || len(runs) == 0 {
 		return err
 	}
-	return p.repos.ExpireFindings(ctx, store, runs[0], p.log.With("repo", repo))
+	log := p.log.With("repo", repo)
+	return errors.Join(p.repos.NoteMerges(ctx, runs[0], log), p.repos.ExpireFindings(ctx, store, runs[0], log))
 }
