@@ -27,6 +27,7 @@ import (
 	"github.com/clawrun/clawrun/internal/server/runner"
 	"github.com/clawrun/clawrun/internal/server/service"
 	"github.com/clawrun/clawrun/internal/server/spend"
+	"github.com/clawrun/clawrun/internal/stats"
 	"github.com/clawrun/clawrun/state"
 	"github.com/clawrun/clawrun/workflow"
 )
@@ -170,6 +171,7 @@ func (p *parts) connect(drain <-chan struct{}) {
 		Metrics: counts, Log: p.log, Drain: drain, StateDir: p.dir, Spend: book,
 	}
 	counts.WatchSpend(p.spendByRepo)
+	counts.WatchOutcomes(p.allOutcomes)
 	p.catchUp = &catchup.CatchUp{Service: p.service, Shelf: p.shared.Shelf("catch-up")}
 	p.connectPulls()
 	p.inbox = &intake.Inbox{Dir: filepath.Join(p.dir, inboxFolder), Service: p.service}
@@ -189,6 +191,15 @@ func (p *parts) spendByRepo() (all []metrics.RepoSpend) {
 			metrics.RepoSpend{Repo: repo.Name, Period: "month", Spent: repo.Month, Budget: repo.Budget.Month})
 	}
 	return all
+}
+
+// allOutcomes, like spendByRepo, returns nothing if it cannot have them soon. gc keeps their cache filled.
+func (p *parts) allOutcomes() []stats.Outcome {
+	ctx, cancel := context.WithTimeout(context.Background(), scrapePatience)
+	defer cancel()
+	always, _ := stats.ParseRange("all", "")
+	outcomes, _ := p.service.Outcomes(ctx, always, "")
+	return outcomes
 }
 
 func (p *parts) storeOptions() state.Options {

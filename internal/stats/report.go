@@ -36,10 +36,12 @@ func GroupBy[K comparable](outcomes []Outcome, keyOf func(*Outcome) K) map[K]*Fi
 	groups := map[K]*Figures{}
 	for i := range outcomes {
 		key := keyOf(&outcomes[i])
-		if groups[key] == nil {
-			groups[key] = &Figures{}
+		f := groups[key]
+		if f == nil {
+			f = &Figures{}
+			groups[key] = f
 		}
-		groups[key].add(&outcomes[i])
+		f.add(&outcomes[i])
 	}
 	for _, f := range groups {
 		f.finish()

@@ -95,7 +95,7 @@ func TestRoutesOnlyGrow(t *testing.T) {
 		method, path, _ := strings.Cut(route, " ")
 		response := server.Do(method, path, "")
 		return response.Status == http.StatusMethodNotAllowed ||
-			response.Status == http.StatusNotFound && !strings.Contains(response.Body, "no such run")
+			response.Status == http.StatusNotFound && !strings.Contains(response.Body, "no such run") && !strings.Contains(response.Body, "no such repository")
 	}
 	for _, route := range []string{"GET /nothing", "GET /v1/nothing", "POST /v1/locks", "POST /locks"} {
 		if !lacks(route) {

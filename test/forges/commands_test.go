@@ -104,6 +104,7 @@ func TestAMaintainerOverridesOneHeadWhoseReviewIsIncomplete(t *testing.T) {
 		r.ci().WantExit(4)
 		r.awaitReply(6, "another commit")
 		r.wantStatus("error", "")
+		harness.NewCLI(t, r.repo.Dir, r.serverEnv()...).Run("stats", "--json", "--repo", r.address()).WantExit(0).WantStdout(`"overrides": 1`)
 	})
 }
 

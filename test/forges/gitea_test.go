@@ -75,6 +75,11 @@ func (g gitea) close(number int) {
 	g.api(author, "PATCH", fmt.Sprint("/pulls/", number), `{"state":"closed"}`)
 }
 
+func (g gitea) merge() {
+	eventually(g.r.t, "Gitea to check for conflicts", func() bool { return strings.Contains(g.api(owner, "GET", "/pulls/1", "").Body, `"mergeable":true`) })
+	g.api(colleague, "POST", "/pulls/1/merge", `{"Do":"squash","delete_branch_after_merge":true}`)
+}
+
 func (g gitea) retarget(base string) { g.api(author, "PATCH", "/pulls/1", `{"base":%q}`, base) }
 
 func (g gitea) review(who, body string) {

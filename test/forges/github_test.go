@@ -55,6 +55,13 @@ func (g gitHub) close(number int) {
 	g.changed(number, `"action":"closed"`)
 }
 
+func (g gitHub) merge() {
+	now := time.Now()
+	g.api.EditPull(1, func(pull *githubtest.Pull) { pull.Closed, pull.MergedAt, pull.UpdatedAt = true, &now, now })
+	g.deliver("pull_request", fmt.Sprintf(`"action":"closed","number":1,"pull_request":{"state":"closed","merged":true,"updated_at":%q,"head":{"sha":%q}}`,
+		now.Format(time.RFC3339Nano), g.r.repo.Head()))
+}
+
 func (g gitHub) push() { g.changed(1, `"action":"synchronize"`) }
 
 func (g gitHub) retarget(base string) {

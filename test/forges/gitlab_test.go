@@ -45,6 +45,12 @@ func (g gitLab) open() {
 	g.changed(`"action":"open"`)
 }
 
+func (g gitLab) merge() {
+	g.api.Open(gitlabtest.MergeRequest{Source: "feature", Target: *g.base, Title: title, Author: author, Merged: true})
+	g.deliver("Merge Request Hook", fmt.Sprintf(`"object_kind":"merge_request","object_attributes":{"action":"merge","iid":%d,"state":"merged","last_commit":{"id":%q}}`,
+		gitlabtest.IID, g.r.repo.Head()))
+}
+
 func (g gitLab) push() {
 	g.changed(fmt.Sprintf(`"action":"update","oldrev":%q`, g.r.repo.Git("rev-parse", "HEAD^")))
 }

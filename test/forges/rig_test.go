@@ -37,6 +37,8 @@ type host interface {
 	// open opens a pull request from the branch feature, and push brings it up to date.
 	open()
 	push()
+	// merge squashes it into its base.
+	merge()
 	// say adds to the conversation, and reply to an inline comment's thread.
 	say(who, body string)
 	reply(who string, to comment, body string)

@@ -52,7 +52,7 @@ func TestTheTokenIsRequiredAndCanBeRotated(t *testing.T) {
 	secrets := harness.TempDir(t)
 	harness.WriteFiles(t, secrets, harness.Files{"token": "first-made-up-token\n"})
 	server := newRig(t, 1, "CLAWPATCH_API_TOKEN_FILE="+filepath.Join(secrets, "token")).start()
-	for _, path := range []string{"/v1/runs", "/v1/runs/x", "/v1/runs/x/events", "/v1/runs/x/report", "/v1/locks", "/metrics"} {
+	for _, path := range []string{"/v1/runs", "/v1/runs/x", "/v1/runs/x/events", "/v1/runs/x/report", "/v1/locks", "/v1/stats", "/metrics"} {
 		server.Do(get, path, "").Want(http.StatusUnauthorized)
 		server.Do(get, path, "", "Authorization: Bearer wrong").Want(http.StatusUnauthorized)
 	}

@@ -44,6 +44,7 @@ func (a api) routes() []route {
 		{"POST /v1/runs/{id}/findings/{finding}/triage", false, a.triage},
 		{"GET /v1/repos", false, a.listRepos},
 		{"GET /v1/repos/{id}", false, a.showRepo},
+		{"GET /v1/stats", false, a.stats},
 		{"GET /v1/locks", false, a.locks},
 		{"POST /v1/webhooks/github", true, a.webhook(forge.GitHub)},
 		{"POST /v1/webhooks/gitlab", true, a.webhook(forge.GitLab)},

@@ -207,6 +207,28 @@ paths:
         "403": {$ref: "#/components/responses/Problem"}
         "404": {$ref: "#/components/responses/Problem"}
         "503": {$ref: "#/components/responses/Problem"}
+  /v1/stats:
+    get:
+      operationId: getStats
+      summary: Get what became of the reviewed changes and their findings
+      parameters:
+        - {name: since, in: query, schema: {type: string, default: month}, description: "week, month, all, a number of days as in 90d, or a day in UTC as in 2026-03-01."}
+        - {name: until, in: query, schema: {type: string, format: date}, description: The last day. The default is today.}
+        - {name: repo, in: query, schema: {type: string}, description: The id of one repository.}
+        - {name: format, in: query, schema: {type: string, enum: [json, csv], default: json}}
+      responses:
+        "200":
+          description: The figures, in total and split up.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Stats"}
+            text/csv:
+              schema: {type: string}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "404": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/Problem"}
   /v1/locks:
     get:
       operationId: listLocks
@@ -538,6 +560,44 @@ components:
               path: {type: string}
               startLine: {type: integer, nullable: true}
               endLine: {type: integer, nullable: true}
+    Figures:
+      type: object
+      description: A change counts on the day of its first round, and a finding on the day it was reported.
+      required: [changes, fixed, wrong, accepted, mergedOpen, open, overrides, actedOn, verdictSeconds, tokens, usd, tokensPerFixed, usdPerFixed]
+      properties:
+        changes: {type: integer}
+        fixed: {type: integer}
+        wrong: {type: integer, description: Dismissed as false-positive.}
+        accepted: {type: integer, description: Dismissed as wont-fix.}
+        mergedOpen: {type: integer}
+        open: {type: integer, description: Open in a change that has not merged.}
+        overrides: {type: integer}
+        actedOn: {type: number, nullable: true, description: The share of fixed findings among all but the open ones.}
+        verdictSeconds: {type: number, nullable: true, description: The median time of a complete round.}
+        tokens: {type: integer}
+        usd: {type: number}
+        tokensPerFixed: {type: number, nullable: true}
+        usdPerFixed: {type: number, nullable: true}
+    Groups:
+      type: array
+      items:
+        allOf:
+          - $ref: "#/components/schemas/Figures"
+          - {type: object, required: [name], properties: {name: {type: string}}}
+    Stats:
+      allOf:
+        - $ref: "#/components/schemas/Figures"
+        - type: object
+          required: [since, until, step, byTime, byRepo, byModel, byCategory, bySeverity]
+          properties:
+            since: {type: string, format: date}
+            until: {type: string, format: date}
+            step: {type: string, enum: [day, week, month, quarter, year], description: The length of a period in byTime.}
+            byTime: {$ref: "#/components/schemas/Groups"}
+            byRepo: {$ref: "#/components/schemas/Groups"}
+            byModel: {$ref: "#/components/schemas/Groups"}
+            byCategory: {$ref: "#/components/schemas/Groups"}
+            bySeverity: {$ref: "#/components/schemas/Groups"}
     Lock:
       type: object
       additionalProperties: false

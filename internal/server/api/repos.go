@@ -1,8 +1,10 @@
 package api
 
 import (
+	"cmp"
 	"net/http"
 
+	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/server/service"
 )
 
@@ -22,4 +24,21 @@ func (a api) showRepo(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return reply(w, http.StatusOK, repo)
+}
+
+func (a api) stats(w http.ResponseWriter, r *http.Request) error {
+	format, err := config.ParseEnum("format", cmp.Or(r.FormValue("format"), "json"), []string{"json", "csv"})
+	if err != nil {
+		return err
+	}
+	report, err := a.Stats(r.Context(), r.URL.Query())
+	if err != nil {
+		return err
+	}
+	if format == "json" {
+		return reply(w, http.StatusOK, report)
+	}
+	w.Header().Set("Content-Type", "text/csv; charset=utf-8")
+	_ = report.WriteCSV(w) // The client may have gone.
+	return nil
 }
