@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/featuremap"
 	"github.com/clawrun/clawrun/internal/fix"
 	"github.com/clawrun/clawrun/internal/history"
@@ -57,12 +58,8 @@ const (
 	CheckFail CheckStatus = "fail"
 )
 
-// Setting is a setting's value, with secrets hidden, and where it came from.
-type Setting struct {
-	Name   string `json:"name"`
-	Value  string `json:"value"`
-	Source string `json:"source"`
-}
+// Setting is a setting's Name and Value, with secrets hidden, and its Source.
+type Setting = config.Described
 
 func (d *Diagnosis) note(name string, status CheckStatus, format string, args ...any) {
 	d.Checks = append(d.Checks, Check{Name: name, Status: status, Detail: fmt.Sprintf(format, args...)})
@@ -76,10 +73,7 @@ func (w *Workspace) Doctor(ctx context.Context, options DoctorOptions) (*Diagnos
 		return nil, err
 	}
 	defer s.End()
-	d := &Diagnosis{Root: s.Checkout.Root, StateDir: s.Store.Location(), State: "missing"}
-	for _, setting := range s.Settings.Describe() {
-		d.Settings = append(d.Settings, Setting(setting))
-	}
+	d := &Diagnosis{Root: s.Checkout.Root, StateDir: s.Store.Location(), State: "missing", Settings: s.Settings.Describe()}
 	checkGit(ctx, s, d)
 	var repairErr error
 	if options.Repair {
@@ -98,11 +92,10 @@ func checkGit(ctx context.Context, s *session.Session, d *Diagnosis) {
 		return
 	}
 	version, err := s.Checkout.Git(ctx, "version")
-	shallow, _ := s.Checkout.Git(ctx, "rev-parse", "--is-shallow-repository") // Only "true" matters.
 	switch {
 	case err != nil:
 		d.note("git", CheckWarn, "%v", err)
-	case strings.TrimSpace(string(shallow)) == "true":
+	case s.Checkout.IsShallow(ctx):
 		d.note("git", CheckWarn, "a shallow clone, in which --since may find no base; run `git fetch --unshallow`")
 	default:
 		d.note("git", CheckOK, "%s", strings.TrimSpace(string(version)))

@@ -12,17 +12,9 @@ import (
 	"github.com/clawrun/clawrun/state"
 )
 
-// FindingDetail is a finding with everything that hangs on it.
-type FindingDetail struct {
-	Item Item
-	// Holds is false if the code that the finding cites is not in this checkout.
-	Holds bool
-	// Feature is nil if its record is gone.
-	Feature *state.Feature
-	// Validation lists the commands that would check a fix.
-	Validation []string
-	Patches    []state.Patch
-}
+// FindingDetail is a finding's Item with its Feature, which is nil if its record is gone, its Patches, and the
+// Validation commands that would check a fix. Holds is false if the code that it cites is not in this checkout.
+type FindingDetail = history.FindingDetail
 
 // Show returns one finding.
 func (w *Workspace) Show(ctx context.Context, findingID string) (*FindingDetail, error) {
@@ -43,7 +35,7 @@ func (w *Workspace) Show(ctx context.Context, findingID string) (*FindingDetail,
 		stored.AddExcerpts(items)
 		detail.Item = items[0]
 	}
-	return (*FindingDetail)(detail), err
+	return detail, err
 }
 
 // Next returns the worst finding that holds for this checkout, or nil if there is none.

@@ -5,7 +5,6 @@ import (
 
 	"github.com/clawrun/clawrun/internal/failure"
 	"github.com/clawrun/clawrun/internal/fix"
-	"github.com/clawrun/clawrun/state"
 )
 
 // FixOptions tunes [Workspace.Fix].
@@ -20,16 +19,9 @@ type FixOptions struct {
 	Control
 }
 
-// FixResult is an attempt at a fix.
-type FixResult struct {
-	Patch state.Patch
-	// Validation lists the commands that check the fix, and ValidationSources where each came from.
-	Validation, ValidationSources []string
-	// Diff is for git apply. DiffPath is the stored copy, or empty if there is no such file.
-	Diff     []byte
-	DiffPath string
-	Usage    state.Usage
-}
+// FixResult is an attempt at a fix: its Patch and Usage, the Validation commands that check it, and their ValidationSources.
+// Diff is for git apply. DiffPath is the stored copy, or empty if there is no such file.
+type FixResult = fix.Result
 
 // ErrValidationFailed is returned by a fix that a validation command rejected. The checkout is untouched.
 var ErrValidationFailed = failure.ErrValidationFailed
@@ -54,9 +46,8 @@ func (w *Workspace) Fix(ctx context.Context, options FixOptions) (*FixResult, er
 		return nil, err
 	}
 	defer s.End()
-	result, err := fix.Fix(ctx, s, fix.Options{
+	return fix.Fix(ctx, s, fix.Options{
 		Finding: options.Finding, DryRun: options.DryRun, PatchOnly: options.PatchOnly, AllowDirty: options.AllowDirty,
 		Control: fix.Control(options.Control),
 	})
-	return (*FixResult)(result), err
 }

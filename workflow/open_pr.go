@@ -5,7 +5,6 @@ import (
 
 	"github.com/clawrun/clawrun/internal/fix"
 	"github.com/clawrun/clawrun/internal/patch"
-	"github.com/clawrun/clawrun/state"
 )
 
 // OpenPROptions tunes [Workspace.OpenPR]. Only Patch is required.
@@ -19,18 +18,9 @@ type OpenPROptions struct {
 	Force bool
 }
 
-// PullRequest is what [Workspace.OpenPR] made or would make.
-type PullRequest struct {
-	Branch string `json:"branch"`
-	// Base is empty where the host's default branch applies.
-	Base  state.OptionalString `json:"base"`
-	Title string               `json:"title"`
-	Body  string               `json:"body"`
-	// Commands would do the same by hand. They are set in a dry run.
-	Commands []string `json:"commands,omitempty"`
-	Commit   string   `json:"commit,omitempty"`
-	URL      string   `json:"pr,omitempty"`
-}
+// PullRequest is what [Workspace.OpenPR] made or would make: its Branch, Base, Title and Body, and then its Commit and URL
+// or, in a dry run, the Commands that would do the same by hand. Base is empty where the host's default branch applies.
+type PullRequest = fix.PullRequest
 
 // OpenPR commits a patch on the commit that it was made on, pushes the branch to origin
 // and opens a pull request. It leaves the working tree, the index and the head alone,
@@ -44,6 +34,5 @@ func (w *Workspace) OpenPR(ctx context.Context, options OpenPROptions) (*PullReq
 		return nil, err
 	}
 	defer s.End()
-	request, err := fix.OpenPR(ctx, s, fix.OpenPROptions(options))
-	return (*PullRequest)(request), err
+	return fix.OpenPR(ctx, s, fix.OpenPROptions(options))
 }

@@ -2,7 +2,6 @@ package workflow
 
 import (
 	"context"
-	"time"
 
 	"github.com/clawrun/clawrun/internal/fix"
 	"github.com/clawrun/clawrun/internal/patch"
@@ -12,26 +11,12 @@ import (
 // work in its Paths. Nothing was changed.
 type ConflictError = patch.ConflictError
 
-// PatchSummary describes the manifest of an applied patch.
-// Unless SignatureValid is set, all but the ID is only what the manifest claims.
-type PatchSummary struct {
-	ID             string    `json:"patchAttempt"`
-	Finding        string    `json:"finding"`
-	Files          []string  `json:"files"`
-	CreatedAt      time.Time `json:"createdAt,omitzero"`
-	SignatureValid bool      `json:"signatureValid"`
-	// OtherCheckout is set for a patch that another checkout on the same state applied.
-	OtherCheckout bool `json:"otherCheckout,omitempty"`
-}
+// PatchSummary describes the manifest of an applied patch: its ID, Finding, Files and CreatedAt, and whether an
+// OtherCheckout on the same state applied it. Unless SignatureValid is set, all but the ID is only what the manifest claims.
+type PatchSummary = fix.PatchSummary
 
-// UndoResult is what [Workspace.Undo] did.
-type UndoResult struct {
-	Patch   string   `json:"patchAttempt"`
-	Finding string   `json:"finding"`
-	Files   []string `json:"files"`
-	// Resumed is set if an earlier undo had been cut short.
-	Resumed bool `json:"resumed"`
-}
+// UndoResult names the Patch that was undone, its Finding and its Files. Resumed is set if an earlier undo had been cut short.
+type UndoResult = fix.UndoResult
 
 // Patches lists the manifest of every applied patch, newest first.
 func (w *Workspace) Patches(ctx context.Context) ([]PatchSummary, error) {
@@ -40,15 +25,7 @@ func (w *Workspace) Patches(ctx context.Context) ([]PatchSummary, error) {
 		return nil, err
 	}
 	defer s.End()
-	patches, err := fix.List(ctx, s)
-	if err != nil {
-		return nil, err
-	}
-	out := []PatchSummary{}
-	for _, summary := range patches {
-		out = append(out, PatchSummary(summary))
-	}
-	return out, nil
+	return fix.List(ctx, s)
 }
 
 // Undo takes an applied patch out of the checkout. With an empty id it takes the latest.
@@ -63,6 +40,5 @@ func (w *Workspace) Undo(ctx context.Context, id string) (*UndoResult, error) {
 		return nil, err
 	}
 	defer s.End()
-	result, err := fix.Undo(ctx, s, id)
-	return (*UndoResult)(result), err
+	return fix.Undo(ctx, s, id)
 }

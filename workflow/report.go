@@ -61,15 +61,8 @@ type Format = report.Format
 // WriteReport writes a report in a format.
 func WriteReport(w io.Writer, format Format, r *Report) error { return report.Render(w, format, r) }
 
-// Filter selects findings. A field that is left out selects all.
-type Filter struct {
-	Status   state.FindingStatus
-	Severity state.Severity
-	Category state.Category
-	Triage   state.Triage
-	Feature  string
-	Project  string
-}
+// Filter selects findings by Status, Severity, Category, Triage, Feature and Project. A field that is left out selects all.
+type Filter = history.Filter
 
 // ReportOptions tunes [Workspace.Report].
 type ReportOptions struct {
@@ -87,7 +80,7 @@ func (w *Workspace) Report(ctx context.Context, options ReportOptions) (*Report,
 		return nil, err
 	}
 	defer s.End()
-	matches, err := history.Matcher(ctx, s, history.Filter(options.Filter))
+	matches, err := history.Matcher(ctx, s, options.Filter)
 	if err != nil {
 		return nil, err
 	}

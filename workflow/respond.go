@@ -10,24 +10,15 @@ import (
 	"github.com/clawrun/clawrun/internal/pullrequest"
 )
 
-// Response says what became of one command on a pull request.
-type Response struct {
-	// Command is dismiss, accept, reopen, override, review, ask or help.
-	Command string `json:"command"`
-	Author  string `json:"author"`
-	// Done is false for a command that was refused, not understood, or failed.
-	Done bool `json:"done"`
-}
+// Response says what became of one Command on a pull request, such as dismiss or review, and names its Author.
+// Done is false for a command that was refused, not understood, or failed.
+type Response = pullrequest.Outcome
 
 // Respond carries out the /clawrun commands that have no reply yet on the pull request that the environment
 // names. options.Publish names its forge. The other options apply to a review or a question that a command asks for.
 func (w *Workspace) Respond(ctx context.Context, options ReviewOptions) ([]Response, error) {
 	outcomes, err := pullrequest.Respond(ctx, w.shared, options.internal("ci"), forge.Kind(options.Publish))
-	responses := []Response{}
-	for _, outcome := range outcomes {
-		responses = append(responses, Response{Command: string(outcome.Verb), Author: outcome.Author, Done: outcome.Done})
-	}
-	return responses, err
+	return append([]Response{}, outcomes...), err
 }
 
 // Load reads a pull request's findings from its forge into the state, and returns those that are open. pullRequest is

@@ -5,9 +5,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/fix"
-	"github.com/clawrun/clawrun/internal/history"
 	"github.com/clawrun/clawrun/internal/session"
-	"github.com/clawrun/clawrun/state"
 )
 
 // RevalidateOptions selects findings: one by its id, or else those that the filter
@@ -23,16 +21,9 @@ type RevalidateOptions struct {
 	Control
 }
 
-// Revalidation is how one finding stands now.
-type Revalidation struct {
-	Finding   string              `json:"finding"`
-	Outcome   state.FindingStatus `json:"outcome"`
-	Reasoning string              `json:"reasoning"`
-	// Commands are the validation commands that were run, as "command => exit code".
-	Commands []string `json:"commands,omitempty"`
-	// Skipped is set if the finding was left as it was.
-	Skipped bool `json:"skipped,omitempty"`
-}
+// Revalidation is how one Finding stands now: its Outcome, the Reasoning, and the validation Commands that
+// were run, as "command => exit code". Skipped is set if the finding was left as it was.
+type Revalidation = fix.Revalidation
 
 // Revalidate asks the provider whether findings still stand in the working tree, and
 // records each outcome. It returns those that it reached beside any error.
@@ -45,13 +36,8 @@ func (w *Workspace) Revalidate(ctx context.Context, options RevalidateOptions) (
 		return nil, err
 	}
 	defer s.End()
-	results, err := fix.Revalidate(ctx, s, fix.RevalidateOptions{
+	return fix.Revalidate(ctx, s, fix.RevalidateOptions{
 		Finding: options.Finding, Change: session.Scope{Since: options.Since, IncludeDirty: options.IncludeDirty},
-		Filter: history.Filter(options.Filter), Limit: options.Limit, Control: fix.Control(options.Control),
+		Filter: options.Filter, Limit: options.Limit, Control: fix.Control(options.Control),
 	})
-	var out []Revalidation
-	for _, result := range results {
-		out = append(out, Revalidation(result))
-	}
-	return out, err
 }

@@ -96,15 +96,12 @@ type ReviewOptions struct {
 	Admit func(ctx context.Context) (release func(), err error)
 }
 
-// Rule is guidance that reaches only the prompts about some files.
-type Rule struct {
-	// Paths are patterns like those of the config's include. None means every file.
-	Paths    []string
-	Guidance string
-}
+// Rule is Guidance that reaches only the prompts about some files. Its Paths are patterns
+// like those of the config's include, and none means every file.
+type Rule = config.Rule
 
 func (o ReviewOptions) internal(command string) review.Options {
-	out := review.Options{
+	return review.Options{
 		Command: command, All: o.All, Features: o.Features, Project: o.Project, Limit: o.Limit,
 		ChangeName: o.Change, FreshKey: o.FreshKey,
 		Scope: session.Scope{
@@ -112,12 +109,8 @@ func (o ReviewOptions) internal(command string) review.Options {
 		},
 		Advise: o.Advise, WithDependents: o.WithDependents,
 		WholeFeatures: o.WholeFeatures, Intent: o.Intent, Lookups: o.Lookups,
-		Lanes: o.Lanes, Verify: o.Verify, Guidance: o.Guidance, Fresh: o.Fresh, SkipRegistryVerify: o.SkipRegistryVerify,
+		Lanes: o.Lanes, Verify: o.Verify, Guidance: o.Guidance, Rules: o.Rules, Fresh: o.Fresh, SkipRegistryVerify: o.SkipRegistryVerify,
 		Jobs: o.Jobs, MaxCalls: o.MaxCalls, MaxTokens: o.MaxTokens, MaxCost: o.MaxCost, Deadline: o.Deadline,
 		FailOn: o.FailOn, Args: o.Args, Drain: o.Drain, Admit: o.Admit, Progress: o.Progress,
 	}
-	for _, rule := range o.Rules {
-		out.Rules = append(out.Rules, config.Rule(rule))
-	}
-	return out
 }

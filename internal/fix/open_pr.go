@@ -21,13 +21,17 @@ type OpenPROptions struct {
 	Draft, DryRun, Force       bool
 }
 
-// PullRequest is what OpenPR made or would make. workflow.PullRequest documents the fields.
+// PullRequest is what [OpenPR] made or would make.
 type PullRequest struct {
-	Branch      string
-	Base        state.OptionalString
-	Title, Body string
-	Commands    []string
-	Commit, URL string
+	Branch string `json:"branch"`
+	// Base is empty where the host's default branch applies.
+	Base  state.OptionalString `json:"base"`
+	Title string               `json:"title"`
+	Body  string               `json:"body"`
+	// Commands would do the same by hand. They are set in a dry run.
+	Commands []string `json:"commands,omitempty"`
+	Commit   string   `json:"commit,omitempty"`
+	URL      string   `json:"pr,omitempty"`
 }
 
 // OpenPR commits a patch on a branch of its own, pushes that and opens a pull request.

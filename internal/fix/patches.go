@@ -10,12 +10,16 @@ import (
 	"github.com/clawrun/clawrun/state"
 )
 
-// PatchSummary describes an applied patch. workflow.PatchSummary documents the fields.
+// PatchSummary describes the manifest of an applied patch.
+// Unless SignatureValid is set, all but the ID is only what the manifest claims.
 type PatchSummary struct {
-	ID, Finding                   string
-	Files                         []string
-	CreatedAt                     time.Time
-	SignatureValid, OtherCheckout bool
+	ID             string    `json:"patchAttempt"`
+	Finding        string    `json:"finding"`
+	Files          []string  `json:"files"`
+	CreatedAt      time.Time `json:"createdAt,omitzero"`
+	SignatureValid bool      `json:"signatureValid"`
+	// OtherCheckout is set for a patch that another checkout on the same state applied.
+	OtherCheckout bool `json:"otherCheckout,omitempty"`
 }
 
 // List describes every applied patch, newest first.
@@ -43,11 +47,13 @@ func List(ctx context.Context, s *session.Session) ([]PatchSummary, error) {
 	return out, nil
 }
 
-// UndoResult is what Undo did. workflow.UndoResult documents the fields.
+// UndoResult is what [Undo] did.
 type UndoResult struct {
-	Patch, Finding string
-	Files          []string
-	Resumed        bool
+	Patch   string   `json:"patchAttempt"`
+	Finding string   `json:"finding"`
+	Files   []string `json:"files"`
+	// Resumed is set if an earlier undo had been cut short.
+	Resumed bool `json:"resumed"`
 }
 
 // Undo takes an applied patch out of the checkout. With an empty id it takes the latest.

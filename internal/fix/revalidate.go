@@ -30,13 +30,15 @@ type RevalidateOptions struct {
 	Control Control
 }
 
-// Revalidation is how one finding stands now. workflow.Revalidation documents the fields.
+// Revalidation is how one finding stands now.
 type Revalidation struct {
-	Finding   string
-	Outcome   state.FindingStatus
-	Reasoning string
-	Commands  []string
-	Skipped   bool
+	Finding   string              `json:"finding"`
+	Outcome   state.FindingStatus `json:"outcome"`
+	Reasoning string              `json:"reasoning"`
+	// Commands are the validation commands that were run, as "command => exit code".
+	Commands []string `json:"commands,omitempty"`
+	// Skipped is set if the finding was left as it was.
+	Skipped bool `json:"skipped,omitempty"`
 }
 
 // Revalidate asks the provider whether findings still stand, and records each outcome.

@@ -51,10 +51,10 @@ type Responder struct {
 
 // Outcome says what became of a command.
 type Outcome struct {
-	Verb   forge.Verb
-	Author string
+	Command string `json:"command"`
+	Author  string `json:"author"`
 	// Done is false for a command that was refused, not understood, or failed.
-	Done bool
+	Done bool `json:"done"`
 }
 
 // Refusal is an error of [Responder.Review] that is the command's answer.
@@ -77,7 +77,7 @@ func (r *Responder) Respond(ctx context.Context, verbs ...forge.Verb) ([]Outcome
 		if err != nil && !errors.Is(err, forge.ErrReadOnly) {
 			return outcomes, fmt.Errorf("answer /clawrun %s: %w", command.Verb, err)
 		}
-		outcomes = append(outcomes, Outcome{Verb: command.Verb, Author: command.Author, Done: done})
+		outcomes = append(outcomes, Outcome{Command: string(command.Verb), Author: command.Author, Done: done})
 	}
 	return outcomes, nil
 }

@@ -58,7 +58,7 @@ func (p *Pulls) respond(ctx context.Context, as role, request queue.Request) err
 			responder.Store = store
 			outcomes, err := responder.Respond(ctx, verbs...)
 			for _, outcome := range outcomes {
-				p.Log.Info("command", "pull", request.Group(), "name", outcome.Verb, "author", outcome.Author, "done", outcome.Done)
+				p.Log.Info("command", "pull", request.Group(), "name", outcome.Command, "author", outcome.Author, "done", outcome.Done)
 			}
 			return err
 		})
