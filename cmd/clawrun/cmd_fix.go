@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/internal/patch"
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
@@ -89,10 +90,7 @@ func (a *app) printFix(result *workflow.FixResult, options *workflow.FixOptions)
 	case options.PatchOnly:
 		return write(result.Diff) // git apply needs every byte.
 	}
-	var outcomes []string
-	for _, command := range attempt.CommandsRun {
-		outcomes = append(outcomes, patch.Describe(command))
-	}
+	outcomes := lists.Map(attempt.CommandsRun, patch.Describe)
 	return printResult(a, struct {
 		heading
 		Status       state.PatchStatus `json:"status"`

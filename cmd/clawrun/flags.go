@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/workflow"
 )
 
@@ -68,10 +69,7 @@ func textFlag(command *cobra.Command, target *string, name, kind, usage string) 
 }
 
 func enumFlag[T ~string](command *cobra.Command, target *T, name string, allowed []T, usage string) {
-	names := make([]string, len(allowed))
-	for i, value := range allowed {
-		names[i] = string(value)
-	}
+	names := lists.Strings(allowed)
 	choices := strings.Join(names, ", ")
 	command.Flags().Var(parsed{"name", func(value string) error {
 		if *target = T(strings.ToLower(value)); !slices.Contains(allowed, *target) {

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/clawrun/clawrun/internal/lists"
 )
 
 // conform respells value as the schema wants it, where the meaning is plain: "High"
@@ -21,11 +23,7 @@ func conform(value any, schema *jsonschema.Schema) any {
 		if !isList {
 			items = []any{value}
 		}
-		conformed := make([]any, len(items))
-		for i, item := range items {
-			conformed[i] = conform(item, schema.Items)
-		}
-		return conformed
+		return lists.Map(items, func(item any) any { return conform(item, schema.Items) })
 	}
 	switch typed := value.(type) {
 	case map[string]any:

@@ -3,6 +3,7 @@ package change
 import (
 	"slices"
 
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/outline"
 	"github.com/clawrun/clawrun/internal/prompt"
@@ -69,11 +70,7 @@ func (p *piece) surroundings() []excerpt {
 	}
 	if len(p.rows) == 0 {
 		if p.change.Kind == takenBack {
-			var found []excerpt
-			for _, unit := range p.own {
-				found = append(found, at(enclosing, p.placeOf(unit)))
-			}
-			return found
+			return lists.Map(p.own, func(unit *Unit) excerpt { return at(enclosing, p.placeOf(unit)) })
 		}
 		if p.change.Mode == "" && p.unlisted == 0 {
 			return nil

@@ -1,6 +1,7 @@
 package change
 
 import (
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/internal/prompt"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/rules"
@@ -19,11 +20,7 @@ func (f *frame) capacity() int { return f.room * 4 / 5 }
 
 // rulesOf returns the rules of a group of these pieces.
 func (f *frame) rulesOf(pieces []*piece) rules.Choice {
-	choices := make([]rules.Choice, len(pieces))
-	for i, p := range pieces {
-		choices[i] = p.rules
-	}
-	return f.rules.Join(choices)
+	return f.rules.Join(lists.Map(pieces, func(p *piece) rules.Choice { return p.rules }))
 }
 
 func sizeOfRules(choice rules.Choice) int { return prompt.SizeOfRules(choice.Text()) }

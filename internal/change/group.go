@@ -3,6 +3,7 @@ package change
 import (
 	"slices"
 
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/internal/prompt"
 	"github.com/clawrun/clawrun/internal/rules"
 )
@@ -41,10 +42,7 @@ func newGroup(shared *frame, pieces []*piece, found []excerpt, allowance, contex
 
 // Paths returns the changed paths, sorted. A file whose change is too large for one group is in several.
 func (g *Group) Paths() []string {
-	paths := make([]string, len(g.pieces))
-	for i, p := range g.pieces {
-		paths[i] = p.path
-	}
+	paths := lists.Map(g.pieces, func(p *piece) string { return p.path })
 	return slices.Compact(slices.Sorted(slices.Values(paths)))
 }
 

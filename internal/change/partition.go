@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/internal/outline"
 	"github.com/clawrun/clawrun/internal/text"
 )
@@ -26,10 +27,7 @@ func partition(pieces []*piece, fits func([]placed) bool) [][]*piece {
 	if len(pieces) == 0 {
 		return nil
 	}
-	all := make([]placed, len(pieces))
-	for i, p := range pieces {
-		all[i] = placed{piece: p, weight: p.weight()}
-	}
+	all := lists.Map(pieces, func(p *piece) placed { return placed{piece: p, weight: p.weight()} })
 	if fits(all) {
 		return [][]*piece{pieces}
 	}
@@ -82,11 +80,7 @@ func lineOf(pieces []*piece, parents []int, i int) string {
 // divide cuts sorted pieces at the first bit in which their addresses differ, until each side fits.
 func divide(all []placed, fits func([]placed) bool) [][]*piece {
 	if len(all) == 1 || fits(all) {
-		group := make([]*piece, len(all))
-		for i, p := range all {
-			group[i] = p.piece
-		}
-		return [][]*piece{group}
+		return [][]*piece{lists.Map(all, func(p placed) *piece { return p.piece })}
 	}
 	first, last, bit := all[0].address, all[len(all)-1].address, 0
 	for bit < min(len(first), len(last))-1 && first[bit] == last[bit] {

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/clawrun/clawrun/internal/lists"
 )
 
 // Vendors holds the addresses and keys of the hosted APIs. Other programs read these variables
@@ -90,7 +92,7 @@ func parseFallback(entry string) (ProviderName, string, error) {
 	if !name.IsEndpoint() || model == "" {
 		endpoints := slices.DeleteFunc(name.Values(), func(known ProviderName) bool { return !known.IsEndpoint() })
 		return "", "", fmt.Errorf("has %s, but takes PROVIDER:MODEL, where the provider is an endpoint and no agent: %s",
-			quote(entry), strings.Join(words(endpoints), ", "))
+			quote(entry), strings.Join(lists.Strings(endpoints), ", "))
 	}
 	return name, model, nil
 }

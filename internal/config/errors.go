@@ -8,6 +8,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/internal/text"
 )
 
@@ -36,16 +37,8 @@ func ParseEnum[T ~string](setting, value string, allowed []T) (T, error) {
 			return word, nil
 		}
 	}
-	all := words(allowed)
+	all := lists.Strings(allowed)
 	return "", Invalid("%s is %s, but takes one of: %s%s", setting, quote(value), strings.Join(all, ", "), suggestion(value, all))
-}
-
-func words[T ~string](values []T) []string {
-	all := make([]string, len(values))
-	for i, value := range values {
-		all[i] = string(value)
-	}
-	return all
 }
 
 // quote makes a user's value short and safe to print.

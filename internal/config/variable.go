@@ -13,6 +13,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -130,11 +131,11 @@ func (r rule) normalize(setting, value string) (string, error) {
 func (r rule) choices() []string {
 	switch r.kind {
 	case reflect.TypeFor[ProviderName]():
-		return words(ProviderName("").Values())
+		return lists.Strings(ProviderName("").Values())
 	case reflect.TypeFor[Effort]():
-		return words(Effort("").Values())
+		return lists.Strings(Effort("").Values())
 	case reflect.TypeFor[state.Confidence]():
-		return words(state.Confidence("").Values())
+		return lists.Strings(state.Confidence("").Values())
 	default:
 		return splitList(r.tag.Get("oneOf"))
 	}

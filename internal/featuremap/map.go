@@ -14,6 +14,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/session"
@@ -145,10 +146,7 @@ func (m *Map) Named(id string, all []string) (*mapper.Feature, bool) {
 
 // ListedFiles are the files that a feature's stored record says it owns.
 func (m *Map) ListedFiles(id string) []string {
-	var files []string
-	for _, ref := range m.Stored[id].OwnedFiles {
-		files = append(files, path.Clean(ref.Path))
-	}
+	files := lists.Map(m.Stored[id].OwnedFiles, func(ref state.FileRef) string { return path.Clean(ref.Path) })
 	slices.Sort(files)
 	return slices.Compact(files)
 }
@@ -198,10 +196,7 @@ func (m *Map) Project(name string) (root string, holds func(file string) bool, e
 	if strings.TrimSpace(name) != "" && slices.ContainsFunc(m.Snapshot.Paths(), holds) {
 		return root, holds, nil
 	}
-	roots := make([]string, len(m.Projects))
-	for i, project := range m.Projects {
-		roots[i] = project.Root
-	}
+	roots := lists.Map(m.Projects, func(project mapper.Project) string { return project.Root })
 	return "", nil, config.Invalid("project not found: %.100q; --project takes any folder of the checkout, or a project's name; the projects are in [%.200s]",
 		name, strings.Join(slices.Compact(roots), ", "))
 }

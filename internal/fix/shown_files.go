@@ -8,6 +8,7 @@ import (
 	"github.com/clawrun/clawrun/internal/featuremap"
 	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/history"
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/internal/prompt"
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/internal/view"
@@ -26,10 +27,7 @@ func whyUnshowable(m *featuremap.Map, f *state.Finding) string {
 // filesAbout returns what a model is shown with a finding, best first: the cited files,
 // those that its patches changed, and its feature's. No likely secret file is among them.
 func filesAbout(m *featuremap.Map, detail *history.FindingDetail) []prompt.File {
-	var paths []string
-	for _, piece := range detail.Item.Finding.Evidence {
-		paths = append(paths, piece.Path)
-	}
+	paths := lists.Map(detail.Item.Finding.Evidence, func(piece state.Evidence) string { return piece.Path })
 	for _, attempt := range detail.Patches {
 		if attempt.Status == state.PatchApplied {
 			paths = append(paths, attempt.FilesChanged...)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/state"
@@ -45,10 +46,7 @@ func (p *publication) drafts() (drafts []draft) {
 // spread moves each draft to the nearest line that has no thread. A forge that leaves comments behind shows
 // all that ever stood on a line number as one thread, in which a reply could mean any of them.
 func (p *publication) spread(drafts []draft) {
-	taken := map[string]bool{}
-	for _, t := range p.threads {
-		taken[t.Place] = true
-	}
+	taken := lists.Set(p.threads, func(t thread) string { return t.Place })
 	for i := range drafts {
 		d := &drafts[i]
 		wanted := d.comment.LastLine
@@ -163,10 +161,7 @@ func (p *publication) link(e state.Evidence) string {
 	if change, _ := p.change.Diff.Change(e.Path); p.pull.RepoURL == "" || change.Kind == repo.Deleted {
 		return ""
 	}
-	segments := strings.Split(path.Join(p.options.Prefix, e.Path), "/")
-	for i, segment := range segments {
-		segments[i] = url.PathEscape(segment)
-	}
+	segments := lists.Map(strings.Split(path.Join(p.options.Prefix, e.Path), "/"), url.PathEscape)
 	address := p.pull.RepoURL + p.info.FilePath + p.report.Commit + "/" + strings.ReplaceAll(strings.Join(segments, "/"), "&", "%26")
 	switch start, end := lineRange(e); {
 	case start <= 0:

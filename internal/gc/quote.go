@@ -5,15 +5,13 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/clawrun/clawrun/internal/lists"
 )
 
 // commandLine joins words so that any POSIX shell reads them back, and a terminal shows them as text.
 func commandLine(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = shellWord(word)
-	}
-	return strings.Join(quoted, " ")
+	return strings.Join(lists.Map(words, shellWord), " ")
 }
 
 func shellWord(word string) string {

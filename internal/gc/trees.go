@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/internal/scratch"
 	"github.com/clawrun/clawrun/state"
 )
@@ -63,7 +64,7 @@ func (c *collector) tree(ctx context.Context, dir string, record *scratch.Record
 	}
 	item = item.removed(death + "; nothing exists only there")
 	if len(shares) > 0 {
-		item = item.with(Rescued, death+"; only there: "+describeAll(shares))
+		item = item.with(Rescued, death+"; only there: "+strings.Join(lists.Map(shares, (*share).describe), "; "))
 	}
 	if !c.Apply {
 		return item, true
@@ -153,12 +154,4 @@ func measure(ctx context.Context, dir string) (e extent) {
 	})
 	digest.Sum(e.digest[:0])
 	return e
-}
-
-func describeAll(shares []*share) string {
-	parts := make([]string, len(shares))
-	for i, s := range shares {
-		parts[i] = s.describe()
-	}
-	return strings.Join(parts, "; ")
 }

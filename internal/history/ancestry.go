@@ -10,6 +10,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/change"
 	"github.com/clawrun/clawrun/internal/findings"
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/session"
@@ -111,10 +112,7 @@ func FilesAt(ctx context.Context, checkout *repo.Checkout, commit string, paths 
 	if commit == "" {
 		return nil
 	}
-	names := make([]string, len(paths))
-	for i, path := range paths {
-		names[i] = checkout.Prefix + path
-	}
+	names := lists.Map(paths, func(path string) string { return checkout.Prefix + path })
 	stored, err := checkout.ReadFromTop(ctx, commit, names)
 	if err != nil {
 		return nil
@@ -133,12 +131,8 @@ func FilesAt(ctx context.Context, checkout *repo.Checkout, commit string, paths 
 func CodeDiffers(ctx context.Context, checkout *repo.Checkout, from, to string, texts []string) bool {
 	const maxFilesCompared = 20
 	args := []string{"diff-tree", "-r", "-z", "--name-only", "--relative", "--no-textconv"}
-	patterns := make([]string, len(texts))
-	for i, sought := range texts {
-		patterns[i] = regexp.QuoteMeta(sought)
-	}
 	if len(texts) > 0 && !slices.Contains(texts, "") {
-		args = append(args, "-G"+strings.Join(patterns, "|"))
+		args = append(args, "-G"+strings.Join(lists.Map(texts, regexp.QuoteMeta), "|"))
 	}
 	out, err := checkout.Git(ctx, append(args, "--end-of-options", from, to)...)
 	paths := slices.DeleteFunc(strings.Split(string(out), "\x00"), func(path string) bool { return path == "" || mapper.IsProse(path) })

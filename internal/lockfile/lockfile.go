@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/mod/semver"
 
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/internal/text"
 )
 
@@ -55,10 +56,7 @@ var (
 // Summarize returns the differences that matter most, within limit bytes, and counts the others.
 func Summarize(before, after []string, limit int) (rows []Row, omitted int) {
 	old, now := labelled(before), labelled(after)
-	seen := map[string]bool{}
-	for _, row := range old {
-		seen[hostOf(row.Text)] = true
-	}
+	seen := lists.Set(old, func(row Row) string { return hostOf(row.Text) })
 	all := pair(without(old, now, true), without(now, old, false))
 	for i, row := range all {
 		name := hostOf(row.Text)

@@ -25,10 +25,7 @@ func MapChange(ctx context.Context, snap *repo.Snapshot, options Options) (*Resu
 		reader:  base.newReader(ctx, filter, findProjects(snap, filter)),
 		options: options, verdicts: map[string]verdict{}, keptBy: keptByPath(options.Keep), owners: map[string]*Feature{},
 	}
-	var paths []string
-	for _, change := range options.Diff.Changes {
-		paths = append(paths, change.Path)
-	}
+	paths := options.Diff.Paths()
 	slices.Sort(paths)
 	verdicts := m.judgeAll(ctx, slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !snap.Has(path) }))
 	if base.err != nil {

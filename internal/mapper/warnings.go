@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/text"
 )
@@ -86,11 +87,7 @@ func (r reader) garbled(taken inventory) []string {
 }
 
 func writtenForms(patterns []pattern) []string {
-	var forms []string
-	for _, p := range patterns {
-		forms = append(forms, p.written)
-	}
-	return forms
+	return lists.Map(patterns, func(p pattern) string { return p.written })
 }
 
 func listOf(names []string) string {

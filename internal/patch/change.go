@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/internal/scratch"
 )
 
@@ -63,11 +64,7 @@ type Changes []Change
 
 // Paths lists the paths.
 func (c Changes) Paths() []string {
-	paths := make([]string, len(c))
-	for i, change := range c {
-		paths[i] = string(change.Path)
-	}
-	return paths
+	return lists.Map(c, func(change Change) string { return string(change.Path) })
 }
 
 func (c Changes) reversed() Changes {

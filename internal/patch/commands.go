@@ -6,6 +6,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/state"
 )
@@ -23,11 +24,7 @@ func (c Commands) All() []string { return append(append([]string{}, c.Format...)
 
 // Sources says where each of [Commands.All] came from.
 func (c Commands) Sources() []string {
-	sources := c.All()
-	for i, command := range sources {
-		sources[i] = c.sources[command]
-	}
-	return sources
+	return lists.Map(c.All(), func(command string) string { return c.sources[command] })
 }
 
 // Configured are the commands of a config file.

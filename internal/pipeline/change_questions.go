@@ -10,6 +10,7 @@ import (
 	"github.com/clawrun/clawrun/internal/change"
 	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/history"
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/prompt"
 	"github.com/clawrun/clawrun/internal/text"
@@ -109,12 +110,7 @@ func (c *Change) divide(ctx context.Context, units map[*change.Unit]bool, canLoo
 func materialOf(group *change.Group) material {
 	return material{
 		subject: prompt.Change, code: group.Code(), Paths: group.Paths(), shows: group.Shows(), Rules: group.Rules(), group: group,
-		halves: func() (halves []material) {
-			for _, half := range group.Halves() {
-				halves = append(halves, materialOf(half))
-			}
-			return halves
-		},
+		halves: func() []material { return lists.Map(group.Halves(), materialOf) },
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/featuremap"
 	"github.com/clawrun/clawrun/internal/findings"
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/prompt"
 	"github.com/clawrun/clawrun/internal/rules"
@@ -51,10 +52,7 @@ func (p *Pipeline) FeatureTask(ctx context.Context, feature *mapper.Feature, too
 // partsOf divides all that a model may be shown of a feature. Likely secret files are never in it.
 func (p *Pipeline) partsOf(feature *mapper.Feature, subject prompt.Subject) ([]material, error) {
 	whole := prompt.Feature{Record: feature.Label()}
-	var paths []string
-	for _, file := range feature.Files {
-		paths = append(paths, file.Path)
-	}
+	paths := lists.Map(feature.Files, func(file mapper.File) string { return file.Path })
 	for _, path := range slices.DeleteFunc(append(paths, feature.Deleted...), p.Map.View.Withholds) {
 		file, err := p.showableFile(path)
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/findings"
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/internal/prompt"
 	"github.com/clawrun/clawrun/internal/provider"
 	"github.com/clawrun/clawrun/internal/reviewers"
@@ -179,10 +180,7 @@ func (set *Lanes) newLane(name string) (*lane, error) {
 
 // Names lists the passes that a feature needs in order to be up to date for this run.
 func (set *Lanes) Names(verify bool) []string {
-	var names []string
-	for _, l := range set.all {
-		names = append(names, l.name)
-	}
+	names := lists.Map(set.all, func(l *lane) string { return l.name })
 	if verify {
 		names = append(names, VerifyLane)
 	}

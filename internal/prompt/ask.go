@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/answer"
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/internal/text"
 )
 
@@ -49,10 +50,7 @@ type AskInput struct {
 func Ask(input AskInput) string {
 	var out strings.Builder
 	out.WriteString(askInstructions + input.Change)
-	files := make([]string, len(input.Files))
-	for i, file := range input.Files {
-		files[i] = ShowPath(file)
-	}
+	files := lists.Map(input.Files, ShowPath)
 	listed, _ := hintSection("the whole change", "The change touches these files.", files, 4*maxRemarkBytes)
 	out.WriteString(listed)
 	for i := range input.Claims[:min(len(input.Claims), maxClaims)] {

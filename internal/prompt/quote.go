@@ -5,6 +5,7 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/internal/text"
 )
 
@@ -44,11 +45,7 @@ func quoteForms(quote string) []string {
 func squeeze(s string) string { return strings.Join(strings.Fields(s), "") }
 
 func mapLines(s string, change func(string) string) string {
-	lines := strings.Split(s, "\n")
-	for i, line := range lines {
-		lines[i] = change(line)
-	}
-	return strings.Join(lines, "\n")
+	return strings.Join(lists.Map(strings.Split(s, "\n"), change), "\n")
 }
 
 func withoutRowPrefixes(quote string) string {

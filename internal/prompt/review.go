@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/answer"
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 )
@@ -173,9 +174,5 @@ func writeField(out *strings.Builder, name, value string, limit int) {
 }
 
 func joined[T ~string](values []T, separator string) string {
-	names := make([]string, len(values))
-	for i, value := range values {
-		names[i] = string(value)
-	}
-	return strings.Join(names, separator)
+	return strings.Join(lists.Strings(values), separator)
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/clawrun/clawrun/internal/lists"
 )
 
 // maxSearchBytes bounds the output that one search reads.
@@ -100,10 +102,7 @@ func (s *Snapshot) grepForWords(ctx context.Context, words, extensions []string,
 	if empty {
 		return nil
 	}
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = regexp.QuoteMeta(word)
-	}
+	quoted := lists.Map(words, regexp.QuoteMeta)
 	// One pattern is much faster than many.
 	flags := []string{"--extended-regexp", "--word-regexp", "-e", "(" + strings.Join(quoted, "|") + ")"}
 	source, _ := s.grepSource()

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 )
@@ -93,10 +94,7 @@ func (v View) advice(item Item) string {
 		lines := strings.Split(strings.TrimSuffix(text.Printable(item.Replacement), "\n"), "\n")
 		fmt.Fprintf(&out, "**Replace** %s **with**\n\n%s\n\n", v.place(item.place()), codeBlock("", lines))
 	}
-	var places []string
-	for _, evidence := range item.otherPlaces() {
-		places = append(places, v.place(evidence))
-	}
+	places := lists.Map(item.otherPlaces(), v.place)
 	if len(places) > 0 {
 		fmt.Fprintf(&out, "**See also:** %s\n\n", strings.Join(places, ", "))
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -87,11 +88,7 @@ func WriteDocument(w io.Writer, d Document) error {
 }
 
 func (r *Report) summaries(items []Item) []Summary {
-	summaries := make([]Summary, len(items))
-	for i, item := range items {
-		summaries[i] = Summarize(item, r.program())
-	}
-	return summaries
+	return lists.Map(items, func(item Item) Summary { return Summarize(item, r.program()) })
 }
 
 // Summary is a finding as `show`, `next` and the JSON report give it.

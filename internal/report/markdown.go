@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/clawrun/clawrun/internal/lists"
 )
 
 // maxNamesPerReason bounds a `not reviewed` line. The JSON and HTML reports have every name.
@@ -18,11 +20,7 @@ func WriteFinding(w io.Writer, item Item) error {
 
 // Locations gives each piece of a finding's evidence as path:start-end.
 func Locations(item Item) []string {
-	locations := make([]string, len(item.Finding.Evidence))
-	for i, evidence := range item.Finding.Evidence {
-		locations[i] = location(evidence)
-	}
-	return locations
+	return lists.Map(item.Finding.Evidence, location)
 }
 
 // writeMarkdown has the shape that merge gates parse. They take every `## ` line for a

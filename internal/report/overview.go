@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 )
@@ -237,11 +238,7 @@ func folded(label, markdown string) string {
 }
 
 func sentences(messages []string) []string {
-	escaped := make([]string, len(messages))
-	for i, message := range messages {
-		escaped[i] = escapeLineStart(strings.TrimSpace(shortLine(message)))
-	}
-	return escaped
+	return lists.Map(messages, func(message string) string { return escapeLineStart(strings.TrimSpace(shortLine(message))) })
 }
 
 func bullets(heading string, entries []string) string {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -168,10 +169,7 @@ func (r *Report) tiles() []tile {
 		found[item.Finding.FeatureID] = append(found[item.Finding.FeatureID], item)
 	}
 	features := slices.SortedStableFunc(slices.Values(r.Features), func(a, b FeatureCoverage) int { return b.Lines - a.Lines })
-	weights := make([]float64, len(features))
-	for i, feature := range features {
-		weights[i] = float64(max(1, feature.Lines))
-	}
+	weights := lists.Map(features, func(feature FeatureCoverage) float64 { return float64(max(1, feature.Lines)) })
 	tiles := make([]tile, len(features))
 	for i, b := range treemap(weights, box{Width: 100 * mapAspect, Height: 100}) {
 		t := tile{FeatureCoverage: features[i], Box: box{b.X / mapAspect, b.Y, b.Width / mapAspect, b.Height}}

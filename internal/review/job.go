@@ -1,6 +1,7 @@
 package review
 
 import (
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/pipeline"
 	"github.com/clawrun/clawrun/internal/report"
@@ -58,9 +59,5 @@ func (j *job) event(kind EventKind) Event {
 }
 
 func featuresOf(jobs []*job) []*mapper.Feature {
-	features := make([]*mapper.Feature, len(jobs))
-	for i, j := range jobs {
-		features[i] = j.feature
-	}
-	return features
+	return lists.Map(jobs, func(j *job) *mapper.Feature { return j.feature })
 }

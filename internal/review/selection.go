@@ -10,6 +10,7 @@ import (
 	"github.com/clawrun/clawrun/internal/answer"
 	"github.com/clawrun/clawrun/internal/featuremap"
 	"github.com/clawrun/clawrun/internal/findings"
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/pipeline"
 	"github.com/clawrun/clawrun/state"
@@ -150,10 +151,7 @@ func (r *run) standingOf(ctx context.Context, j *job) standing {
 
 // areCommitted reports whether the store has the findings of these answers. A cache may outlive the findings.
 func (r *run) areCommitted(questions []*pipeline.Question) bool {
-	var answers [][]answer.Finding
-	for _, q := range questions {
-		answers = append(answers, q.Call.Answer.Findings)
-	}
+	answers := lists.Map(questions, func(q *pipeline.Question) []answer.Finding { return q.Call.Answer.Findings })
 	found := r.stored.Index.Identify(answers)
 	kept := min(len(found), r.session.Settings.File.Review.MaxFindingsPerFeature)
 	known := slices.DeleteFunc(found, func(match anchor.Match) bool { return !r.stored.Has(match.ID) })

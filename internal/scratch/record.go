@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/durable"
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -81,10 +82,7 @@ func List(homes []string) ([]Entry, error) {
 		if err != nil {
 			return entries, fmt.Errorf("list scratch trees: %w", err)
 		}
-		names := map[string]bool{}
-		for _, child := range children {
-			names[strings.TrimSuffix(child.Name(), recordSuffix)] = true
-		}
+		names := lists.Set(children, func(child os.DirEntry) string { return strings.TrimSuffix(child.Name(), recordSuffix) })
 		for _, name := range slices.Sorted(maps.Keys(names)) {
 			entry := Entry{Dir: filepath.Join(home, name)}
 			entry.Record, entry.Problem = readRecord(entry.Dir)

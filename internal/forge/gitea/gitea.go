@@ -13,6 +13,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/forge"
+	"github.com/clawrun/clawrun/internal/lists"
 )
 
 const (
@@ -160,11 +161,7 @@ func (a *api) Parents(ctx context.Context, commit string) ([]string, error) {
 	if err != nil {
 		return nil, a.translate(response, err)
 	}
-	var parents []string
-	for _, parent := range found.Parents {
-		parents = append(parents, parent.SHA)
-	}
-	return parents, nil
+	return lists.Map(found.Parents, func(parent *rest.CommitMeta) string { return parent.SHA }), nil
 }
 
 // Role is refused unless the token's account administers the repository.

@@ -8,6 +8,7 @@ import (
 	rest "github.com/google/go-github/v93/github"
 
 	"github.com/clawrun/clawrun/internal/forge"
+	"github.com/clawrun/clawrun/internal/lists"
 )
 
 // restComment is what go-github's two kinds of comment have in common.
@@ -102,10 +103,7 @@ func (t targetAPI) DeleteComment(ctx context.Context, id int64) error {
 }
 
 func (t targetAPI) AddReview(ctx context.Context, commit, body string, comments []forge.InlineComment) error {
-	review := &rest.PullRequestReviewRequest{CommitID: &commit, Event: new("COMMENT"), Body: &body}
-	for _, comment := range comments {
-		review.Comments = append(review.Comments, toDraft(comment))
-	}
+	review := &rest.PullRequestReviewRequest{CommitID: &commit, Event: new("COMMENT"), Body: &body, Comments: lists.Map(comments, toDraft)}
 	_, err := write(ctx, t.Client, func() (*rest.PullRequestReview, *rest.Response, error) {
 		return t.api.PullRequests.CreateReview(ctx, t.Owner, t.Repo, t.PullRequest, review)
 	})

@@ -10,6 +10,7 @@ import (
 	rest "github.com/google/go-github/v93/github"
 
 	"github.com/clawrun/clawrun/internal/forge"
+	"github.com/clawrun/clawrun/internal/lists"
 )
 
 // Publisher returns a publisher for the target.
@@ -126,11 +127,7 @@ func (t targetAPI) Parents(ctx context.Context, commit string) ([]string, error)
 	if err != nil {
 		return nil, t.translate(err)
 	}
-	var parents []string
-	for _, parent := range found.Parents {
-		parents = append(parents, parent.GetSHA())
-	}
-	return parents, nil
+	return lists.Map(found.Parents, (*rest.Commit).GetSHA), nil
 }
 
 func (t targetAPI) Statuses(ctx context.Context, commit string) ([]forge.Status, error) {

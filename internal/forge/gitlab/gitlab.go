@@ -16,6 +16,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/forge"
+	"github.com/clawrun/clawrun/internal/lists"
 )
 
 const (
@@ -134,16 +135,13 @@ func (a *api) Pull(ctx context.Context) (forge.Pull, error) {
 	return pull, nil
 }
 
-func (a *api) Pulls(ctx context.Context, which forge.PullFilter, since time.Time) (pulls []forge.Pull, _ error) {
+func (a *api) Pulls(ctx context.Context, which forge.PullFilter, since time.Time) ([]forge.Pull, error) {
 	state := map[forge.PullFilter]string{forge.OpenPulls: "opened", forge.AllPulls: "all"}[which]
 	requests, err := allPages(a, func(page rest.ListOptions) ([]*rest.BasicMergeRequest, *rest.Response, error) {
 		return a.client.MergeRequests.ListProjectMergeRequests(a.project,
 			&rest.ListProjectMergeRequestsOptions{ListOptions: page, State: &state, UpdatedAfter: new(since.UTC())}, rest.WithContext(ctx))
 	})
-	for _, request := range requests {
-		pulls = append(pulls, toPull(request))
-	}
-	return pulls, err
+	return lists.Map(requests, toPull), err
 }
 
 func toPull(request *rest.BasicMergeRequest) forge.Pull {

@@ -15,6 +15,7 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 
 	"github.com/clawrun/clawrun/internal/answer"
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/internal/provider/attempt"
 )
 
@@ -129,10 +130,7 @@ func (s *acpSession) permits(asked acp.ToolCallUpdate) bool {
 }
 
 func pathsOf(locations []acp.ToolCallLocation, contents []acp.ToolCallContent) []string {
-	var paths []string
-	for _, location := range locations {
-		paths = append(paths, location.Path)
-	}
+	paths := lists.Map(locations, func(location acp.ToolCallLocation) string { return location.Path })
 	for _, content := range contents {
 		if content.Diff != nil {
 			paths = append(paths, content.Diff.Path)
