@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/clawrun/clawrun/internal/wait"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -48,10 +49,8 @@ func (a *Asker) waitForDisk(ctx context.Context, write func(context.Context) err
 		if since := a.diskDownSince.Load(); since != nil && now.Sub(*since) >= limit {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if wait.For(ctx, diskRetryPause) != nil {
 			return err
-		case <-time.After(diskRetryPause):
 		}
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/clawrun/clawrun/internal/review"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/internal/wait"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -205,12 +206,10 @@ func (r *runner) replay(ctx context.Context, c *Case, configuration Configuratio
 func (r *runner) whyStopped(ctx context.Context) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	select {
-	case <-r.limits.Drain:
+	if wait.IsOver(r.limits.Drain) {
 		return failure.ErrInterrupted
-	default:
-		return cmp.Or(r.stopped, context.Cause(ctx))
 	}
+	return cmp.Or(r.stopped, context.Cause(ctx))
 }
 
 func (r *runner) record(ctx context.Context, out *Review, paid state.Usage, err error, total int) {

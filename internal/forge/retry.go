@@ -18,20 +18,8 @@ const (
 	maxWait = 5 * time.Minute
 )
 
-// SleepFunc waits for the duration, or returns the cause of ctx's end.
+// SleepFunc is wait.For, or its stand-in on a test's clock.
 type SleepFunc func(ctx context.Context, duration time.Duration) error
-
-// Sleep is the [SleepFunc] of the real clock.
-func Sleep(ctx context.Context, duration time.Duration) error {
-	timer := time.NewTimer(duration)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
 
 // Retry repeats step after a rate limit, a server error or a broken connection. A
 // write may have landed although its reply was lost, so a step that creates must read first.

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"syscall"
 	"time"
+
+	"github.com/clawrun/clawrun/internal/wait"
 )
 
 const (
@@ -44,10 +46,8 @@ func reapOrphans(ctx context.Context, patience time.Duration) {
 		case <-again:
 		}
 		// The pause lets one sweep serve a burst of deaths.
-		select {
-		case <-ctx.Done():
+		if wait.For(ctx, sweepPause) != nil {
 			return
-		case <-time.After(sweepPause):
 		}
 	}
 }

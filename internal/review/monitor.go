@@ -3,6 +3,7 @@ package review
 import (
 	"sync"
 
+	"github.com/clawrun/clawrun/internal/wait"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -45,14 +46,7 @@ func (m *monitor) halt(cause error) {
 	}
 }
 
-func (m *monitor) isHalted() bool {
-	select {
-	case <-m.halted:
-		return true
-	default:
-		return false
-	}
-}
+func (m *monitor) isHalted() bool { return wait.IsOver(m.halted) }
 
 func (m *monitor) addFailure(err error) {
 	m.mu.Lock()

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/clawrun/clawrun/internal/session"
+	"github.com/clawrun/clawrun/internal/wait"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -161,10 +162,5 @@ func (s *scheduler) claim(ctx context.Context, j *job) (*state.Lease, *state.Loc
 
 // isOver reports whether a job needs no claim, since it may no longer start or has been dealt with.
 func (s *scheduler) isOver(ctx context.Context, j *job) bool {
-	select {
-	case <-s.halted:
-		return true
-	default:
-		return s.skip(ctx, j)
-	}
+	return wait.IsOver(s.halted) || s.skip(ctx, j)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/clawrun/clawrun/internal/failure"
+	"github.com/clawrun/clawrun/internal/wait"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -16,10 +17,8 @@ import (
 func (r *run) execute(ctx context.Context, runLease *state.Lease) {
 	work, stop := context.WithCancelCause(ctx)
 	var supervisor sync.WaitGroup
-	select {
-	case <-r.options.Drain:
+	if wait.IsOver(r.options.Drain) {
 		r.monitor.halt(failure.ErrInterrupted)
-	default:
 	}
 	supervisor.Go(func() { r.supervise(work, stop, runLease.Context()) })
 	if r.change != nil {

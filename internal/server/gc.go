@@ -8,6 +8,7 @@ import (
 	"github.com/clawrun/clawrun/internal/server/auth"
 	"github.com/clawrun/clawrun/internal/server/mirror"
 	"github.com/clawrun/clawrun/internal/server/queue"
+	"github.com/clawrun/clawrun/internal/wait"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -17,10 +18,8 @@ func (p *parts) collectRegularly(ctx context.Context) {
 		if err := p.collect(ctx); err != nil && ctx.Err() == nil {
 			p.log.Warn("gc did not finish", "error", err)
 		}
-		select {
-		case <-ctx.Done():
+		if wait.For(ctx, p.settings.Current().Server.GCInterval) != nil {
 			return
-		case <-time.After(p.settings.Current().Server.GCInterval):
 		}
 	}
 }

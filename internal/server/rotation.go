@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/wait"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -33,12 +34,7 @@ func drainOnRotation(ctx context.Context, drain <-chan struct{}, settings *confi
 
 func awaitNewURL(ctx context.Context, inUse config.Secret, settings *config.Live, log *slog.Logger) {
 	var refused config.Secret
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(time.Second):
-		}
+	for wait.For(ctx, time.Second) == nil {
 		url := settings.Current().Database.URL
 		if url == inUse {
 			continue

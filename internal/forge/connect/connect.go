@@ -12,6 +12,7 @@ import (
 	"github.com/clawrun/clawrun/internal/forge/gitea"
 	"github.com/clawrun/clawrun/internal/forge/github"
 	"github.com/clawrun/clawrun/internal/forge/gitlab"
+	"github.com/clawrun/clawrun/internal/wait"
 )
 
 // To returns a publisher for a target, with the token of the settings. It sends nothing.
@@ -38,7 +39,7 @@ func publisher(kind forge.Kind, settings *config.Settings, target forge.Target, 
 	if err != nil {
 		return nil, err
 	}
-	return forge.NewPublisher(api, target, forge.Sleep).With(forge.Options{PullRequests: settings.PullRequests}), nil
+	return forge.NewPublisher(api, target, wait.For).With(forge.Options{PullRequests: settings.PullRequests}), nil
 }
 
 func githubClient(settings *config.Settings) (*github.Client, error) {

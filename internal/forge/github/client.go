@@ -15,6 +15,7 @@ import (
 	rest "github.com/google/go-github/v93/github"
 
 	"github.com/clawrun/clawrun/internal/forge"
+	"github.com/clawrun/clawrun/internal/wait"
 )
 
 const (
@@ -72,7 +73,7 @@ func New(options Options) (*Client, error) {
 		graphqlURL = server + "/api/graphql"
 	}
 	return &Client{
-		api: api, graphqlURL: graphqlURL, token: token, now: time.Now, sleep: forge.Sleep,
+		api: api, graphqlURL: graphqlURL, token: token, now: time.Now, sleep: wait.For,
 		unauthorizedRemedy: "check that GITHUB_TOKEN is set to a token that has not expired",
 	}, nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/service"
 	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/internal/wait"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -44,10 +45,8 @@ func (c *CatchUp) Watch(ctx context.Context) {
 		if err := c.look(ctx); err != nil && ctx.Err() == nil {
 			c.Service.Log.Warn("cannot look for missed pull requests; will try again", "error", err)
 		}
-		select {
-		case <-ctx.Done():
+		if wait.For(ctx, period) != nil {
 			return
-		case <-time.After(period):
 		}
 	}
 }

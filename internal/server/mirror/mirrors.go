@@ -17,6 +17,7 @@ import (
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/git"
 	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/internal/wait"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -57,10 +58,8 @@ func (m *Mirrors) hold(ctx context.Context, key string) (*state.Lease, error) {
 			}
 			return lease, err
 		}
-		select {
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-time.After(pause):
+		if err := wait.For(ctx, pause); err != nil {
+			return nil, err
 		}
 	}
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/repos"
 	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/internal/wait"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -107,7 +108,7 @@ func (p *Pulls) holding(ctx context.Context, as role, request queue.Request, ste
 		if _, held := errors.AsType[*state.LockedError](err); !held {
 			return fmt.Errorf("lock the pull request: %w", err)
 		}
-		if err := forge.Sleep(ctx, pause); err != nil {
+		if err := wait.For(ctx, pause); err != nil {
 			return err
 		}
 	}

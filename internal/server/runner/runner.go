@@ -21,6 +21,7 @@ import (
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/repos"
 	"github.com/clawrun/clawrun/internal/server/spend"
+	"github.com/clawrun/clawrun/internal/wait"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -93,7 +94,7 @@ func (r *Runner) work(ctx context.Context, id string) (time.Duration, error) {
 		return wait, err
 	}
 	// A newer push waits for the older run, whose answers it can then use.
-	if windingDown && run.Status == queue.Queued || isClosed(r.Drain) {
+	if windingDown && run.Status == queue.Queued || wait.IsOver(r.Drain) {
 		return pollInterval, nil
 	}
 	// A run that has only its publishing left needs no reviewer.
@@ -132,13 +133,4 @@ func (r *Runner) reviewerOf(run queue.Run) string { return r.Repos.Policies.For(
 // crashLooping reports whether the run's last attempts all ended with the death of their process.
 func crashLooping(run queue.Run) bool {
 	return run.Status == queue.Running && run.Stalls >= crashLoopAfter
-}
-
-func isClosed(channel <-chan struct{}) bool {
-	select {
-	case <-channel:
-		return true
-	default:
-		return false
-	}
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/clawrun/clawrun/internal/server/repos"
 	"github.com/clawrun/clawrun/internal/server/spend"
 	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/internal/wait"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -69,14 +70,7 @@ func bounded(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(ctx, patience)
 }
 
-func (s *Service) draining() bool {
-	select {
-	case <-s.Drain:
-		return true
-	default:
-		return false
-	}
-}
+func (s *Service) draining() bool { return wait.IsOver(s.Drain) }
 
 // Problem is an error as a client is told of it.
 type Problem struct {

@@ -21,6 +21,7 @@ import (
 	"github.com/riverqueue/river/rivermigrate"
 
 	"github.com/clawrun/clawrun/internal/server/queue"
+	"github.com/clawrun/clawrun/internal/wait"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -135,10 +136,5 @@ func transact(ctx context.Context, conn *pgx.Conn, do func(pgx.Tx) error) error 
 
 // pause reports false if ctx ended first.
 func pause(ctx context.Context) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(100*time.Millisecond + rand.N(300*time.Millisecond)):
-		return true
-	}
+	return wait.For(ctx, 100*time.Millisecond+rand.N(300*time.Millisecond)) == nil
 }

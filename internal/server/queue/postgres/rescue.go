@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/clawrun/clawrun/internal/server/queue"
+	"github.com/clawrun/clawrun/internal/wait"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -35,12 +36,7 @@ type leaseCheck struct {
 // nothing: the new job finds the lease taken, and waits.
 func (q *Queue) rescueRegularly(ctx context.Context) {
 	var known map[delivered]leaseCheck
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(rescuePeriod):
-		}
+	for wait.For(ctx, rescuePeriod) == nil {
 		var err error
 		if known, err = q.rescueOnce(ctx, known); err != nil && ctx.Err() == nil {
 			q.Log.Warn("cannot look for the runs of dead replicas", "error", err)
