@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/clawrun/clawrun/internal/text"
 )
 
 // maxDepth bounds the nesting of a reply.
@@ -145,15 +147,10 @@ func startsEscape(rest string) bool {
 
 func (r *looseReader) word() string {
 	start := r.at
-	for r.at < len(r.text) && isWordByte(r.text[r.at]) {
+	for r.at < len(r.text) && (text.IsWordByte(r.text[r.at]) || strings.IndexByte("+-.", r.text[r.at]) >= 0) {
 		r.at++
 	}
 	return r.text[start:r.at]
-}
-
-func isWordByte(char byte) bool {
-	return 'a' <= char && char <= 'z' || 'A' <= char && char <= 'Z' || '0' <= char && char <= '9' ||
-		strings.IndexByte("_+-.", char) >= 0
 }
 
 // peek skips white space and comments, and returns the next byte, or 0 at the end.

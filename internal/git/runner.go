@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/proc"
 )
 
@@ -75,7 +76,7 @@ func (r Runner) Isolated() Runner { return Isolated(r.env) }
 func ForFetch(environ []string, protocol string) Runner {
 	env := []string{"GIT_ALLOW_PROTOCOL=" + protocol}
 	for name := range strings.FieldsSeq(networkVariables) {
-		if value := lookup(environ, name); value != "" {
+		if value := config.Environ(environ).Get(name); value != "" {
 			env = append(env, name+"="+value)
 		}
 	}
@@ -86,18 +87,9 @@ func ForFetch(environ []string, protocol string) Runner {
 
 func newRunner(environ, env []string) Runner {
 	// A relative folder in PATH could name a program in the checkout.
-	path := proc.AbsolutePath(cmp.Or(lookup(environ, "PATH"), defaultPath))
+	path := proc.AbsolutePath(cmp.Or(config.Environ(environ).Get("PATH"), defaultPath))
 	program, _ := proc.LookPath("git", path) // Installed and Run report that it is missing.
 	return Runner{program: program, env: append(env, "PATH="+path, "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", emptyVariable+"=")}
-}
-
-func lookup(environ []string, name string) string {
-	for _, variable := range slices.Backward(environ) {
-		if value, found := strings.CutPrefix(variable, name+"="); found {
-			return value
-		}
-	}
-	return ""
 }
 
 // Installed reports whether git was found.

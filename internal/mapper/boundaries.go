@@ -4,7 +4,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/clawrun/clawrun/internal/outline"
+	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -78,7 +78,7 @@ var boundaryIndex = sync.OnceValue(func() map[string]boundaries {
 func suggestedBy(name string) boundaries {
 	index := boundaryIndex()
 	var found boundaries
-	for word := range strings.FieldsFuncSeq(strings.ToLower(name), func(r rune) bool { return r > 'z' || !outline.IsWordByte(byte(r)) || r == '_' }) {
+	for word := range strings.FieldsFuncSeq(strings.ToLower(name), func(r rune) bool { return r > 'z' || !text.IsWordByte(byte(r)) || r == '_' }) {
 		found |= index[word]
 	}
 	return found

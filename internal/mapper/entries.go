@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/outline"
+	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -180,7 +181,7 @@ func isRouteCall(before []byte) bool {
 
 func cutLastWord(s string) (before, word string) {
 	start := len(s)
-	for start > 0 && outline.IsWordByte(s[start-1]) {
+	for start > 0 && text.IsWordByte(s[start-1]) {
 		start--
 	}
 	return s[:start], s[start:]

@@ -4,7 +4,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/clawrun/clawrun/internal/outline"
+	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -16,7 +16,7 @@ func (m *manifest) mentions(name string) bool {
 		if !found {
 			return false
 		}
-		if _, word := cutLastWord(before); word == "" && (after == "" || !outline.IsWordByte(after[0])) {
+		if _, word := cutLastWord(before); word == "" && (after == "" || !text.IsWordByte(after[0])) {
 			return true
 		}
 		content = after

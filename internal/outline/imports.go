@@ -3,6 +3,8 @@ package outline
 import (
 	"bytes"
 	"strings"
+
+	"github.com/clawrun/clawrun/internal/text"
 )
 
 // The mapper reads every file of a tree with these functions, so they take bytes and parse nothing.
@@ -81,7 +83,7 @@ func parseImport(style ImportStyle, keyword string, line, rest []byte) Import {
 // parseModuleImport reads "a.b.C", "a.b import c, d" and "a::b::{c, d}".
 func parseModuleImport(keyword string, rest []byte) Import {
 	end := 0
-	for end < len(rest) && (IsWordByte(rest[end]) || strings.IndexByte(`.:\`, rest[end]) >= 0) {
+	for end < len(rest) && (text.IsWordByte(rest[end]) || strings.IndexByte(`.:\`, rest[end]) >= 0) {
 		end++
 	}
 	imp, rest := Import{Name: string(rest[:end])}, rest[end:]
@@ -157,16 +159,11 @@ func parseGoImport(line, content []byte, isLocal func(string) bool) Import {
 
 func isExported(name []byte) bool { return len(name) > 0 && name[0] >= 'A' && name[0] <= 'Z' }
 
-// IsWordByte reports whether c can be part of an ASCII name.
-func IsWordByte(c byte) bool {
-	return c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c >= '0' && c <= '9' || c == '_'
-}
-
 func isQuote(c byte) bool { return c == '"' || c == '\'' || c == '`' }
 
 func leadingWord(s []byte) []byte {
 	end := 0
-	for end < len(s) && IsWordByte(s[end]) {
+	for end < len(s) && text.IsWordByte(s[end]) {
 		end++
 	}
 	return s[:end]

@@ -3,6 +3,8 @@ package outline
 import (
 	"strings"
 	"unicode"
+
+	"github.com/clawrun/clawrun/internal/text"
 )
 
 // Headings returns, for each line, the index of the less indented line that encloses it,
@@ -44,12 +46,7 @@ func NotInName(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicod
 
 // IsPreface reports whether trimmed code is a comment or an annotation of what follows.
 func IsPreface(code string) bool {
-	for _, mark := range []string{"//", "/*", "*", "#", "--", "@"} {
-		if strings.HasPrefix(code, mark) {
-			return true
-		}
-	}
-	return false
+	return text.StartsWithAny(code, "//", "/*", "*", "#", "--", "@")
 }
 
 // Indent is the width of a line's leading space, with four columns to a tab.

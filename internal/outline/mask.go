@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/clawrun/clawrun/internal/text"
 )
 
 // mask returns lines without their comments, in two forms: without the content of their strings, and with it.
@@ -45,7 +47,7 @@ func (l *Language) maskLine(line string, open *span) (masked, uncommented string
 	}
 	for at := 0; at < len(line); {
 		rest, c := line[at:], line[at]
-		if IsWordByte(c) && at > 0 && IsWordByte(line[at-1]) || c == ' ' || c == '\t' {
+		if text.IsWordByte(c) && at > 0 && text.IsWordByte(line[at-1]) || c == ' ' || c == '\t' {
 			out, kept, at = append(out, c), append(kept, c), at+1
 			continue
 		}

@@ -91,10 +91,8 @@ func isWithheld(name string) bool {
 	if strings.HasPrefix(name, "GIT_AUTHOR_") || strings.HasPrefix(name, "GIT_COMMITTER_") {
 		return false
 	}
-	for _, prefix := range []string{"CLAWPATCH_", "OPENAI_", "ANTHROPIC_", "GIT_", "GITHUB_", "ACTIONS_", "SSH_"} {
-		if strings.HasPrefix(name, prefix) {
-			return true
-		}
+	if text.StartsWithAny(name, "CLAWPATCH_", "OPENAI_", "ANTHROPIC_", "GIT_", "GITHUB_", "ACTIONS_", "SSH_") {
+		return true
 	}
 	return slices.ContainsFunc(strings.Split(name, "_"), func(word string) bool {
 		return slices.Contains([]string{"KEY", "APIKEY", "TOKEN", "AUTHTOKEN", "SECRET", "PASSWORD", "PGPASSWORD", "CREDENTIALS"}, word)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/proc"
+	"github.com/clawrun/clawrun/internal/text"
 )
 
 // Choose returns the provider to use, and why.
@@ -49,16 +50,13 @@ type vendorKey struct {
 // vendorKeys lists the keys that are set, in the order in which they are preferred.
 func vendorKeys(settings config.Provider) []vendorKey {
 	model := strings.ToLower(settings.Model)
-	startsWith := func(prefixes ...string) bool {
-		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(model, prefix) })
-	}
 	maker, _, dotted := strings.Cut(model, ".")
-	isBedrocks := startsWith("arn:") || dotted && !strings.ContainsAny(maker, "-/0123456789")
-	isOpenAIs := startsWith("gpt-", "o1", "o3", "o4")
+	isBedrocks := text.StartsWithAny(model, "arn:") || dotted && !strings.ContainsAny(maker, "-/0123456789")
+	isOpenAIs := text.StartsWithAny(model, "gpt-", "o1", "o3", "o4")
 	vendors := settings.Vendors
 	return slices.DeleteFunc([]vendorKey{
-		{config.ProviderAnthropic, "ANTHROPIC_API_KEY", settings.Claude.Key, startsWith("claude")},
-		{config.ProviderGeminiAPI, "GEMINI_API_KEY", settings.Gemini.Key, startsWith("gemini", "gemma", "models/")},
+		{config.ProviderAnthropic, "ANTHROPIC_API_KEY", settings.Claude.Key, text.StartsWithAny(model, "claude")},
+		{config.ProviderGeminiAPI, "GEMINI_API_KEY", settings.Gemini.Key, text.StartsWithAny(model, "gemini", "gemma", "models/")},
 		{config.ProviderAzure, "AZURE_OPENAI_API_KEY", vendors.AzureKey, isOpenAIs && vendors.AzureURL != ""},
 		{config.ProviderGateway, "OPENAI_API_KEY", settings.Gateway.OpenAIKey, isOpenAIs},
 		{config.ProviderBedrock, "AWS_BEARER_TOKEN_BEDROCK", vendors.BedrockKey, isBedrocks},

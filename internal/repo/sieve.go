@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/derived"
+	"github.com/clawrun/clawrun/internal/text"
 )
 
 // LargeTreeFiles is the size from which it pays not to read a whole tree.
@@ -124,7 +125,7 @@ func wordTokens(content []byte) []uint64 {
 	inWord := false
 	for _, c := range content {
 		wasInWord := inWord
-		if inWord = isWordByte(c); !inWord {
+		if inWord = text.IsWordByte(c); !inWord {
 			continue
 		}
 		if !wasInWord {

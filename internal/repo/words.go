@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/clawrun/clawrun/internal/lists"
+	"github.com/clawrun/clawrun/internal/text"
 )
 
 // maxSearchBytes bounds the output that one search reads.
@@ -35,10 +36,6 @@ func hasExtension(path string, extensions []string) bool {
 	})
 }
 
-func isWordByte(c byte) bool {
-	return c == '_' || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
-}
-
 // scanForWords reads the files itself, which is several times faster than git's unpacking and matching.
 func (s *Snapshot) scanForWords(ctx context.Context, words, extensions []string, found func(path, line string)) error {
 	var byFirstByte [256][]string
@@ -49,11 +46,11 @@ func (s *Snapshot) scanForWords(ctx context.Context, words, extensions []string,
 	}
 	holdsWord := func(line []byte) bool {
 		for i, c := range line {
-			if i > 0 && isWordByte(line[i-1]) {
+			if i > 0 && text.IsWordByte(line[i-1]) {
 				continue
 			}
 			for _, word := range byFirstByte[c] {
-				if end := i + len(word); end <= len(line) && (end == len(line) || !isWordByte(line[end])) && string(line[i:end]) == word {
+				if end := i + len(word); end <= len(line) && (end == len(line) || !text.IsWordByte(line[end])) && string(line[i:end]) == word {
 					return true
 				}
 			}

@@ -2,9 +2,7 @@ package report
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/internal/text"
@@ -125,7 +123,7 @@ func identity(item Item) string {
 }
 
 // quickAction matches a line that GitLab would carry out as a command of the comment's author.
-var quickAction = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^/[[:alpha:]]`) })
+var quickAction = text.Pattern(`(?m)^/[[:alpha:]]`)
 
 // isCommittable reports whether a replacement can be offered byte for byte. One that would need escaping cannot.
 func isCommittable(replacement string) bool {

@@ -2,12 +2,11 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/clawrun/clawrun/internal/lists"
+	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -143,24 +142,11 @@ func newCard(item Item) card {
 	for i, line := range item.Excerpt.Lines {
 		number := state.Line(item.Excerpt.Start + i)
 		c.Code = append(c.Code, codeLine{
-			Number: int(number), Text: revealControls(line),
+			Number: int(number), Text: text.Visible(line),
 			Cited: cited.StartLine <= number && number <= max(cited.StartLine, cited.EndLine),
 		})
 	}
 	return c
-}
-
-// revealControls spells out the characters that make code look other than it is.
-func revealControls(line string) string {
-	var out strings.Builder
-	for _, r := range line {
-		if r != '\t' && unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
-			fmt.Fprintf(&out, "<U+%04X>", r)
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
 }
 
 func (r *Report) tiles() []tile {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/rules"
+	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -67,7 +68,7 @@ func (s *Session) applyConfigFile(ctx context.Context) error {
 // readGivenConfig reads the operator's file. If the change under review edits that very file,
 // what it says of rules comes from the tip of the base branch.
 func (s *Session) readGivenConfig(ctx context.Context, name string) (*configFile, error) {
-	data, err := readBounded(os.Open(name))
+	data, err := text.ReadFile(name, config.MaxFileBytes)
 	if err != nil {
 		return nil, config.Invalid("--config or CLAWPATCH_CONFIG takes a readable file: %v", err)
 	}
@@ -141,7 +142,7 @@ func (s *Session) readConfig(ctx context.Context, path string, isOwn bool) ([]by
 	case !filepath.IsAbs(path):
 		return nil, config.Operator, fs.ErrNotExist
 	case !inside || isOwn && s.Place.InCheckout == "":
-		data, err := readBounded(os.Open(path))
+		data, err := text.ReadFile(path, config.MaxFileBytes)
 		return data, config.Operator, err
 	case s.Diff != nil && (!isOwn || s.Place.Tracked[ConfigName]):
 		if s.Diff.Base == "" {
@@ -164,7 +165,12 @@ func (s *Session) readConfig(ctx context.Context, path string, isOwn bool) ([]by
 		}
 		return nil, config.Checkout, fs.ErrNotExist
 	}
-	data, err := readBounded(root.Open(relative))
+	file, err := root.Open(relative)
+	if err != nil {
+		return nil, config.Checkout, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, config.MaxFileBytes+1))
 	return data, config.Checkout, err
 }
 
@@ -184,14 +190,6 @@ func (s *Session) readConfigAtBase(ctx context.Context, relative string) (data [
 		return nil, fs.ErrNotExist
 	}
 	return file.Content, file.Err
-}
-
-func readBounded(file *os.File, err error) ([]byte, error) {
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, config.MaxFileBytes+1))
 }
 
 func (s *Session) parseConfig(name string, data []byte) (config.File, error) {

@@ -72,7 +72,7 @@ func (s *Session) packageName(file string) string {
 	const maxNameBytes = 214 // npm's limit.
 	var manifest struct{ Name string }
 	if info, err := os.Lstat(s.Absolute(file)); err == nil && info.Mode().IsRegular() {
-		data, _ := readBounded(os.Open(s.Absolute(file)))
+		data, _ := text.ReadFile(s.Absolute(file), config.MaxFileBytes)
 		_ = json.Unmarshal([]byte(text.Decode(data)), &manifest)
 	}
 	return text.Clip(text.OneLine(manifest.Name), maxNameBytes)

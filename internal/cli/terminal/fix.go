@@ -54,7 +54,7 @@ func validation(ran []state.CommandResult) string {
 	case len(ran) == 0:
 		return "no command checked it"
 	default:
-		return count(len(ran), "command") + " passed"
+		return text.Count(len(ran), "command") + " passed"
 	}
 }
 
@@ -65,7 +65,7 @@ func (p *page) diff(result *workflow.FixResult) {
 	}
 	p.line()
 	if rest := len(lines) - maxDiffLines; rest > 0 {
-		p.note(fmt.Sprintf("%s of the change are left out; see %s", count(rest, "line"), cmp.Or(result.DiffPath, "`git diff`")))
+		p.note(fmt.Sprintf("%s of the change are left out; see %s", text.Count(rest, "line"), cmp.Or(result.DiffPath, "`git diff`")))
 	}
 }
 

@@ -34,7 +34,7 @@ func (s Screen) Run(result *workflow.ReviewResult) string {
 	if r.Status == state.RunFailed && result.Reviewed == 0 {
 		steps = append(steps, step{"doctor --live", "check the reviewer"})
 	} else if result.Remaining > 0 && r.Base == "" {
-		steps = append(steps, step{"review --all", "review the other " + count(result.Remaining, "feature")})
+		steps = append(steps, step{"review --all", "review the other " + text.Count(result.Remaining, "feature")})
 	}
 	p.steps(steps...)
 	return p.String()
@@ -116,7 +116,7 @@ func (p *page) verdict(r *report.Report) {
 	case c.Complete && c.Files.Total == 0 && len(r.Items) == 0:
 		facts = []string{"nothing to review"}
 	default:
-		facts = append(facts, fmt.Sprintf("read %d of %s", c.Lines.Reviewed, count(c.Lines.Total, "line")))
+		facts = append(facts, fmt.Sprintf("read %d of %s", c.Lines.Reviewed, text.Count(c.Lines.Total, "line")))
 	}
 	if r.Usage != nil {
 		facts = append(facts, cost(*r.Usage))
@@ -148,14 +148,14 @@ func tally(items []report.Item) string {
 }
 
 func cost(u state.Usage) string {
-	parts := []string{count(u.Calls, "call")}
+	parts := []string{text.Count(u.Calls, "call")}
 	if u.Reused > 0 {
 		parts = append(parts, fmt.Sprintf("%d reused", u.Reused))
 	}
 	if tokens := u.InputTokens + u.OutputTokens; tokens >= 10_000 {
 		parts = append(parts, fmt.Sprintf("%dk tokens", (tokens+500)/1000))
 	} else if tokens > 0 {
-		parts = append(parts, count(tokens, "token"))
+		parts = append(parts, text.Count(tokens, "token"))
 	}
 	if u.CostUSD >= 0.01 {
 		parts = append(parts, fmt.Sprintf("$%.2f", u.CostUSD))

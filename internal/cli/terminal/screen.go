@@ -7,9 +7,7 @@ package terminal
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/mattn/go-runewidth"
 
@@ -120,7 +118,7 @@ func (p *page) prose(label, body string) {
 }
 
 // listMarker matches the start of a list's item, with the indentation that nests it.
-var listMarker = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[ \t]*([-*+]|\d{1,3}[.)]) `) })
+var listMarker = text.Pattern(`^[ \t]*([-*+]|\d{1,3}[.)]) `)
 
 func (p *page) listItem(marker, body string) {
 	room := p.Width - len(indent) - len(marker)
@@ -167,11 +165,4 @@ func (s Screen) path(name string) string {
 		name = relative
 	}
 	return text.Visible(name)
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

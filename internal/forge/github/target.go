@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path"
 	"strconv"
 	"strings"
@@ -116,12 +114,7 @@ type event struct {
 }
 
 func readEvent(name string) (event, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return event{}, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxEventBytes+1))
+	data, err := text.ReadFile(name, maxEventBytes)
 	if err != nil {
 		return event{}, err
 	}

@@ -6,20 +6,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/clawrun/clawrun/internal/answer"
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/proc"
 	"github.com/clawrun/clawrun/internal/provider/attempt"
+	"github.com/clawrun/clawrun/internal/text"
 )
 
 func describeCodex(settings config.Provider) description {
@@ -117,31 +115,17 @@ func readCodex(inv *invocation, lastMessage string) (attempt.Reply, *attempt.Err
 	}
 	if len(got.Text) == 0 {
 		var err error
-		if got.Text, err = readReplyFile(lastMessage); err != nil && !errors.Is(err, os.ErrNotExist) {
+		if got.Text, err = text.ReadFile(lastMessage, answer.MaxReplyBytes); err != nil && !errors.Is(err, os.ErrNotExist) {
 			return got, attempt.Fail(attempt.Failed, "read the reply: %w", err)
 		}
 	}
 	return got, nil
 }
 
-func readReplyFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	return io.ReadAll(io.LimitReader(file, answer.MaxReplyBytes+1))
-}
-
-var codexStatus = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:unexpected status|exceeded retry limit, last status:) (\d{3})`)
-})
+var codexStatus = text.Pattern(`^(?:unexpected status|exceeded retry limit, last status:) (\d{3})`)
 
 // codexFailure goes by how the message of a failed turn starts: codex gives no code.
 func codexFailure(message string) *attempt.Error {
-	startsWith := func(starts ...string) bool {
-		return slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(message, start) })
-	}
 	if match := codexStatus().FindStringSubmatch(message); match != nil {
 		status, _ := strconv.Atoi(match[1])
 		return attempt.StatusFailure(status, message)
@@ -150,13 +134,13 @@ func codexFailure(message string) *attempt.Error {
 	case detail != "":
 		// The body of a 400 is passed on as it came.
 		return attempt.StatusFailure(http.StatusBadRequest, detail)
-	case startsWith("Codex ran out of room"):
+	case text.StartsWithAny(message, "Codex ran out of room"):
 		return attempt.Fail(attempt.Overflow, "the prompt is too long for the model: %s", message)
-	case startsWith("Quota exceeded", "You've hit your usage limit", "You’ve hit your usage limit"):
+	case text.StartsWithAny(message, "Quota exceeded", "You've hit your usage limit", "You’ve hit your usage limit"):
 		return attempt.Fail(attempt.Quota, "the quota is spent: %s", message)
-	case startsWith("Missing environment variable"):
+	case text.StartsWithAny(message, "Missing environment variable"):
 		return attempt.Fail(attempt.Auth, "no key; name its variable in CLAWPATCH_PASS_ENV: %s", message)
-	case startsWith("Your access token could not be refreshed"):
+	case text.StartsWithAny(message, "Your access token could not be refreshed"):
 		return attempt.Fail(attempt.Auth, "the login was refused: %s", message)
 	default:
 		return attempt.TransportFailure(errors.New(message))

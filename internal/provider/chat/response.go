@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/answer"
 	"github.com/clawrun/clawrun/internal/provider/attempt"
+	"github.com/clawrun/clawrun/internal/text"
 )
 
 const (
@@ -96,9 +96,7 @@ func startsStream(body *bufio.Reader) bool {
 		}
 	}
 	start, _ := body.Peek(len("event:")) // A shorter body is judged as it is.
-	return slices.ContainsFunc([]string{":", "data:", "event:", "id:", "retry:"}, func(field string) bool {
-		return strings.HasPrefix(string(start), field)
-	})
+	return text.StartsWithAny(string(start), ":", "data:", "event:", "id:", "retry:")
 }
 
 // eventsOf splits a stream into server-sent events. Given a request, the SDK returns typed errors.

@@ -5,9 +5,7 @@ package policy
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"iter"
-	"os"
 	"slices"
 	"strings"
 
@@ -17,6 +15,7 @@ import (
 	"github.com/clawrun/clawrun/internal/server/mirror"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/spend"
+	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
 	"github.com/clawrun/clawrun/workflow"
 )
@@ -57,7 +56,7 @@ func Load(settings *config.Settings) (*Policies, []string, error) {
 		policies, err := New(settings.Server, nil)
 		return policies, nil, err
 	}
-	data, err := readFile(settings.ConfigFile)
+	data, err := text.ReadFile(settings.ConfigFile, config.MaxFileBytes)
 	if err != nil {
 		return nil, nil, config.Invalid("--config or CLAWPATCH_CONFIG takes a readable file: %w", err)
 	}
@@ -74,15 +73,6 @@ func Load(settings *config.Settings) (*Policies, []string, error) {
 		return nil, nil, fmt.Errorf("%s: %w", settings.ConfigFile, err)
 	}
 	return policies, warnings, nil
-}
-
-func readFile(name string) ([]byte, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, config.MaxFileBytes+1))
 }
 
 // New checks the entries.
