@@ -1,7 +1,6 @@
 package main
 
 import (
-	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -16,13 +15,7 @@ func (a *app) serveCommand() *cobra.Command {
 		"needs CLAWPATCH_API_TOKEN for any address but loopback."
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		a.begin(command)
-		options := server.Options{Workspace: a.options, Log: os.Stderr, Drain: a.shutdown.draining()}
-		switch {
-		case a.verbose || a.debug:
-			options.LogLevel = slog.LevelDebug
-		case a.quiet:
-			options.LogLevel = slog.LevelWarn
-		}
+		options := server.Options{Workspace: a.options, Log: os.Stderr, LogLevel: a.logLevel(), Drain: a.shutdown.draining()}
 		err := server.Serve(command.Context(), options)
 		if err == nil && command.Context().Err() == nil {
 			a.shutdown.signal.Store(0) // A drain is how a server is meant to end.

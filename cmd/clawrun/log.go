@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"log/slog"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -17,8 +16,6 @@ type lineWriter struct {
 	mu  sync.Mutex
 	out io.Writer
 }
-
-func newLineWriter() *lineWriter { return &lineWriter{out: os.Stderr} }
 
 func (w *lineWriter) redirect(out io.Writer) {
 	w.mu.Lock()

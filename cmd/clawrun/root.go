@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/lists"
 	"github.com/clawrun/clawrun/workflow"
 )
 
@@ -109,28 +111,25 @@ func (a *app) with(action action) func(*cobra.Command, []string) error {
 // begin sets up the output, once the flags are known.
 func (a *app) begin(command *cobra.Command) {
 	a.started = true
-	a.stderr = newLineWriter()
-	level := slog.LevelInfo
-	switch {
-	case a.verbose || a.debug:
-		level = slog.LevelDebug
-	case a.quiet:
-		level = slog.LevelWarn
-	}
-	a.log = slog.New(&lineHandler{out: a.stderr, level: level, prefix: a.program + " "})
+	a.stderr = &lineWriter{out: os.Stderr}
+	a.log = slog.New(&lineHandler{out: a.stderr, level: a.logLevel(), prefix: a.program + " "})
 	a.options.Environ, a.options.Program, a.options.Version = a.environ, a.program, command.Root().Version
 	a.options.Warn = func(message string) { a.log.Warn(a.safe(message)) }
 }
 
-func (a *app) examples(lines ...string) string {
-	var out string
-	for i, line := range lines {
-		if i > 0 {
-			out += "\n"
-		}
-		out += "  " + a.next(line)
+func (a *app) logLevel() slog.Level {
+	switch {
+	case a.verbose || a.debug:
+		return slog.LevelDebug
+	case a.quiet:
+		return slog.LevelWarn
+	default:
+		return slog.LevelInfo
 	}
-	return out
+}
+
+func (a *app) examples(lines ...string) string {
+	return "  " + strings.Join(lists.Map(lines, a.next), "\n  ")
 }
 
 // next is a command line for the user to run.

@@ -71,7 +71,7 @@ type Change struct {
 func Read(ctx context.Context, input Input) (*Change, error) {
 	from := tree{input.View, input.Checkout}
 	c := &Change{
-		frame: &frame{diff: input.Diff, rules: input.Rules, room: input.Room}, files: newLibrary(from, input.Diff, input.Hide),
+		frame: &frame{diff: input.Diff, rules: input.Rules, room: input.Room}, files: newLibrary(from, input.Hide),
 		input: input, changedBlocks: map[string]bool{},
 	}
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(input.Paths))) {

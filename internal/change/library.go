@@ -4,22 +4,20 @@ import (
 	"maps"
 
 	"github.com/clawrun/clawrun/internal/mapper"
-	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/text"
 )
 
 // library reads each file once.
 type library struct {
 	tree    tree
-	diff    *repo.Diff
 	hide    func(string) bool
 	sources map[string]*source
 	// changed holds the changed files, with nothing in them marked as asked about.
 	changed map[string]*source
 }
 
-func newLibrary(from tree, diff *repo.Diff, hide func(string) bool) *library {
-	return &library{tree: from, diff: diff, hide: hide, sources: map[string]*source{}, changed: map[string]*source{}}
+func newLibrary(from tree, hide func(string) bool) *library {
+	return &library{tree: from, hide: hide, sources: map[string]*source{}, changed: map[string]*source{}}
 }
 
 // mayShow reports whether a file may be shown as context, as far as its name tells.

@@ -103,7 +103,7 @@ func (f *Figures) add(c *Case) {
 		case r.Unfinished != "":
 			f.Unfinished++
 		case f.Plan != nil:
-			*f.Plan = review.Sum(*f.Plan, r.plan)
+			f.Plan.Add(r.plan)
 		default:
 			f.Reviews, f.Comments, f.Cost = f.Reviews+1, f.Comments+r.Comments, f.Cost.Plus(r.Cost)
 		}

@@ -91,9 +91,6 @@ func mapTouched(ctx context.Context, s *session.Session, m *Map) error {
 	return nil
 }
 
-// IsPartial reports whether Features, ByID and Stored hold only the folders that a change touches.
-func (m *Map) IsPartial() bool { return m.outlines != nil }
-
 // Title returns the title of a stored feature, and whether there is one.
 func (m *Map) Title(id string) (string, bool) {
 	if record, found := m.Stored[id]; found {
@@ -112,18 +109,4 @@ func (m *Map) Count() int {
 		}
 	}
 	return count
-}
-
-// StoreIfMissing writes the record of a feature that a partial map came to later, so that it can take findings.
-func StoreIfMissing(ctx context.Context, s *session.Session, m *Map, feature *mapper.Feature) error {
-	if id := feature.Record.ID; m.IsPartial() && m.ByID[id] == nil {
-		return s.Store.Features().Upsert(ctx, []string{id}, func(_ string, record *state.Feature) error {
-			if record.ID == "" || record.Status == state.FeatureSkipped {
-				Describe(record, feature.Record)
-				record.Status = state.FeaturePending
-			}
-			return nil
-		})
-	}
-	return nil
 }

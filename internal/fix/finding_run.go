@@ -110,22 +110,14 @@ func (r *findingRun) step(name, subject string) {
 	}
 }
 
-// copyTree makes a scratch copy of the working tree. The caller must pass it to discard.
+// copyTree makes a scratch copy of the working tree. The caller must discard it.
 func (r *findingRun) copyTree(ctx context.Context) (*scratch.WorkingCopy, error) {
 	r.step("copy", scratch.Top(r.session.Checkout))
-	owner := scratch.Owner{
-		Store: r.session.Store, RunID: r.id, Purpose: r.record.Command, Environ: r.session.Settings.Environ,
-		Homes: scratch.Homes(r.session.Store.Location(), scratch.Top(r.session.Checkout), r.session.Settings.Environ),
-	}
+	owner := reviewers.Owner(r.session, r.id)
+	owner.Purpose = r.record.Command
 	leaveOut := []string{r.session.Place.Dir}
 	for _, dir := range r.session.Place.Ignored {
 		leaveOut = append(leaveOut, filepath.Join(r.session.Checkout.Root, dir))
 	}
 	return scratch.Copy(ctx, owner, r.session.Checkout, r.session.Head.Commit, leaveOut)
-}
-
-func (r *findingRun) discard(ctx context.Context, tree *scratch.WorkingCopy) {
-	if err := tree.Close(ctx); err != nil {
-		r.session.Warn(fmt.Sprintf("%v; `%s gc` reclaims it", err, r.session.Options.Program))
-	}
 }

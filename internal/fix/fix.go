@@ -12,6 +12,7 @@ import (
 	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/history"
 	"github.com/clawrun/clawrun/internal/patch"
+	"github.com/clawrun/clawrun/internal/reviewers"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/internal/text"
 	"github.com/clawrun/clawrun/state"
@@ -161,7 +162,7 @@ func (f *fix) work(ctx context.Context, run *findingRun) error {
 	if err != nil {
 		return err
 	}
-	defer f.run.discard(ctx, tree)
+	defer reviewers.Discard(ctx, f.session, tree.Tree)
 	folder, err := patch.OpenFolder(tree.Root, f.session.Place.Ignored)
 	if err != nil {
 		return err

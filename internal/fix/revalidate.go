@@ -120,7 +120,8 @@ func selectFindings(ctx context.Context, s *session.Session, m *featuremap.Map, 
 		if err != nil {
 			return nil, err
 		}
-		inScope = touchedBy(diff, m)
+		near, _ := m.Near(diff)
+		inScope = func(f *state.Finding) bool { return near[findings.CitedPath(f)] }
 	}
 	stored, err := history.Load(ctx, s, m.Snapshot)
 	if err != nil {
@@ -134,21 +135,6 @@ func selectFindings(ctx context.Context, s *session.Session, m *featuremap.Map, 
 		ids = append(ids, item.Finding.ID)
 	}
 	return ids, err
-}
-
-// touchedBy accepts a finding if the change touches its file, or the feature that owns that.
-func touchedBy(diff *repo.Diff, m *featuremap.Map) func(*state.Finding) bool {
-	paths, features := map[string]bool{}, map[string]bool{}
-	for _, change := range diff.Changes {
-		paths[change.Path], paths[cmp.Or(change.OldPath, change.Path)] = true, true
-		if owner, owned := m.Owner(change.Path); owned {
-			features[owner.Record.ID] = true
-		}
-	}
-	return func(f *state.Finding) bool {
-		owner, owned := m.Owner(findings.CitedPath(f))
-		return paths[findings.CitedPath(f)] || owned && features[owner.Record.ID]
-	}
 }
 
 // revalidator is one run of revalidate.

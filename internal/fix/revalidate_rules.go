@@ -8,6 +8,7 @@ import (
 	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/history"
 	"github.com/clawrun/clawrun/internal/patch"
+	"github.com/clawrun/clawrun/internal/reviewers"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -70,7 +71,7 @@ func (r *revalidator) runOperatorsCommands(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer r.run.discard(ctx, tree)
+	defer reviewers.Discard(ctx, r.session, tree.Tree)
 	if err := tree.Connect(); err != nil {
 		return err
 	}

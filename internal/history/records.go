@@ -149,9 +149,10 @@ func RecordDecisions(ctx context.Context, s *session.Session, finding *state.Fin
 	return Saving{Store: s.Store, Name: record.Name, RunID: state.NewRunID(), Wait: s.Settings.Locks.Wait, Record: record}.Save(ctx)
 }
 
-// decided returns the stored copies of a report's findings, for [findings.Reconsider]. It leaves out
-// those that are gone, and those whose files forged names: the change under review wrote them.
-func decided(ctx context.Context, store *state.Store, r *report.Report, forged []string) (stored []state.Finding, err error) {
+// Reconsider brings into a run's report what people have decided since, and reaches its verdict again. It asks no reviewer.
+// It passes over findings that are gone, and those whose files forged names: the change under review wrote them.
+func Reconsider(ctx context.Context, store *state.Store, r *report.Report, forged []string) error {
+	var stored []state.Finding
 	for _, item := range r.Items {
 		if slices.Contains(forged, "findings/"+item.Finding.ID+".json") {
 			continue
@@ -161,18 +162,10 @@ func decided(ctx context.Context, store *state.Store, r *report.Report, forged [
 			continue
 		}
 		if err != nil {
-			return nil, fmt.Errorf("read the decisions on the findings: %w", err)
+			return fmt.Errorf("read the decisions on the findings: %w", err)
 		}
 		stored = append(stored, finding)
 	}
-	return stored, nil
-}
-
-// Reconsider brings into a run's report what people have decided since, and reaches its verdict again. It asks no reviewer.
-func Reconsider(ctx context.Context, store *state.Store, r *report.Report, forged []string) error {
-	stored, err := decided(ctx, store, r, forged)
-	if err == nil {
-		findings.Reconsider(r, stored)
-	}
-	return err
+	findings.Reconsider(r, stored)
+	return nil
 }

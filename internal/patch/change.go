@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/lists"
+	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/scratch"
 )
 
@@ -47,9 +48,9 @@ func (f *File) content() []byte {
 // gitMode is all of the mode that git keeps.
 func (f *File) gitMode() string {
 	if f.Mode&0o100 != 0 {
-		return "100755"
+		return repo.ExecutableMode
 	}
-	return "100644"
+	return repo.RegularMode
 }
 
 // Change is what a patch does to one path.

@@ -18,13 +18,12 @@ func replaceInEncoding(content []byte, old, replacement string) ([]byte, error) 
 	switch encoding := text.EncodingOf(content); encoding {
 	case text.UTF8:
 	case text.Legacy:
-		old, oldFits := inBytesOf(content, old)
-		replacement, replacementFits := inBytesOf(content, replacement)
+		var oldFits, replacementFits bool
+		old, oldFits = inBytesOf(content, old)
+		replacement, replacementFits = inBytesOf(content, replacement)
 		if !oldFits || !replacementFits {
 			return nil, fmt.Errorf("%w: %s", ErrRefused, legacyRefusal)
 		}
-		edited, err := replaceOnce(string(content), old, replacement)
-		return []byte(edited), err
 	case text.UTF16LE, text.UTF16BE:
 		decoded := text.Decode(content)
 		if !bytes.Equal(text.EncodeUTF16(decoded, encoding), content) {

@@ -16,7 +16,7 @@ import (
 func newChain(t *testing.T, outcomes ...func(int) *Error) (*Client, []*scripted) {
 	client, first := newScripted(t, config.Provider{Retries: 1, Fallback: []string{"gateway:b", "gateway:c"}[:len(outcomes)-1]}, outcomes[0])
 	reviewers := []*scripted{first}
-	for next := client.Fallback(); next != nil; next = next.Fallback() {
+	for next := client.fallback; next != nil; next = next.fallback {
 		reviewer := &scripted{outcome: outcomes[len(reviewers)], begun: time.Now()}
 		next.reviewer, reviewers = reviewer, append(reviewers, reviewer)
 	}

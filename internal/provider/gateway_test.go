@@ -17,6 +17,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/answer"
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/provider/attempt"
 )
 
 const (
@@ -198,7 +199,7 @@ func TestGatewayLearnsAPlainerDialect(t *testing.T) {
 	}
 	for _, want := range []int64{4, 5} {
 		usage, err := client.Ask(t.Context(), Request{Schema: []byte(testSchema)})
-		if err != nil || requests.Load() != want || !slices.Equal(usage.Origin.Dropped, []Feature{FeatureSchema}) {
+		if err != nil || requests.Load() != want || !slices.Equal(usage.Origin.Dropped, []Feature{attempt.FeatureSchema}) {
 			t.Errorf("%d requests, want %d: %v", requests.Load(), want, err)
 		}
 	}

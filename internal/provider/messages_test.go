@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/provider/attempt"
 )
 
 // named writes events as the Messages API does, each under the name of its type.
@@ -172,7 +173,7 @@ func TestEachClaudeThinksAsItCan(t *testing.T) {
 		{false, config.EffortNone, `32000  low`, nil},
 		{false, config.EffortXHigh, `64000 {"type":"adaptive"} xhigh`, nil},
 		{true, "", `32000  `, nil},
-		{true, config.EffortHigh, `32000 {"budget_tokens":16000,"type":"enabled"} `, []Feature{FeatureEffort}},
+		{true, config.EffortHigh, `32000 {"budget_tokens":16000,"type":"enabled"} `, []Feature{attempt.FeatureEffort}},
 	} {
 		var got string
 		options := asAnthropic(serve(t, func(w http.ResponseWriter, _ *http.Request, body string) {

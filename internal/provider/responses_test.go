@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/provider/attempt"
 	"github.com/clawrun/clawrun/test/harness"
 )
 
@@ -102,7 +103,7 @@ func TestAProxyWithoutTheResponsesAPIKeepsItsToolsAndSaysWhatItLost(t *testing.T
 		}
 	})
 	options.Settings.Effort = config.EffortLow
-	if _, usage, err := ask(t, options, withTools()); err != nil || !slices.Equal(usage.Origin.Dropped, []Feature{FeatureEffort}) {
+	if _, usage, err := ask(t, options, withTools()); err != nil || !slices.Equal(usage.Origin.Dropped, []Feature{attempt.FeatureEffort}) {
 		t.Errorf("got %+v, %v", usage, err)
 	}
 }
@@ -119,7 +120,7 @@ func TestAModelThatDoesNotReason(t *testing.T) {
 		}
 	}), "")
 	options.Settings.Effort = config.EffortLow
-	if _, usage, err := ask(t, options, withTools()); err != nil || !slices.Equal(usage.Origin.Dropped, []Feature{FeatureEffort}) {
+	if _, usage, err := ask(t, options, withTools()); err != nil || !slices.Equal(usage.Origin.Dropped, []Feature{attempt.FeatureEffort}) {
 		t.Errorf("got %+v, %v", usage, err)
 	}
 }

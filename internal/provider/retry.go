@@ -185,7 +185,7 @@ func (q *question) callOnce(ctx context.Context, started time.Time) *Error {
 		if failed = q.accept(got); failed == nil {
 			q.usage.Origin = Origin{Provider: client.Name(), Model: client.Model(), Dropped: got.Dropped}
 			if q.mayLookUp && !got.Form.Tools {
-				q.usage.Origin.Dropped = append([]Feature{FeatureTools}, got.Dropped...)
+				q.usage.Origin.Dropped = append([]Feature{attempt.FeatureTools}, got.Dropped...)
 			}
 			return nil
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/provider/attempt"
 	"github.com/clawrun/clawrun/test/harness"
 )
 
@@ -123,7 +124,7 @@ func TestRefusedToolsAreRemembered(t *testing.T) {
 		request.Schema = []byte(testSchema)
 		for _, want := range []int{2, 3} {
 			usage, err := client.Ask(t.Context(), request)
-			if err != nil || len(bodies) != want || !slices.Equal(usage.Origin.Dropped, []Feature{FeatureTools}) {
+			if err != nil || len(bodies) != want || !slices.Equal(usage.Origin.Dropped, []Feature{attempt.FeatureTools}) {
 				t.Fatalf("%s: %d requests, want %d: %v", test.server, len(bodies), want, err)
 			}
 		}
@@ -135,8 +136,8 @@ func TestRefusedToolsAreRemembered(t *testing.T) {
 
 func TestAnUnreadableReplyIsAskedForInAPlainerForm(t *testing.T) {
 	for message, dropped := range map[string][]Feature{
-		`"content":"<tool_call>{\"name\":\"search\",\"arguments\":{}}</tool_call>"`: {FeatureTools},
-		`"content":"","reasoning_content":"{\"a\":1}"`:                              {FeatureTools, FeatureSchema},
+		`"content":"<tool_call>{\"name\":\"search\",\"arguments\":{}}</tool_call>"`: {attempt.FeatureTools},
+		`"content":"","reasoning_content":"{\"a\":1}"`:                              {attempt.FeatureTools, attempt.FeatureSchema},
 	} {
 		options := serve(t, func(w http.ResponseWriter, _ *http.Request, body string) {
 			if strings.Contains(body, "tools") || strings.Contains(body, "response_format") && len(dropped) == 2 {

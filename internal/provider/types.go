@@ -31,13 +31,6 @@ type (
 	Kind = attempt.Kind
 )
 
-// The features that may be dropped.
-const (
-	FeatureTools  = attempt.FeatureTools
-	FeatureSchema = attempt.FeatureSchema
-	FeatureEffort = attempt.FeatureEffort
-)
-
 // The kinds of failure.
 const (
 	Unavailable = attempt.Unavailable

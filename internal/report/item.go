@@ -68,9 +68,6 @@ func (i Item) place() state.Evidence {
 	return i.Finding.Evidence[0]
 }
 
-// DecisionNote returns the words of whoever gave the finding its status.
-func (i Item) DecisionNote() string { return i.Finding.Note() }
-
 // labelled is a piece of untrusted text under a label of ours.
 type labelled struct{ Label, Text string }
 

@@ -126,7 +126,7 @@ func newCard(item Item) card {
 	f := item.Finding
 	c := card{
 		Finding: f, Feature: cmp.Or(item.FeatureTitle, f.FeatureID), Standing: string(f.Status), Active: item.Active(),
-		Marks: item.marks(), Advice: item.advice(), Note: item.DecisionNote(),
+		Marks: item.marks(), Advice: item.advice(), Note: item.Finding.Note(),
 	}
 	switch {
 	case !f.Status.Unresolved():

@@ -93,7 +93,7 @@ func (i Item) fixedIn() string {
 
 // ending says in Markdown what ended a finding, and why. It is empty for one that stands.
 func (i Item) ending() string {
-	how, why := "Marked "+Inline(string(i.Finding.Status)), i.DecisionNote()
+	how, why := "Marked "+Inline(string(i.Finding.Status)), i.Finding.Note()
 	switch {
 	case i.Finding.Status.Unresolved() && !i.Refuted():
 		return ""

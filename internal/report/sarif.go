@@ -139,7 +139,7 @@ func sarifMessage(s string) sarifText {
 func suppressionReason(item Item) string {
 	switch f := item.Finding; {
 	case !f.Status.Unresolved():
-		return string(f.Status) + ": " + cmp.Or(item.DecisionNote(), "no note was given")
+		return string(f.Status) + ": " + cmp.Or(item.Finding.Note(), "no note was given")
 	case item.Refuted():
 		return "refuted: " + f.Verification.Reason
 	default:

@@ -63,10 +63,10 @@ func DryRun(ctx context.Context, workspace *session.Workspace, options Options) 
 		for _, file := range j.feature.Files {
 			planned.SourceBytes += file.Bytes
 		}
-		plan.add(planned.Estimate)
+		plan.Add(planned.Estimate)
 		plan.Features = append(plan.Features, planned)
 	}
-	plan.add(count(uncounted))
+	plan.Add(count(uncounted))
 	if limit := r.budget.MaxTokens; limit > 0 && plan.LikelyTokens > limit {
 		r.session.Warn(fmt.Sprintf("the run is likely to stop at --max-tokens %d before it has read everything", limit))
 	}
@@ -88,7 +88,7 @@ func estimateOf(ctx context.Context, questions []*pipeline.Question) Estimate {
 			continue
 		}
 		f := q.Call.Forecast(ctx)
-		estimate.add(Estimate{
+		estimate.Add(Estimate{
 			Calls: 1, Tokens: f.First.Tokens, CostUSD: f.First.USD,
 			LikelyTokens: f.Likely.Tokens, LikelyCostUSD: f.Likely.USD, LikelyIsGuess: !f.IsFromHistory,
 			MostCalls: f.MostCalls, MostTokens: f.Most.Tokens, MostCostUSD: f.Most.USD,

@@ -64,19 +64,14 @@ type Estimate struct {
 	MostCostUSD   float64 `json:"mostCostUsd,omitempty"`
 }
 
-func (e *Estimate) add(other Estimate) {
+// Add adds another estimate.
+func (e *Estimate) Add(other Estimate) {
 	e.Calls, e.Answered, e.Tokens = e.Calls+other.Calls, e.Answered+other.Answered, e.Tokens+other.Tokens
 	e.SourceBytes, e.PromptBytes = e.SourceBytes+other.SourceBytes, e.PromptBytes+other.PromptBytes
 	e.LikelyTokens, e.LikelyIsGuess = e.LikelyTokens+other.LikelyTokens, e.LikelyIsGuess || other.LikelyIsGuess
 	e.MostCalls, e.MostTokens = e.MostCalls+other.MostCalls, e.MostTokens+other.MostTokens
 	e.CostUSD, e.LikelyCostUSD = sumUSD(e.CostUSD, other.CostUSD), sumUSD(e.LikelyCostUSD, other.LikelyCostUSD)
 	e.MostCostUSD = sumUSD(e.MostCostUSD, other.MostCostUSD)
-}
-
-// Sum adds two estimates.
-func Sum(a, b Estimate) Estimate {
-	a.add(b)
-	return a
 }
 
 // sumUSD rounds to a billionth, so that a sum prints without a tail of nines.

@@ -72,9 +72,7 @@ func (r *run) leavePast() {
 	}
 	closing, cancel := s.Closing(s.Lifetime)
 	defer cancel()
-	if err := r.past.Close(closing); err != nil {
-		s.Warn(fmt.Sprintf("%v; `%s gc` reclaims it", err, s.Options.Program))
-	}
+	reviewers.Discard(closing, s, r.past)
 }
 
 func (r *run) describeReplay(result *Result) {

@@ -69,9 +69,7 @@ func (site *Site) CopyIfNeeded(ctx context.Context, runID string, clients ...*pr
 	return func() {
 		closing, cancel := s.Closing(ctx)
 		defer cancel()
-		if err := tree.Close(closing); err != nil {
-			s.Warn(fmt.Sprintf("%v; `%s gc` reclaims it", err, s.Options.Program))
-		}
+		Discard(closing, s, tree)
 	}, nil
 }
 
@@ -80,6 +78,13 @@ func Owner(s *session.Session, runID string) scratch.Owner {
 	environ := s.Settings.Environ
 	return scratch.Owner{
 		Store: s.Answers, RunID: runID, Purpose: "review", Environ: environ, Homes: scratch.Homes(s.Answers.Location(), scratch.Top(s.Origin), environ),
+	}
+}
+
+// Discard removes a scratch tree. A failure is only a warning, since gc finds what is left.
+func Discard(ctx context.Context, s *session.Session, tree *scratch.Tree) {
+	if err := tree.Close(ctx); err != nil {
+		s.Warn(fmt.Sprintf("%v; `%s gc` reclaims it", err, s.Options.Program))
 	}
 }
 

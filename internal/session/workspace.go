@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -40,9 +41,7 @@ type Workspace struct {
 
 // Open checks the settings and finds the checkout. It writes nothing.
 func Open(ctx context.Context, options Options) (*Workspace, error) {
-	if options.Program == "" {
-		options.Program = "clawrun"
-	}
+	options.Program = cmp.Or(options.Program, "clawrun")
 	w := &Workspace{Options: options, warned: map[string]bool{}}
 	var err error
 	if w.Environment, err = w.loadSettings(); err != nil {

@@ -13,11 +13,6 @@ import (
 	"github.com/clawrun/clawrun/internal/lists"
 )
 
-// Publisher returns a publisher for the target.
-func (c *Client) Publisher(target forge.Target) *forge.Publisher {
-	return forge.NewPublisher(c.API(target), target, c.sleep)
-}
-
 // API returns the API of a target.
 func (c *Client) API(target forge.Target) forge.API { return targetAPI{c, target, map[int64]string{}} }
 

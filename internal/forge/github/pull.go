@@ -27,7 +27,7 @@ type PullRequest struct {
 // OpenPullRequest returns the address of the open pull request from pull.Head
 // to pull.Base, which it creates if there is none. It is safe to repeat.
 func (c *Client) OpenPullRequest(ctx context.Context, owner, repo string, pull PullRequest) (url string, err error) {
-	if _, _, ok := splitRepository(owner + "/" + repo); !ok || pull.Head == "" || pull.Base == "" {
+	if _, _, ok := forge.SplitRepository(owner+"/"+repo, false); !ok || pull.Head == "" || pull.Base == "" {
 		return "", fmt.Errorf("a pull request needs a repository and two branches, not %.80q from %.80q to %.80q",
 			owner+"/"+repo, pull.Head, pull.Base)
 	}

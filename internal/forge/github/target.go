@@ -29,7 +29,7 @@ type Job struct {
 
 // JobFrom reads the values of GITHUB_REPOSITORY, GITHUB_REF and GITHUB_EVENT_PATH. The last two may be empty.
 func JobFrom(repository, ref, eventPath string) (Job, error) {
-	owner, name, ok := splitRepository(strings.TrimSpace(repository))
+	owner, name, ok := forge.SplitRepository(strings.TrimSpace(repository), false)
 	if !ok {
 		return Job{}, fmt.Errorf("GITHUB_REPOSITORY is %.80q: set it to owner/name", repository)
 	}
@@ -139,7 +139,7 @@ func ParseRemote(remote string) (host, owner, repo string, ok bool) {
 	case "ssh", "git", "git+ssh":
 		host = parsed.Hostname()
 	}
-	owner, repo, ok = splitRepository(strings.TrimSuffix(strings.Trim(parsed.Path, "/"), ".git"))
+	owner, repo, ok = forge.SplitRepository(strings.TrimSuffix(strings.Trim(parsed.Path, "/"), ".git"), false)
 	if !ok || host == "" {
 		return "", "", "", false
 	}
@@ -148,8 +148,4 @@ func ParseRemote(remote string) (host, owner, repo string, ok bool) {
 		host = "github.com"
 	}
 	return host, owner, repo, true
-}
-
-func splitRepository(repository string) (owner, name string, ok bool) {
-	return forge.SplitRepository(repository, false)
 }
