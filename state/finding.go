@@ -152,6 +152,9 @@ type Verification struct {
 	Tree string `json:"tree,omitempty"`
 	// Basis takes the place of Tree in a change: it is a digest of the readings of the change's code.
 	Basis string `json:"basis,omitempty"`
+	// Saw marks the code outside the change that the pass was shown, with one mark on each line.
+	// The outcome holds only while that code is there.
+	Saw string `json:"saw,omitempty"`
 	// Answer is the key of the stored answer that holds the transcript.
 	Answer string `json:"answer,omitempty"`
 }

@@ -62,6 +62,8 @@ type Drop struct {
 	Reason  string `json:"reason"`
 	// Severity is empty if it is not known.
 	Severity Severity `json:"severity,omitempty"`
+	// Path is set if the finding cited a file that does not exist.
+	Path string `json:"path,omitempty"`
 }
 
 // Tally counts what was reviewed out of what is in scope.

@@ -80,9 +80,9 @@ func (e *edit) findUnits() {
 		}
 		byBlock[b] = append(byBlock[b], r)
 	}
-	copies := map[string]int{}
+	copies, switched := map[string]int{}, e.linesSwitched()
 	for _, b := range order {
-		for _, unit := range e.unitsOf(b, byBlock[b]) {
+		for _, unit := range e.unitsOf(b, byBlock[b], switched) {
 			copies[unit.Digest]++
 			unit.Digest = text.ShortDigest(unit.Digest, strconv.Itoa(copies[unit.Digest]))
 			e.units = append(e.units, unit)
@@ -90,8 +90,31 @@ func (e *edit) findUnits() {
 	}
 }
 
+// linesSwitched counts the unchanged lines that the edit turns from comments into code, less those that it comments out.
+func (e *edit) linesSwitched() (count int) {
+	hasComment := false
+	for _, r := range e.rows {
+		side := e.sideOf(r)
+		code := side.code()[r.Number-1]
+		hasComment = hasComment || code != strings.TrimRight(side.lines[r.Number-1], " \t")
+		if code != "" && !r.Resumed {
+			count += 2*boolRank(r.Kind == prompt.Removed) - 1
+		}
+	}
+	if !hasComment || e.unlisted > 0 {
+		return 0
+	}
+	for sign, file := range map[int]*source{1: e.source, -1: e.before()} {
+		for _, code := range file.code() {
+			count += sign * boolRank(code != "")
+		}
+	}
+	return count
+}
+
 // unitsOf makes the units of one block. A line that has both code and a comment is in both.
-func (e *edit) unitsOf(b block, rows []prompt.Row) (units []*Unit) {
+// In an edit that has switched lines on or off, comments count as code.
+func (e *edit) unitsOf(b block, rows []prompt.Row, switched int) (units []*Unit) {
 	code := &Unit{Path: e.path, Name: b.Name, Place: text.ShortDigest(e.path, b.Place), Block: b.mark, Start: b.Start, End: b.End}
 	prose := new(*code)
 	var changedCode, changedProse []string
@@ -99,6 +122,9 @@ func (e *edit) unitsOf(b block, rows []prompt.Row) (units []*Unit) {
 	for _, r := range rows {
 		side, sign := e.sideOf(r), strconv.Itoa(int(r.Kind))
 		line, asCode := strings.TrimRight(side.lines[r.Number-1], " \t"), side.code()[r.Number-1]
+		if switched != 0 && line != asCode {
+			asCode, changedCode = line, append(changedCode, strconv.Itoa(switched))
+		}
 		if asCode != "" {
 			changedCode = append(changedCode, sign+asCode)
 			code.Lines = append(code.Lines, text.ShortDigest(sign, strings.TrimSpace(asCode)))
@@ -130,17 +156,18 @@ func (e *edit) unitsOf(b block, rows []prompt.Row) (units []*Unit) {
 }
 
 // leadOf returns what a block's meaning depends on beside its code: the name of a declaration,
-// and for a paragraph the code before it, since statements run in their order.
+// and for a paragraph both ends of the code before it, since statements run in their order.
 func (e *edit) leadOf(b block) string {
-	for line := b.Start - 1; line >= 1 && b.Name == ""; line-- {
-		if code := e.code()[line-1]; code != "" {
-			return code
+	if b.Name != "" {
+		return b.Place
+	}
+	for line := b.Start - 1; line >= 1; line-- {
+		if last := e.code()[line-1]; last != "" {
+			before := e.code()[e.blockAt(line).Start-1 : line]
+			return before[slices.IndexFunc(before, func(code string) bool { return code != "" })] + "\n" + last
 		}
 	}
-	if b.Name == "" {
-		return ""
-	}
-	return b.Place
+	return ""
 }
 
 // narrowedTo returns the edit with only the rows of the wanted units, or nil if it has none of those.

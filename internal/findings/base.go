@@ -107,6 +107,14 @@ func (l Lineage) Adopt(record *Record, stored *state.Finding) {
 	record.MergeFinding(adopted)
 }
 
+// TakeUnrecorded puts into the record an open finding that a run outside a round has made of this change,
+// such as one on uncommitted work, if the change still has its code. Silence must not end it either.
+func (l Lineage) TakeUnrecorded(record *Record, stored *state.Finding) {
+	if !record.Has(stored.ID) && stored.Status.Unresolved() && l.Head.Version.Sighting(stored) != nil && l.Head.Version.placeByMarks(stored).Path != "" {
+		record.MergeFinding(*stored)
+	}
+}
+
 // Supersede returns a stored finding as fixed. It is for one that is in no record, and that a later review lacks.
 func (l Lineage) Supersede(stored *state.Finding, runID string) state.Finding {
 	finding := *stored

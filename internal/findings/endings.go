@@ -1,6 +1,8 @@
 package findings
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -35,11 +37,14 @@ func (r *Round) endIfReason(c *Candidate, before *state.Finding, place whereabou
 	case isTakenOut && place.isFound && r.head.Sighting(facts) != nil && r.isInBase(facts):
 		c.Existing = true
 		return
-	case isTakenOut:
+	case isTakenOut && !r.hasNewCode():
 		end(&grounds, "What caused it was taken out of the change.")
 		return
+	case isTakenOut:
+		place.isEdited = true // It may only have been renamed, and the reviewer must say.
+	default:
+		grounds.Causes = nil
 	}
-	grounds.Causes = nil
 	if isToolsAlone(facts) {
 		ran := func(lane string) bool {
 			return slices.Contains(finished, lane) || place.isEdited && !slices.Contains(r.Lanes, lane)
@@ -67,6 +72,19 @@ func (r *Round) endIfReason(c *Candidate, before *state.Finding, place whereabou
 	case len(words.listedIn) == 0:
 		c.Unsettled = NotListed
 	}
+}
+
+// hasNewCode reports whether the change has code that its last complete round did not.
+func (r *Round) hasNewCode() bool {
+	before := DigestsOf(cmp.Or(r.Record.Last, &LastRound{}).Units)
+	return slices.ContainsFunc(r.Units, func(unit *change.Unit) bool { return unit.IsCode && !before[unit.Digest] })
+}
+
+// HasMovedOn reports whether the change's code differs from that of its last complete round, and from each on which a finding was reported.
+func (r *Round) HasMovedOn(f *state.Finding) bool {
+	last := r.Record.Last
+	return last != nil && !maps.Equal(DigestsOf(last.Units), DigestsOf(CodeUnits(r.Units))) &&
+		!slices.ContainsFunc(f.Sightings, func(s state.Grounds) bool { return r.head.isTree(s.Tree) })
 }
 
 // isInBase reports whether the lines that caused a finding are still there, as when a parent branch has merged.

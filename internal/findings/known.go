@@ -72,6 +72,11 @@ func (k *Known) Current(stored *state.Finding) (finding state.Finding, holds boo
 	if sighting != nil || len(stored.Sightings) == 0 {
 		place, holds = k.Index.Locate(finding)
 	}
+	isOfThisBranch := k.Version.Branch != "" && strings.HasSuffix(stored.Change, BranchName("", k.Version.Branch))
+	if !holds && isOfThisBranch {
+		place = k.Version.placeByMarks(stored)
+		holds = place.Path != ""
+	}
 	// A finding about a file that a change deleted, or made a link, cites no code. It holds where the change does.
 	holds = holds || sighting != nil && sighting.Change && stored.Anchor == nil && !k.Version.Files.Has(CitedPath(stored))
 	if holds {
@@ -85,7 +90,8 @@ func (k *Known) Current(stored *state.Finding) (finding state.Finding, holds boo
 	}
 	finding.Status, _ = k.Version.statusOf(stored, claim{severity: finding.Severity, file: place.File, sighting: sighting})
 	Regrade(&finding)
-	return finding, holds
+	// On its own branch, an edit of its lines does not end it before a round has said so.
+	return finding, holds || isOfThisBranch && stored.Status.Unresolved() && finding.Status.Unresolved()
 }
 
 // Overall returns a finding as it stands for a whole repository whose main branch this version is. One of a change

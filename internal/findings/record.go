@@ -173,14 +173,30 @@ func isResolvedByPerson(f *state.Finding) bool {
 	return !f.Status.Unresolved() && len(f.History) > 0 && isPersons(&f.History[len(f.History)-1])
 }
 
-// Compact drops the oldest rounds, and the old readings of units that the change no longer has.
+// Compact drops the oldest rounds, and the old readings of units that the change no longer has or that were read again since.
 func (r *Record) Compact(units []*change.Unit) {
 	r.Rounds = r.Rounds[max(0, len(r.Rounds)-maxRounds):]
 	if len(r.Rounds) <= recentRounds {
 		return
 	}
 	present, recent := DigestsOf(units), r.Rounds[len(r.Rounds)-recentRounds].At
-	r.Readings = slices.DeleteFunc(r.Readings, func(reading Reading) bool { return reading.At < recent && !reading.ListsAny(present) })
+	lastRead := map[[2]string]state.Timestamp{}
+	var kept []Reading
+	for _, reading := range slices.Backward(r.Readings) {
+		isLast := false
+		for _, file := range reading.Files {
+			for _, digest := range file.Units {
+				key := [2]string{reading.Reader, digest}
+				lastRead[key] = max(lastRead[key], reading.At)
+				isLast = isLast || present[digest] && lastRead[key] == reading.At
+			}
+		}
+		if isLast || reading.At >= recent {
+			kept = append(kept, reading)
+		}
+	}
+	slices.Reverse(kept)
+	r.Readings = kept
 }
 
 // Summary returns what the change does, in the words of the last round that read most of it.

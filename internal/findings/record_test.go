@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -73,5 +74,20 @@ func TestWhatHasBeenRead(t *testing.T) {
 		if slices.Sort(read); strings.Join(read, " ") != test.read || strings.Join(gone, " ") != test.gone {
 			t.Errorf("%s: read %q and taken back %q, want %q and %q", name, read, gone, test.read, test.gone)
 		}
+	}
+}
+
+func TestOnlyRecentAndLastReadingsAreKept(t *testing.T) {
+	var record Record
+	for i := range 40 {
+		at, units := state.Timestamp(fmt.Sprintf("%02d", i)), []string{"a1"}
+		if i == 3 {
+			units = []string{"b1"}
+		}
+		record.Rounds = append(record.Rounds, RoundFacts{At: at})
+		record.Readings = append(record.Readings, Reading{At: at, Files: []FileReading{{Units: units}}})
+	}
+	if record.Compact(unitsIn("a1 b1")); len(record.Readings) != recentRounds+1 || record.Readings[0].At != "03" {
+		t.Errorf("kept %+v", record.Readings)
 	}
 }

@@ -28,6 +28,8 @@ type Round struct {
 	Reserved map[string]bool
 	// Basis is what a second pass of this round rests on.
 	Basis string
+	// Outdated holds the ids of the findings whose second pass saw code outside the change that has changed since.
+	Outdated map[string]bool
 	// Lanes names the lanes of the run.
 	Lanes []string
 	// Then holds, by commit and path, the files that [Round.Comparisons] asks for. It lacks the commits that are gone.
@@ -159,18 +161,12 @@ type whereabouts struct {
 func (r *Round) standing(stored *state.Finding) (finding state.Finding, place whereabouts) {
 	at, isFound := r.own.Index.Locate(*stored)
 	isFirstGone, areCausesGone := !isFound, true
-	for _, s := range slices.Backward(stored.Sightings) {
-		if len(s.Cited) == 0 {
-			continue
-		}
-		areCausesGone = areCausesGone && len(s.Cited) > 1 && r.head.count(s.Cited[1:]) == 0
-		digest, path, _ := strings.Cut(s.Cited[0], " ")
-		if file := r.head.file(path); isFirstGone && file.has(digest) {
-			// Only a comment was edited, or an earlier version is back.
-			isFirstGone, at = false, anchor.Place{Path: path}
-			at.Start, at.End, _ = file.find(digest)
-			at.File, _ = r.head.Files.Digest(path)
-		}
+	if isFirstGone {
+		at = r.head.placeByMarks(stored)
+		isFirstGone = at.Path == ""
+	}
+	for _, s := range stored.Sightings {
+		areCausesGone = areCausesGone && (len(s.Cited) == 0 || len(s.Cited) > 1 && r.head.count(s.Cited[1:]) == 0)
 	}
 	hasCited := slices.ContainsFunc(stored.Sightings, func(s state.Grounds) bool { return len(s.Cited) > 0 })
 	finding = *stored
@@ -185,7 +181,7 @@ func (r *Round) standing(stored *state.Finding) (finding state.Finding, place wh
 	case !isEased(stored):
 	case isUpheld(stored, ""):
 		finding.Verification = nil
-	case stored.Verification.Basis != r.Basis && !r.head.isTree(stored.Verification.Tree):
+	case stored.Verification.Basis != r.Basis && !r.head.isTree(stored.Verification.Tree), r.Outdated[stored.ID]:
 		finding.Verification = &state.Verification{Outcome: state.Unverified, Reason: "the code has changed since a second pass judged it"}
 	}
 	Regrade(&finding)

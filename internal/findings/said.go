@@ -49,12 +49,16 @@ func (r *Round) gather(reports []Report, base inheritance) sayings {
 	all, reports := sayings{}, slices.Clone(reports)
 	for i := range reports {
 		report := &reports[i]
-		claims := slices.Concat(report.Findings, r.takeStatements(all, report, base))
+		restated := r.takeStatements(all, report, base)
+		claims := slices.Concat(report.Findings, restated)
 		report.Findings = nil
-		for _, claim := range claims {
-			if !slices.Contains(report.Listed, string(claim.SameAs)) && !r.isRewordedEdit(&claim) {
+		// An answer reports no problem twice, so two of its findings are never the same earlier one.
+		isTaken, reported := map[state.OptionalString]bool{}, len(claims)-len(restated)
+		for at, claim := range claims {
+			if !slices.Contains(report.Listed, string(claim.SameAs)) && !r.isRewordedEdit(&claim) || at < reported && isTaken[claim.SameAs] {
 				claim.SameAs = ""
 			}
+			isTaken[claim.SameAs] = true
 			if report.isByTool() {
 				claim.Preexisting = !TouchesChange(claim.Evidence, r.Diff, r.head.Files)
 			}

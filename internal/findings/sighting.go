@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/change"
+	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -84,14 +85,17 @@ func (r *Round) causesOf(unit *change.Unit) []string {
 
 // allCauses returns what stands for the whole change. A large one has nothing, and so is never taken out.
 func (r *Round) allCauses() (causes []string) {
-	if code := CodeUnits(r.Units); len(code) > 0 && len(code) <= maxCauses {
+	code := CodeUnits(r.Units)
+	if len(code) > 0 && len(code) <= maxCauses {
 		for _, unit := range code {
 			causes = append(causes, r.causesOf(unit)...)
 		}
 		return causes
 	}
-	for _, changed := range r.Diff.Changes[:min(len(r.Diff.Changes), maxMarks+1)] {
-		causes = append(causes, change.PlaceOfFile(changed.Path))
+	for _, path := range r.Diff.Paths() {
+		if len(code) == 0 || !mapper.IsProse(path) {
+			causes = append(causes, change.PlaceOfFile(path))
+		}
 	}
 	if len(causes) > maxMarks {
 		return nil

@@ -21,7 +21,9 @@ type Version struct {
 	Files Files
 	// Tree is a digest of all the files, and Commit is theirs if they are one.
 	Tree, Commit string
-	Past         *Past
+	// Branch is the one whose last commit this is, or "".
+	Branch string
+	Past   *Past
 
 	// causes is nil unless the version is the head of the change whose findings are judged. See [Round].
 	causes map[string]bool
@@ -132,4 +134,21 @@ func (v *Version) Sighting(finding *state.Finding) *state.Grounds {
 // IsOfAnotherBranch reports whether a finding has sightings, and none that holds here.
 func (v *Version) IsOfAnotherBranch(f *state.Finding) bool {
 	return len(f.Sightings) > 0 && v.Sighting(f) == nil
+}
+
+// placeByMarks finds the code that a finding of a change once cited, where its anchor is lost: only
+// a comment was edited, or an earlier version is back. The place has no path if that code is not here.
+func (v *Version) placeByMarks(f *state.Finding) (at anchor.Place) {
+	for _, s := range slices.Backward(f.Sightings) {
+		if len(s.Cited) == 0 {
+			continue
+		}
+		if digest, path, _ := strings.Cut(s.Cited[0], " "); v.file(path).has(digest) {
+			at.Path = path
+			at.Start, at.End, _ = v.file(path).find(digest)
+			at.File, _ = v.Files.Digest(path)
+			break
+		}
+	}
+	return at
 }

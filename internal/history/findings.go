@@ -61,6 +61,9 @@ func newFindings(ctx context.Context, s *session.Session, snapshot *repo.Snapsho
 		}
 		identity, err := identify()
 		version.Tree, version.Commit = identity.Tree, identity.Commit
+		if identity.Commit == s.Head.Commit && !isCommit {
+			version.Branch = s.Head.Branch
+		}
 		return err
 	})
 	return h

@@ -1,6 +1,9 @@
 package mapper
 
-import "path"
+import (
+	"path"
+	"strings"
+)
 
 // IsTest reports whether a file's name or folder says that it is a test.
 func IsTest(file string) bool { return isTest(file) }
@@ -8,8 +11,13 @@ func IsTest(file string) bool { return isTest(file) }
 // IsBinary reports whether content is not text.
 func IsBinary(content []byte) bool { return isBinary(content) }
 
-// IsProse reports whether a file's name says that it is documentation.
-func IsProse(file string) bool { return languageOf(file).class == classProse }
+// IsProse reports whether a file's name says that it is documentation. Programs read many a .txt, such as a list of dependencies.
+func IsProse(file string) bool {
+	if stem, isText := strings.CutSuffix(path.Base(file), ".txt"); isText {
+		return stem == strings.ToUpper(stem) || folderNamed("doc docs", ".", file) != ""
+	}
+	return languageOf(file).class == classProse
+}
 
 // IsLockfile reports whether a file's name says that it pins dependencies.
 func IsLockfile(file string) bool { return lockfiles.has(path.Base(file)) }

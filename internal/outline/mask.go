@@ -73,10 +73,12 @@ func (l *Language) maskLine(line string, open *span) (masked, uncommented string
 	return string(out), string(kept), nil
 }
 
-// isDirective reports whether what looks like a comment is read by a compiler or an interpreter.
+// isDirective reports whether what looks like a comment is read by a compiler, an interpreter or a tool that runs migrations.
 func isDirective(comment string) bool {
-	return slices.ContainsFunc([]string{"//go:", "//export ", "/// <reference", "#!", "#[", "# -*-", "# frozen_string_literal", `\\`},
-		func(start string) bool { return strings.HasPrefix(comment, start) })
+	return slices.ContainsFunc([]string{
+		"//go:", "//export ", "/// <reference", "#!", "#[", "# -*-", "# frozen_string_literal", `\\`, "# syntax=", "// +", "//+",
+		"-- +", "-- migrate:", "-- name:", "-- changeset", "--changeset",
+	}, func(start string) bool { return strings.HasPrefix(comment, start) })
 }
 
 // commentStarts gives the start of a comment line in the formats that are not outlined, by extension or else by name.

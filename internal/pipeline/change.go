@@ -139,6 +139,7 @@ func (c *Change) relateStored(ctx context.Context, isFirst bool) error {
 		case !isFirst:
 		case isOwn || record.Has(stored.ID):
 			record.TakeDecisions(stored)
+			c.base.TakeUnrecorded(record, stored)
 		default:
 			c.base.Adopt(record, stored)
 		}
@@ -178,7 +179,7 @@ func readIntent(ctx context.Context, s *session.Session, given string) string {
 // Task returns the round's task, with the answers that are stored. Each batch of features has questions of its own,
 // riskiest first. unowned lists the changed files that no feature owns, which go with the last batch.
 func (c *Change) Task(ctx context.Context, batches [][]*mapper.Feature, unowned []string) (*Task, error) {
-	task := &Task{basis: c.Round.Basis, merge: c.merge, followUp: c.followUp, codeAround: c.codeAround}
+	task := &Task{basis: c.Round.Basis, merge: c.merge, followUp: c.followUp, codeAround: c.codeAround, outside: c.code.OutsideAt}
 	var drafts []draft
 	if len(batches) == 0 {
 		batches = [][]*mapper.Feature{nil}

@@ -37,13 +37,15 @@ func (c *Change) due(l *lane, wanted []*change.Unit, skip string) map[*change.Un
 	return due
 }
 
-// unitsOfEdited returns the units to ask about for the sake of findings whose lines were edited, although
-// nothing near them is due: the base may have edited them, or a round was cut short before it could ask twice.
+// unitsOfEdited returns the units to ask about for the sake of open findings, although nothing near them is due: the base
+// may have edited their lines, a round was cut short before it could ask twice, or a push went back to code that has been read.
 func (c *Change) unitsOfEdited() (units []*change.Unit) {
 	if !c.ReadsUnits() || len(c.Round.Units) == 0 {
 		return nil
 	}
-	edited := slices.DeleteFunc(c.unsettled(c.before), func(candidate findings.Candidate) bool { return candidate.Unsettled != findings.Edited })
+	edited := slices.DeleteFunc(c.unsettled(c.before), func(candidate findings.Candidate) bool {
+		return candidate.Unsettled != findings.Edited && (candidate.IsNew || !c.Round.HasMovedOn(&candidate.Finding))
+	})
 	if len(edited) == 0 {
 		return nil
 	}
@@ -52,7 +54,7 @@ func (c *Change) unitsOfEdited() (units []*change.Unit) {
 	for _, candidate := range edited {
 		path, own := findings.CitedPath(&candidate.Finding), c.Round.UnitsOf(&candidate.Finding)
 		if slices.ContainsFunc(all, func(unit *change.Unit) bool {
-			return read[unit] == nil && (unit.Path == path || slices.Contains(own, unit))
+			return read[unit] == nil && (unit.Path == path || slices.Contains(own, unit) || candidate.Unsettled != findings.Edited)
 		}) {
 			continue
 		}
@@ -73,11 +75,17 @@ func (c *Change) unfinishedHead() string {
 	return ""
 }
 
-// checkReadings marks the readings for which code outside the change has changed.
+// checkReadings marks the readings and the second passes for which code outside the change has changed.
 func (c *Change) checkReadings(ctx context.Context) {
 	s, round := c.pipeline.Session, c.Round
 	present := findings.DigestsOf(findings.CodeUnits(slices.Concat(round.Units, round.TakenBack)))
 	isGone, differs := func(mark string) bool { return !c.code.Has(mark) }, map[string]bool{}
+	round.Outdated = map[string]bool{}
+	for _, finding := range round.Record.Findings {
+		if check := finding.Verification; check != nil && check.Saw != "" {
+			round.Outdated[finding.ID] = slices.ContainsFunc(strings.Split(check.Saw, "\n"), isGone)
+		}
+	}
 	for i := range round.Record.Readings {
 		reading := &round.Record.Readings[i]
 		if !c.ReadsUnits() || reading.Head == c.pipeline.Stored.Version.Commit || !reading.ListsAny(present) {
@@ -86,7 +94,8 @@ func (c *Change) checkReadings(ctx context.Context) {
 		for j, file := range reading.Files {
 			reading.Files[j].Outdated = slices.ContainsFunc(file.Shown, isGone)
 		}
-		reading.Outdated = slices.ContainsFunc(reading.LookedUp, isGone)
+		hasAppeared := func(drop state.Drop) bool { return c.pipeline.Map.Snapshot.Has(drop.Path) }
+		reading.Outdated = slices.ContainsFunc(reading.LookedUp, isGone) || slices.ContainsFunc(reading.Dropped, hasAppeared)
 		if reading.Outdated || reading.Base == s.Base() {
 			continue
 		}

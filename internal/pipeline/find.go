@@ -120,7 +120,9 @@ func (p *Pipeline) reportOf(q *Question) findings.Report {
 		if finding, reason := checkout.Check(claimed); reason == "" {
 			report.Findings = append(report.Findings, finding)
 		} else {
-			q.unplaced = append(q.unplaced, state.Drop{Title: claimed.Title, Reason: reason, Severity: claimed.Severity})
+			q.unplaced = append(q.unplaced, state.Drop{
+				Title: claimed.Title, Reason: reason, Severity: claimed.Severity, Path: findings.CitedPath(&state.Finding{Evidence: claimed.Evidence}),
+			})
 		}
 	}
 	for i := range q.unplaced {

@@ -55,6 +55,8 @@ type Task struct {
 	merge func(ctx context.Context, reports []findings.Report, finished []string) ([]findings.Candidate, error)
 	// codeAround, unless nil, returns the part of a change that bears on a candidate which this run has not asked about.
 	codeAround func(ctx context.Context, c *findings.Candidate) *findings.Report
+	// outside, unless nil, returns the marks of the code at some lines that is no part of the change.
+	outside func(path string, start, end int) []string
 	// followUp, unless nil, returns the questions that the candidates still call for.
 	followUp func(candidates []findings.Candidate, asked []*Question, pass int) []*Question
 }

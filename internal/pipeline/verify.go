@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/clawrun/clawrun/internal/answer"
@@ -35,7 +36,8 @@ func (p *Pipeline) verifyAll(ctx context.Context, task *Task, all []*findings.Ca
 		onCode[origins[c].Code]++
 	}
 	var checking sync.WaitGroup
-	for _, c := range all {
+	lookups := make([][]ask.Lookup, len(all))
+	for i, c := range all {
 		var files []prompt.File
 		for _, piece := range c.Finding.Evidence {
 			if file, err := p.showableFile(piece.Path); err == nil {
@@ -46,24 +48,42 @@ func (p *Pipeline) verifyAll(ctx context.Context, task *Task, all []*findings.Ca
 		path, code := findings.CitedPath(&c.Finding), origins[c].Code
 		if code != "" && !p.Map.View.Withholds(path) || len(files) > 0 && files[0].Path == path {
 			checking.Go(func() {
-				c.Finding.Verification = p.verify(ctx, task, c, origins[c], files, code != "" && onCode[code] > 1)
-				findings.Regrade(&c.Finding)
+				c.Finding.Verification, lookups[i] = p.verify(ctx, task, c, origins[c], files, code != "" && onCode[code] > 1)
 			})
 		}
 	}
 	checking.Wait()
-	for _, c := range all {
-		if check := c.Finding.Verification; check != nil && check.Outcome == state.Unverified {
+	for i, c := range all {
+		switch check := c.Finding.Verification; {
+		case check == nil:
+		case check.Outcome == state.Unverified:
 			failed++
+		case task.outside != nil && (check.Outcome == state.Refuted || check.Severity != ""):
+			check.Saw = strings.Join(task.sawOutside(c.Finding.Evidence, lookups[i]), "\n")
 		}
+		findings.Regrade(&c.Finding)
 	}
 	return failed
+}
+
+// sawOutside marks the code that a second pass saw beside the change: around the evidence, and through its look-ups.
+func (t *Task) sawOutside(evidence []state.Evidence, lookups []ask.Lookup) (marks []string) {
+	const linesAround = 40
+	for _, piece := range evidence {
+		marks = append(marks, t.outside(piece.Path, int(piece.StartLine)-linesAround, int(piece.EndLine)+linesAround)...)
+	}
+	for _, lookup := range lookups {
+		for _, span := range lookup.Shown {
+			marks = append(marks, t.outside(span.Path, span.Start, span.End)...)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(marks)))
 }
 
 func originOf(c *findings.Candidate) *findings.Report { return cmp.Or(c.From, &findings.Report{}) }
 
 // verify returns what a second pass makes of one candidate. sharesCode says that others' prompts start alike.
-func (p *Pipeline) verify(ctx context.Context, task *Task, c *findings.Candidate, origin *findings.Report, files []prompt.File, sharesCode bool) *state.Verification {
+func (p *Pipeline) verify(ctx context.Context, task *Task, c *findings.Candidate, origin *findings.Report, files []prompt.File, sharesCode bool) (*state.Verification, []ask.Lookup) {
 	check := &state.Verification{Outcome: state.Unverified, Basis: task.basis}
 	if c.Finding.Anchor != nil {
 		check.File = c.Finding.Anchor.File
@@ -71,7 +91,7 @@ func (p *Pipeline) verify(ctx context.Context, task *Task, c *findings.Candidate
 	client, budget := p.Lanes.verifier, p.Session.Settings.Review.PromptBytes
 	if client == nil {
 		check.Reason = "a second pass needs a model, and the provider is builtin"
-		return check
+		return check, nil
 	}
 	asked, err := ask.Shortening{Budget: budget, Within: func(limit int) *ask.Question[ask.Answer] {
 		code := origin.Code
@@ -88,7 +108,7 @@ func (p *Pipeline) verify(ctx context.Context, task *Task, c *findings.Candidate
 	}}.Ask(ctx)
 	if err != nil {
 		check.Reason = p.Session.Redact(err.Error())
-		return check
+		return check, nil
 	}
 	stored := asked.Answer
 	check.Outcome, check.Reason, check.Answer = stored.Verification.Outcome, stored.Verification.Reason, asked.Key
@@ -98,7 +118,7 @@ func (p *Pipeline) verify(ctx context.Context, task *Task, c *findings.Candidate
 	if (check.Outcome == state.Refuted || check.Severity != "") && task.basis == "" && (client.ReadsCheckout() || len(stored.Lookups) > 0) {
 		check.Tree = p.Stored.Version.Tree
 	}
-	return check
+	return check, stored.Lookups
 }
 
 func (p *Pipeline) verification() ask.Kind[answer.Verification] {
