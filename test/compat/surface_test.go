@@ -29,7 +29,7 @@ func wantAllOf(t *testing.T, name string, now []string) {
 }
 
 var (
-	commandList = regexp.MustCompile(`(?s)Available Commands:\n(.*?)\n\n`)
+	commandLine = regexp.MustCompile(`(?m)^  ([a-z][a-z-]*) +[A-Z]`)
 	flagLine    = regexp.MustCompile(`(?m)^ {2,6}(?:(-\w), )?(--[\w-]+)( \S)?`)
 )
 
@@ -48,10 +48,9 @@ func commandLines(cli *harness.CLI, words ...string) []string {
 			lines = append(lines, name+" "+flag)
 		}
 	}
-	if list := commandList.FindStringSubmatch(help); list != nil {
-		for line := range strings.Lines(list[1]) {
-			lines = append(lines, commandLines(cli, append(slices.Clone(words), strings.Fields(line)[0])...)...)
-		}
+	_, usage, _ := strings.Cut(help, "Usage:\n")
+	for _, match := range commandLine.FindAllStringSubmatch(usage, -1) {
+		lines = append(lines, commandLines(cli, append(slices.Clone(words), match[1])...)...)
 	}
 	return lines
 }
