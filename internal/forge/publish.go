@@ -24,6 +24,7 @@ type Publisher struct {
 	info    Info
 	target  Target
 	sleep   SleepFunc
+	account *Account
 	options Options
 	// login is the name that our comments appear under, once it is known.
 	login string
@@ -38,18 +39,16 @@ type Options struct {
 	Prefix string
 	// Advisory is set where nothing is to keep a pull request from merging.
 	Advisory bool
-	// Pause may be left out.
-	Pause *Pause
 }
 
 // NewPublisher returns a publisher that waits between attempts with sleep. It sends nothing.
-func NewPublisher(api API, target Target, sleep SleepFunc) *Publisher {
-	return &Publisher{api: api, info: api.Info(), target: target, sleep: sleep, options: Options{Pause: &Pause{}}}
+func NewPublisher(api API, target Target, account *Account, sleep SleepFunc) *Publisher {
+	return &Publisher{api: api, info: api.Info(), target: target, sleep: sleep, account: account}
 }
 
 // With sets the options, and returns pub.
 func (pub *Publisher) With(options Options) *Publisher {
-	options.Prefix, options.Pause = strings.Trim(options.Prefix, "/"), cmp.Or(options.Pause, pub.options.Pause)
+	options.Prefix = strings.Trim(options.Prefix, "/")
 	pub.options = options
 	return pub
 }
@@ -71,12 +70,17 @@ func (pub *Publisher) takesComments() bool {
 }
 
 func (pub *Publisher) retry(ctx context.Context, action string, step func() error) error {
-	if err := pub.options.Pause.check(); err != nil {
-		return fmt.Errorf("%s: %w", action, err)
-	}
-	err := Retry(ctx, pub.sleep, action, step)
-	pub.options.Pause.note(err)
-	return err
+	var last error
+	return Retry(ctx, pub.sleep, action, func() error {
+		pub.account.noteLimit(last, 0) // It has been waited out.
+		last = pub.account.checkLimit()
+		if last == nil {
+			last = step()
+		}
+		wait, _ := backoff(last, 0)
+		pub.account.noteLimit(last, wait)
+		return last
+	})
 }
 
 // Published says what a publication changed.
@@ -154,11 +158,13 @@ func (pub *Publisher) Pulls(ctx context.Context, which PullFilter, since time.Ti
 
 // identify finds out who we are.
 func (pub *Publisher) identify(ctx context.Context) error {
+	pub.login = pub.account.knownLogin("")
 	if pub.login != "" {
 		return nil
 	}
-	return pub.retry(ctx, "find out whose token this is", func() (err error) {
-		pub.login, err = pub.api.Login(ctx)
+	return pub.retry(ctx, "find out whose token this is", func() error {
+		login, err := pub.api.Login(ctx)
+		pub.login = pub.account.knownLogin(login)
 		return err
 	})
 }

@@ -110,7 +110,7 @@ func TestDeliveriesAreCheckedAndFiltered(t *testing.T) {
 	equal(t, "runs", len(server.Runs("")), 1)
 }
 
-func TestAPublicationOutwaitsARateLimitAndNotAReadOnlyToken(t *testing.T) {
+func TestAPublicationOutwaitsARateLimit(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, 1)
 	for i, kind := range []githubtest.FaultKind{githubtest.PrimaryLimit, githubtest.SecondaryLimit} {
@@ -123,13 +123,6 @@ func TestAPublicationOutwaitsARateLimitAndNotAReadOnlyToken(t *testing.T) {
 		server.Do(post, "/v1/runs/"+id+"/cancel", "").Want(http.StatusOK)
 		server.Kill()
 	}
-
-	api := githubtest.New(t, r.repo.Dir)
-	api.ReadOnly()
-	server := r.start(githubEnv(api)...)
-	run := server.Await(accepted(server.Deliver(openPull(r.repo, api, "b", 1))), queue.Failed)
-	equal(t, "reason "+run.Reason, strings.Contains(run.Reason, "read-only") && run.Attempts == 1, true)
-	equal(t, "findings of a run that was not published", len(run.Findings), 1)
 }
 
 // gitHost serves a repository over HTTP as acme/shop, to requests that allow accepts.

@@ -16,17 +16,17 @@ import (
 )
 
 // To returns a publisher for a target, with the token of the settings. It sends nothing.
-func To(kind forge.Kind, settings *config.Settings, target forge.Target) (*forge.Publisher, error) {
-	return publisher(kind, settings, target, gitlab.Pipeline{})
+func To(kind forge.Kind, settings *config.Settings, target forge.Target, account *forge.Account) (*forge.Publisher, error) {
+	return publisher(kind, settings, target, account, gitlab.Pipeline{})
 }
 
-func publisher(kind forge.Kind, settings *config.Settings, target forge.Target, pipeline gitlab.Pipeline) (*forge.Publisher, error) {
+func publisher(kind forge.Kind, settings *config.Settings, target forge.Target, account *forge.Account, pipeline gitlab.Pipeline) (*forge.Publisher, error) {
 	var api forge.API
 	var err error
 	switch kind {
 	case forge.GitHub:
 		var client *github.Client
-		if client, err = githubClient(settings); err == nil {
+		if client, err = githubClient(settings, account); err == nil {
 			api = client.API(target)
 		}
 	case forge.GitLab:
@@ -39,11 +39,11 @@ func publisher(kind forge.Kind, settings *config.Settings, target forge.Target, 
 	if err != nil {
 		return nil, err
 	}
-	return forge.NewPublisher(api, target, wait.For).With(forge.Options{PullRequests: settings.PullRequests}), nil
+	return forge.NewPublisher(api, target, account, wait.For).With(forge.Options{PullRequests: settings.PullRequests}), nil
 }
 
-func githubClient(settings *config.Settings) (*github.Client, error) {
-	return github.New(github.Options{APIURL: settings.GitHub.APIURL, Token: settings.GitHub.Token.Reveal()})
+func githubClient(settings *config.Settings, account *forge.Account) (*github.Client, error) {
+	return github.New(github.Options{APIURL: settings.GitHub.APIURL, Token: settings.GitHub.Token.Reveal(), Account: account})
 }
 
 // Job returns a publisher for the pull request or commit that a CI job's variables name. commit is
@@ -56,7 +56,8 @@ func Job(ctx context.Context, kind forge.Kind, given *config.Settings, commit st
 	}
 	var job github.Job
 	pipeline := gitlab.Pipeline{Commit: commit}
-	_, err := To(kind, &settings, forge.Target{})
+	account := forge.NewAccount()
+	_, err := To(kind, &settings, forge.Target{}, account)
 	switch {
 	case kind == forge.GitHub && settings.GitHub.Token == "":
 		return nil, config.Invalid("--publish github needs GITHUB_TOKEN or GH_TOKEN")
@@ -78,7 +79,7 @@ func Job(ctx context.Context, kind forge.Kind, given *config.Settings, commit st
 		return nil, config.Invalid("--publish %s: %w", kind, err)
 	}
 	if job.PullBranch != "" {
-		client, err := githubClient(&settings)
+		client, err := githubClient(&settings, account)
 		if err == nil {
 			job.PullRequest, err = client.FindPull(ctx, job)
 		}
@@ -86,5 +87,5 @@ func Job(ctx context.Context, kind forge.Kind, given *config.Settings, commit st
 			return nil, err
 		}
 	}
-	return publisher(kind, &settings, job.Target, pipeline)
+	return publisher(kind, &settings, job.Target, account, pipeline)
 }

@@ -28,7 +28,7 @@ func Repository(settings *config.Settings, address string, number int) (*forge.P
 		}
 		path := strings.TrimSuffix(strings.Trim(strings.TrimPrefix(remote.Path, home.Path+"/"), "/"), ".git")
 		if owner, repo, ok := forge.SplitRepository(path, kind == forge.GitLab); ok {
-			return To(kind, settings, forge.Target{Owner: owner, Repo: repo, PullRequest: number})
+			return To(kind, settings, forge.Target{Owner: owner, Repo: repo, PullRequest: number}, forge.NewAccount())
 		}
 	}
 	return nil, config.Invalid("%.200q is no repository on a known forge; give its address there, and for a server of your own set GITHUB_API_URL, GITLAB_API_URL or GITEA_URL",

@@ -36,6 +36,8 @@ type Options struct {
 	// APIURL is the REST API's root. It defaults to that of github.com.
 	APIURL string
 	Token  string
+	// Account may be left out.
+	Account *forge.Account
 }
 
 // Client talks to one GitHub server. It sends one request at a time, as GitHub
@@ -44,7 +46,7 @@ type Client struct {
 	api        *rest.Client
 	graphqlURL string
 	token      string
-	lastWrite  time.Time
+	account    *forge.Account
 	now        func() time.Time
 	sleep      forge.SleepFunc
 	// unauthorizedRemedy is the advice for a token that GitHub does not accept.
@@ -73,22 +75,18 @@ func New(options Options) (*Client, error) {
 		graphqlURL = server + "/api/graphql"
 	}
 	return &Client{
-		api: api, graphqlURL: graphqlURL, token: token, now: time.Now, sleep: wait.For,
+		api: api, graphqlURL: graphqlURL, token: token, account: cmp.Or(options.Account, forge.NewAccount()), now: time.Now, sleep: wait.For,
 		unauthorizedRemedy: "check that GITHUB_TOKEN is set to a token that has not expired",
 	}, nil
 }
 
 // write sends a request that changes something, no sooner than writeGap after the last.
-func write[T any](ctx context.Context, c *Client, send func() (T, *rest.Response, error)) (T, error) {
-	if wait := c.lastWrite.Add(writeGap).Sub(c.now()); wait > 0 {
-		if err := c.sleep(ctx, wait); err != nil {
-			var none T
-			return none, err
-		}
-	}
-	result, _, err := send()
-	c.lastWrite = c.now()
-	return result, c.translate(err)
+func write[T any](ctx context.Context, c *Client, send func() (T, *rest.Response, error)) (result T, _ error) {
+	err := c.account.Write(ctx, writeGap, c.now, c.sleep, func() (err error) {
+		result, _, err = send()
+		return c.translate(err)
+	})
+	return result, err
 }
 
 // allPages follows the Link header to the end of a list.

@@ -18,5 +18,5 @@ func (c *Client) UseClock(now func() time.Time, advance func(time.Duration)) {
 
 // Publisher returns a publisher for the target that waits by the client's clock.
 func (c *Client) Publisher(target forge.Target) *forge.Publisher {
-	return forge.NewPublisher(c.API(target), target, c.sleep)
+	return forge.NewPublisher(c.API(target), target, c.account, c.sleep)
 }

@@ -22,6 +22,15 @@ func IsPassing(err error) bool {
 	return ok && passingCause().MatchString(failed.Message)
 }
 
+// refusedToken matches what git says of the statuses 401 and 403.
+var refusedToken = text.Pattern(`(?i)returned error: 40[13]|authentication failed|could not read username`)
+
+// IsDenial reports whether a git server refused the token.
+func IsDenial(err error) bool {
+	failed, ok := errors.AsType[*git.Error](err)
+	return ok && refusedToken().MatchString(failed.Message)
+}
+
 // deniedAccess matches a server's refusal, which is no reason to check a mirror that may be huge.
 var deniedAccess = text.Pattern(`(?i)returned error: [34]\d\d|authentication failed|could not read username|could not read from remote repository`)
 

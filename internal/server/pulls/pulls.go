@@ -44,8 +44,8 @@ type Pulls struct {
 	// Account returns what pays for one question.
 	Account func(repo string) ask.Account
 
-	// pauses holds a *forge.Pause for each owner on each forge.
-	pauses sync.Map
+	// accounts holds a *forge.Account for each token, and for each owner that has installed the App.
+	accounts sync.Map
 	// begun holds a begunRun for each pull request that has a run under way.
 	begun sync.Map
 	wake  chan struct{}
@@ -70,15 +70,20 @@ func (p *Pulls) publisher(ctx context.Context, request queue.Request) (*forge.Pu
 			return nil, fmt.Errorf("%w: set GITHUB_TOKEN, or install the GitHub App on this repository", ErrNoToken)
 		}
 	}
+	token := map[forge.Kind]config.Secret{forge.GitHub: settings.GitHub.Token, forge.GitLab: settings.GitLab.Token, forge.Gitea: settings.Gitea.Token}[kind]
+	holder := token.Reveal()
+	if kind == forge.GitHub && token != p.Settings.Current().GitHub.Token {
+		holder = pull.Owner // An installation's tokens share its limits.
+	}
+	account, _ := p.accounts.LoadOrStore(text.DigestOf(string(kind), holder), forge.NewAccount())
 	publisher, err := connect.To(kind, &settings, forge.Target{
 		Owner: pull.Owner, Repo: pull.Repo, PullRequest: pull.Number, HeadSHA: request.Head, BaseBranch: pull.BaseBranch, MergeQueue: pull.MergeCommit != "",
-	})
+	}, account.(*forge.Account))
 	if err != nil {
 		return nil, err
 	}
-	pause, _ := p.pauses.LoadOrStore(string(kind)+"/"+pull.Owner, &forge.Pause{})
 	advisory := p.Repos.Policies.For(request.Repo).FailOn == state.FailOnNone
-	return publisher.With(forge.Options{PullRequests: settings.PullRequests, Advisory: advisory, Pause: pause.(*forge.Pause)}), nil
+	return publisher.With(forge.Options{PullRequests: settings.PullRequests, Advisory: advisory}), nil
 }
 
 // role names one of the leases on a pull request.

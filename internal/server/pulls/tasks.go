@@ -279,8 +279,8 @@ func (p *Pulls) do(ctx context.Context, t task) (done bool, err error) {
 	return true, err
 }
 
-// isLasting reports whether another try would meet the same refusal. A token that is not accepted may be in mid-rotation.
+// isLasting reports whether another try would meet the same refusal. A token or its rights may be mended at any time.
 func isLasting(err error) bool {
-	return slices.ContainsFunc([]error{ErrNoToken, forge.ErrReadOnly, forge.ErrForbidden, forge.ErrNotFound, forge.ErrRejected},
+	return slices.ContainsFunc([]error{ErrNoToken, forge.ErrNotFound, forge.ErrRejected},
 		func(kind error) bool { return errors.Is(err, kind) })
 }

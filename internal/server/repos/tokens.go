@@ -17,6 +17,7 @@ import (
 	rest "github.com/google/go-github/v93/github"
 
 	"github.com/clawrun/clawrun/internal/config"
+	"github.com/clawrun/clawrun/internal/forge"
 	"github.com/clawrun/clawrun/internal/server/mirror"
 )
 
@@ -115,7 +116,11 @@ func (t *Tokens) For(ctx context.Context, owner, repo string) (config.Secret, er
 		return issued.token, nil
 	}
 	token, err := installationToken(ctx, settings, owner, repo)
-	if refused, ok := errors.AsType[*rest.ErrorResponse](err); ok && refused.Response.StatusCode == http.StatusNotFound {
+	if refused, ok := errors.AsType[*rest.ErrorResponse](err); ok {
+		app := forge.Service{Name: "GitHub", TokenVariable: "CLAWPATCH_GITHUB_APP_KEY", URLVariable: "GITHUB_API_URL", Needs: "an installation that is not suspended"}
+		err = app.Refusal(refused.Response.StatusCode, refused.Response.Header, refused.Message)
+	}
+	if errors.Is(err, forge.ErrNotFound) {
 		return settings.GitHub.Token, nil // The App is not installed there.
 	}
 	if err != nil {

@@ -24,6 +24,11 @@ func reviewerDown(err error) bool {
 	return ok && (failure.Busy || failure.Kind == provider.Quota)
 }
 
+// isDenial reports whether a forge or its git server has refused the token, which may pass or be mended.
+func isDenial(err error) bool {
+	return errors.Is(err, forge.ErrUnauthorized) || errors.Is(err, forge.ErrForbidden) || errors.Is(err, forge.ErrReadOnly) || mirror.IsDenial(err)
+}
+
 // isOutage reports whether an attempt failed because something that it needs is down or full.
 func isOutage(err error) bool {
 	if _, ofReviewer := errors.AsType[*provider.Error](err); ofReviewer {

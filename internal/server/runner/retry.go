@@ -38,7 +38,8 @@ func isTimeout(err error) bool {
 // waitsOut reports whether a failure is an outage that the run sits out, with no attempt held against it.
 // A reviewer that has answered others since the run last failed is not down: the fault is in the run's prompts.
 func (r *Runner) waitsOut(err error, run queue.Run) bool {
-	if _, final := errors.AsType[finalError](err); final || !isOutage(err) || !r.mayWait(run) {
+	// Nobody asks again for the run of a pull request, so it also waits for its token to work.
+	if _, final := errors.AsType[finalError](err); final || !isOutage(err) && (run.Pull == nil || !isDenial(err)) || !r.mayWait(run) {
 		return false
 	}
 	return !reviewerDown(err) || run.FailedAt.IsZero() || !r.outages.answeredSince(r.reviewerOf(run), run.FailedAt)
@@ -47,7 +48,7 @@ func (r *Runner) waitsOut(err error, run queue.Run) bool {
 func (r *Runner) worthRetrying(err error, run queue.Run) bool {
 	allowed := r.Settings.Current().Server.MaxAttempts
 	_, final := errors.AsType[finalError](err)
-	if final || errors.Is(err, forge.ErrReadOnly) || errors.Is(err, mirror.ErrNotAllowed) ||
+	if final || errors.Is(err, mirror.ErrNotAllowed) ||
 		errors.Is(err, mirror.ErrNoRevision) || errors.Is(err, repo.ErrUnrelated) {
 		return false
 	}
@@ -76,6 +77,9 @@ func (r *Runner) putBack(run *queue.Run, err error) time.Duration {
 		run.StartWaiting()
 		run.Stalls, run.Reason = max(0, run.Stalls-1), "waiting out an outage: "+run.Reason
 		delay = max(2*probePause(r.Settings.Current().Server.RetryDelay, run.WaitingSince), toldToWait(err))
+		if isDenial(err) {
+			delay = max(delay, time.Since(run.WaitingSince)/4) // It may well last, and each try counts against the token's limits.
+		}
 	}
 	if isTimeout(err) {
 		run.Timeouts++

@@ -50,7 +50,7 @@ func TestHowManyAttemptsAFailureGets(t *testing.T) {
 		"a malformed answer":         {&provider.Error{Kind: provider.Malformed}, 1},
 		"a prompt that is too long":  {&provider.Error{Kind: provider.Overflow}, 1},
 		"no reviewer":                {&provider.Error{Kind: provider.Unavailable}, 1},
-		"a read-only token":          {forge.ErrReadOnly, 1},
+		"a read-only token":          {forge.ErrReadOnly, 5},
 		"a repository not allowed":   {mirror.ErrNotAllowed, 1},
 		"no such revision":           {mirror.ErrNoRevision, 1},
 		"unrelated commits":          {repo.ErrUnrelated, 1},
@@ -69,6 +69,7 @@ func TestHowManyAttemptsAFailureGets(t *testing.T) {
 
 func TestWhichFailuresAreWaitedOut(t *testing.T) {
 	down := &provider.Error{Kind: provider.Failed, Busy: true}
+	ofPull := queue.Run{Request: queue.Request{Pull: &queue.Pull{}}}
 	hourAgo, dayAgo := time.Now().Add(-time.Hour), time.Now().Add(-24*time.Hour)
 	for name, c := range map[string]struct {
 		err            error
@@ -85,7 +86,11 @@ func TestWhichFailuresAreWaitedOut(t *testing.T) {
 		"its account has no credit":      {err: &provider.Error{Kind: provider.Quota}, want: true},
 		"it is too slow":                 {err: &provider.Error{Kind: provider.Timeout}},
 		"the forge is down":              {err: &forge.Error{Kind: forge.ErrUnavailable}, want: true},
-		"the forge denies access":        {err: &forge.Error{Kind: forge.ErrForbidden}},
+		"the forge denies access":        {err: &forge.Error{Kind: forge.ErrForbidden}, run: ofPull, want: true},
+		"it refuses the token":           {err: &forge.Error{Kind: forge.ErrUnauthorized}, run: ofPull, want: true},
+		"the token is read-only":         {err: &forge.Error{Kind: forge.ErrReadOnly}, run: ofPull, want: true},
+		"it has no such pull request":    {err: &forge.Error{Kind: forge.ErrNotFound}, run: ofPull},
+		"git is denied a pull request":   {err: &git.Error{Message: "fatal: Authentication failed for 'x'"}, run: ofPull, want: true},
 		"the git server is down":         {err: &git.Error{Message: "The requested URL returned error: 502"}, want: true},
 		"the git server denies access":   {err: &git.Error{Message: "The requested URL returned error: 403"}},
 		"the database is away":           {err: state.ErrUnavailable, want: true},

@@ -74,7 +74,10 @@ type API struct {
 	t      testing.TB
 	server *httptest.Server
 	routes *http.ServeMux
-	gitDir string
+	// denial is the status of every reply, unless it is zero.
+	denial   int
+	requests []string
+	gitDir   string
 
 	mu            sync.Mutex
 	comments      []Comment

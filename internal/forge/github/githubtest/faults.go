@@ -81,3 +81,17 @@ func (a *API) refuse(w http.ResponseWriter, fault Fault) {
 	}
 	a.quietUntil = a.now().Add(wait)
 }
+
+// Deny answers every request with 401 or 403, until it is called with zero. That also ends [API.ReadOnly].
+func (a *API) Deny(status int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.denial, a.readOnly = status, false
+}
+
+// Requests returns the method and the path of each request so far.
+func (a *API) Requests() []string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.Clone(a.requests)
+}

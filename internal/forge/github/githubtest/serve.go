@@ -47,8 +47,11 @@ func (a *API) serve(w http.ResponseWriter, r *http.Request) {
 	isWrite := r.Method != http.MethodGet && r.URL.Path != "/api/graphql"
 	a.checkTiming(r, isWrite)
 	fault, faulty := a.takeFault(r)
+	a.requests = append(a.requests, r.Method+" "+r.URL.Path)
 	switch {
-	case r.Header.Get("Authorization") != "Bearer "+Token:
+	case a.denial == http.StatusForbidden:
+		fail(w, http.StatusForbidden, "Forbidden")
+	case r.Header.Get("Authorization") != "Bearer "+Token, a.denial == http.StatusUnauthorized:
 		fail(w, http.StatusUnauthorized, "Bad credentials")
 	case faulty && fault.Kind == LostReply:
 		a.routes.ServeHTTP(httptest.NewRecorder(), r)
