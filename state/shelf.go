@@ -18,6 +18,8 @@ const (
 	Answers ShelfName = "answers"
 	// Changes holds the record of each change that was reviewed: what was read, found and decided.
 	Changes ShelfName = "changes"
+	// FreshReviews holds the name of each fresh review that has not finished.
+	FreshReviews ShelfName = "fresh"
 	// Plans holds what runs of earlier releases set out to review. Only gc looks at it.
 	Plans ShelfName = "plans"
 	// Reports holds rendered reports.

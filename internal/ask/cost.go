@@ -25,14 +25,7 @@ func (c Cost) Plus(other Cost) Cost {
 }
 
 func costOf(request provider.Request, used provider.Usage, took time.Duration) Cost {
-	cost := Cost{Usage: UsageOf(used), SentBytes: len(request.Prompt) + len(request.ToolNote), Milliseconds: took.Milliseconds()}
-	for _, turn := range request.Turns {
-		cost.SentBytes += len(turn.Text)
-		for _, call := range turn.Calls {
-			cost.SentBytes += len(call.Arguments) + len(call.Result)
-		}
-	}
-	return cost
+	return Cost{Usage: UsageOf(used), SentBytes: request.Bytes() + len(request.ToolNote), Milliseconds: took.Milliseconds()}
 }
 
 // CostOfAnswers returns what the answers that this asker found or stored have cost, whichever run paid for them.

@@ -105,7 +105,7 @@ func (q *Question[T]) converse(ctx context.Context) error {
 	if isResumed {
 		q.cost = talk.slot.unfinishedCost
 	}
-	var took sample
+	firstTokens := 0
 	for {
 		next, err := q.payForNext(ctx, tab)
 		if err != nil {
@@ -115,7 +115,7 @@ func (q *Question[T]) converse(ctx context.Context) error {
 		started := time.Now()
 		used, err := q.Asker.call(ctx, q.Client, next)
 		q.cost = q.cost.Plus(costOf(next.request, used, time.Since(started)))
-		q.origin, took = used.Origin, sample{cmp.Or(took.FirstTokens, next.estimate.Tokens), took.Plus(UsageOf(used))}
+		q.origin, firstTokens = used.Origin, cmp.Or(firstTokens, next.estimate.Tokens)
 		switch {
 		case failure.ProviderKind(err) == provider.Overflow && talk.abandon():
 			// The prompt alone did fit.
@@ -126,8 +126,8 @@ func (q *Question[T]) converse(ctx context.Context) error {
 				return err
 			}
 		default:
-			if !isResumed && !talk.wasHurried() && took.InputTokens > 0 {
-				q.Asker.countSample(q.sort(), took)
+			if !isResumed && !talk.wasHurried() && q.cost.InputTokens > 0 {
+				q.Asker.countSample(q.sort(), sample{firstTokens, q.cost.Usage})
 			}
 			return nil
 		}

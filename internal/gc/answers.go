@@ -13,8 +13,9 @@ import (
 // digestLength is that of a question's digest, which names its answer.
 const digestLength = 32
 
+// answers includes the fresh reviews that were given up, since those have nothing to go on from once their answers are gone.
 func (c *collector) answers(ctx context.Context) error {
-	return errors.Join(c.expireAnswers(ctx, state.Answers), c.expireAnswers(ctx, patch.Proposals))
+	return errors.Join(c.expireAnswers(ctx, state.Answers), c.expireAnswers(ctx, patch.Proposals), c.expireAnswers(ctx, state.FreshReviews))
 }
 
 // expireAnswers goes by the time of last use, since a reader touches what it reuses.

@@ -11,9 +11,6 @@ import (
 	"github.com/clawrun/clawrun/state"
 )
 
-// freshShelf holds the name of each fresh review that has not finished.
-const freshShelf state.ShelfName = "fresh"
-
 // freshReview is one demand to ask everything anew. A run that is cut short leaves
 // its name in the store, so that the next goes on and asks nothing twice.
 type freshReview struct {
@@ -33,7 +30,7 @@ func (r *run) nameFreshReview(ctx context.Context) error {
 		return nil
 	}
 	r.fresh.entry = text.DigestOf(r.changeName)[:32]
-	stored, err := r.session.Store.Shelf(freshShelf).Get(ctx, r.fresh.entry)
+	stored, err := r.session.Store.Shelf(state.FreshReviews).Get(ctx, r.fresh.entry)
 	if name, isSame := strings.CutPrefix(string(stored), r.session.Head.Commit+" "); isSame {
 		r.fresh.name = name
 	}
@@ -47,13 +44,14 @@ func (r *run) beginFreshReview(ctx context.Context) error {
 	if r.fresh.entry == "" {
 		return nil
 	}
-	return r.session.Store.Shelf(freshShelf).Put(ctx, r.fresh.entry, []byte(r.session.Head.Commit+" "+r.fresh.name))
+	return r.session.Store.Shelf(state.FreshReviews).Put(ctx, r.fresh.entry, []byte(r.session.Head.Commit+" "+r.fresh.name))
 }
 
 // endFreshReview lets the next fresh review ask anew, if this one has done all that it planned.
 func (r *run) endFreshReview(ctx context.Context) error {
-	if r.fresh.entry == "" || slices.ContainsFunc(r.selected.planned, func(j *job) bool { return !j.covered }) {
+	isUnownedLeft := r.change != nil && len(r.change.unowned) > 0 && !r.change.isUnownedRead
+	if r.fresh.entry == "" || isUnownedLeft || slices.ContainsFunc(r.selected.planned, func(j *job) bool { return !j.covered }) {
 		return nil
 	}
-	return r.session.Store.Shelf(freshShelf).Delete(ctx, r.fresh.entry)
+	return r.session.Store.Shelf(state.FreshReviews).Delete(ctx, r.fresh.entry)
 }

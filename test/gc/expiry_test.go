@@ -111,7 +111,7 @@ func TestFindingsAndPatchesNeverExpire(t *testing.T) {
 	finding := harness.Records[state.Finding](t, f.store.Dir(), "findings")[0]
 	f.cli.Run("triage", "--finding", finding.ID, "--status", "wont-fix").WantExit(0)
 	f.cli.Run("ci", "--all").WantExit(0)
-	folders := []string{"manifests", "journal", "undone", "attempts", "diffs", "patches"}
+	folders := []string{"manifests", "journal", "undone", "attempts", "diffs", "patches", "changes"}
 	for _, folder := range folders {
 		f.aged(folder + "/" + digest('a'))
 	}
@@ -127,11 +127,12 @@ func TestFindingsAndPatchesNeverExpire(t *testing.T) {
 
 func TestWhichAnswersExpire(t *testing.T) {
 	f := newFixture(t)
-	f.aged("answers/"+digest('a'), "answers/"+digest('b'), "answers/notes.json", "proposals/"+digest('a'))
+	f.aged("answers/"+digest('a'), "answers/"+digest('b'), "answers/notes.json", "proposals/"+digest('a'), "fresh/"+digest('a')[:32], "fresh/"+digest('b')[:32])
+	backdate(t, f.path("fresh/"+digest('b')[:32]), 100)
 	backdate(t, f.path("answers/"+digest('b')), 100)
 	f.want(f.gc("--yes"), "answers", gc.Removed, "1 of 3 unused for over 180 days")
-	f.wantGone(f.path("answers/"+digest('a')), f.path("proposals/"+digest('a')))
-	f.wantThere(f.path("answers/"+digest('b')), f.path("answers/notes.json"))
+	f.wantGone(f.path("answers/"+digest('a')), f.path("proposals/"+digest('a')), f.path("fresh/"+digest('a')[:32]))
+	f.wantThere(f.path("answers/"+digest('b')), f.path("answers/notes.json"), f.path("fresh/"+digest('b')[:32]))
 	f.want(f.gc("--older-than", "99d"), "answers", gc.Removed, "99 days")
 	f.cli = f.cli.WithEnv("CLAWPATCH_KEEP_ANSWERS_DAYS=7")
 	f.want(f.gc(), "answers", gc.Removed, "7 days")

@@ -3,11 +3,15 @@ package serve
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/clawrun/clawrun/internal/forge/github/githubtest"
+	"github.com/clawrun/clawrun/internal/lookup"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/spend"
 	"github.com/clawrun/clawrun/test/harness"
@@ -51,6 +55,71 @@ func TestASpentBudgetIsAnIncompleteReviewAndOutlastsARestart(t *testing.T) {
 	})
 }
 
+func TestAPullRequestGoesOnWhenItsBudgetRenewsOrIsRaised(t *testing.T) {
+	onBothBackEnds(t, 1, func(t *testing.T, r *rig) {
+		api := githubtest.New(t, r.repo.Dir)
+		start := func(usd int) *servetest.Server {
+			return r.start(append(githubEnv(api), "CLAWPATCH_RUN_JOBS=1", "CLAWPATCH_PRICES=*=0/100000",
+				configFile(t, `{"match": "**", "lanes": ["general", "security", "tests"], "budget": {"day": {"usd": %d}}}`, usd))...)
+		}
+		server := start(1)
+		sequelOf := func(id string) (sequel servetest.Run) {
+			t.Helper()
+			cut := server.Await(id, queue.Completed)
+			wantOverBudget(t, cut, "for today is spent until")
+			sequel = server.Runs("?status=queued")[0]
+			equal(t, "the run that goes on", fmt.Sprint(cut.GoesOn, sequel.Continues), fmt.Sprint(true, cut.FirstID()))
+			return sequel
+		}
+		second := sequelOf(accepted(server.Deliver(openPull(r.repo, api, "a", 1))))
+		tomorrow := time.Now().UTC().AddDate(0, 0, 1).Format(time.DateOnly)
+		server.Get("/v1/repos").Want(http.StatusOK, `"spentUntil":"`+tomorrow+`T00:00:00Z"`)
+		equal(t, "the status while it waits is pending", api.Statuses()[len(api.Statuses())-1].State == "pending", false)
+		r.model.WantCount(1)
+
+		if books := r.glob("server/spend/*"); len(books) == 1 { // On files, a day can be made to pass.
+			today, yesterday := time.Now().UTC().Format(time.DateOnly), time.Now().UTC().AddDate(0, 0, -1).Format(time.DateOnly)
+			next := filepath.Join(r.state, "next")
+			harness.Must(t, os.WriteFile(next, []byte(strings.ReplaceAll(harness.ReadFile(t, books[0]), today, yesterday)), 0o600))
+			harness.Must(t, os.Rename(next, books[0]))
+		} else {
+			server.Kill()
+			server = start(2)
+		}
+		third := sequelOf(second.ID)
+		r.model.WantCount(2)
+		server.Kill()
+		server = start(9)
+		last := server.Await(third.ID, queue.Completed)
+		equal(t, "incomplete, and goes on", fmt.Sprint(last.Incomplete, last.GoesOn), "false false")
+		r.model.WantCount(3)
+	})
+}
+
+func TestAPushOrAClosingEndsTheWaitForABudget(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1, dollarAReply)
+	api := githubtest.New(t, r.repo.Dir)
+	server := r.start(append(githubEnv(api), configFile(t, `{"match": "**", "budget": {"month": {"usd": 1}}}`))...)
+	server.Await(r.submit(server), queue.Completed)
+	waiting := func(event servetest.PullEvent) string {
+		t.Helper()
+		server.Await(accepted(server.Deliver(event)), queue.Completed)
+		return server.Runs("?status=queued")[0].ID
+	}
+	event := openPull(r.repo, api, "a", 1)
+	first := waiting(event)
+	event.Action, event.Head = "synchronize", r.repo.Commit("Push", buggy("b", 1))
+	second := waiting(event)
+	server.Await(first, queue.Superseded)
+	event.Action = "closed"
+	server.Deliver(event)
+	server.Await(second, queue.Cancelled)
+	// A run from the API has a client that can ask again.
+	equal(t, "a run from the API goes on", server.Await(server.Submit(r.repo.Dir, event.Head, "main"), queue.Completed).GoesOn, false)
+	r.model.WantCount(1)
+}
+
 func TestKillsDoNotRenewARunsBudget(t *testing.T) {
 	onBothBackEnds(t, 1, func(t *testing.T, r *rig) {
 		tokens := harness.JSON[struct{ EstimatedTokens int }](r.cli.WithDir(r.repo.Dir).WithEnv("CLAWPATCH_DATABASE_URL=", "CLAWPATCH_STATE_DIR="+harness.TempDir(t)).
@@ -80,14 +149,18 @@ func TestAKillIsChargedOnlyForTheCallsInFlight(t *testing.T) {
 	settings := configFile(t, `{"match": "**", "lanes": ["general", "security", "tests", "correctness"]}`)
 	gate, server := r.model.Hold(), r.start(settings)
 	id := server.Submit(r.repo.Dir, branch(r.repo, "a", 1), "main")
-	sent := gate.WaitFor(1)[0].Bytes / 4
+	sent := gate.WaitFor(1)[0]
+	least := len(sent.Prompt) + len(sent.Schema)
+	for _, tool := range lookup.Tools() {
+		least += len(tool.Description) + len(tool.Parameters)
+	}
 	server.Kill()
 	gate.Release()
 	server = r.start(settings)
 	server.Await(id, queue.Completed)
 	// The request also has the protocol's own bytes.
-	if cutOff := spentToday(server).Tokens - 4*110; cutOff < sent*4/5 || cutOff > sent {
-		t.Errorf("a request of %d tokens that was cut off is charged as %d", sent, cutOff)
+	if cutOff := spentToday(server).Tokens - 4*110; cutOff < least/4 || cutOff > sent.Bytes/4 {
+		t.Errorf("a request of %d to %d tokens that was cut off is charged as %d", least/4, sent.Bytes/4, cutOff)
 	}
 }
 

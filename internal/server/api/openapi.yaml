@@ -414,6 +414,8 @@ components:
         base: {type: string}
         source: {type: string, enum: [api, inbox, webhook, comment], description: A pull request whose webhook was missed counts as `webhook`.}
         fresh: {type: boolean, description: A command asked for stored answers to be ignored.}
+        continues: {type: string, description: "The run whose review this one goes on with, once a spent budget renews."}
+        goesOn: {type: boolean, description: "A day's or a month's budget cut the review of a pull request short, and another run continues it."}
         pullRequest:
           type: object
           additionalProperties: false
@@ -486,6 +488,7 @@ components:
         repo: {type: string, description: The normalised name.}
         today: {$ref: "#/components/schemas/Amount"}
         month: {$ref: "#/components/schemas/Amount"}
+        spentUntil: {type: string, format: date-time, description: When the budget renews. Only while it is spent.}
         budget:
           type: object
           description: Zero means no limit. Days and months are those of UTC.

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"crypto/rand"
 	"fmt"
 	"strings"
@@ -60,7 +61,12 @@ type Request struct {
 	CreatedAt time.Time `json:"createdAt"`
 	// Fresh asks again where an answer is stored.
 	Fresh bool `json:"fresh,omitempty"`
+	// Continues names the run whose review this one goes on with, after a budget has renewed.
+	Continues string `json:"continues,omitempty"`
 }
+
+// FirstID is the id of the run that began the review.
+func (r Request) FirstID() string { return cmp.Or(r.Continues, r.ID) }
 
 // Pull is the pull request that a run's result goes to.
 type Pull struct {
@@ -121,7 +127,7 @@ type Run struct {
 	Attempts int `json:"attempts"`
 	// Stalls counts the attempts since the last progress, the current one included.
 	Stalls int `json:"stalls"`
-	// Timeouts counts the attempts that were put back because the reviewer took too long.
+	// Timeouts counts those of them that were put back because the reviewer took too long.
 	Timeouts int    `json:"timeouts,omitempty"`
 	Worker   string `json:"worker,omitempty"`
 	// Helpers counts the idle workers that have joined the current attempt.
@@ -138,6 +144,8 @@ type Run struct {
 	// Incomplete means that the review left something unread, and AlreadyReviewed that it needed no call.
 	Incomplete      bool `json:"incomplete,omitempty"`
 	AlreadyReviewed bool `json:"alreadyReviewed,omitempty"`
+	// GoesOn means that a budget which renews cut a pull request's review short, so that another run continues it.
+	GoesOn bool `json:"goesOn,omitempty"`
 	// Published is the address of the summary comment.
 	Published string `json:"published,omitempty"`
 }
@@ -162,7 +170,9 @@ func (r *Run) StartWaiting() {
 }
 
 // Progressed forgets the failures so far, since the run has got further.
-func (r *Run) Progressed() { r.Stalls, r.WaitingSince, r.FailedAt = 0, time.Time{}, time.Time{} }
+func (r *Run) Progressed() {
+	r.Stalls, r.Timeouts, r.WaitingSince, r.FailedAt = 0, 0, time.Time{}, time.Time{}
+}
 
 // Now is the time as records hold it.
 func Now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }

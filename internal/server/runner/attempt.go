@@ -75,6 +75,8 @@ func (a *attempt) begin(ctx context.Context, id string) error {
 	case err != nil || wasFinal:
 	case a.run.Status.Final():
 		a.announceEnd()
+	case a.run.Attempts == 1 && a.run.Continues != "":
+		_ = a.Pulls.Accepted(ctx, a.run.Request) // Without it, the status says incomplete until there is a result.
 	case a.run.Attempts == 1:
 		a.Metrics.QueueWait.Observe(a.run.StartedAt.Sub(a.run.CreatedAt).Seconds())
 	}
@@ -153,6 +155,9 @@ func (a *attempt) advance(ctx context.Context, checkout *repos.Checkout) error {
 	if err == nil && a.run.Pull != nil {
 		err = a.publish(ctx, checkout, result)
 	}
+	if err == nil && a.run.GoesOn {
+		err = a.queueSequel(ctx)
+	}
 	if err == nil && result.Status != state.RunCompleted {
 		err = finalError{errors.New(cmp.Or(append(result.Errors, "the review failed")...))}
 	}
@@ -182,6 +187,7 @@ func (a *attempt) reviewAndRecord(ctx context.Context, checkout *repos.Checkout)
 	return result, a.update(ctx, func(run *queue.Run) {
 		run.ReviewID, run.Verdict, run.FindingCount = result.RunID, result.Verdict, len(result.Listed())
 		run.Incomplete = result.Unfinished()
+		run.GoesOn = run.Incomplete && run.Pull != nil && a.meter.WaitsForRenewal()
 		run.AlreadyReviewed = !run.Incomplete && run.Usage.Calls == 0 && (run.Usage.Reused > 0 || reviewed.Reviewed == 0 && result.Coverage.Features.Reviewed > 0)
 		run.Progressed()
 	})

@@ -80,9 +80,9 @@ func (r *Runner) helpOnce(ctx context.Context, helped map[string]int) error {
 }
 
 // helpWanted counts the further workers that would each find a full load of features.
-// A crash-looping run gets none, since it could kill their processes too. Nor does a fresh one, whose workers could not share answers.
+// A crash-looping run gets none, since it could kill their processes too.
 func (r *Runner) helpWanted(run queue.Run) int {
-	if run.Status != queue.Running || run.Stopping != "" || run.ReviewID != "" || run.Fresh || crashLooping(run) {
+	if run.Status != queue.Running || run.Stopping != "" || run.ReviewID != "" || crashLooping(run) {
 		return 0
 	}
 	server := r.Settings.Current().Server

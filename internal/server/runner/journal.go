@@ -44,7 +44,9 @@ type journal struct {
 // tally is where one review stands.
 type tally struct {
 	done, total int
-	usage       state.Usage
+	// stored counts the answers and turns that were paid for and kept.
+	stored int
+	usage  state.Usage
 }
 
 func (a *attempt) openJournal(ctx context.Context) *journal {
@@ -115,7 +117,14 @@ func (j *journal) observe(heard workflow.Event) {
 	if heard.Kind == workflow.EventFeatureDone {
 		j.tally.done++
 	}
+	if heard.Kind == workflow.EventStored {
+		j.tally.stored++
+	}
+	isFirstStored := heard.Kind == workflow.EventStored && j.tally.stored == 1
 	j.mu.Unlock()
+	if isFirstStored {
+		j.flush() // A kill from here on must not count as an attempt without progress.
+	}
 
 	event := queue.Event{Kind: queue.EventKind(heard.Kind), Feature: heard.FeatureID, Title: heard.Title, Lock: queue.LockOf(heard.Lock)}
 	switch heard.Kind {
@@ -181,8 +190,9 @@ func (j *journal) writeTally(ctx context.Context, now tally) error {
 		// A resumed review either plans only what is left, or goes quickly over what is done.
 		run.Progress.Total = max(run.Progress.Total, now.total)
 		done := run.Progress.Total - (now.total - now.done)
-		if progressed = done > run.Progress.Done; progressed {
-			run.Progress.Done = done
+		progressed = done > run.Progress.Done || now.stored > j.recorded.stored
+		if progressed {
+			run.Progress.Done = max(run.Progress.Done, done)
 			run.Progressed()
 		}
 		return nil

@@ -34,7 +34,7 @@ func (a *attempt) review(ctx context.Context, checkout *repos.Checkout, settings
 		Jobs: min(server.RunJobs, server.MaxInFlight), Args: []string{queue.ReviewCommand, a.run.ID},
 		MaxTokens: math.MaxInt, // The meter keeps the limit.
 		// An attempt that follows a kill must not pay again for what the one before it asked anew.
-		Intent: a.Pulls.Prepare(a.stopping, a.run.Request), Fresh: a.run.Fresh, FreshKey: a.run.ID,
+		Intent: a.Pulls.Prepare(a.stopping, a.run.Request), Fresh: a.run.Fresh, FreshKey: a.run.FirstID(),
 		Progress: a.journal.observe, Drain: a.stopping.Done(), Admit: a.admit,
 	})
 }

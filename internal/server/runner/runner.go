@@ -97,6 +97,9 @@ func (r *Runner) work(ctx context.Context, id string) (time.Duration, error) {
 	if windingDown && run.Status == queue.Queued || wait.IsOver(r.Drain) {
 		return pollInterval, nil
 	}
+	if wait, err := r.awaitBudget(ctx, run); err != nil || wait > 0 {
+		return wait, err
+	}
 	// A run that has only its publishing left needs no reviewer.
 	if run.Status == queue.Queued && run.ReviewID == "" && r.mayWait(run) {
 		done, wait, cause := r.outages.admit(r.reviewerOf(run))

@@ -1,12 +1,15 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/clawrun/clawrun/internal/server/mirror"
+	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/spend"
 )
 
@@ -21,6 +24,8 @@ type Repo struct {
 	Today  spend.Amount `json:"today"`
 	Month  spend.Amount `json:"month"`
 	Budget spend.Budget `json:"budget"`
+	// SpentUntil is when the budget renews, or zero unless it is spent.
+	SpentUntil time.Time `json:"spentUntil,omitzero"`
 	// Days ends with today. It is left out of a list.
 	Days []Day `json:"days,omitempty"`
 }
@@ -47,26 +52,49 @@ func (s *Service) ListRepos(ctx context.Context) ([]Repo, error) {
 func (s *Service) Repo(ctx context.Context, id string) (Repo, error) {
 	ctx, cancel := bounded(ctx)
 	defer cancel()
-	names, err := s.Repos.Stores.Names(ctx)
+	name, err := s.nameOfRepo(ctx, id)
 	if err != nil {
 		return Repo{}, err
 	}
-	i := slices.IndexFunc(names, func(name string) bool { return mirror.Key(name) == id })
-	if i < 0 {
-		return Repo{}, ErrNoRepo
+	return s.describeRepo(ctx, name, spend.KeptDays)
+}
+
+func (s *Service) nameOfRepo(ctx context.Context, id string) (string, error) {
+	names, err := s.Repos.Stores.Names(ctx)
+	if i := slices.IndexFunc(names, func(name string) bool { return mirror.Key(name) == id }); i >= 0 {
+		return names[i], nil
 	}
-	return s.describeRepo(ctx, names[i], spend.KeptDays)
+	return "", cmp.Or(err, ErrNoRepo)
 }
 
 func (s *Service) describeRepo(ctx context.Context, name string, days int) (Repo, error) {
 	account, err := s.Spend.Account(ctx, name)
 	now := time.Now().UTC()
 	repo := Repo{ID: mirror.Key(name), Name: name, Today: account.Day(now), Month: account.Month(now), Budget: s.Repos.Policies.For(name).Budget}
+	repo.SpentUntil = account.SpentUntil(repo.Budget, now)
 	for ago := days - 1; ago >= 0; ago-- {
 		day := now.AddDate(0, 0, -ago)
 		repo.Days = append(repo.Days, Day{day.Format(time.DateOnly), account.Day(day)})
 	}
 	return repo, err
+}
+
+// SpentBudgets returns, for those of the runs' repositories whose budget is spent, when it renews.
+func (s *Service) SpentBudgets(ctx context.Context, runs ...queue.Run) (map[string]time.Time, error) {
+	ctx, cancel := bounded(ctx)
+	defer cancel()
+	renewals := map[string]time.Time{}
+	for _, run := range runs {
+		if _, known := renewals[run.Repo]; known {
+			continue
+		}
+		var err error
+		if renewals[run.Repo], err = s.Spend.SpentUntil(ctx, run.Repo, s.Repos.Policies.For(run.Repo).Budget); err != nil {
+			return nil, err
+		}
+	}
+	maps.DeleteFunc(renewals, func(_ string, renews time.Time) bool { return renews.IsZero() })
+	return renewals, nil
 }
 
 // KnownRepos returns the addresses that were reviewed before and are still allowed, and those that the allowlist names outright.

@@ -119,6 +119,15 @@ func (b Book) Account(ctx context.Context, repo string) (Account, error) {
 	return decode(data), nil
 }
 
+// SpentUntil returns when a repository's budget renews if it is spent, and else the zero time.
+func (b Book) SpentUntil(ctx context.Context, repo string, budget Budget) (time.Time, error) {
+	if budget.Day.plus(budget.Month) == (Amount{}) {
+		return time.Time{}, nil
+	}
+	account, err := b.Account(ctx, repo)
+	return account.SpentUntil(budget, time.Now()), err
+}
+
 // decode takes a damaged record for an empty one, since refusing it would stop every review for good.
 func decode(data []byte) Account {
 	var account Account
