@@ -141,10 +141,10 @@ func (r *run) markSuperseded(ctx context.Context, items []report.Item) (string, 
 }
 
 func (r *run) storeReport(ctx context.Context, result *Result) error {
-	path, err := report.Save(ctx, r.session.Store, result.Report, len(r.selected.planned) == 0)
+	name, err := report.Save(ctx, r.session.Store, result.Report, report.Filing{Name: r.id, MayRepeat: len(r.selected.planned) == 0, WithMarkdown: true})
 	if err != nil {
 		return fmt.Errorf("write the report: %w", err)
 	}
-	result.ReportPath = path
+	result.ReportPath = r.session.Store.Shelf(state.Reports).Path(name + ".md")
 	return nil
 }

@@ -8,10 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/state"
@@ -93,16 +91,50 @@ func TestTheServerStoresOneCopyOfALargeReportForAsLongAsARunHasIt(t *testing.T) 
 	server := r.start()
 	first := server.Await(r.submit(server), queue.Completed)
 	second := server.Await(r.submit(server), queue.Completed)
-	shared := r.glob("server/shared-results/*.gz")
-	equal(t, "shared and other reports", fmt.Sprint(len(shared), len(r.glob("server/results/*.gz"))), "1 0")
-
-	unused, longAgo := filepath.Join(filepath.Dir(shared[0]), "unused.jsonl.gz"), time.Now().AddDate(-1, 0, 0)
-	harness.Must(t, os.Chtimes(shared[0], longAgo, longAgo))
-	harness.Must(t, os.WriteFile(unused, []byte("old"), 0o600))
-	harness.Must(t, os.Chtimes(unused, longAgo, longAgo))
-	harness.Eventually(t, "the unused report goes", func() bool { return !slices.Contains(r.glob("server/shared-results/*"), unused) })
-	for _, run := range []servetest.Run{first, second} {
+	equal(t, "whole reports", len(r.glob("server/results/*.gz")), 1)
+	wantReport := func(run servetest.Run) {
+		t.Helper()
 		equal(t, "findings", len(server.Run(run.ID).Findings), findings)
 		server.Get("/v1/runs/"+run.ID+"/report").Want(http.StatusOK, run.ID, "F107 is wrong")
 	}
+	wantReport(first)
+	wantReport(second)
+
+	// A later report takes the place of the first as the one to repeat, and then the first run goes.
+	r.repo.Commit("Add one more", buggy("more", 1))
+	server.Await(r.submit(server), queue.Completed)
+	keepOnly := func(runs int) {
+		t.Helper()
+		server.Kill()
+		server = r.start(fmt.Sprint("CLAWPATCH_KEEP_RUNS=", runs))
+		harness.Eventually(t, "the old runs go", func() bool { return len(server.Runs("")) == runs })
+		server.WaitStderr(`"msg":"gc"`)
+	}
+	keepOnly(2)
+	wantReport(second)
+
+	// The last release kept a shared report under its digest.
+	server.Kill()
+	harness.Must(t, os.Mkdir(filepath.Join(r.state, "server/shared-results"), 0o700))
+	harness.Must(t, os.Rename(r.glob("server/results/" + first.ID + "*.gz")[0], filepath.Join(r.state, "server/shared-results/abc.jsonl.gz")))
+	harness.Must(t, os.WriteFile(r.glob("server/results/*.same")[0], []byte(`{"digest":"abc","usage":{"calls":0}}`), 0o600))
+	server = r.start()
+	server.WaitStderr(`"msg":"gc"`)
+	wantReport(second)
+	keepOnly(1)
+	equal(t, "reports that are left", len(r.glob("server/*results/*.gz"))+len(r.glob("server/results/*.same")), 1)
+}
+
+func TestPushesLeaveNoGuardsBehind(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1, "CLAWPATCH_GC_INTERVAL_MS=50", "CLAWPATCH_KEEP_RUNS=20")
+	server := r.start()
+	var ids []string
+	for i := range 12 {
+		ids = append(ids, server.Submit(r.repo.Dir, branch(r.repo, fmt.Sprintf("b%d", i), 1), "main"))
+	}
+	for _, id := range ids {
+		equal(t, "findings", server.Await(id, queue.Completed).FindingCount, 1)
+	}
+	harness.Eventually(t, "the guards go", func() bool { return len(r.glob("server/guards/*"))+len(r.glob("repos/*/guards/*")) < 8 })
 }

@@ -181,7 +181,7 @@ func (a *attempt) reviewAndRecord(ctx context.Context, checkout *repos.Checkout)
 		}
 	}
 	result := reviewed.Report
-	if err := a.Reports.Put(ctx, a.run.ID, result); err != nil {
+	if err := a.Reports.Put(ctx, a.run, result); err != nil {
 		return nil, err
 	}
 	return result, a.update(ctx, func(run *queue.Run) {
@@ -196,7 +196,7 @@ func (a *attempt) reviewAndRecord(ctx context.Context, checkout *repos.Checkout)
 // keepPartial stores what an unfinished review found and left unread, in case no attempt follows.
 func (a *attempt) keepPartial(ctx context.Context, result *workflow.Report) {
 	earlier := a.run.PartialID
-	err := a.Reports.Put(ctx, a.run.ID, result)
+	err := a.Reports.Put(ctx, a.run, result)
 	if err == nil {
 		err = a.update(ctx, func(run *queue.Run) { run.PartialID, run.FindingCount = result.RunID, len(result.Listed()) })
 	}
