@@ -29,7 +29,7 @@ func TestEveryRowRuns(t *testing.T) {
 		`process start .* first reclaimed call.*\| [\d.]+ m?s `,
 		`release to the waiter's claim +\| [\d.]+ m?s `,
 		`review --since, 20 files +\| [\d.]+ m?s `, `server, 20 files`, `stores [\d.]+ kB`, `10 findings elsewhere .*x the CPU`, `after 2 others`,
-		`a rerun of an answer .*20 files, 0 calls`, `push to it, .*20 files, 2 calls`, `fixes 50 findings`,
+		`a rerun of an answer .*20 files, 0 calls`, `push to it, .*20 files, 2 calls`, `fixes 50 findings .* [1-9]\d* git processes`,
 		`10 packages, 50 findings`, `ci --all, nothing due .*\| 0 `,
 		`clawrun +\| 1 +\| 1 +\| 1 of 2 \(50%\) .*1 of 1 lines, 0 gaps, 1 skipped by rule`,
 	} {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -54,6 +55,13 @@ func (t *pushTrial) answer(request *chatRequest) object {
 	return jsonChoice(object{"findings": findings, "earlier": earlier})
 }
 
+// countGit puts a git on the PATH that adds a byte to the file "gits" and then runs the real one.
+func (t *pushTrial) countGit() error {
+	t.trial = t.with("PATH=" + t.file("bin") + ":" + t.bench.bin(""))
+	script := fmt.Sprintf("#!/bin/sh\necho >> '%s'\nexec '%s' \"$@\"\n", t.file("gits"), t.bench.bin("git"))
+	return errors.Join(writeFile(t.file("bin/git"), script), os.Chmod(t.file("bin/git"), 0o755))
+}
+
 // push commits files, if there are any, and measures the review.
 func (t *pushTrial) push(ctx context.Context, files map[string]string) (s sample, err error) {
 	for path, content := range files {
@@ -82,6 +90,9 @@ func (b *bench) laterRounds(ctx context.Context) error {
 		return err
 	}
 	defer t.endpoint.Close()
+	if err := t.countGit(); err != nil {
+		return err
+	}
 	oneLine := func() map[string]string {
 		return map[string]string{"large/setting.go": fmt.Sprintf("package large\n\nvar setting = %d\n", t.calls.Load())}
 	}
@@ -114,6 +125,7 @@ func (b *bench) laterRounds(ctx context.Context) error {
 		}
 		t.searchPath.Store(step.searchPath)
 		var all samples
+		gitsBefore := sizeOf(t.file("gits"))
 		for range step.runs {
 			s, err := t.push(ctx, step.files())
 			if err == nil && s.Exit != step.exit {
@@ -125,7 +137,8 @@ func (b *bench) laterRounds(ctx context.Context) error {
 			all = append(all, s)
 		}
 		if step.name != "" {
-			b.addPull(step.name, all, fmt.Sprintf("%d files, %d calls", b.files, all.summary().calls))
+			gits := (sizeOf(t.file("gits")) - gitsBefore) / int64(step.runs)
+			b.addPull(step.name, all, fmt.Sprintf("%d files, %d calls, %d git processes", b.files, all.summary().calls, gits))
 		}
 	}
 	return nil
