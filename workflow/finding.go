@@ -80,7 +80,10 @@ func (w *Workspace) Triage(ctx context.Context, findingID string, status state.F
 	}
 	grounds := stored.GroundsFor(ctx, findingID, status)
 	finding, err := s.Store.Findings().Update(ctx, findingID, func(f *state.Finding) error {
-		findings.Decide(f, snapshot, state.Decision{Kind: state.DecisionTriage, Status: status, Note: state.OptionalString(s.Redact(note)), Grounds: grounds})
+		decision := state.Decision{Kind: state.DecisionTriage, Status: status, Note: state.OptionalString(s.Redact(note)), Grounds: grounds}
+		if !findings.WasJustMade(f, decision) {
+			findings.Decide(f, snapshot, decision)
+		}
 		return s.UnreadObject(snapshot) // Grounds that rest on a failed read would hold in the wrong places.
 	})
 	if err != nil {

@@ -1,7 +1,9 @@
 package findings
 
 import (
+	"reflect"
 	"slices"
+	"time"
 
 	"github.com/clawrun/clawrun/internal/anchor"
 	"github.com/clawrun/clawrun/state"
@@ -25,6 +27,17 @@ func Decide(f *state.Finding, tree anchor.Tree, decision state.Decision) {
 	if isUpheld(f, decision.File) && isEased(f) {
 		f.Verification = nil
 	}
+}
+
+// WasJustMade reports whether a decision only repeats the last one, as after a double click or a retry.
+func WasJustMade(f *state.Finding, next state.Decision) bool {
+	const within = 30 * time.Second
+	if len(f.History) == 0 || f.Status != next.Status {
+		return false
+	}
+	last := f.History[len(f.History)-1]
+	at, _ := last.CreatedAt.Time()
+	return time.Since(at) < within && last.Kind == next.Kind && last.Status == next.Status && last.Note == next.Note && reflect.DeepEqual(last.Grounds, next.Grounds)
 }
 
 // StandingTriage returns a person's last decision on a finding, or nil. Their "fixed" ends when it is reopened.

@@ -52,7 +52,7 @@ func (p *Pipeline) Progress(ctx context.Context, out *Outcome, paths []string) *
 	for _, failed := range out.failures {
 		switch {
 		case !overlaps(failed.paths, paths):
-		case len(p.Lanes.all) > 1:
+		case len(progress.Finished) > 0: // Otherwise the cause is not that of one lane.
 			progress.NoteError(ctx, fmt.Errorf("lane %s: %w", failed.lane, failed.err))
 		default:
 			progress.NoteError(ctx, failed.err)

@@ -9,20 +9,21 @@ import (
 	"github.com/clawrun/clawrun/state"
 )
 
-// gapGroup is what went unread for one reason.
-type gapGroup struct {
+// GapGroup is what went unread for one reason.
+type GapGroup struct {
 	Reason string
 	Names  []string
 }
 
-func (r *Report) gaps() []gapGroup {
+// Gaps lists each reason for which something went unread once.
+func (r *Report) Gaps() []GapGroup {
 	if r.Coverage == nil {
 		return nil
 	}
 	return r.groupByReason(r.Coverage.Gaps)
 }
 
-func (r *Report) skipped() []gapGroup {
+func (r *Report) skipped() []GapGroup {
 	if r.Coverage == nil {
 		return nil
 	}
@@ -34,7 +35,7 @@ func (r *Report) skipped() []gapGroup {
 }
 
 // drops lists the reported findings that were not kept.
-func (r *Report) drops() []gapGroup {
+func (r *Report) drops() []GapGroup {
 	if r.Coverage == nil {
 		return nil
 	}
@@ -45,12 +46,12 @@ func (r *Report) drops() []gapGroup {
 	return r.groupByReason(named)
 }
 
-func (r *Report) groupByReason(gaps []state.Gap) []gapGroup {
+func (r *Report) groupByReason(gaps []state.Gap) []GapGroup {
 	titles := make(map[string]string, len(r.Features))
 	for _, feature := range r.Features {
 		titles[feature.ID] = feature.Title
 	}
-	var groups []gapGroup
+	var groups []GapGroup
 	positions := map[string]int{}
 	for _, gap := range gaps {
 		// A failure names its feature, which would keep features that failed alike apart.
@@ -58,7 +59,7 @@ func (r *Report) groupByReason(gaps []state.Gap) []gapGroup {
 		position, found := positions[gap.Reason]
 		if !found {
 			position, positions[gap.Reason] = len(groups), len(groups)
-			groups = append(groups, gapGroup{Reason: gap.Reason})
+			groups = append(groups, GapGroup{Reason: gap.Reason})
 		}
 		name := cmp.Or(gap.Path, titles[gap.Feature], gap.Feature, "the scope")
 		groups[position].Names = append(groups[position].Names, name)
@@ -67,7 +68,7 @@ func (r *Report) groupByReason(gaps []state.Gap) []gapGroup {
 }
 
 // names joins at most limit names, each written by quote, and counts the rest.
-func (g gapGroup) names(limit int, quote func(string) string) string {
+func (g GapGroup) names(limit int, quote func(string) string) string {
 	var shown []string
 	for _, name := range g.Names[:min(limit, len(g.Names))] {
 		shown = append(shown, quote(name))
@@ -118,7 +119,7 @@ func (r *Report) ReviewerNotes() (notes []string) {
 		if reviewer.Fallback {
 			note += " stood in and"
 		}
-		note += " read " + gapGroup{Names: reviewer.Paths}.names(maxPaths, func(path string) string { return path })
+		note += " read " + GapGroup{Names: reviewer.Paths}.names(maxPaths, func(path string) string { return path })
 		if len(reviewer.Without) > 0 {
 			note += " without the " + strings.Join(reviewer.Without, " and the ") + ", which it would not take"
 		}
@@ -166,7 +167,7 @@ func (r *Report) Unfinished() bool {
 
 // WhyUnfinished gives the first cause of an unfinished run. It is untrusted text.
 func (r *Report) WhyUnfinished() string {
-	switch gaps := r.gaps(); {
+	switch gaps := r.Gaps(); {
 	case len(r.Errors) > 0:
 		return r.Errors[0]
 	case len(gaps) > 0:

@@ -45,7 +45,7 @@ func runLines(r *Report) string {
 	for _, reason := range r.Reasons {
 		writeField(&out, "why", reason)
 	}
-	for _, group := range r.gaps() {
+	for _, group := range r.Gaps() {
 		fmt.Fprintf(&out, "not reviewed: %s (%s)\n", group.names(maxNamesPerReason, Inline), Inline(group.Reason))
 	}
 	for _, message := range r.Errors {

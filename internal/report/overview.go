@@ -187,7 +187,7 @@ func (v View) closingBlocks(r *Report, listBytes int) []string {
 	isFixed := func(item Item) bool { return item.Finding.Status == state.FindingFixed }
 	blocks := []string{
 		v.endedBlock(r, "dismissed", listBytes, func(item Item) bool { return !isFixed(item) }), v.endedBlock(r, "fixed", listBytes, isFixed),
-		groupsBlock("Not reviewed", r.gaps()), groupsBlock("Left out by rule", r.skipped()), bullets("**Errors**\n\n", sentences(r.Errors)),
+		groupsBlock("Not reviewed", r.Gaps()), groupsBlock("Left out by rule", r.skipped()), bullets("**Errors**\n\n", sentences(r.Errors)),
 	}
 	if r.Summary != "" {
 		blocks = append(blocks, "**The change:** "+Inline(text.Clip(r.Summary, maxProseBytes))+"\n")
@@ -204,7 +204,7 @@ func (v View) closingBlocks(r *Report, listBytes int) []string {
 	return blocks
 }
 
-func groupsBlock(heading string, groups []gapGroup) string {
+func groupsBlock(heading string, groups []GapGroup) string {
 	var lines []string
 	for _, group := range groups {
 		lines = append(lines, group.names(maxListEntries, shortCode)+" ("+shortLine(group.Reason)+")")

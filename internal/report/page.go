@@ -24,7 +24,7 @@ type page struct {
 	*Report
 	Name, Headline       string
 	Facts                []labelled
-	Gaps, Drops, Skipped []gapGroup
+	Gaps, Drops, Skipped []GapGroup
 	Meters               []meter
 	Tiles                []tile
 	Cards                []card
@@ -75,7 +75,7 @@ type choice struct {
 }
 
 func newPage(r *Report) page {
-	p := page{Report: r, Name: r.program(), Facts: r.facts(), Gaps: r.gaps(), Drops: r.drops(), Skipped: r.skipped(), Owner: "file"}
+	p := page{Report: r, Name: r.program(), Facts: r.facts(), Gaps: r.Gaps(), Drops: r.drops(), Skipped: r.skipped(), Owner: "file"}
 	if c := r.Coverage; c != nil {
 		p.Meters = []meter{{"files", c.Files}, {"lines", c.Lines}}
 	}

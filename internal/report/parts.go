@@ -2,8 +2,6 @@ package report
 
 import (
 	"iter"
-	"slices"
-	"strings"
 
 	"github.com/clawrun/clawrun/internal/text"
 )
@@ -17,17 +15,8 @@ func Marks(item Item) iter.Seq2[string, string] { return pairs(item.marks()) }
 func Advice(item Item) iter.Seq2[string, string] { return pairs(item.advice()) }
 
 // Gaps says what a run did not read: a line for each reason, with at most limit names.
-// It leaves out where a failed reply was saved, which would set each of many like failures apart.
-func Gaps(r *Report, limit int) []string {
-	if r.Coverage == nil {
-		return nil
-	}
-	gaps := slices.Clone(r.Coverage.Gaps)
-	for i := range gaps {
-		gaps[i].Reason, _, _ = strings.Cut(gaps[i].Reason, " (reply saved in ")
-	}
-	var lines []string
-	for _, group := range r.groupByReason(gaps) {
+func Gaps(r *Report, limit int) (lines []string) {
+	for _, group := range r.Gaps() {
 		lines = append(lines, group.names(limit, text.OneLine)+parenthesis(group.Reason))
 	}
 	return lines

@@ -166,7 +166,7 @@ func invocationOf(r *Report, cut int) sarifInvocation {
 	notify := func(level, message string) {
 		invocation.Notifications = append(invocation.Notifications, sarifNotification{Level: level, Message: sarifMessage(message)})
 	}
-	for _, group := range r.gaps() {
+	for _, group := range r.Gaps() {
 		notify("warning", "Not reviewed: "+group.names(maxNamesPerReason, text.OneLine)+parenthesis(group.Reason))
 	}
 	for _, group := range r.skipped() {

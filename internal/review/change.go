@@ -130,7 +130,7 @@ func (r *run) recordUnowned(read *pipeline.Progress) {
 	c := r.change
 	if len(c.unowned) > 0 || len(r.selected.planned) == 0 {
 		c.isUnownedRead = r.noteProgress("the change", read, &c.unownedGap, func(err error) {
-			c.unownedGap = r.session.Redact(err.Error())
+			c.unownedGap = r.reasonOf(err)
 			r.monitor.addFailure(err)
 		})
 	}

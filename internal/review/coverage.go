@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/clawrun/clawrun/internal/change"
+	"github.com/clawrun/clawrun/internal/failure"
 	"github.com/clawrun/clawrun/internal/featuremap"
 	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/repo"
@@ -186,7 +187,10 @@ func (r *run) whyStopped() string {
 	if r.monitor.haltCause == nil {
 		return "the run ended before its turn"
 	}
-	return "not tried, because the run stopped: " + r.session.Redact(r.monitor.haltCause.Error())
+	if failure.ProviderKind(r.monitor.haltCause) != "" {
+		return r.reasonOf(r.monitor.haltCause) // It is also the reason of those that were tried.
+	}
+	return "not tried, because the run stopped: " + r.reasonOf(r.monitor.haltCause)
 }
 
 // inScope reports whether the verdict speaks for a file that no feature owns.

@@ -3,11 +3,13 @@ package review
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/clawrun/clawrun/internal/ask"
 	"github.com/clawrun/clawrun/internal/failure"
 	"github.com/clawrun/clawrun/internal/pipeline"
+	"github.com/clawrun/clawrun/internal/provider"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -37,11 +39,22 @@ func (r *run) noteProgress(name string, read *pipeline.Progress, gap *string, fa
 
 // fail records why a feature was not reviewed.
 func (r *run) fail(j *job, elapsed time.Duration, err error) {
-	j.gap = r.session.Redact(err.Error())
+	j.gap = r.reasonOf(err)
 	event := j.event(EventFeatureError)
 	event.Elapsed, event.Err = elapsed, err
 	r.monitor.emit(event)
 	r.monitor.addFailure(err)
+}
+
+// reasonOf words an error as the reason of a gap. A reviewer's like failures get the same words, so that they are listed once.
+func (r *run) reasonOf(err error) string {
+	reason := err.Error()
+	if failed, ok := errors.AsType[*provider.Error](err); ok {
+		unsaved := *failed
+		unsaved.SavedAt = ""
+		reason = strings.Replace(reason, failed.Error(), unsaved.Error(), 1)
+	}
+	return r.session.Redact(reason)
 }
 
 // failInStore also stops the run, unless the trouble is this one feature's: a full or

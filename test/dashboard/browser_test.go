@@ -88,3 +88,13 @@ func (b browser) shoot(name string) {
 		harness.Must(b.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), picture, 0o644))
 	}
 }
+
+// doubleClick sends a button's form twice, of which a browser follows only the second answer. It notes where the button began.
+func (b browser) doubleClick(selector string) {
+	b.t.Helper()
+	b.until(fmt.Sprintf(`(button => {
+		sessionStorage.clickedFrom = button.getBoundingClientRect().left;
+		fetch(button.form.action, {method: "POST", body: new URLSearchParams(new FormData(button.form, button))}).then(() => button.click());
+		return true;
+	})(document.querySelector(%q))`, selector))
+}

@@ -126,10 +126,10 @@ func TestPagesAreGuarded(t *testing.T) {
 	server := servetest.Start(t, cli)
 	server.Token = ""
 	const form, html = "Content-Type: application/x-www-form-urlencoded", "Accept: text/html"
-	for _, path := range []string{"/", "/locks", "/runs/x", "/repos", "/repos/x", "/runs/x/findings/y/transcript"} {
+	for _, path := range []string{"/", "/locks", "/runs/x", "/repos", "/repos/x", "/runs/x/findings/y/transcript", "/repos/x/findings/y/transcript"} {
 		server.Do(http.MethodGet, path, "", html).Want(http.StatusSeeOther)
 	}
-	for _, path := range []string{"/runs", "/runs/x/cancel", "/runs/x/again", "/runs/x/findings/y"} {
+	for _, path := range []string{"/runs", "/runs/x/cancel", "/runs/x/again", "/runs/x/findings/y", "/repos/x/findings/y"} {
 		server.Do(http.MethodPost, path, "", form).Want(http.StatusUnauthorized)
 	}
 	login := server.Do(http.MethodPost, "/login", "next=//elsewhere.invalid&token="+token, form).Want(http.StatusSeeOther)

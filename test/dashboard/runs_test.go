@@ -42,7 +42,7 @@ func TestAPageGoesOnUnderASelectionAndTheFocus(t *testing.T) {
 	// The focus must not pass from Cancel to Run again, and the patched page must be the one that a reload gives.
 	b.until(`document.activeElement === document.body`)
 	b.until(`(fetch(location.href).then(r => r.text()).then(html => window.same =
-		new DOMParser().parseFromString(html, "text/html").getElementById("live").isEqualNode(document.getElementById("live"))), window.same)`)
+		new DOMParser().parseFromString(html.replace(/(?<="nonce" value=")\w+/, document.querySelector("[name=nonce]").value), "text/html").getElementById("live").isEqualNode(document.getElementById("live"))), window.same)`)
 }
 
 func TestRunsAreToldApartAndReadableOnAPhone(t *testing.T) {
@@ -114,10 +114,66 @@ func TestARunWhoseReviewerFailsSaysSoAndCanBeRunAgain(t *testing.T) {
 	b.sees("#no-findings", "Nothing was reviewed")
 	b.shoot("failed")
 	model.Handle("", nil)
-	b.click(`form[action$="/again"] button`)
+	gate := model.Hold()
+	b.doubleClick(`form[action$="/again"] button`)
+	b.sees("#state", "running")
+	// A slower second click lands on the next page, and must miss its Cancel.
+	b.until(`document.querySelector("form[action$=cancel]").getBoundingClientRect().right < sessionStorage.clickedFrom`)
+	gate.Release()
 	b.sees("#state", "verdict: fail")
-	if server.Do(http.MethodPost, "/runs/"+id+"/again", "").Want(http.StatusSeeOther); len(server.Runs("")) != 3 {
-		t.Errorf("%d runs, want 3", len(server.Runs("")))
+	for runs := 3; runs <= 4; runs++ {
+		if got := len(server.Runs("")); got != runs {
+			t.Fatalf("%d runs, want %d", got, runs)
+		}
+		b.until("(setTimeout(() => history.back()), true)")
+		b.sees("#state", "failed")
+		b.click(`form[action$="/again"] button`)
+		b.sees("#repeat", "already reviewed")
+	}
+}
+
+func TestARunsFindingsCanBeFilteredAndADoubleClickStoresOneNote(t *testing.T) {
+	files := harness.Packages(60)
+	files["tax/tax.go"] = "package tax\n\n// BUG(low): The rate is rounded twice\nconst Rate = 19\n"
+	repo, _, cli := setUp(t, files)
+	server, b := servetest.Start(t, cli), newBrowser(t)
+	b.open(server.URL + "/runs/" + server.Await(server.Submit(repo.Dir, "main", ""), queue.Completed).ID)
+	shows := func(count int) {
+		t.Helper()
+		b.until(fmt.Sprintf(`document.querySelectorAll(".finding").length === %d`, count))
+	}
+	shows(50)
+	b.click(`a[href*="page=2#"]`)
+	shows(11)
+	b.fill("[name=q]", "nothing has this\r")
+	b.sees("#no-findings", "No finding matches")
+	b.until(`(document.querySelector("[name=q]").value = "", true)`)
+	b.fill("[name=severity]", "low")
+	b.click("form.search button")
+	shows(1)
+	b.fill("[name=note]", "It is the law.")
+	b.doubleClick("[value=wont-fix]")
+	b.sees("#findings", "60 open, 1 dismissed")
+	shows(1)
+	b.until(`document.querySelectorAll(".history").length === 1 && document.querySelector("[value=wont-fix]").disabled`)
+	b.shoot("filtered")
+}
+
+func TestOneCauseOfAGapIsListedOnce(t *testing.T) {
+	repo, model, cli := setUp(t, harness.Packages(30), "CLAWPATCH_MAX_ATTEMPTS=1", "CLAWPATCH_REVIEW_RETRIES=0")
+	server, b := servetest.Start(t, cli), newBrowser(t)
+	for cause, reply := range map[string]harness.Reply{
+		"no such model": {Status: http.StatusNotFound, Content: "no such model"}, "malformed": {Content: "Looks fine."},
+		"wrong key": {Status: http.StatusUnauthorized, Content: "wrong key"},
+	} {
+		model.Handle("", func(harness.Call) harness.Reply { return reply })
+		b.open(server.URL + "/runs/" + server.Await(server.Submit(repo.Dir, "main", ""), queue.Failed).ID)
+		b.sees("#gaps", cause)
+		b.shoot("gaps " + cause)
+		said, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](`[...document.querySelectorAll("#summary, #gaps")].map(e => e.innerText).join()`))
+		if err != nil || strings.Count(said, cause) != 1 {
+			t.Errorf("the page says: %s (%v)", said, err)
+		}
 	}
 }
 

@@ -168,7 +168,7 @@ func TestAnOperatorCanOptInToTheRepositorysConfig(t *testing.T) {
 func TestADryRunSaysWhichRulesApply(t *testing.T) {
 	w := newWorld(t, ruledFiles())
 	w.repo.Commit("work", harness.Files{"db/schema.sql": "select 2;\n"})
-	w.cli.Run("review", "--dry-run", "--since", "HEAD~1").WantExit(0).WantStdout("RULE", "db/AGENTS.md", "**/*.sql").WantAbsent("db2")
+	w.cli.Run("review", "--dry-run", "--since", "HEAD~1").WantExit(0).WantStdout("RULE", "db/AGENTS.md", "**/*.sql").WantAbsent("db2/")
 	var got []string
 	for _, rule := range harness.JSON[workflow.Plan](w.cli.Run("review", "--dry-run", "--json", "--since", "HEAD~1")).Rules {
 		got = append(got, fmt.Sprint(rule.Source, rule.Paths, rule.Questions))

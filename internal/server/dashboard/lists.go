@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"net/http"
 	"net/url"
+	"time"
 
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/service"
@@ -14,6 +15,7 @@ type runsView struct {
 	service.Page
 	Filter queue.Filter
 	Form   askForm
+	Spent  map[string]time.Time
 }
 
 // askForm is the form that asks for a review.
@@ -45,21 +47,29 @@ func (d *dashboard) showRuns(w http.ResponseWriter, r *http.Request, status int,
 	if form.Known, err = d.service.KnownRepos(r.Context()); err != nil {
 		return err
 	}
-	return render(d, w, status, "runs.html", "Runs", runsView{Page: runs, Filter: filter, Form: form})
+	spent, err := d.service.SpentBudgets(r.Context(), runs.Runs...)
+	if err != nil {
+		return err
+	}
+	return render(d, w, status, "runs.html", "Runs", runsView{Page: runs, Filter: filter, Form: form, Spent: spent})
 }
 
 func (d *dashboard) submit(w http.ResponseWriter, r *http.Request) error {
 	ask := service.Ask{Repo: r.PostFormValue("repo"), Head: r.PostFormValue("head"), Base: r.PostFormValue("base")}
-	submission := service.Submission{Ask: ask, Origin: queue.FromAPI}
-	if nonce := r.PostFormValue("nonce"); nonce != "" {
-		submission.Key = text.DigestOf(nonce, ask.Repo, ask.Head, ask.Base)
-	}
-	run, _, err := d.service.Submit(r.Context(), submission)
+	run, _, err := d.service.Submit(r.Context(), service.Submission{Ask: ask, Origin: queue.FromAPI, Key: formKey(r, ask.Repo, ask.Head, ask.Base)})
 	if err != nil {
 		problem := d.service.Explain(err)
 		return d.showRuns(w, r, problem.Status, askForm{Ask: ask, Problem: problem.Message})
 	}
 	return seeOther(w, r, "/runs/"+run.ID)
+}
+
+// formKey is the same for each sending of one form with these values, and is empty for a form without a nonce.
+func formKey(r *http.Request, values ...string) string {
+	if nonce := r.PostFormValue("nonce"); nonce != "" {
+		return text.DigestOf(append(values, nonce)...)
+	}
+	return ""
 }
 
 func (d *dashboard) locks(w http.ResponseWriter, r *http.Request) error {

@@ -1,33 +1,27 @@
 package dashboard
 
 import (
-	"cmp"
-	"fmt"
-	"math"
+	"crypto/rand"
 	"net/http"
-	"net/url"
 	"slices"
-	"strconv"
+	"strings"
+	"time"
 
 	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/service"
-	"github.com/clawrun/clawrun/state"
 )
 
-const (
-	findingsPerPage = 50
-	maxGapsShown    = 50
-)
+// maxNamesShown bounds what is named for one cause of a gap.
+const maxNamesShown = 20
 
 type runView struct {
 	service.Detail
 	Timeline timeline
-	Gaps     []state.Gap
-	Findings []report.Item
-	Counts   service.Counts
-	// Page counts from 1. Previous and Next are 0 where there is none.
-	Page, Previous, Next int
+	Findings findingList
+	Spent    map[string]time.Time
+	// Nonce is that of the form that runs it again.
+	Nonce string
 }
 
 func (d *dashboard) run(w http.ResponseWriter, r *http.Request) error {
@@ -39,28 +33,14 @@ func (d *dashboard) run(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	view := runView{Detail: detail, Timeline: layOut(shifts)}
-	if result := detail.Report; result != nil {
-		pages := max(1, (len(result.Items)+findingsPerPage-1)/findingsPerPage)
-		view.Page = min(pageNumber(r), pages)
-		for i, item := range result.Items {
-			view.Counts.Add(&item.Finding)
-			if item.Finding.ID == r.FormValue("finding") {
-				view.Page = 1 + i/findingsPerPage
-			}
-		}
-		view.Previous, view.Next = view.Page-1, (view.Page+1)%(pages+1)
-		view.Findings = result.Items[view.Previous*findingsPerPage : min(view.Page*findingsPerPage, len(result.Items))]
-		if result.Coverage != nil {
-			view.Gaps = result.Coverage.Gaps[:min(len(result.Coverage.Gaps), maxGapsShown)]
-		}
+	view := runView{Detail: detail, Timeline: layOut(shifts), Findings: newFindingList(r, ""), Nonce: rand.Text()}
+	if view.Spent, err = d.service.SpentBudgets(r.Context(), detail.Run); err != nil {
+		return err
+	}
+	if detail.Report != nil {
+		view.Findings.FindingPage = view.Findings.Query.Select(detail.Report.Items)
 	}
 	return render(d, w, http.StatusOK, "run.html", "Run "+detail.ID, view)
-}
-
-func pageNumber(r *http.Request) int {
-	number, _ := strconv.Atoi(r.FormValue("page")) // Anything else is the first page.
-	return min(max(1, number), math.MaxInt32)
 }
 
 func (d *dashboard) cancel(w http.ResponseWriter, r *http.Request) error {
@@ -72,20 +52,11 @@ func (d *dashboard) cancel(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (d *dashboard) again(w http.ResponseWriter, r *http.Request) error {
-	run, err := d.service.RunAgain(r.Context(), r.PathValue("id"))
+	run, err := d.service.RunAgain(r.Context(), r.PathValue("id"), formKey(r, r.PathValue("id")))
 	if err != nil {
 		return err
 	}
 	return seeOther(w, r, "/runs/"+run.ID)
-}
-
-func (d *dashboard) triage(w http.ResponseWriter, r *http.Request) error {
-	id, decision := r.PathValue("id"), service.Decision{Status: state.FindingStatus(r.PostFormValue("status")), Note: r.PostFormValue("note")}
-	item, err := d.service.Triage(r.Context(), id, r.PathValue("finding"), decision)
-	if err != nil {
-		return err
-	}
-	return seeOther(w, r, fmt.Sprintf("/runs/%s?page=%d#%s", id, pageNumber(r), url.PathEscape(item.Finding.ID)))
 }
 
 // Against is the base, in the form in which the pages show a head.
@@ -97,12 +68,30 @@ func (v runView) Against() queue.Run {
 	return base
 }
 
-// TitleOf names a feature of the report.
-func (v runView) TitleOf(featureID string) string {
-	if i := slices.IndexFunc(v.Report.Features, func(f report.FeatureCoverage) bool { return f.ID == featureID }); i >= 0 {
-		return v.Report.Features[i].Title
+// Gaps lists the causes for which something went unread, each with the first of its names.
+func (v runView) Gaps() (gaps []gap) {
+	if v.Report == nil {
+		return nil
 	}
-	return cmp.Or(featureID, "The scope")
+	for _, group := range v.Report.Gaps() {
+		shown := min(len(group.Names), maxNamesShown)
+		gaps = append(gaps, gap{Reason: group.Reason, Names: group.Names[:shown], More: len(group.Names) - shown})
+	}
+	return gaps
+}
+
+type gap struct {
+	Reason string
+	Names  []string
+	More   int
+}
+
+// OwnReason is the run's reason, unless that is among its gaps.
+func (v runView) OwnReason() string {
+	if slices.ContainsFunc(v.Gaps(), func(g gap) bool { return strings.Contains(v.Reason, g.Reason) }) {
+		return ""
+	}
+	return v.Reason
 }
 
 // WhyNoFindings never lets code that was not read look clean.
@@ -110,6 +99,8 @@ func (v runView) WhyNoFindings() string {
 	switch {
 	case v.Report == nil && v.Progress.Done > 0:
 		return "The run ended before it could write a report. What it found is on the repository's page."
+	case v.Report != nil && len(v.Report.Items) > 0:
+		return "No finding matches."
 	case v.Report == nil, v.Report.Unfinished() && (v.Report.Coverage == nil || v.Report.Coverage.Features.Reviewed == 0):
 		return "Nothing was reviewed."
 	case v.Report.Unfinished():

@@ -28,7 +28,7 @@ func (c *Counts) Add(finding *state.Finding) findings.Standing {
 	return standing
 }
 
-// FindingQuery selects some of a repository's findings. An empty severity, category or text selects all.
+// FindingQuery selects some findings. An empty standing, severity, category or text selects all.
 type FindingQuery struct {
 	Standing findings.Standing
 	Severity state.Severity
@@ -36,6 +36,8 @@ type FindingQuery struct {
 	// Text holds words that must all be in a finding's title, paths or explanation.
 	Text          string
 	Offset, Limit int
+	// Showing, if it is the id of a finding that is selected, moves Offset to the page that has it.
+	Showing string
 }
 
 func (q FindingQuery) matches(f *state.Finding) bool {
@@ -50,12 +52,31 @@ func (q FindingQuery) matches(f *state.Finding) bool {
 	return !slices.ContainsFunc(strings.Fields(strings.ToLower(q.Text)), func(word string) bool { return !strings.Contains(content, word) })
 }
 
-// RepoFindings is a page of a repository's findings, worst first.
-type RepoFindings struct {
-	// Counts covers all findings, and Matches those that the query selects.
+// FindingPage is a page of findings, worst first.
+type FindingPage struct {
+	// Counts covers all findings, Matches those that the query selects, and Offset those of them on earlier pages.
 	Counts
-	Matches int
-	Found   []Found
+	Matches, Offset int
+	Found           []Found
+}
+
+// Select returns a page of the items that match.
+func (q FindingQuery) Select(items []report.Item) (page FindingPage) {
+	var found []Found
+	page.Offset = q.Offset
+	for _, item := range items {
+		if standing := page.Add(&item.Finding); q.Standing != "" && standing != q.Standing || !q.matches(&item.Finding) {
+			continue
+		}
+		if item.Finding.ID == q.Showing {
+			page.Offset = len(found)
+		}
+		found = append(found, Found{Item: item})
+	}
+	// A page past the end gives the last one.
+	page.Matches, page.Offset = len(found), min(page.Offset, max(0, len(found)-1))/q.Limit*q.Limit
+	page.Found = found[page.Offset:min(page.Offset+q.Limit, len(found))]
+	return page
 }
 
 // Found is a finding with the run that first reported it, which is nil if that is no longer kept.
@@ -65,7 +86,7 @@ type Found struct {
 }
 
 // RepoFindings searches the findings of all of a repository's runs.
-func (s *Service) RepoFindings(ctx context.Context, repo string, query FindingQuery) (out RepoFindings, _ error) {
+func (s *Service) RepoFindings(ctx context.Context, repo string, query FindingQuery) (out FindingPage, _ error) {
 	ctx, cancel := bounded(ctx)
 	defer cancel()
 	store, release, err := s.Repos.Stores.Open(ctx, repo)
@@ -73,17 +94,15 @@ func (s *Service) RepoFindings(ctx context.Context, repo string, query FindingQu
 		return out, err
 	}
 	defer release()
-	var items []report.Item
 	all, err := s.standingFindings(ctx, repo, store)
-	for _, finding := range all {
-		if out.Add(&finding) == query.Standing && query.matches(&finding) {
-			items = append(items, report.Item{Finding: finding})
-		}
+	items := make([]report.Item, len(all))
+	for i, finding := range all {
+		items[i].Finding = finding
 	}
 	report.Sort(items)
-	out.Matches = len(items)
+	out = query.Select(items)
 	runs := map[string]*queue.Run{}
-	for _, item := range items[min(query.Offset, len(items)):min(query.Offset+query.Limit, len(items))] {
+	for i, item := range out.Found {
 		reviewID := item.Finding.CreatedByRunID
 		if _, known := runs[reviewID]; !known {
 			runs[reviewID] = nil
@@ -91,7 +110,7 @@ func (s *Service) RepoFindings(ctx context.Context, repo string, query FindingQu
 				runs[reviewID] = &run
 			}
 		}
-		out.Found = append(out.Found, Found{item, runs[reviewID]})
+		out.Found[i].Run = runs[reviewID]
 	}
 	return out, err
 }

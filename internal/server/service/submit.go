@@ -72,8 +72,8 @@ func (s *Service) Submit(ctx context.Context, submission Submission) (run queue.
 	return run, created, nil
 }
 
-// RunAgain asks for what a run asked for. Calling it twice for one run makes one new run.
-func (s *Service) RunAgain(ctx context.Context, id string) (queue.Run, error) {
+// RunAgain asks for what a run asked for. key is that of a [Submission].
+func (s *Service) RunAgain(ctx context.Context, id, key string) (queue.Run, error) {
 	ctx, cancel := bounded(ctx)
 	defer cancel()
 	run, err := s.Queue.Get(ctx, id)
@@ -81,7 +81,7 @@ func (s *Service) RunAgain(ctx context.Context, id string) (queue.Run, error) {
 		return run, err
 	}
 	ask := Ask{Repo: run.CloneURL, Head: run.Head, Base: run.Base}
-	run, _, err = s.Submit(ctx, Submission{Ask: ask, Pull: run.Pull, Origin: queue.FromAPI, Key: "again:" + id})
+	run, _, err = s.Submit(ctx, Submission{Ask: ask, Pull: run.Pull, Origin: queue.FromAPI, Key: key})
 	return run, err
 }
 

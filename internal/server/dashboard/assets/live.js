@@ -63,3 +63,8 @@ async function refresh() {
 }
 
 setTimeout(refresh, period);
+
+// The second click of a double click may land on the page that the first one opened.
+addEventListener("click", (event) => event.detail > 1 && event.target.closest("button") && event.preventDefault());
+// A page from the browser's history has forms that were already sent, and sending those again would start nothing.
+addEventListener("pageshow", (event) => event.persisted && location.reload());
