@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/clawrun/clawrun/internal/findings"
+	"github.com/clawrun/clawrun/internal/git"
 	"github.com/clawrun/clawrun/internal/history"
 	"github.com/clawrun/clawrun/internal/lessons"
 	"github.com/clawrun/clawrun/internal/patch"
@@ -45,16 +49,18 @@ func (w *Workspace) Stats(ctx context.Context, options StatsOptions) (*Stats, er
 		return nil, err
 	}
 	defer s.End()
-	if len(options.Repos) == 0 {
-		origin, _ := s.Checkout.Origin(ctx) // Without one, the folder names the repository.
-		options.Repos = []string{cmp.Or(origin.URL, filepath.Base(w.Root()))}
-	} else {
-		options.FromForge = true
+	origin, _ := s.Checkout.Origin(ctx) // Without one, the folder names the repository.
+	repos := map[string]bool{}
+	for _, address := range options.Repos {
+		repos[strings.TrimSuffix(strings.TrimRight(git.WithoutCredentials(strings.TrimSpace(address)), "/"), ".git")] = true
+	}
+	if len(repos) == 0 {
+		repos[origin.URL] = true
 	}
 	var outcomes []stats.Outcome
-	for _, repo := range options.Repos {
+	for _, repo := range slices.Sorted(maps.Keys(repos)) {
 		var summaries []history.Summary
-		if options.FromForge {
+		if options.FromForge || len(options.Repos) > 0 {
 			summaries, err = pullrequest.Summaries(ctx, s, stats.Extract, repo, days.Start())
 		} else {
 			summaries, err = storedSummaries(ctx, s, stats.Extract)
@@ -62,7 +68,7 @@ func (w *Workspace) Stats(ctx context.Context, options StatsOptions) (*Stats, er
 		if err != nil {
 			return nil, err
 		}
-		outcomes = days.Outcomes(outcomes, repo, summaries)
+		outcomes = days.Outcomes(outcomes, cmp.Or(repo, filepath.Base(w.Root())), summaries)
 	}
 	return days.Report(outcomes), nil
 }

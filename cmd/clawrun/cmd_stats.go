@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/workflow"
 )
 
@@ -17,6 +18,9 @@ func (a *app) statsCommand() *cobra.Command {
 	var options workflow.StatsOptions
 	var asCSV bool
 	command := a.command("stats", "Show what became of the findings on changes, and what they cost", func(ctx context.Context, w *workflow.Workspace) error {
+		if asCSV && a.json {
+			return config.Invalid("pass --csv or --json, not both")
+		}
 		report, err := w.Stats(ctx, options)
 		switch {
 		case err != nil:

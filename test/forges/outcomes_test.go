@@ -126,7 +126,8 @@ func TestATeamOnCIJobsAloneGetsItsFiguresAndRulesFromTheSummaries(t *testing.T) 
 
 		address := r.address()
 		elsewhere, laptop := harness.NewCLI(t, harness.TempDir(t), r.serverEnv()...), harness.NewCLI(t, r.repo.Dir, r.serverEnv()...)
-		got := harness.JSON[figures](elsewhere.Run("stats", "--json", "--repo", address).WantExit(0))
+		again := strings.Replace(address, "://", "://me:made-up-password@", 1) + ".git"
+		got := harness.JSON[figures](elsewhere.Run("stats", "--json", "--repo", address, "--repo", again).WantExit(0).WantAbsent("made-up-password"))
 		if got != (figures{Changes: 1, Fixed: 1, Wrong: 1, Accepted: 1}) {
 			t.Errorf("the figures: %+v", got)
 		}
@@ -136,4 +137,19 @@ func TestATeamOnCIJobsAloneGetsItsFiguresAndRulesFromTheSummaries(t *testing.T) 
 		laptop.Run("rules", "suggest", "--from-forge").WantExit(0).WantStdout("+++ b/REVIEW.md", "): "+neverEmpty)
 		laptop.Run("stats", "--from-forge").WantExit(0).WantStdout(address, "33%")
 	})
+}
+
+func TestCIJobsThatShareADatabaseLearnFromWhatMerged(t *testing.T) {
+	t.Parallel()
+	r, shared := newRig(t, "github"), []string{"CLAWPATCH_DATABASE_URL=" + postgres.NewDatabase(t), "CLAWPATCH_PROJECT=shop"}
+	r.open()
+	r.ci(shared...).WantExit(9)
+	r.say(colleague, "/clawrun dismiss "+r.idOf("Mean divides")+" "+neverEmpty)
+	r.respond(shared...)
+	laptop := harness.NewCLI(t, r.repo.Dir, shared...)
+	laptop.Run("rules", "lessons").WantExit(0).WantAbsent(neverEmpty)
+	r.repo.Git("switch", "--quiet", "main")
+	r.repo.Git("merge", "--quiet", "--squash", "feature")
+	r.repo.Commit("Squashed", nil)
+	laptop.Run("rules", "lessons").WantExit(0).WantStdout("#1", neverEmpty)
 }

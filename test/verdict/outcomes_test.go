@@ -108,7 +108,8 @@ func TestStatsAsTextAndCSVAndForARange(t *testing.T) {
 	want(r, "the last row", fmt.Sprint(rows[len(rows)-1][:8]), "[severity low 0 0 0 0 0 1]")
 	want(r, "a past range", r.stats("--since", "2024-01-01", "--until", "2024-12-31"), figures{})
 	r.cli.Run("stats", "--since", "main").WantExit(2).WantStderr("since takes week, month, all")
-	r.cli.Run("stats", "--from-forge").WantExit(2)
+	r.cli.Run("stats", "--from-forge").WantExit(2).WantStderr("remote origin")
+	r.cli.Run("stats", "--csv", "--json").WantExit(2)
 }
 
 func TestARecordThatGitTracksCountsForNothing(t *testing.T) {

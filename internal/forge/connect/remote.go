@@ -15,6 +15,9 @@ import (
 // Repository returns a publisher for a pull request in the repository that has this address, as git or a browser writes it.
 // That must be on a server which the settings name, so that no token goes to another.
 func Repository(settings *config.Settings, address string, number int) (*forge.Publisher, error) {
+	if git.ParseRemote(address).IsLocal() {
+		return nil, config.Invalid("%.200q is no address on a forge; give one as in https://github.com/owner/name, or set git's remote origin to one", address)
+	}
 	remote, err := git.ParseRemote(address).URL()
 	if err != nil {
 		return nil, config.Invalid("%w", err)
