@@ -37,6 +37,7 @@ func TestOutcomesOfBranchesByRepositoryOutliveTheirRuns(t *testing.T) {
 		}
 		server.Get("/v1/stats?format=csv").Want(http.StatusOK, "repository,"+other.Dir+",1,0,0,0,0,1,")
 		server.Get("/metrics").Want(http.StatusOK, `clawrun_repo_changes{repo="`+other.Dir+`",since="week"} 1`,
+			`clawrun_repo_changes_tokens{model="gateway:scripted",repo="`+other.Dir+`",since="month"} `,
 			`clawrun_repo_findings{category="bug",model="gateway:scripted",outcome="mergedOpen",repo="`+r.repo.Dir+`",severity="high",since="all"} 1`)
 		for query, status := range map[string]int{"since=soon": 400, "until=2026-02-30": 400, "format=xls": 400, "repo=none": 404} {
 			server.Do(get, "/v1/stats?"+query, "").Want(status)

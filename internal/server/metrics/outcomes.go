@@ -40,8 +40,14 @@ func (read outcomeCollector) Collect(out chan<- prometheus.Metric) {
 			send("overrides", "Heads that a maintainer let pass without a complete review.", labels, new(float64(f.Overrides)))
 			send("acted_on_ratio", "The share of fixed findings among those that ended or merged.", labels, f.ActedOn)
 			send("verdict_seconds", "The median time of a complete round.", labels, f.VerdictSeconds)
-			send("changes_usd", "US dollars that the reviews of changes cost.", labels, &f.USD)
 			send("usd_per_fixed", "US dollars for each fixed finding.", labels, f.USDPerFixed)
+		}
+		for key, f := range stats.GroupBy(outcomes, func(o *stats.Outcome) [2]string { return [2]string{o.Repo, o.Model} }) {
+			if f.Tokens > 0 || f.USD > 0 {
+				labels := prometheus.Labels{"repo": key[0], "since": period, "model": key[1]}
+				send("changes_tokens", "Tokens that the reviews of changes cost.", labels, new(float64(f.Tokens)))
+				send("changes_usd", "US dollars that the reviews of changes cost.", labels, &f.USD)
+			}
 		}
 		for key, f := range stats.GroupBy(outcomes, func(o *stats.Outcome) [4]string { return [4]string{o.Repo, o.Model, o.Category, o.Severity} }) {
 			for i, outcome := range []string{"fixed", "wrong", "accepted", "mergedOpen", "open"} {
