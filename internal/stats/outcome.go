@@ -101,16 +101,21 @@ func (r Range) Outcomes(list []Outcome, repo string, summaries []history.Summary
 		for fields := summary.Fields; fields != ""; {
 			at := fields.Next()
 			o := Outcome{Repo: repo, Day: at[:min(len(at), len(r.Until))], kind: kind(fields.Next()), Model: fields.Next(), Category: fields.Next(), Severity: fields.Next()}
+			tokens, milliseconds, usd := fields.Next(), fields.Next(), fields.Next()
+			if !r.Has(o.Day) {
+				continue
+			}
 			// We wrote the numbers.
-			o.tokens, _ = strconv.Atoi(fields.Next())
-			o.milliseconds, _ = strconv.Atoi(fields.Next())
-			o.usd, _ = strconv.ParseFloat(fields.Next(), 64)
+			o.tokens, _ = strconv.Atoi(tokens)
+			o.milliseconds, _ = strconv.Atoi(milliseconds)
+			o.usd, _ = strconv.ParseFloat(usd, 64)
 			if o.kind == open && state.Timestamp(at) <= summary.Merged {
 				o.kind = mergedOpen
 			}
-			if r.Has(o.Day) {
-				list = append(list, o)
+			if len(list) == cap(list) {
+				list = slices.Grow(list, len(list)) // By itself, append would copy a long list five times over.
 			}
+			list = append(list, o)
 		}
 	}
 	return list
