@@ -14,11 +14,11 @@ const (
 	// replyTokens is what a reply is expected to take where nothing better is known.
 	replyTokens = 2000
 	// maxSamples is how many of the latest questions of each sort a forecast rests on.
-	maxSamples = 50
-
-	samplesShelf state.ShelfName = "costs"
-	samplesEntry                 = "questions.json"
+	maxSamples   = 50
+	samplesEntry = "questions.json"
 )
+
+const samplesShelf state.ShelfName = "costs"
 
 // sample is what one question took, beside the estimate of its first call.
 type sample struct {

@@ -86,7 +86,7 @@ func (b *Base) open(ctx context.Context) error {
 		return fmt.Errorf("list the base commit: %w", err)
 	}
 	b.there = newFindings(ctx, s, files, s.Base(), true)
-	b.there.Version.Past, b.Lineage.Base = b.past, b.there.Known
+	b.there.Version.Past, b.Base = b.past, b.there.Known
 	return nil
 }
 

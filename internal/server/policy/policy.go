@@ -117,9 +117,7 @@ func (p Policy) with(repo config.Repo) Policy {
 	}
 	p.Model, p.FailOn = cmp.Or(repo.Model, p.Model), cmp.Or(state.Severity(repo.FailOn), p.FailOn)
 	p.Language = cmp.Or(repo.Language, p.Language)
-	for _, rule := range repo.Rules {
-		p.Rules = append(slices.Clip(p.Rules), workflow.Rule(rule))
-	}
+	p.Rules = slices.Concat(p.Rules, repo.Rules)
 	replace(&p.Verify, repo.Verify)
 	replaceList(&p.Fallback, repo.Fallback)
 	replaceList(&p.Lanes, repo.Lanes)
