@@ -22,7 +22,7 @@ func shopReader(t *testing.T, r *rig) *guide.Reader {
 	r.model.Handle("", guide.ReviewShop)
 
 	reader := guide.NewReader(t, append(r.model.Env(), r.jobEnv()...)...)
-	reader.CLI.Dir, reader.Swap = r.repo.Dir, []string{"--publish github", "--publish " + r.kind, "~/shop", r.repo.Dir}
+	reader.CLI.Dir, reader.Swap = r.repo.Dir, []string{"--publish github", "--publish " + r.kind, "~/shop", r.repo.Dir, "https://github.com/acme/shop", r.address()}
 	return reader
 }
 
