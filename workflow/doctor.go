@@ -20,7 +20,7 @@ import (
 type DoctorOptions struct {
 	// Live puts one tiny question, so that a bad key fails here and not in a run. For an
 	// endpoint it also shows whether streaming, tools and structured output work.
-	// Each lane with a reviewer of its own is asked too.
+	// Each fallback, and each lane with a reviewer of its own, is asked too.
 	Live bool
 	// Repair sets unreadable records aside and rebuilds those that the checkout can give.
 	Repair bool

@@ -43,7 +43,14 @@ func checkProvider(ctx context.Context, s *session.Session, d *Diagnosis, live b
 	if !live {
 		return nil
 	}
-	return probe(ctx, client, d, "")
+	err = probe(ctx, client, d, "")
+	// An outage is too late to learn that a fallback's key is bad.
+	for i, next := 1, client.Fallback(); next != nil; i, next = i+1, next.Fallback() {
+		if failed := probe(ctx, next, d, fmt.Sprintf("fallback-%d-", i)); failed != nil && err == nil {
+			err = fmt.Errorf("fallback %s: %w", next.Model(), failed)
+		}
+	}
+	return err
 }
 
 // checkLanes only warns of a lane that is not set up, since it matters only to a run that names it.
@@ -102,7 +109,7 @@ func noteAbilities(d *Diagnosis, found provider.Abilities, prefix string) {
 	case found.CallsTools:
 		d.note(prefix+"tools", CheckOK, "the model called a tool and took its result")
 	case found.TakesTools:
-		d.note(prefix+"tools", CheckWarn, "tools were accepted but not used; if the server enforces the format, try CLAWPATCH_GATEWAY_NO_SCHEMA=1")
+		d.note(prefix+"tools", CheckWarn, "tools were accepted but not used, so the model may look nothing up")
 	default:
 		d.note(prefix+"tools", CheckWarn, "tools were refused, so the model cannot look anything up")
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/clawrun/clawrun/internal/provider/attempt"
 )
 
-// addFallback sets up the whole chain at once, so that a missing key shows before the outage does. [Client.Probe] does not try it.
+// addFallback sets up the whole chain at once, so that a missing key shows before the outage does.
 func (c *Client) addFallback() (err error) {
 	options := c.options
 	if len(options.Settings.Fallback) == 0 {
@@ -26,6 +26,9 @@ func (c *Client) addFallback() (err error) {
 	}
 	return nil
 }
+
+// Fallback returns the client that takes over from this one, or nil.
+func (c *Client) Fallback() *Client { return c.fallback }
 
 // Ask puts a question to the reviewer. Once that is down or out of quota, the rest of the run's questions
 // go to the first fallback that works. An edit goes to none, since an endpoint cannot make one.

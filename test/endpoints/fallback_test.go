@@ -38,3 +38,9 @@ func TestAFallbackIsAnEndpointAndAModel(t *testing.T) {
 		newCLI(t, harness.Packages(1), "CLAWPATCH_FALLBACK="+list).Run("ci", "--all").WantExit(2).WantStderr("CLAWPATCH_FALLBACK", "PROVIDER:MODEL", "gemini-api")
 	}
 }
+
+func TestTheDoctorTriesAFallbacksKey(t *testing.T) {
+	second := newMock(t, func(e *exchange) { e.refuse(http.StatusUnauthorized, `{"error":{"message":"API key not valid."}}`) })
+	env := append(harness.NewModel(t).Env(), "CLAWPATCH_FALLBACK=gemini-api:gemini-x", "GEMINI_API_KEY=the-other-key", "GOOGLE_GEMINI_BASE_URL="+second.url)
+	newCLI(t, harness.Packages(1), env...).Run("doctor", "--live").WantExit(4).WantStderr("fallback gemini-x", "API key not valid")
+}

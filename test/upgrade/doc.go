@@ -7,5 +7,7 @@
 //
 //	go test ./test/upgrade -run TestAnOpenChange -write-change change-NAME
 //
-// The folder pulls holds the comments that a release left on a pull request.
+// The folder pulls holds the comments that a release left on a pull request:
+//
+//	go test ./test/upgrade -run TestAPullRequestThat -write-pull NAME
 package upgrade

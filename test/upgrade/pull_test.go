@@ -46,16 +46,14 @@ func (s pullSite) dismiss(thread githubtest.Comment) {
 	s.job("respond").WantExit(0)
 }
 
-func TestWritePull(t *testing.T) {
-	if *writePull == "" {
-		t.Skip("it writes a fixture, and needs -write-pull")
-	}
+// writePullFixture leaves one blocker and one dismissal.
+func writePullFixture(t *testing.T, path string) {
 	s := newPullSite(t)
 	s.job("ci", "--pull-request").WantExit(9)
 	s.dismiss(s.api.Inline()[1])
 	data, err := json.MarshalIndent(slices.Concat(s.api.Inline(), s.api.Comments()), "", " ")
 	harness.Must(t, err)
-	harness.Must(t, os.WriteFile(filepath.Join("pulls", *writePull+".json"), data, 0o644))
+	harness.Must(t, os.WriteFile(path, data, 0o644))
 }
 
 func TestAPullRequestThatAReleaseLeftOpenKeepsItsBlockerAndItsDismissal(t *testing.T) {
@@ -63,7 +61,12 @@ func TestAPullRequestThatAReleaseLeftOpenKeepsItsBlockerAndItsDismissal(t *testi
 	if len(fixtures) == 0 {
 		t.Fatal("there are no fixtures")
 	}
-	for _, fixture := range fixtures {
+	now := filepath.Join(harness.TempDir(t), "now.json")
+	if *writePull != "" {
+		now = filepath.Join("pulls", *writePull+".json")
+	}
+	writePullFixture(t, now)
+	for _, fixture := range append(fixtures, now) {
 		s := newPullSite(t)
 		var comments []githubtest.Comment
 		harness.Must(t, json.Unmarshal([]byte(harness.ReadFile(t, fixture)), &comments))
