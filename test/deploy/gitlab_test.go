@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/clawrun/clawrun/internal/forge/gitlab/gitlabtest"
 	"github.com/clawrun/clawrun/test/harness"
+	"github.com/clawrun/clawrun/test/harness/gitlabtest"
 )
 
 const gitlabJobName = "clawrun-review"

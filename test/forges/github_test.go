@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/clawrun/clawrun/internal/forge/github/githubtest"
+	"github.com/clawrun/clawrun/test/harness/githubtest"
 	"github.com/clawrun/clawrun/test/serve/servetest"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/clawrun/clawrun/internal/forge/gitlab/gitlabtest"
+	"github.com/clawrun/clawrun/test/harness/gitlabtest"
 	"github.com/clawrun/clawrun/test/serve/servetest"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/clawrun/clawrun/internal/forge/github/githubtest"
 	"github.com/clawrun/clawrun/test/harness"
+	"github.com/clawrun/clawrun/test/harness/githubtest"
 )
 
 func TestAnAuthorLoadsThePullRequestsOpenFindings(t *testing.T) {

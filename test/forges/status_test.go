@@ -6,9 +6,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/clawrun/clawrun/internal/forge/github/githubtest"
-	"github.com/clawrun/clawrun/internal/forge/gitlab/gitlabtest"
 	"github.com/clawrun/clawrun/test/harness"
+	"github.com/clawrun/clawrun/test/harness/githubtest"
+	"github.com/clawrun/clawrun/test/harness/gitlabtest"
 )
 
 // manyPulls is a host that can have several pull requests.

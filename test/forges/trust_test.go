@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/clawrun/clawrun/internal/forge/github/githubtest"
 	"github.com/clawrun/clawrun/test/harness"
+	"github.com/clawrun/clawrun/test/harness/githubtest"
 )
 
 func TestAMergeThatTheAuthorMadeDoesNotVouchForItsParent(t *testing.T) {

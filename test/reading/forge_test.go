@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/clawrun/clawrun/internal/forge/github/githubtest"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/test/harness"
+	"github.com/clawrun/clawrun/test/harness/githubtest"
 	"github.com/clawrun/clawrun/test/serve/servetest"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/clawrun/clawrun/internal/forge/github/githubtest"
 	"github.com/clawrun/clawrun/test/harness"
+	"github.com/clawrun/clawrun/test/harness/githubtest"
 )
 
 // These are made up, and in parts so that no scanner takes them for real.

@@ -9,9 +9,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/clawrun/clawrun/internal/forge/github/githubtest"
 	"github.com/clawrun/clawrun/state"
 	"github.com/clawrun/clawrun/test/harness"
+	"github.com/clawrun/clawrun/test/harness/githubtest"
 )
 
 func TestExistingFindingsAreShownAndDoNotGate(t *testing.T) {

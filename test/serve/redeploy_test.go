@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/clawrun/clawrun/internal/forge/github/githubtest"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/test/harness"
 	"github.com/clawrun/clawrun/test/harness/engine"
+	"github.com/clawrun/clawrun/test/harness/githubtest"
 	"github.com/clawrun/clawrun/test/serve/servetest"
 )
 

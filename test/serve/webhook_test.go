@@ -21,9 +21,9 @@ import (
 
 	"github.com/golang-jwt/jwt/v4"
 
-	"github.com/clawrun/clawrun/internal/forge/github/githubtest"
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/test/harness"
+	"github.com/clawrun/clawrun/test/harness/githubtest"
 	"github.com/clawrun/clawrun/test/serve/servetest"
 )
 

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/clawrun/clawrun/internal/forge/github/githubtest"
 	"github.com/clawrun/clawrun/test/harness"
+	"github.com/clawrun/clawrun/test/harness/githubtest"
 )
 
 var writePull = flag.String("write-pull", "", "have CLAWRUN_TEST_BINARY write the comments of a pull request to pulls/`NAME`.json")

@@ -11,11 +11,11 @@ import (
 
 	"github.com/clawrun/clawrun/internal/forge"
 	"github.com/clawrun/clawrun/internal/forge/github"
-	"github.com/clawrun/clawrun/internal/forge/github/githubtest"
 	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/state"
 	"github.com/clawrun/clawrun/test/harness"
+	"github.com/clawrun/clawrun/test/harness/githubtest"
 )
 
 // fixture is a pull request that changes lines 10 to 12 and line 30 of shop/cart.go, and removes the line before line 50.

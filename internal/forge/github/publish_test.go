@@ -5,10 +5,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/clawrun/clawrun/internal/forge/github/githubtest"
 	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/state"
 	"github.com/clawrun/clawrun/test/harness"
+	"github.com/clawrun/clawrun/test/harness/githubtest"
 )
 
 func TestPublishCommentsOnlyOnChangedLines(t *testing.T) {

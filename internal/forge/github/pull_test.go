@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/clawrun/clawrun/internal/forge/github"
-	"github.com/clawrun/clawrun/internal/forge/github/githubtest"
+	"github.com/clawrun/clawrun/test/harness/githubtest"
 )
 
 func TestOpenPullRequestOpensOneHoweverOftenItIsTried(t *testing.T) {

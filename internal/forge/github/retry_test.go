@@ -10,8 +10,8 @@ import (
 
 	"github.com/clawrun/clawrun/internal/forge"
 	"github.com/clawrun/clawrun/internal/forge/github"
-	"github.com/clawrun/clawrun/internal/forge/github/githubtest"
 	"github.com/clawrun/clawrun/test/harness"
+	"github.com/clawrun/clawrun/test/harness/githubtest"
 )
 
 // The scripted API fails a test whose client comes back before a limit has ended.

@@ -6,9 +6,9 @@ import (
 
 	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/forge"
-	"github.com/clawrun/clawrun/internal/forge/github/githubtest"
 	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/test/harness"
+	"github.com/clawrun/clawrun/test/harness/githubtest"
 )
 
 func (f *fixture) wantStatus(state, text string) {

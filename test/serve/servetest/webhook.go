@@ -9,7 +9,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/clawrun/clawrun/internal/forge/github/githubtest"
+	"github.com/clawrun/clawrun/test/harness/githubtest"
 )
 
 // WebhookSecret is the made-up secret that [Client.Deliver] signs with.
