@@ -70,10 +70,34 @@ func TestThePushHookOfPreCommitNeverPassesForWantOfARange(t *testing.T) {
 	git.WithEnv("PRE_COMMIT_FROM_REF="+buggy, "PRE_COMMIT_TO_REF="+later).Run(push...).WantExit(0)
 }
 
-func TestTheManualsPrePushHook(t *testing.T) {
+func manualsPushHook(t *testing.T) string {
 	_, script, _ := strings.Cut(harness.ReadFile(t, filepath.Join(harness.Root(t), "docs", "guides", "local.md")), "#!/bin/sh\n")
 	script, _, _ = strings.Cut(script, "EOF\n")
-	repo, git := hooked(t, "pre-push", script)
+	return script
+}
+
+func TestAPushHookKeepsTheBranchsDismissals(t *testing.T) {
+	t.Parallel()
+	for name, script := range map[string]string{"the manual's": manualsPushHook(t), "pre-commit's": preCommitEntry(t, "clawrun-push")} {
+		t.Run(name, func(t *testing.T) {
+			repo, git := hooked(t, "pre-push", script)
+			base := repo.Head()
+			repo.Git("switch", "-q", "-c", "work")
+			head := repo.Commit("Change", harness.Files{"cart/cart.go": buggyCart})
+			git = git.WithEnv("PRE_COMMIT_FROM_REF="+base, "PRE_COMMIT_TO_REF="+head, "PRE_COMMIT_LOCAL_BRANCH=refs/heads/work")
+			clawrun := git.WithEnv()
+			clawrun.Path = filepath.Join(git.Bin, "clawrun")
+			found := harness.JSON[struct{ Items []struct{ ID string } }](clawrun.Run("review", "--branch", "--json").WantExit(0))
+			wantStopped(t, git.Run("push", "origin", "work"))
+
+			clawrun.Run("triage", found.Items[0].ID, "--status", "wont-fix").WantExit(0)
+			git.Run("push", "origin", "work").WantExit(0)
+		})
+	}
+}
+
+func TestTheManualsPrePushHook(t *testing.T) {
+	repo, git := hooked(t, "pre-push", manualsPushHook(t))
 	repo.Git("switch", "-q", "-c", "work")
 	repo.Commit("Change", harness.Files{"cart/cart.go": buggyCart})
 	repo.Git("switch", "-q", "main")
