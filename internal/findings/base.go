@@ -126,15 +126,15 @@ func (l Lineage) Supersede(stored *state.Finding, runID string) state.Finding {
 }
 
 // ForTable returns what to merge into a finding's stored copy, so that it has the status that the change gives it.
-// The copy may hold an ending that is in no record. stored may be nil.
-func ForTable(facts state.Finding, stored *state.Finding, runID string) state.Finding {
+// The copy may hold an ending that is in no record, even one on this very tree. stored may be nil.
+func ForTable(facts state.Finding, stored *state.Finding, runID, tree string) state.Finding {
 	if stored == nil || stored.Status != state.FindingFixed || !facts.Status.Unresolved() {
 		return facts
 	}
 	merged := *stored
 	merged.AddDecisions(facts.History...)
 	if merged.Status == state.FindingFixed {
-		facts.AddDecisions(reopening(runID, &state.Grounds{Severity: facts.Severity, Change: true}))
+		facts.AddDecisions(reopening(runID, &state.Grounds{Severity: facts.Severity, Tree: tree, Change: true}))
 	}
 	return facts
 }

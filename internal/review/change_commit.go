@@ -107,7 +107,7 @@ func (r *run) saveChange(ctx context.Context, coverage pipeline.Coverage, first 
 		}
 		if candidate.Dropped == "" {
 			stored, _ := r.stored.Get(facts.ID)
-			saving.Findings = append(saving.Findings, findings.ForTable(facts, stored, r.id))
+			saving.Findings = append(saving.Findings, findings.ForTable(facts, stored, r.id, r.stored.Version.Tree))
 		}
 		// A model's finding that was only cut is kept, since nothing would report it again under a lower threshold.
 		isKept := candidate.Dropped == "" || candidate.IsCut && !candidate.IsToolsAlone()

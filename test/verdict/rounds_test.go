@@ -467,3 +467,18 @@ func TestAFreshReviewThatIsKilledAsksEachQuestionOnce(t *testing.T) {
 		want(r, "calls of the next fresh review", r.gate(0, "--fresh").Calls, questions)
 	})
 }
+
+func TestAFindingThatBlocksAnUnnamedReviewIsNotListedAsFixed(t *testing.T) {
+	r := onFiles(t, shop())
+	const path = "sums/sums.go"
+	base := r.repo.Head()
+	first := r.branch("pr", harness.Files{path: sums})
+	r.says(harness.NewFinding("high", "A divides by zero", path, 4))
+	r.cli.Run("review", "--commit", first, "--fail-on", "high").WantExit(9)
+	head := r.repo.Commit("More", harness.Files{path: sums + "\nconst One = 1\n"})
+	r.says()
+	r.gate(0)
+	r.says(harness.NewFinding("high", "A divides by zero", path, 4))
+	r.cli.Run("review", "--range", base+".."+head, "--fresh", "--fail-on", "high").WantExit(9)
+	want(r, "the open findings", len(r.report("--status", "open")), 1)
+}
