@@ -39,12 +39,14 @@ type Outcome struct {
 }
 
 // Extract takes the outcomes from a record. [Range.Outcomes] reads them in the same order.
-var Extract = history.Extract{Name: "outcomes-1", Of: func(record *findings.Record) (fields []string) {
+var Extract = history.Extract{Name: "outcomes-2", Of: func(record *findings.Record) (fields []string) {
 	add := func(at state.Timestamp, o Outcome) {
 		fields = append(fields, string(at), string(o.kind), o.Model, o.Category, o.Severity,
 			strconv.Itoa(o.tokens), strconv.Itoa(o.milliseconds), strconv.FormatFloat(o.usd, 'g', -1, 64))
 	}
-	for i, facts := range record.Rounds {
+	// A branch with no commit of its own, such as the default one, is no change.
+	rounds := slices.DeleteFunc(slices.Clone(record.Rounds), func(r findings.RoundFacts) bool { return r.Head != "" && r.Head == r.Base })
+	for i, facts := range rounds {
 		if i == 0 {
 			add(facts.At, Outcome{kind: change, Model: facts.Reviewer})
 		}

@@ -87,6 +87,12 @@ func TestStatsTellWhatBecameOfEachFindingHoweverItsChangeMerged(t *testing.T) {
 	}
 }
 
+func TestABranchWithNoCommitOfItsOwnIsNoChange(t *testing.T) {
+	r := onFiles(t, shop())
+	r.cli.Run("review", "--branch").WantExit(0)
+	want(r, "the figures", r.stats(), figures{})
+}
+
 func TestAFixThatIsTakenBackCountsAsOpen(t *testing.T) {
 	r := onFiles(t, shop())
 	r.fourEndings()
