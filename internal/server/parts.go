@@ -232,7 +232,7 @@ func prepareStateDir(root, given string) (string, error) {
 	}
 	dir, err := filepath.Abs(dir)
 	if err == nil {
-		err = os.MkdirAll(dir, 0o700)
+		err = createStateDir(dir)
 	}
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
@@ -254,4 +254,13 @@ func (p *parts) close() {
 			p.log.Warn("cannot close the state", "error", err)
 		}
 	}
+}
+
+// createStateDir makes a new directory ignore itself, since it may lie in a checkout. One that exists is left as it is.
+func createStateDir(dir string) error {
+	_, missing := os.Stat(dir)
+	if err := os.MkdirAll(dir, 0o700); err != nil || missing == nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o600)
 }

@@ -108,3 +108,11 @@ func TestAGitWithOtherDefaultsFetchesRepositoriesOfEitherHash(t *testing.T) {
 		}
 	}
 }
+
+func TestAServerInACheckoutLeavesItClean(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1)
+	r.cli.Dir = r.repo.Dir
+	r.start("CLAWPATCH_STATE_DIR=")
+	equal(t, "what git ignores", strings.TrimSpace(r.repo.Git("status", "--porcelain", "--ignored")), "!! .clawpatch/")
+}
