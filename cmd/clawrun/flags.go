@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/clawrun/clawrun/internal/config"
 	"github.com/clawrun/clawrun/internal/lists"
@@ -78,6 +80,19 @@ func enumFlag[T ~string](command *cobra.Command, target *T, name string, allowed
 		return nil
 	}}, name, usage+": "+choices)
 	_ = command.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// explainFlagError names the flag that a slip may stand for, and says that a switch takes no value.
+func explainFlagError(command *cobra.Command, err error) error {
+	if unknown, is := errors.AsType[*pflag.NotExistError](err); is {
+		var names []string
+		command.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
+		return fmt.Errorf("%w%s", err, config.Suggestion("--"+cmp.Or(unknown.GetSpecifiedShortnames(), unknown.GetSpecifiedName()), names))
+	}
+	if invalid, is := errors.AsType[*pflag.InvalidValueError](err); is && invalid.GetFlag().Value.Type() == "bool" {
+		return fmt.Errorf("--%s takes no value, but got %.60q", invalid.GetFlag().Name, invalid.GetValue())
+	}
+	return err
 }
 
 func require(command *cobra.Command, names ...string) {

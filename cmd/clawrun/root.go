@@ -45,6 +45,7 @@ func (a *app) rootCommand() *cobra.Command {
 		SilenceErrors:              true, SilenceUsage: true,
 	}
 	root.SetArgs(a.args)
+	root.SetFlagErrorFunc(explainFlagError)
 	root.SetVersionTemplate("{{.Version}}\n")
 	// A pipe has no width, and its flags keep one line each.
 	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", fmt.Sprintf(".FlagUsagesWrapped %d ", terminalWidth())))

@@ -92,7 +92,7 @@ func (d *decoder) unknownKey(node hujson.Value, key, name string, known []string
 	if name == "$schema" || strings.HasPrefix(name, "//") || strings.HasPrefix(name, "_") || name == "$comment" {
 		return
 	}
-	hint := suggestion(name, known)
+	hint := Suggestion(name, known)
 	if hint == "" {
 		hint = " (the keys here are " + strings.Join(known, ", ") + ")"
 	}

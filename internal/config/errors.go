@@ -38,14 +38,14 @@ func ParseEnum[T ~string](setting, value string, allowed []T) (T, error) {
 		}
 	}
 	all := lists.Strings(allowed)
-	return "", Invalid("%s is %s, but takes one of: %s%s", setting, quote(value), strings.Join(all, ", "), suggestion(value, all))
+	return "", Invalid("%s is %s, but takes one of: %s%s", setting, quote(value), strings.Join(all, ", "), Suggestion(value, all))
 }
 
 // quote makes a user's value short and safe to print.
 func quote(value string) string { return strconv.Quote(text.Clip(value, 60)) }
 
-// suggestion offers the candidate that word may be a slip for, if there is one.
-func suggestion(word string, candidates []string) string {
+// Suggestion offers the candidate that word may be a slip for, if there is one.
+func Suggestion(word string, candidates []string) string {
 	best, distance := nearest(word, candidates)
 	if best == "" || distance > max(2, len(best)/3) || distance >= len(word) {
 		return ""

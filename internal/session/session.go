@@ -109,7 +109,7 @@ func (w *Workspace) BeginInitialized(ctx context.Context) (*Session, error) {
 		// A project record that was set aside must not hide the rest of the state.
 		var ids []string
 		if ids, err = s.Store.Features().IDs(ctx); err == nil && len(ids) == 0 {
-			err = config.Invalid("%w; run `%[2]s init`, or `%[2]s ci --all` to review everything", config.ErrNotInitialized, w.Options.Program)
+			err = config.Invalid("%w; run `%[2]s review --branch` to review a change, or `%[2]s ci --all` to review everything", config.ErrNotInitialized, w.Options.Program)
 		}
 	}
 	if err = s.TolerateUnreadable(err); err != nil {
