@@ -13,6 +13,7 @@ import (
 //	Lanes                   []string
 //	Jobs                    int
 //	Features                []PlannedFeature
+//	Files                   []PlannedFile  the changed files, if the run asks about the change itself
 //	Remaining               int            the features that need a review and are beyond the limit
 //	Rules                   []PlannedRule  the team's rules that the questions carry
 //	Advice                  []string       what [ReviewOptions.Advise] asked for
@@ -21,6 +22,9 @@ type Plan = review.Plan
 // PlannedRule is one rule of a [Plan]: its Source, the Paths that it is for, how many Questions carry it,
 // its size there in Bytes, and whether it is Cut for want of room.
 type PlannedRule = review.PlannedRule
+
+// PlannedFile is one changed file of a [Plan]: its Path, its changed Lines, and why it is LeftOut, if it is.
+type PlannedFile = review.PlannedFile
 
 // PlannedFeature is one feature of a [Plan]: its ID, Title, Files and Lines, with its [Estimate].
 type PlannedFeature = review.PlannedFeature

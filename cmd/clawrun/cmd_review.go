@@ -137,7 +137,7 @@ func (a *app) nextAfter(result *workflow.ReviewResult, flags *reviewFlags) strin
 		return nothingTouched
 	case worst >= 0:
 		return a.next("fix --finding " + items[worst].Finding.ID)
-	case result.Remaining > 0:
+	case result.Remaining > 0 && !flags.followsDiff():
 		return a.next("review --all")
 	default:
 		return a.next("status")
@@ -167,12 +167,8 @@ func (a *app) showPlan(ctx context.Context, w *workflow.Workspace, options workf
 		return err
 	}
 	ids := []string{}
-	rows := [][]string{{"FEATURE", "FILES", "LINES", "CALLS", "ANSWERED", "TOKENS", "TITLE"}}
 	for _, f := range plan.Features {
 		ids = append(ids, f.ID)
-		rows = append(rows, []string{
-			f.ID, strconv.Itoa(f.Files), strconv.Itoa(f.Lines), strconv.Itoa(f.Calls), strconv.Itoa(f.Answered), strconv.Itoa(f.Tokens), f.Title,
-		})
 	}
 	var next string
 	if len(ids) == 0 && flags.followsDiff() {
@@ -186,10 +182,28 @@ func (a *app) showPlan(ctx context.Context, w *workflow.Workspace, options workf
 		*workflow.Plan
 		Next string `json:"next,omitempty"`
 	}{true, len(ids), flags.mode, ids, plan, next})
-	if err != nil || a.json || len(ids) == 0 {
+	if err != nil || a.json || len(ids)+len(plan.Files) == 0 {
 		return err
 	}
-	return cmp.Or(a.printText("\n"), a.printTable(rows), a.showRules(plan.Rules))
+	return cmp.Or(a.printText("\n"), a.printTable(plannedRows(plan)), a.showRules(plan.Rules))
+}
+
+// plannedRows lists a change by its files, and anything else by its features.
+func plannedRows(plan *workflow.Plan) [][]string {
+	if len(plan.Files) > 0 {
+		rows := [][]string{{"FILE", "LINES", "LEFT OUT"}}
+		for _, f := range plan.Files {
+			rows = append(rows, []string{f.Path, strconv.Itoa(f.Lines), cmp.Or(f.LeftOut, "-")})
+		}
+		return rows
+	}
+	rows := [][]string{{"FEATURE", "FILES", "LINES", "CALLS", "ANSWERED", "TOKENS", "TITLE"}}
+	for _, f := range plan.Features {
+		rows = append(rows, []string{
+			f.ID, strconv.Itoa(f.Files), strconv.Itoa(f.Lines), strconv.Itoa(f.Calls), strconv.Itoa(f.Answered), strconv.Itoa(f.Tokens), f.Title,
+		})
+	}
+	return rows
 }
 
 func (a *app) showRules(rules []workflow.PlannedRule) error {

@@ -46,6 +46,9 @@ func (r *Report) drops() []GapGroup {
 	return r.groupByReason(named)
 }
 
+// TheChange is what a failure names in place of a feature, where a run asks about the change itself.
+const TheChange = "the change"
+
 func (r *Report) groupByReason(gaps []state.Gap) []GapGroup {
 	titles := make(map[string]string, len(r.Features))
 	for _, feature := range r.Features {
@@ -55,7 +58,7 @@ func (r *Report) groupByReason(gaps []state.Gap) []GapGroup {
 	positions := map[string]int{}
 	for _, gap := range gaps {
 		// A failure names its feature, which would keep features that failed alike apart.
-		gap.Reason = strings.TrimPrefix(gap.Reason, "review "+gap.Feature+": ")
+		gap.Reason = strings.TrimPrefix(strings.TrimPrefix(gap.Reason, "review "+gap.Feature+": "), "review "+TheChange+": ")
 		position, found := positions[gap.Reason]
 		if !found {
 			position, positions[gap.Reason] = len(groups), len(groups)

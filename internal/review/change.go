@@ -13,6 +13,7 @@ import (
 	"github.com/clawrun/clawrun/internal/history"
 	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/pipeline"
+	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/state"
 )
 
@@ -129,7 +130,7 @@ func (r *run) reviewChange(ctx context.Context) {
 func (r *run) recordUnowned(read *pipeline.Progress) {
 	c := r.change
 	if len(c.unowned) > 0 || len(r.selected.planned) == 0 {
-		c.isUnownedRead = r.noteProgress("the change", read, &c.unownedGap, func(err error) {
+		c.isUnownedRead = r.noteProgress(report.TheChange, read, &c.unownedGap, func(err error) {
 			c.unownedGap = r.reasonOf(err)
 			r.monitor.addFailure(err)
 		})

@@ -67,6 +67,7 @@ func DryRun(ctx context.Context, workspace *session.Workspace, options Options) 
 		plan.Features = append(plan.Features, planned)
 	}
 	plan.Add(count(uncounted))
+	plan.Files = r.plannedFiles()
 	if limit := r.budget.MaxTokens; limit > 0 && plan.LikelyTokens > limit {
 		r.session.Warn(fmt.Sprintf("the run is likely to stop at --max-tokens %d before it has read everything", limit))
 	}
@@ -77,6 +78,28 @@ func DryRun(ctx context.Context, workspace *session.Workspace, options Options) 
 	}
 	plan.Rules = plannedRules(r.pipeline.Rules, carried)
 	return plan, nil
+}
+
+func (r *run) plannedFiles() (files []PlannedFile) {
+	if r.change == nil || !r.options.readsChange() {
+		return nil
+	}
+	var paths []string
+	for _, skip := range r.checkoutMap.Skipped {
+		if r.inScope(skip.Path, nil) {
+			paths = append(paths, skip.Path)
+		}
+	}
+	for _, j := range r.selected.planned {
+		paths = append(paths, featuremap.PathsOf(j.feature)...)
+	}
+	slices.Sort(paths)
+	for _, path := range slices.Compact(paths) {
+		if changed, isChanged := r.session.Diff.Change(path); isChanged {
+			files = append(files, PlannedFile{Path: path, Lines: changed.CountLines(), LeftOut: r.leftOutOf(changed).Reason})
+		}
+	}
+	return files
 }
 
 func estimateOf(ctx context.Context, questions []*pipeline.Question) Estimate {

@@ -1,6 +1,7 @@
 package review
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/clawrun/clawrun/internal/wait"
@@ -51,7 +52,10 @@ func (m *monitor) isHalted() bool { return wait.IsOver(m.halted) }
 func (m *monitor) addFailure(err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.failures = append(m.failures, err)
+	// One question of a change fails each feature that it spans.
+	if !slices.ContainsFunc(m.failures, func(known error) bool { return known.Error() == err.Error() }) {
+		m.failures = append(m.failures, err)
+	}
 }
 
 func (m *monitor) lockReporter(kind EventKind, j *job) func(*state.LockStatus) {

@@ -10,12 +10,17 @@ import (
 	"github.com/clawrun/clawrun/internal/failure"
 	"github.com/clawrun/clawrun/internal/pipeline"
 	"github.com/clawrun/clawrun/internal/provider"
+	"github.com/clawrun/clawrun/internal/report"
 	"github.com/clawrun/clawrun/state"
 )
 
 // recordOutcome marks a job as covered, or says why it is not.
 func (r *run) recordOutcome(j *job, read *pipeline.Progress, started time.Time) {
-	if !r.noteProgress(j.id(), read, &j.gap, func(err error) { r.fail(j, time.Since(started), err) }) {
+	name := j.id()
+	if r.change != nil && r.options.readsChange() {
+		name = report.TheChange // Its questions span features.
+	}
+	if !r.noteProgress(name, read, &j.gap, func(err error) { r.fail(j, time.Since(started), err) }) {
 		return
 	}
 	j.covered = true

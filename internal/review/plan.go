@@ -10,6 +10,8 @@ type Plan struct {
 	Lanes    []string         `json:"lanes"`
 	Jobs     int              `json:"jobs"`
 	Features []PlannedFeature `json:"features"`
+	// Files are those of the change, if the run asks about the change itself.
+	Files []PlannedFile `json:"files,omitempty"`
 	// Remaining counts the features that need a review and are beyond the limit.
 	Remaining int `json:"remaining"`
 	// Rules are the team's rules that the questions carry.
@@ -17,6 +19,14 @@ type Plan struct {
 	Estimate
 	// Advice holds what Options.Advise asked for.
 	Advice []string `json:"advice,omitempty"`
+}
+
+// PlannedFile is one changed file of a [Plan].
+type PlannedFile struct {
+	Path  string `json:"path"`
+	Lines int    `json:"lines"`
+	// LeftOut says what of it no model would read, and why.
+	LeftOut string `json:"leftOut,omitempty"`
 }
 
 // PlannedRule is one rule of a [Plan].
