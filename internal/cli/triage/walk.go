@@ -33,8 +33,8 @@ type Walk struct {
 
 const (
 	prompt = "[d]ismiss, [f]ix, [e]dit, [s]kip, [q]uit, [?] more: "
-	help   = `  d  dismiss it as a false positive, on every branch
-  w  dismiss it as true but not worth fixing, on every branch
+	help   = `  d  dismiss it as a false positive
+  w  dismiss it as true but not worth fixing
   f  have it fixed, validated and applied
   e  open it in $VISUAL or $EDITOR
   m  mark it as fixed, after you have fixed it yourself
