@@ -177,6 +177,12 @@ func (a *attempt) reviewAndRecord(ctx context.Context, checkout *repos.Checkout)
 			if latest.Stopping != "" || latest.Progress.Done > 0 {
 				a.keepPartial(ctx, reviewed.Report)
 			}
+			// A blocker is a verdict already. Left untold during an outage, it would let an override pass.
+			if !isInterruption(err) && reviewed.Report.Verdict == state.VerdictFail && a.run.Pull != nil {
+				if err := a.publish(ctx, checkout, reviewed.Report); err != nil {
+					a.log.Warn("the unfinished review's blockers are not published", "error", err)
+				}
+			}
 			return nil, err
 		}
 	}
