@@ -33,6 +33,9 @@ func (r *Round) endIfReason(c *Candidate, before *state.Finding, place whereabou
 	}
 	isInChange := place.isFound && TouchesChange(before.Evidence[:min(1, len(before.Evidence))], r.Diff, r.head.Files)
 	isTakenOut := !r.IsNarrowed && !isInChange && !words.holds && len(grounds.Causes) > 0 && !r.head.hasAnyCause(grounds.Causes)
+	if rejectedFix(facts) != nil {
+		isTakenOut, place.isEdited = false, false // A person has seen those edits, so only a newer one ends it.
+	}
 	switch {
 	case isTakenOut && place.isFound && r.head.Sighting(facts) != nil && r.isInBase(facts):
 		c.Existing = true
@@ -105,11 +108,25 @@ type since struct {
 	at     state.Timestamp
 }
 
-// sinceOf returns the version on which a finding was dismissed, or else the one on which it was opened.
+// rejectedFix returns the last fix that a person answered by opening the finding again, or nil.
+func rejectedFix(f *state.Finding) *state.Decision {
+	for i := len(f.History) - 1; i > 0; i-- {
+		fix, next := &f.History[i-1], &f.History[i]
+		if fix.Status == state.FindingFixed && fix.Grounds != nil && next.Kind == state.DecisionTriage && next.Status == state.FindingOpen {
+			return fix
+		}
+	}
+	return nil
+}
+
+// sinceOf returns the version on which a finding was dismissed, or else that of a fix which a person rejected, or else the one on which it was opened.
 func sinceOf(f *state.Finding) since {
 	opened := since{at: f.CreatedAt}
 	if len(f.Sightings) > 0 {
 		opened.commit = f.Sightings[0].Commit
+	}
+	if fix := rejectedFix(f); fix != nil {
+		opened = since{commit: fix.Grounds.Commit, at: fix.CreatedAt}
 	}
 	for _, d := range slices.Backward(f.History) {
 		if IsDismissal(f.Status) && d.Status == f.Status && d.Kind != state.DecisionStanding && d.Grounds != nil {

@@ -75,14 +75,27 @@ func (v *Version) covers(f *state.Finding, d *state.Decision, here claim) bool {
 	switch {
 	case d.Status == state.FindingFixed:
 		return !isUndoneByFile(f, f.FixedIn, here)
-	case judged == nil, f.Change != "" && (here.sighting == nil || here.sighting.Change):
-		return true // In a change, only a round ends a dismissal.
+	case judged == nil:
+		return true
+	case f.Change != "" && (here.sighting == nil || here.sighting.Change):
+		return !v.isGraverThanSeen(f, judged) // In a change, only a round ends a dismissal.
 	default:
 		// It does not cover a graver report on code that has changed since.
 		return here.severity.Rank() >= judged.Severity.Rank() || v.isTree(judged.Tree) ||
 			judged.Content != "" && here.sighting != nil && here.sighting.Content == judged.Content ||
 			judged.Tree == "" && judged.Content == "" && d.File == here.file
 	}
+}
+
+// isGraverThanSeen reports whether a finding was last reported as graver, and on other lines, than what someone dismissed.
+// A round that was under way at the time knew of no dismissal to end.
+func (v *Version) isGraverThanSeen(f *state.Finding, judged *state.Grounds) bool {
+	if len(judged.Cited) == 0 || len(f.Sightings) == 0 {
+		return false
+	}
+	last := f.Sightings[len(f.Sightings)-1]
+	return last.Severity.Rank() < judged.Severity.Rank() && len(last.Cited) > 0 && last.Cited[0] != judged.Cited[0] &&
+		(v.Files == nil || v.hasAll(last.Cited[:1]))
 }
 
 // isUndoneByFile judges a fix of which only the cited file's digest is known. It does not

@@ -51,6 +51,9 @@ func (r *Responder) storeTriage(ctx context.Context, seen state.Finding, decisio
 	if findings.IsDismissal(decision.Status) {
 		// The dismissal of a finding that the base has counts elsewhere only once this commit has merged.
 		decision.Grounds = &state.Grounds{Severity: seen.Severity, Commit: r.Report.Commit, Change: seen.Change != record.Name}
+		if len(seen.Sightings) > 0 {
+			decision.Grounds.Cited = seen.Sightings[len(seen.Sightings)-1].Cited
+		}
 	}
 	if seen.Anchor != nil {
 		decision.File = seen.Anchor.File
@@ -58,7 +61,9 @@ func (r *Responder) storeTriage(ctx context.Context, seen state.Finding, decisio
 	// An attempt that was cut off may have come this far.
 	stored, _ := store.Findings().Get(ctx, seen.ID)
 	for _, copied := range []*state.Finding{&stored, &seen} {
-		if last := findings.StandingTriage(copied); last != nil && last.Status == copied.Status && last.Status == decision.Status && last.Note == decision.Note {
+		last := findings.StandingTriage(copied)
+		if last != nil && last.Status == copied.Status && last.Status == decision.Status && last.Note == decision.Note &&
+			(last.Grounds == nil || last.Grounds.Severity == seen.Severity) {
 			decision = *last
 		}
 	}

@@ -219,3 +219,51 @@ func TestADismissalOfAFindingOfTheBaseStaysWithItsPullRequestUntilThatMerges(t *
 	r.repo.Git("merge", "--quiet", "feature")
 	r.job(shared).Run("report", "--status", "false-positive").WantStdout(id)
 }
+
+func TestADismissalDuringARoundDoesNotCoverWhatThatFindsGraverOnEditedCode(t *testing.T) {
+	withNoState(t, "gitlab", func(t *testing.T, f forgetful) {
+		f.after(f.open, f.ci, "failure")
+		dismissal := "/clawrun dismiss " + f.idOf("Total skips") + " The first entry is a heading."
+		f.repo.Commit("Skip more", harness.Files{"cart/cart.go": strings.Replace(cartAfter, "[1:]) // BUG(high)", "[2:]) // BUG(critical)", 1)})
+		gate, done := f.model.Hold(), make(chan struct{})
+		f.after(func() {
+			f.push()
+			if !f.onServer {
+				go func() { f.ci(); close(done) }()
+			}
+			gate.WaitFor(1)
+			f.say(colleague, dismissal)
+			if !f.onServer {
+				f.respond()
+			}
+			f.awaitReply(1, "dismissed")
+			gate.Release()
+		}, func(...string) *harness.Result { <-done; return nil }, "failure")
+		f.afterSaying("/clawrun review", "failure")
+		f.afterSaying(dismissal, "success")
+		f.afterSaying("/clawrun review", "success")
+		f.model.WantCount(2)
+	})
+}
+
+func TestAFixThatAPersonRejectsDoesNotEndTheFindingAgain(t *testing.T) {
+	withNoState(t, "gitlab", func(t *testing.T, f forgetful) {
+		summing := func(code string) harness.Files {
+			return harness.Files{"cart/cart.go": strings.Replace(cartAfter, "sum(prices[1:]) // BUG(high): "+skipsTheFirst, code, 1)}
+		}
+		saysFixed := func(call harness.Call) harness.Reply {
+			return harness.RoundReply([]harness.Statement{harness.Say(call.ID(skipsTheFirst), "fixed", "cart/cart.go", 8)})
+		}
+		f.after(f.open, f.ci, "failure")
+		f.model.Handle("", saysFixed)
+		f.afterPush(summing("sum(prices[2:])"), "success")
+		f.afterSaying("/clawrun reopen "+f.idOf("Total skips"), "failure")
+		f.afterSaying("/clawrun review", "failure")
+		f.model.WantCount(2)
+		f.afterPush(harness.Files{"cart/more.go": "package cart\n\nvar more = 1\n"}, "failure")
+		f.model.Handle("", silent)
+		f.afterPush(harness.Files{"cart/more.go": "package cart\n\nvar more = 2\n"}, "failure")
+		f.model.Handle("", saysFixed)
+		f.afterPush(summing("sum(prices)"), "success")
+	})
+}
