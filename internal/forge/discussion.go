@@ -21,7 +21,7 @@ type Discussion struct {
 	Pull Pull
 	// Report is the one that the summary remembers, or nil. Its texts are abridged.
 	Report *report.Report
-	// Record is the change's record, as the summary and our replies remember it. It may be empty.
+	// Record is the change's record, as the summary, or else our threads, and our replies remember it. It may be empty.
 	Record *findings.Record
 	// Decided holds the findings that commands have decided on, oldest first. The decision ends each one's history.
 	Decided []state.Finding
@@ -61,6 +61,11 @@ func (pub *Publisher) Discussion(ctx context.Context) (_ *Discussion, err error)
 	threads := map[string]string{}
 	for _, comment := range d.comments {
 		m, _, ok := pub.ownMarker(comment)
+		if ok && m.kind == findingMarker && d.Report == nil {
+			if memory := unpack[threadMemory](m.data); memory != nil && memory.Finding != nil {
+				d.Record.MergeFinding(*memory.Finding)
+			}
+		}
 		if ok && slices.Contains([]markerKind{answeredMarker, dismissedMarker, deniedMarker, limitedMarker}, m.kind) {
 			asked := threads[d.noteReply(m.subject, m.kind)]
 			if asked != "" && comment.Thread != "" && d.continues[comment.Thread] == "" {

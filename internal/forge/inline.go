@@ -27,7 +27,10 @@ type thread struct {
 func subjectOf(item report.Item) string { return text.DigestOf(item.Finding.ID) }
 
 func (p *publication) findingBody(item report.Item, memory threadMemory) string {
-	memory.Shown = p.gist(item, memory)
+	memory.Shown, memory.Finding = p.gist(item, memory), nil
+	if item.Active() && item.Finding.Change == p.ChangeName() {
+		memory.Finding = new(abridge(item.Finding, maxTitleBytes))
+	}
 	m := marker{kind: findingMarker, scope: p.scope(), subject: subjectOf(item), data: pack(memory)}
 	if !findings.NeedsAttention(&item.Finding) {
 		m.kind = resolvedMarker

@@ -37,8 +37,8 @@ type Options struct {
 	config.PullRequests
 	// Prefix is the reviewed folder within the repository.
 	Prefix string
-	// Advisory is set where nothing is to keep a pull request from merging.
-	Advisory bool
+	// FailOn is the threshold that is in force, or empty where only the last review knows it.
+	FailOn state.Severity
 }
 
 // NewPublisher returns a publisher that waits between attempts with sleep. It sends nothing.

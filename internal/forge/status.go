@@ -10,6 +10,7 @@ import (
 
 	"github.com/clawrun/clawrun/internal/findings"
 	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/state"
 )
 
 // maxDescriptionBytes is GitHub's limit, which is the lowest.
@@ -37,7 +38,7 @@ func (pub *Publisher) SetWaiting(ctx context.Context, commit, cause string) erro
 
 // SetError says why a review of the commit ended with no report.
 func (pub *Publisher) SetError(ctx context.Context, commit, cause string) error {
-	if pub.options.Advisory {
+	if pub.options.FailOn == state.FailOnNone {
 		return pub.announce(ctx, commit, StatusSuccess, "advisory: not reviewed: "+cause)
 	}
 	return pub.announce(ctx, commit, StatusError, "not reviewed: "+cause)
@@ -52,8 +53,8 @@ func (pub *Publisher) SetSkipped(ctx context.Context, commit, reason string, dra
 }
 
 // announce says something other than a report, in the status and the summary. A verdict that still holds stays.
-func (pub *Publisher) announce(ctx context.Context, commit string, state StatusState, description string) error {
-	return (&publication{Publisher: pub, commit: commit, own: notice(state, description)}).publish(ctx)
+func (pub *Publisher) announce(ctx context.Context, commit string, to StatusState, description string) error {
+	return (&publication{Publisher: pub, commit: commit, own: notice(to, description)}).publish(ctx)
 }
 
 // Refresh sets a commit's status from what its open pull requests last said. It is for when one of them

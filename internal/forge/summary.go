@@ -113,6 +113,8 @@ func (p *publication) nextSummary(old summary, ours []summary) (_ summary, isWan
 	switch {
 	case p.isRepeat && old.isOf(p.commit, p.pull) && (old.Notice || last == nil):
 		p.own = &old.standing
+	case p.isRepeat && old.isOf(p.commit, p.pull) && p.isLaxPass(last):
+		p.own = notice(StatusPending, "the gate has become stricter, so write /clawrun review")
 	case p.isRepeat && old.isOf(p.commit, p.pull):
 		p.report, p.own = last, standingOf(last)
 	case p.report != nil && p.hasMissed(last):
@@ -124,7 +126,7 @@ func (p *publication) nextSummary(old summary, ours []summary) (_ summary, isWan
 	// A slow run of an old commit must not replace what is said of the head.
 	case !p.isHead() && (p.own.Notice || old.subject == p.pull.Head):
 		return old, false
-	case !p.isRepeat && old.subject == p.commit && old.outlasts(*p.own), p.retargeted() && old.isOf(p.commit, p.pull):
+	case !p.isRepeat && old.subject == p.commit && old.outlasts(*p.own) && !p.isLaxPass(last), p.retargeted() && old.isOf(p.commit, p.pull):
 		// Only the name of the base branch may be new, where it has the same merge base.
 		old.BaseBranch = p.pull.BaseBranch
 		p.report, p.own = nil, &old.standing
@@ -144,6 +146,13 @@ func (p *publication) nextSummary(old summary, ours []summary) (_ summary, isWan
 		old.data = remember(cmp.Or(p.report, last, &report.Report{}), record)
 	}
 	return p.rewritten(old), true
+}
+
+// isLaxPass reports whether the last report, which may be nil, found no blocker under a laxer threshold than today's.
+// It cannot just be judged again, since a review keeps and checks more of what gates.
+func (p *publication) isLaxPass(last *report.Report) bool {
+	return last != nil && last.Verdict != state.VerdictFail && p.options.FailOn != "" &&
+		p.options.FailOn.Rank() > cmp.Or(last.FailOn, state.SeverityHigh).Rank()
 }
 
 // hasMissed reports whether the review knew nothing of a finding that blocked the last one, as when it could not read the summary.

@@ -16,6 +16,8 @@ type threadMemory struct {
 	Shown string `json:"shown,omitempty"`
 	// Suggestion is the fence's info string. It holds for the code that the comment was posted on, and no other.
 	Suggestion string `json:"suggestion,omitempty"`
+	// Finding is set while it is open, in case someone deletes the summary.
+	Finding *state.Finding `json:"finding,omitempty"`
 }
 
 func memoryOf(item report.Item, at report.Placement) threadMemory {

@@ -49,7 +49,7 @@ func newJob(ctx context.Context, workspace *session.Workspace, kind forge.Kind, 
 	if err != nil {
 		return nil, err
 	}
-	publisher.With(forge.Options{PullRequests: workspace.Environment.PullRequests, Prefix: workspace.Checkout.Prefix, Advisory: failOn == state.FailOnNone})
+	publisher.With(forge.Options{PullRequests: workspace.Environment.PullRequests, Prefix: workspace.Checkout.Prefix, FailOn: failOn})
 	return &job{workspace: workspace, publisher: publisher, head: head.Commit, commit: head.Commit}, nil
 }
 
@@ -100,7 +100,7 @@ func Review(ctx context.Context, workspace *session.Workspace, options review.Op
 	case to.OfPullRequest && options.Scope.IsDiff():
 		return nil, config.Invalid("--pull-request says what to review, so leave out --since and the other flags that name a change")
 	}
-	j, err := newJob(ctx, workspace, to.Forge, options.FailOn)
+	j, err := newJob(ctx, workspace, to.Forge, cmp.Or(options.FailOn, state.SeverityHigh))
 	if err != nil {
 		return nil, err
 	}
@@ -135,7 +135,7 @@ func (j *job) review(ctx context.Context, options review.Options) (result *revie
 	if d := j.discussion; d != nil {
 		options.Scope.BaseTip = "refs/remotes/origin/" + d.Pull.BaseBranch
 		options.Intent = cmp.Or(options.Intent, d.Pull.Intent())
-		if d.Report != nil || len(d.Decided)+len(d.Record.Overrides) > 0 || len(d.Open()) > 0 {
+		if d.Report != nil || len(d.Decided)+len(d.Record.Findings)+len(d.Record.Overrides) > 0 || len(d.Open()) > 0 {
 			s, err := j.workspace.Begin(ctx, options.Scope)
 			if err != nil {
 				return nil, err

@@ -1,6 +1,7 @@
 package forges
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -178,4 +179,56 @@ func TestAnAdvisoryReviewCommentsAndNeverBlocks(t *testing.T) {
 		r.settle(server)
 		wantAdvice(r)
 	}
+}
+
+func TestABlockerThatIsKnownDuringAnOutageIsToldAndBarsAnOverride(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "gitlab")
+	search := "package search\n"
+	for i := range 6000 {
+		search += fmt.Sprintf("\nvar value%d = %[1]d\n", i)
+	}
+	r.repo.Commit("Add a part that needs questions of its own", harness.Files{"search/search.go": search})
+	r.model.Handle("", func(call harness.Call) harness.Reply {
+		if strings.Contains(call.Prompt, "BUG(high)") {
+			return harness.DefaultReply(call)
+		}
+		return harness.Reply{Status: http.StatusServiceUnavailable, Content: "down for now"}
+	})
+	r.serve()
+	r.open()
+	wantIn(t, r.awaitStatus("failure"), "1 high", "review incomplete")
+	r.say(colleague, "/clawrun override The model is down.")
+	r.awaitReply(1, "excuses no finding")
+
+	r.say(colleague, "/clawrun accept "+r.idOf("Total skips")+" We ship today.")
+	r.awaitReply(2, "accepted")
+	r.model.Handle("", nil)
+	wantIn(t, r.awaitStatus("success"), "warn: 1 medium")
+	r.wantCounts(1, 2, 2)
+}
+
+func TestAnAdvisoryPassIsNotRepeatedUnderAGate(t *testing.T) {
+	t.Parallel()
+	advise := func(r *rig) {
+		r.open()
+		r.job().Run("ci", "--pull-request", "--fail-on", "none", "--publish", r.kind).WantExit(0)
+	}
+	withServer := newRig(t, "gitlab")
+	advise(withServer)
+	withServer.serve()
+	withServer.say(colleague, "/clawrun dismiss "+withServer.idOf("Mean divides")+" It is meant.")
+	wantIn(t, withServer.awaitStatus("pending"), "/clawrun review")
+	withServer.say(colleague, "/clawrun review")
+	wantIn(t, withServer.awaitStatus("failure"), "1 high, 1 low")
+	withServer.model.WantCount(1)
+
+	// What could not be placed is a gap only where it might have gated.
+	r := newRig(t, "gitlab")
+	r.model.Handle("", func(harness.Call) harness.Reply {
+		return harness.ReviewReply(harness.NewFinding("critical", "The key is logged", "nowhere.go", 1))
+	})
+	advise(r)
+	r.ci().WantExit(10)
+	r.wantStatus("error", "could not be kept")
 }

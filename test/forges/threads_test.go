@@ -1,6 +1,7 @@
 package forges
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -57,4 +58,22 @@ func TestGiteaGetsOneFindingALineAndACommandMustChooseWhereThatFails(t *testing.
 	r.reply(author, r.awaitReply(2, "give a reason"), "/clawrun dismiss It is meant.")
 	r.respond()
 	r.wantStatus("failure", "1 critical, 3 medium")
+}
+
+func TestTheThreadsKeepTheFindingsOfASummaryThatWasDeleted(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "gitea")
+	r.open()
+	r.ci().WantExit(9)
+	r.say(colleague, "/clawrun dismiss "+r.idOf("Mean divides")+" "+neverEmpty)
+	r.respond()
+	r.host.(gitea).api(colleague, "DELETE", fmt.Sprint("/issues/comments/", r.ours("summary")[0].id), "")
+	r.model.Handle("", silent)
+	r.ci().WantExit(9)
+	wantIn(t, r.summary(), skipsTheFirst, neverEmpty)
+	r.wantCounts(1, 2, 1)
+
+	r.repo.Commit("Sum all", harness.Files{"cart/cart.go": strings.Replace(cartAfter, "[1:]) // BUG(high): "+skipsTheFirst, ")", 1)})
+	r.push()
+	r.ci().WantExit(0)
 }

@@ -82,8 +82,7 @@ func (p *Pulls) publisher(ctx context.Context, request queue.Request) (*forge.Pu
 	if err != nil {
 		return nil, err
 	}
-	advisory := p.Repos.Policies.For(request.Repo).FailOn == state.FailOnNone
-	return publisher.With(forge.Options{PullRequests: settings.PullRequests, Advisory: advisory}), nil
+	return publisher.With(forge.Options{PullRequests: settings.PullRequests, FailOn: p.Repos.Policies.For(request.Repo).FailOn}), nil
 }
 
 // role names one of the leases on a pull request.
