@@ -2,6 +2,7 @@
 package connect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,13 +47,21 @@ func githubClient(settings *config.Settings, account *forge.Account) (*github.Cl
 	return github.New(github.Options{APIURL: settings.GitHub.APIURL, Token: settings.GitHub.Token.Reveal(), Account: account})
 }
 
+// forGiteaActions moves Gitea's address out of GitHub's variable, where Gitea Actions gives it.
+func forGiteaActions(settings config.Settings) config.Settings {
+	if strings.HasSuffix(settings.GitHub.APIURL, "/api/v1") {
+		settings.Gitea.URL, settings.GitHub.APIURL = cmp.Or(settings.Gitea.URL, settings.GitHub.APIURL), ""
+		settings.GitHub.Token = "" // It is Gitea's too, and must not go to GitHub.
+	}
+	return settings
+}
+
 // Job returns a publisher for the pull request or commit that a CI job's variables name. commit is
 // the one that is checked out. An error in the settings is a [*config.Error].
 func Job(ctx context.Context, kind forge.Kind, given *config.Settings, commit string) (*forge.Publisher, error) {
 	settings := *given
-	// Gitea Actions gives its own address in GitHub's variable.
-	if kind == forge.Gitea && settings.Gitea.URL == "" && strings.HasSuffix(settings.GitHub.APIURL, "/api/v1") {
-		settings.Gitea.URL = settings.GitHub.APIURL
+	if kind == forge.Gitea {
+		settings = forGiteaActions(settings)
 	}
 	var job github.Job
 	pipeline := gitlab.Pipeline{Commit: commit}

@@ -22,6 +22,7 @@ func Repository(settings *config.Settings, address string, number int) (*forge.P
 	if err != nil {
 		return nil, config.Invalid("%w", err)
 	}
+	settings = new(forGiteaActions(*settings))
 	hub := strings.Replace(strings.TrimSuffix(strings.TrimRight(cmp.Or(settings.GitHub.APIURL, "https://github.com"), "/"), "/api/v3"), "://api.", "://", 1)
 	homes := map[forge.Kind]string{forge.GitHub: hub, forge.GitLab: gitlab.WebURL(settings.GitLab), forge.Gitea: gitea.WebURL(settings.Gitea)}
 	for _, kind := range forge.GitHub.Values() {
