@@ -39,10 +39,10 @@ func (a *app) rootCommand() *cobra.Command {
 			"from push to push. It can also review a whole repository. With no command, it\nshows the status.",
 		Example: a.examples("review --branch", "triage", "ci --since origin/main --fail-on high", "eval --last 50"),
 		Version: currentVersion(),
+		Args:    refuseUnknownCommand,
 		RunE:    a.with(a.status),
 
-		SuggestionsMinimumDistance: 2,
-		SilenceErrors:              true, SilenceUsage: true,
+		SilenceErrors: true, SilenceUsage: true,
 	}
 	root.SetArgs(a.args)
 	root.SetFlagErrorFunc(explainFlagError)
@@ -135,3 +135,11 @@ func (a *app) examples(lines ...string) string {
 
 // next is a command line for the user to run.
 func (a *app) next(arguments string) string { return a.program + " " + arguments }
+
+// refuseUnknownCommand suggests the nearest command on the error's one line.
+func refuseUnknownCommand(root *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	return fmt.Errorf("unknown command %.60q%s", args[0], config.Suggestion(args[0], lists.Map(root.Commands(), (*cobra.Command).Name)))
+}
