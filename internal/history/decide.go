@@ -36,6 +36,9 @@ func (h *Findings) GroundsFor(ctx context.Context, id string, status state.Findi
 		if report != nil && (grounds.Commit == "" || stored.Change == "" && report.Commit != grounds.Commit) {
 			grounds.Tree, grounds.Commit, grounds.Content = report.Tree, report.Commit, report.Content
 		}
+		if report != nil && stored.Change != "" {
+			grounds.Cited = report.Cited // A round that is under way may find worse on other lines.
+		}
 		return &grounds
 	}
 	grounds.Commit = h.commit // A fix that is not yet committed holds on what follows this commit.

@@ -123,3 +123,21 @@ func TestTheReportListsWhatBlocks(t *testing.T) {
 	r.gate(9)
 	r.wantReport("n may be zero: open")
 }
+
+func TestATriageDuringARoundDoesNotCoverWhatThatFindsGraverOnEditedCode(t *testing.T) {
+	r := onFiles(t, shop())
+	id := r.blocked()
+	r.repo.Commit("Make it worse", harness.Files{meanPath: strings.Replace(mean, "sum / n", "sum / (n - 1)", 1)})
+	graver := meanFinding("critical")
+	graver.SameAs = id
+	r.says(graver)
+	held := r.model.Hold()
+	round := r.cli.Start(gateArgs...)
+	held.WaitFor(1)
+	r.triage(id, "false-positive")
+	held.Release()
+	round.Wait().WantExit(9)
+	r.gate(9)
+	r.triage(id, "false-positive")
+	r.gate(0)
+}
