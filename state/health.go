@@ -65,7 +65,8 @@ func (s *Store) Repair(ctx context.Context) ([]UnreadableError, error) {
 // setAside looks again under the guard, since another process may have rebuilt the record.
 func (s *Store) setAside(ctx context.Context, table checkedTable, id string) (problem *UnreadableError, err error) {
 	err = s.backend.update(ctx, []edit{{key{table.kind, id}, func(old content) (revision, error) {
-		if problem = nil; old.exists() {
+		problem = nil
+		if old.exists() {
 			problem = table.check(id, old)
 		}
 		if problem == nil || errors.Is(problem, errNewerSchema) {

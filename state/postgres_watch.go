@@ -74,7 +74,8 @@ func (l *listener) remove(ticks chan struct{}) {
 func (l *listener) close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.closed = true; l.stop != nil {
+	l.closed = true
+	if l.stop != nil {
 		l.stop()
 	}
 }

@@ -133,7 +133,8 @@ func featuresFrom(s *session.Session, groups []answer.FileGroup, offered []strin
 		}
 		var files []string
 		for _, file := range group.Files {
-			if file = path.Clean(file); free[file] && group.Title != "" {
+			file = path.Clean(file)
+			if free[file] && group.Title != "" {
 				free[file], files = false, append(files, file)
 				feature.OwnedFiles = append(feature.OwnedFiles, state.FileRef{Path: file, Reason: "grouped by the provider"})
 			} else {

@@ -85,7 +85,8 @@ func questionFlags(command *cobra.Command, f *reviewFlags) {
 	textFlag(command, &f.promptFile, "prompt-file", "file", "add this guidance to every prompt; - is stdin")
 	flags.Var(parsed{"number", func(value string) error {
 		number, err := strconv.Atoi(value)
-		if o.Lookups = &number; err != nil {
+		o.Lookups = &number
+		if err != nil {
 			return errors.New("it takes a whole number; 0 turns look-ups off")
 		}
 		return nil

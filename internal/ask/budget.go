@@ -39,7 +39,8 @@ func (e Estimate) Bill(used provider.Usage) Estimate {
 	case counted.Tokens == 0 && counted.USD == 0 && used.Attempts <= used.TurnedAway:
 		return Estimate{Priced: true}
 	case counted.Tokens == 0:
-		if counted.Tokens = e.Tokens; counted.USD == 0 {
+		counted.Tokens = e.Tokens
+		if counted.USD == 0 {
 			counted.USD = e.USD
 		}
 	}

@@ -186,7 +186,8 @@ func (q *Question[T]) keepResult(ctx context.Context) (*T, error) {
 		if isKept, err = q.Keep(closing, answer); err != nil || isKept {
 			break
 		}
-		if err = q.FindStored(closing); q.Answer != nil {
+		err = q.FindStored(closing)
+		if q.Answer != nil {
 			return q.Answer, nil
 		}
 		err = cmp.Or(err, q.lostLease(ctx))

@@ -73,7 +73,8 @@ func (l *library) readEdit(ctx context.Context, change repo.Change, isLockfile b
 		}
 	}
 	if mapper.IsBinary(content) {
-		if content = nil; len(hunks) > 0 {
+		content = nil
+		if len(hunks) > 0 {
 			return gap("not text", isLockfile)
 		}
 	}

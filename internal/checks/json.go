@@ -63,7 +63,8 @@ func isJSONStream(content string) bool {
 // hasComment takes a comment as a sign that the file's reader allows them.
 func hasComment(content string) bool {
 	for line := range strings.Lines(content) {
-		if line = " " + line; containsAny(line, " //", "\t//", " /*", "\t/*") {
+		line = " " + line
+		if containsAny(line, " //", "\t//", " /*", "\t/*") {
 			return true
 		}
 	}

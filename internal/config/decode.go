@@ -150,7 +150,8 @@ func (d *decoder) scalar(node hujson.Value, key string, takes rule, target refle
 		return d.at(node, Invalid("schemaVersion is %s, but this program reads only version 1", quote(value)))
 	}
 	if takes.tag.Get("format") == "glob" {
-		if value = strings.TrimPrefix(value, "./"); !doublestar.ValidatePattern(value) {
+		value = strings.TrimPrefix(value, "./")
+		if !doublestar.ValidatePattern(value) {
 			return d.at(node, Invalid("%s is %s, but takes a pattern such as src/**/*.go, with each bracket closed", key, quote(value)))
 		}
 	}

@@ -45,7 +45,8 @@ func (s *Settings) ProviderFor(lane Lane, chosen ProviderName) (Provider, error)
 		name = cmp.Or(name, ProviderGateway)
 	}
 	elsewhere := lane.BaseURL != "" || name != "" && name != chosen
-	if p.Name = cmp.Or(name, chosen); elsewhere {
+	p.Name = cmp.Or(name, chosen)
+	if elsewhere {
 		p.Model = ""
 	}
 	if lane.BaseURL != "" || elsewhere && chosen.IsEndpoint() {

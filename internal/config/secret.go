@@ -73,7 +73,8 @@ func (s *Settings) redact(message string, wanted func(secret string) bool) strin
 	}
 	for _, entry := range s.Environ {
 		name, value, _ := strings.Cut(entry, "=")
-		if value = strings.TrimSpace(value); len(value) >= shortestGuess && namesCredential(name) {
+		value = strings.TrimSpace(value)
+		if len(value) >= shortestGuess && namesCredential(name) {
 			secrets = append(secrets, value)
 		}
 	}
@@ -93,7 +94,8 @@ func queryKeys(address string) []string {
 	var found []string
 	for parameter := range strings.SplitSeq(query, "&") {
 		name, value, _ := strings.Cut(parameter, "=")
-		if name = strings.ToUpper(strings.ReplaceAll(name, "-", "_")); namesCredential(name) || name == "SIG" || name == "CODE" {
+		name = strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+		if namesCredential(name) || name == "SIG" || name == "CODE" {
 			decoded, _ := url.QueryUnescape(value) // Empty if it is not escaped well.
 			found = append(found, value, decoded)
 		}

@@ -197,7 +197,8 @@ func (r *runner) replay(ctx context.Context, c *Case, configuration Configuratio
 	out.Notes = report.ReviewerNotes()
 	configuration.Workspace.Warn(out.Notes...)
 	out.Blocked, out.Cost, out.Gaps = report.Verdict == state.VerdictFail, result.Replayed.Cost, report.Coverage.Gaps
-	if out.Unfinished = result.Replayed.Unfinished; err == nil && out.Unfinished == "" {
+	out.Unfinished = result.Replayed.Unfinished
+	if err == nil && out.Unfinished == "" {
 		err = r.match(ctx, c, result, out)
 	}
 	return *report.Usage, err

@@ -111,7 +111,8 @@ func citedPart(now sequence, hunk repo.Hunk, cited *state.Evidence) (first, last
 	at := hunk.Start - 1
 	if start, end := linesOf(*cited); start > 0 {
 		from, to := now.within(start, end)
-		if first, last = max(from-at, 0), min(to-at, hunk.Count); first < last {
+		first, last = max(from-at, 0), min(to-at, hunk.Count)
+		if first < last {
 			return first, last, true
 		}
 		if hunk.Count == 0 && from <= at && at <= to {

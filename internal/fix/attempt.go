@@ -99,7 +99,8 @@ func (e *findingRun) runCommands(ctx context.Context, tree *scratch.WorkingCopy,
 	for _, command := range commands {
 		e.step("validate", command)
 		result, err := validator.Run(ctx, command)
-		if results = append(results, result); err != nil || patch.Failure(results) != nil {
+		results = append(results, result)
+		if err != nil || patch.Failure(results) != nil {
 			return results, err
 		}
 	}

@@ -143,7 +143,8 @@ func (c *checkoutFiles) recordOutcome(ctx context.Context, id string, outcome pa
 		return c.session.TolerateUnreadable(err)
 	}
 	attempt, err := c.session.Store.Patches().Update(ctx, id, func(p *state.Patch) error {
-		if p.Status = state.PatchAbandoned; outcome == patch.Applied {
+		p.Status = state.PatchAbandoned
+		if outcome == patch.Applied {
 			p.Status = state.PatchApplied
 		}
 		return nil

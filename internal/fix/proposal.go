@@ -59,7 +59,8 @@ func (f *fix) propose(ctx context.Context, d *draft) error {
 	if err != nil {
 		return err
 	}
-	if d.proposal = *made; wasStored {
+	d.proposal = *made
+	if wasStored {
 		return d.folder.Write(d.Changes, nil)
 	}
 	return nil

@@ -53,7 +53,8 @@ func (a *Account) checkLimit() error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	left := a.limit
-	if left.Wait, left.WaitKnown = time.Until(a.until), true; left.Wait <= 0 {
+	left.Wait, left.WaitKnown = time.Until(a.until), true
+	if left.Wait <= 0 {
 		return nil
 	}
 	return &left

@@ -52,7 +52,8 @@ func (pub *Publisher) Discussion(ctx context.Context) (_ *Discussion, err error)
 		return err
 	})
 	summaries := pub.summariesIn(d.comments)
-	if d.Report, d.Record = pub.recallAll(summaries); len(summaries) > 0 {
+	d.Report, d.Record = pub.recallAll(summaries)
+	if len(summaries) > 0 {
 		d.summary = summaries[0]
 	}
 	for _, version := range d.summary.Quiet {

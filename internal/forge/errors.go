@@ -22,8 +22,8 @@ var (
 	ErrUnavailable = errors.New("the forge is unavailable")
 )
 
-// ErrUnweighed means that a review could not be published, since it knew nothing of findings that block the pull request.
-var ErrUnweighed = errors.New("the earlier findings could not be read before the review; review again")
+// ErrMissedFindings means that a review could not be published, since it knew nothing of findings that block the pull request.
+var ErrMissedFindings = errors.New("the earlier findings could not be read before the review; review again")
 
 // Error is a forge's refusal of a request, for another cause than a rate limit.
 type Error struct {

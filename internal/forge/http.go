@@ -88,7 +88,8 @@ func AllPages[T any](fetch func(page int) (entries []T, next int, err error)) ([
 			return nil, err
 		}
 		// A page may be empty where the forge hides entries after it has counted them.
-		if all = append(all, entries...); next <= page || next > maxListEntries {
+		all = append(all, entries...)
+		if next <= page || next > maxListEntries {
 			return all, nil
 		}
 		page = next

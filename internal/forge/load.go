@@ -49,7 +49,8 @@ func (pub *Publisher) ReviewOf(ctx context.Context, pull Pull) (last *report.Rep
 		}
 		return err
 	})
-	if last, record = reader.recallAll(ours); pull.Merged {
+	last, record = reader.recallAll(ours)
+	if pull.Merged {
 		record.Merged = state.Now()
 	}
 	return last, record, err

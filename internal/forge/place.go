@@ -66,7 +66,7 @@ func PlaceOf(path string, line int) string { return fmt.Sprint(path, ":", line) 
 
 // WouldComment reports whether a finding of a change's report is one that gets an inline comment.
 func WouldComment(rule config.InlineRule, r *report.Report, diff *repo.Diff, item report.Item) bool {
-	p := publication{Publisher: &Publisher{}, report: r, change: Change{Diff: diff}}
+	p := publication{Publisher: &Publisher{}, report: r, change: Reviewed{Diff: diff}}
 	p.options.Inline = rule
 	_, hasPlace := p.place(item)
 	return hasPlace && p.goesInline(item)
@@ -135,7 +135,8 @@ func changedLines(change repo.Change, evidence state.Evidence) (first, last int,
 			// A removal has no new line, but the forge's diff shows the lines on either side of it.
 			from, to = hunk.Start-1, hunk.Start
 		}
-		if first, last = max(from, start), min(to, end); first <= last {
+		first, last = max(from, start), min(to, end)
+		if first <= last {
 			return first, last, hunk, true
 		}
 	}

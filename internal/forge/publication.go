@@ -17,7 +17,7 @@ type publication struct {
 	*Publisher
 	// report is nil for a notice.
 	report *report.Report
-	change Change
+	change Reviewed
 	pull   Pull
 	// siblings are the other open pull requests whose head is the commit.
 	siblings []Pull
@@ -31,7 +31,7 @@ type publication struct {
 	// threads are our inline comments.
 	threads []thread
 	// isRepeat is set where the report is to be the one that the summary remembers.
-	isRepeat, isUnweighed bool
+	isRepeat, missedFindings bool
 	// isNews is set if the commit's status is known to differ from own.
 	isNews bool
 	// merged lists the files whose lines in the reviewed test merge are not those of the head.
@@ -89,7 +89,7 @@ func (p *publication) readPulls(ctx context.Context) (err error) {
 		// The queue's commit passes on the same word as the head that it was made of.
 		if record := p.change.Record; record != nil && len(record.Overrides) > 0 {
 			p.pull, err = p.Pull(ctx)
-			p.own.weighOverrides(record, p.pull, p.report)
+			p.own.applyOverrides(record, p.pull, p.report)
 		}
 		return err
 	}

@@ -93,8 +93,8 @@ type Published struct {
 	Overridden bool
 }
 
-// Change is the reviewed change.
-type Change struct {
+// Reviewed is the change that a report is about.
+type Reviewed struct {
 	Diff *repo.Diff
 	// Record is the change's. It is added to the one that the summary remembers.
 	Record *findings.Record
@@ -108,12 +108,12 @@ type Change struct {
 // Publish sets a status on the reviewed commit and, on a pull request, brings the summary
 // and the inline comments up to date. When one part fails, the others are still published.
 // The error of a token that may not write matches [ErrReadOnly].
-func (pub *Publisher) Publish(ctx context.Context, r *report.Report, change Change) (Published, error) {
+func (pub *Publisher) Publish(ctx context.Context, r *report.Report, change Reviewed) (Published, error) {
 	r = r.Public()
 	p := &publication{Publisher: pub, report: r, change: change, commit: r.Commit, own: standingOf(r)}
 	err := p.publish(ctx)
-	if p.result.Overridden = p.own.Override != ""; err == nil && p.isUnweighed {
-		err = ErrUnweighed
+	if p.result.Overridden = p.own.Override != ""; err == nil && p.missedFindings {
+		err = ErrMissedFindings
 	}
 	return p.result, err
 }
@@ -131,7 +131,7 @@ func (pub *Publisher) Republish(ctx context.Context, decided *findings.Record) (
 	record := *decided
 	record.Findings = slices.DeleteFunc(slices.Clone(record.Findings), func(f state.Finding) bool { return f.Change != record.Name })
 	p := &publication{
-		Publisher: &own, change: Change{Record: &record}, decided: decided.Findings, pull: pull, commit: pull.Head, own: notice(StatusPending, isDue), isRepeat: true,
+		Publisher: &own, change: Reviewed{Record: &record}, decided: decided.Findings, pull: pull, commit: pull.Head, own: notice(StatusPending, isDue), isRepeat: true,
 	}
 	err = p.publish(ctx)
 	return p.report, err

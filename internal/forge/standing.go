@@ -50,8 +50,8 @@ func notice(state StatusState, description string) *standing {
 	return &standing{State: state, Description: report.Public(description), Notice: true}
 }
 
-// weighOverrides lets a standing that is no verdict pass, if a maintainer has said so and the last report, which may be nil, has no blocker.
-func (s *standing) weighOverrides(record *findings.Record, pull Pull, last *report.Report) {
+// applyOverrides lets a standing that is no verdict pass, if a maintainer has said so and the last report, which may be nil, has no blocker.
+func (s *standing) applyOverrides(record *findings.Record, pull Pull, last *report.Report) {
 	s.Override = ""
 	for _, o := range record.Overrides {
 		if o.Head == pull.Head && o.BaseBranch == pull.BaseBranch && !s.Settled && s.State != StatusSuccess && (last == nil || last.Blocking() == 0) {

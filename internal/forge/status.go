@@ -122,7 +122,8 @@ func (p *publication) writeStatus(ctx context.Context) (written bool, _ error) {
 	want := slices.MinFunc(statuses, func(a, b Status) int {
 		return cmp.Or(slices.Index(order, a.State)-slices.Index(order, b.State), cmp.Compare(a.Description, b.Description))
 	})
-	if want.Name = name; want.State == StatusError && p.info.NoErrorState {
+	want.Name = name
+	if want.State == StatusError && p.info.NoErrorState {
 		want.State = StatusFailure
 	}
 	if want == current {

@@ -118,7 +118,7 @@ func (p *publication) nextSummary(old summary, ours []summary) (_ summary, isWan
 	case p.isRepeat && old.isOf(p.commit, p.pull):
 		p.report, p.own = last, standingOf(last)
 	case p.report != nil && p.hasMissed(last):
-		p.report, p.own, p.isUnweighed = nil, notice(StatusError, ErrUnweighed.Error()), true
+		p.report, p.own, p.missedFindings = nil, notice(StatusError, ErrMissedFindings.Error()), true
 	}
 	p.own.BaseBranch = p.pull.BaseBranch
 	isRoutine := p.own.Description == inProgress && len(p.siblings) == 0 || strings.HasPrefix(p.own.Description, skipped) || !p.pull.Open
@@ -140,7 +140,7 @@ func (p *publication) nextSummary(old summary, ours []summary) (_ summary, isWan
 		old.Since = p.pull.UpdatedAt
 	}
 	if p.isHead() {
-		p.own.weighOverrides(record, p.pull, cmp.Or(p.report, last))
+		p.own.applyOverrides(record, p.pull, cmp.Or(p.report, last))
 	}
 	if len(ours) > 1 || p.report != nil || p.change.Record != nil {
 		old.data = remember(cmp.Or(p.report, last, &report.Report{}), record)

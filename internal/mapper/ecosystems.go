@@ -243,7 +243,8 @@ func refineNode(m *manifest) {
 	// bin is one file, which gets the package's name, or a table of them.
 	var one struct{ Bin string }
 	var several struct{ Bin map[string]string }
-	if _ = json.Unmarshal([]byte(m.content), &one); one.Bin != "" {
+	_ = json.Unmarshal([]byte(m.content), &one)
+	if one.Bin != "" {
 		m.addProgram(path.Base(cmp.Or(m.Name, stemOf(one.Bin))), one.Bin)
 	}
 	_ = json.Unmarshal([]byte(m.content), &several)

@@ -187,7 +187,8 @@ func (p profile) span() string {
 	}
 	key := func(name string) string { return strings.Join(nameWords(name), " ") }
 	slices.SortFunc(names, func(a, b string) int { return cmp.Or(cmp.Compare(key(a), key(b)), cmp.Compare(a, b)) })
-	if names = slices.Compact(names); len(names) <= maxListed {
+	names = slices.Compact(names)
+	if len(names) <= maxListed {
 		return strings.Join(names, ", ")
 	}
 	return names[0] + " to " + names[len(names)-1]

@@ -75,7 +75,8 @@ func findProjects(snap *repo.Snapshot, filter filter) *projects {
 	p := &projects{byRoot: map[string][]*manifest{}, tested: map[string]*manifest{}, roots: map[[2]string]string{}}
 	for _, m := range found {
 		if manifestKinds[m.row].commandsOnly {
-			if m.CommandsOnly = true; m.Commands.Test != "" && p.nearestTested(m.Root, ecosystem(m.Ecosystem)) == nil && p.tested[m.Root] == nil && !isTestFolder(m.Root) {
+			m.CommandsOnly = true
+			if m.Commands.Test != "" && p.nearestTested(m.Root, ecosystem(m.Ecosystem)) == nil && p.tested[m.Root] == nil && !isTestFolder(m.Root) {
 				p.tested[m.Root] = m
 			}
 			continue

@@ -51,7 +51,8 @@ func Imports(style ImportStyle, keywords []string, content []byte) []Import {
 		// The list of names may go on over the next lines.
 		rest := content[offset-len(line)+len(keyword) : min(len(content), offset+maxImportBytes)]
 		if imp := parseImport(style, keyword, line, rest); imp.Name != "" || len(imp.Symbols) > 0 {
-			if imports = append(imports, imp); len(imports) == maxImports {
+			imports = append(imports, imp)
+			if len(imports) == maxImports {
 				break
 			}
 		}

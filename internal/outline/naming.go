@@ -33,7 +33,8 @@ func (l *Language) name(signature, first string, member, hasBody bool) Declarati
 	switch at := keyword(container); {
 	case keyword(callable) >= 0:
 		d.Kind, d.Owner = Function, ownerIn(head, d.Name)
-		if at = keyword(callable); !hasParameters && words[at+1] != "self" {
+		at = keyword(callable)
+		if !hasParameters && words[at+1] != "self" {
 			d.Name = words[at+1]
 		}
 	case at >= 0 && (!l.typeFirst || hasBody && !hasParameters && !assigned):

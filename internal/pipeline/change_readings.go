@@ -101,7 +101,8 @@ func (c *Change) checkReadings(ctx context.Context) {
 		}
 		var sought []string
 		if !reading.ByAgent {
-			if sought = slices.Concat(reading.Sought, c.namesAtFault(reading)); len(sought) == 0 {
+			sought = slices.Concat(reading.Sought, c.namesAtFault(reading))
+			if len(sought) == 0 {
 				continue
 			}
 		}

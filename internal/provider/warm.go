@@ -21,7 +21,8 @@ func (w *warmer) wait(ctx context.Context, prefix string) (begun func()) {
 	w.mu.Lock()
 	cached, found := w.cached[digest]
 	if !found {
-		if cached = make(chan struct{}); w.cached == nil {
+		cached = make(chan struct{})
+		if w.cached == nil {
 			w.cached = map[string]chan struct{}{}
 		}
 		w.cached[digest] = cached

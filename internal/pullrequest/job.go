@@ -181,7 +181,7 @@ func (j *job) Accept(ctx context.Context, hasLinter bool) error {
 
 // Publish implements [review.Publisher]. It posts a run's result, with the dismissals that came while it ran.
 func (j *job) Publish(ctx context.Context, s *session.Session, snapshot *repo.Snapshot, result *review.Result) error {
-	change := forge.Change{Diff: s.Diff, Tree: snapshot, Differing: s.Checkout.ChangedBetween}
+	change := forge.Reviewed{Diff: s.Diff, Tree: snapshot, Differing: s.Checkout.ChangedBetween}
 	err := j.read(ctx)
 	if err == nil && j.discussion != nil {
 		if err = j.restore(ctx, s); err == nil {

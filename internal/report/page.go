@@ -93,7 +93,8 @@ func newPage(r *Report) page {
 		if r.Base != "" {
 			c.FeatureID, c.Feature = item.place().Path, item.place().Path
 		}
-		if c.Open = c.Active && i < openCards; c.Active {
+		c.Open = c.Active && i < openCards
+		if c.Active {
 			active++
 		}
 		p.Cards = append(p.Cards, c)

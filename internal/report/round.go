@@ -122,7 +122,8 @@ func (r *Report) Public() *Report {
 	public := *r
 	public.Errors = nil
 	for _, message := range r.Errors {
-		if message = Public(message); !slices.Contains(public.Errors, message) {
+		message = Public(message)
+		if !slices.Contains(public.Errors, message) {
 			public.Errors = append(public.Errors, message)
 		}
 	}

@@ -17,7 +17,8 @@ func advise(ctx context.Context, s *session.Session, options *Options) []string 
 		return []string{"nothing is staged; --include-dirty reviews the working tree"}
 	case given.Since != "" && !given.IncludeDirty && !given.Staged:
 		dirty, _ := s.DirtyPaths(ctx)
-		if dirty = slices.DeleteFunc(dirty, func(path string) bool { return !s.Scope.Covers(path) }); len(dirty) > 0 {
+		dirty = slices.DeleteFunc(dirty, func(path string) bool { return !s.Scope.Covers(path) })
+		if len(dirty) > 0 {
 			return []string{fmt.Sprintf("--since reads only commits, and %d file(s) have uncommitted changes; add --include-dirty to review those too", len(dirty))}
 		}
 	case given.NamesHead():

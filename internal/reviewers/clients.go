@@ -36,7 +36,8 @@ func (c *Clients) Default() (*provider.Client, error) {
 
 func (c *Clients) newClient(settings config.Provider) (*provider.Client, error) {
 	s := c.Session
-	if settings.Name, _ = provider.Choose(settings, s.Settings.Environ); settings.Name == config.ProviderBuiltin {
+	settings.Name, _ = provider.Choose(settings, s.Settings.Environ)
+	if settings.Name == config.ProviderBuiltin {
 		return nil, nil
 	}
 	return provider.New(provider.Options{

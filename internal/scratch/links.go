@@ -29,7 +29,8 @@ func (c *copier) link(ctx context.Context, m mount, from, name string) error {
 			return c.folder(ctx, mount{from: resolve(from), name: name}, resolve(from), name)
 		}
 	}
-	if file.target = destination; file.isSource {
+	file.target = destination
+	if file.isSource {
 		c.withheld[name] = destination
 		return nil
 	}

@@ -37,7 +37,8 @@ func ParseRange(since, until string) (Range, error) {
 	if _, err := time.Parse(time.DateOnly, r.Since); err != nil {
 		return r, config.Invalid("since takes week, month, all, a number of days as in 90d, or a day as in 2026-03-01, not %.40q", since)
 	}
-	if r.Since = max(r.Since, firstDay); r.Since > r.Until {
+	r.Since = max(r.Since, firstDay)
+	if r.Since > r.Until {
 		return r, config.Invalid("the range starts on %s, after its end on %s", r.Since, r.Until)
 	}
 	return r, nil
@@ -63,7 +64,8 @@ func (r Range) periods() (step string, names []string, ofDay map[string]string) 
 		for day := r.Start(); !day.After(timeOf(r.Until)); day = day.AddDate(0, 0, 1) {
 			ofDay[day.Format(time.DateOnly)] = r.periodOf(day, step)
 		}
-		if names = slices.Compact(slices.Sorted(maps.Values(ofDay))); len(names) <= maxPeriods {
+		names = slices.Compact(slices.Sorted(maps.Values(ofDay)))
+		if len(names) <= maxPeriods {
 			break
 		}
 	}

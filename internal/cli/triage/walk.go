@@ -154,7 +154,8 @@ func (w *Walk) fix(ctx context.Context, id string) (bool, error) {
 	// A conflict with no attempt is the refusal of a dirty tree, which the walk's own first fix leaves behind.
 	if _, dirty := errors.AsType[*workflow.ConflictError](err); dirty && result == nil {
 		var answer string
-		if answer, err = w.ask(ctx, "There are uncommitted changes. Fix on top of them? [y/N] "); !strings.HasPrefix(strings.ToLower(answer), "y") {
+		answer, err = w.ask(ctx, "There are uncommitted changes. Fix on top of them? [y/N] ")
+		if !strings.HasPrefix(strings.ToLower(answer), "y") {
 			return false, err
 		}
 		result, err = w.Fix(ctx, workflow.FixOptions{Finding: id, AllowDirty: true})

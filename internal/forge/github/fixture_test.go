@@ -91,7 +91,7 @@ func (f *fixture) try(r *report.Report) (forge.Published, error) {
 	harness.Must(f.t, err)
 	diff, err := checkout.Diff(f.t.Context(), repo.DiffOptions{Since: f.since, Head: r.Commit})
 	harness.Must(f.t, err)
-	return f.client().Publisher(f.target).With(forge.Options{Prefix: checkout.Prefix}).Publish(f.t.Context(), r, forge.Change{Diff: diff})
+	return f.client().Publisher(f.target).With(forge.Options{Prefix: checkout.Prefix}).Publish(f.t.Context(), r, forge.Reviewed{Diff: diff})
 }
 
 func (f *fixture) publish(r *report.Report) forge.Published {

@@ -85,7 +85,8 @@ func (t targetAPI) Resolve(ctx context.Context, first forge.Comment, resolved bo
 				t.threads[id] = thread.ID
 			}
 		}
-		if given.After = ""; page.PageInfo.HasNextPage {
+		given.After = ""
+		if page.PageInfo.HasNextPage {
 			given.After = page.PageInfo.EndCursor
 		}
 	}

@@ -44,7 +44,8 @@ func (c *Client) OpenPullRequest(ctx context.Context, owner, repo string, pull P
 		url = created.GetHTMLURL()
 		if errors.Is(err, forge.ErrRejected) {
 			// Another job may have opened it since we looked.
-			if url, _ = c.findPullRequest(ctx, owner, repo, pull); url != "" {
+			url, _ = c.findPullRequest(ctx, owner, repo, pull)
+			if url != "" {
 				return nil
 			}
 		}

@@ -71,7 +71,7 @@ func TestAWaitEndsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	client := f.client()
 	client.UseClock(f.now, func(time.Duration) { cancel() })
-	if _, err := client.Publisher(f.target).Publish(ctx, f.report(), forge.Change{}); !errors.Is(err, context.Canceled) {
+	if _, err := client.Publisher(f.target).Publish(ctx, f.report(), forge.Reviewed{}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -89,7 +89,7 @@ func TestABadTokenOrRepositoryNamesTheRemedy(t *testing.T) {
 	f := newFixture(t)
 	client, err := github.New(github.Options{APIURL: f.api.URL(), Token: "expired-secret"})
 	harness.Must(t, err)
-	_, err = client.Publisher(f.target).Publish(t.Context(), f.report(), forge.Change{})
+	_, err = client.Publisher(f.target).Publish(t.Context(), f.report(), forge.Reviewed{})
 	if err == nil || strings.Count(err.Error(), "GITHUB_TOKEN") != 1 || strings.Contains(err.Error(), "expired-secret") {
 		t.Errorf("got %v", err)
 	}

@@ -124,7 +124,7 @@ func TestAnOverridePassesItsHeadInTheMergeQueueToo(t *testing.T) {
 	queue := func(message string) {
 		f.git.Git("checkout", "-B", "queue", "main")
 		f.git.Git("merge", "--no-ff", "-m", message, "feature")
-		_, err := f.client().Publisher(f.target).Publish(t.Context(), f.against("aaaaaaaa", false), forge.Change{Record: record})
+		_, err := f.client().Publisher(f.target).Publish(t.Context(), f.against("aaaaaaaa", false), forge.Reviewed{Record: record})
 		harness.Must(t, err)
 		f.git.Git("checkout", "feature")
 	}

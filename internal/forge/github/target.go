@@ -144,7 +144,8 @@ func ParseRemote(remote string) (host, owner, repo string, ok bool) {
 		return "", "", "", false
 	}
 	// ssh.github.com is github.com's SSH on port 443.
-	if host = strings.ToLower(host); host == "ssh.github.com" || host == "www.github.com" {
+	host = strings.ToLower(host)
+	if host == "ssh.github.com" || host == "www.github.com" {
 		host = "github.com"
 	}
 	return host, owner, repo, true

@@ -44,7 +44,8 @@ type Pipeline struct {
 // JobTarget reads the target from the variables of a CI job.
 func JobTarget(settings config.GitLab) (target forge.Target, pipeline int64, _ error) {
 	var ok bool
-	if target.Owner, target.Repo, ok = forge.SplitRepository(settings.Project, true); !ok {
+	target.Owner, target.Repo, ok = forge.SplitRepository(settings.Project, true)
+	if !ok {
 		return target, 0, fmt.Errorf("CI_PROJECT_PATH is %.80q: set it to the project's path, such as group/name", settings.Project)
 	}
 	target.HeadSHA, target.BaseBranch = settings.SourceSHA, settings.TargetBranch

@@ -52,7 +52,8 @@ func (a api) events(w http.ResponseWriter, r *http.Request) error {
 		if out.Len() == 0 && time.Since(lastWrite) < keepAlive {
 			continue
 		}
-		if lastWrite = time.Now(); out.Len() == 0 {
+		lastWrite = time.Now()
+		if out.Len() == 0 {
 			out.WriteString(":\n\n")
 		}
 		_ = control.SetWriteDeadline(lastWrite.Add(writePatience))

@@ -128,7 +128,7 @@ func (c *CatchUp) lookAt(ctx context.Context, key string, w watch, runs []queue.
 
 // hasRun reports whether the pull request's latest push has a run. The run may have failed, or a
 // person may have cancelled it, and a comment on the pull request is no reason to pay again.
-func hasRun(change pulls.Change, runs []queue.Run) bool {
+func hasRun(change pulls.Update, runs []queue.Run) bool {
 	return slices.ContainsFunc(runs, func(run queue.Run) bool {
 		if run.Group() != change.Group() || run.Head != change.Head {
 			return false
@@ -138,7 +138,7 @@ func hasRun(change pulls.Change, runs []queue.Run) bool {
 	})
 }
 
-func (c *CatchUp) submit(ctx context.Context, change pulls.Change) error {
+func (c *CatchUp) submit(ctx context.Context, change pulls.Update) error {
 	run, created, err := c.Service.Submit(ctx, service.Submission{
 		Ask: service.Ask{Repo: change.CloneURL, Head: change.Head, Base: change.Base}, Pull: change.Pull, Origin: queue.FromWebhook,
 		// Replicas that look at the same time make one run.

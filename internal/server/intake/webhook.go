@@ -92,10 +92,12 @@ func Webhook(s *service.Service, kind forge.Kind, r *http.Request) (Receipt, err
 		return Receipt{Ignored: "this event changes no code and gives no command"}, nil
 	}
 	var named bool
-	if e.pull.Owner, e.pull.Repo, named = forge.SplitRepository(e.repository, kind == forge.GitLab); !named || e.pull.Number <= 0 && e.pull.MergeCommit == "" {
+	e.pull.Owner, e.pull.Repo, named = forge.SplitRepository(e.repository, kind == forge.GitLab)
+	if !named || e.pull.Number <= 0 && e.pull.MergeCommit == "" {
 		return Receipt{}, config.Invalid("the payload needs the repository's full name and the pull request's number")
 	}
-	if e.pull.Title = text.Clip(e.pull.Title, queue.MaxTitleBytes); kind != forge.GitHub {
+	e.pull.Title = text.Clip(e.pull.Title, queue.MaxTitleBytes)
+	if kind != forge.GitHub {
 		e.pull.Forge = kind
 	}
 	// No signature covers a delivery's id, so the payload itself tells a repeat.
@@ -119,7 +121,8 @@ func act(ctx context.Context, s *service.Service, e event, key string) (Receipt,
 	case e.what == newPipeline:
 		return Receipt{}, s.RefreshStatus(ctx, request)
 	case e.what == closed:
-		if err = errors.Join(s.ClosePull(ctx, e.cloneURL, e.pull), s.RefreshStatus(ctx, request)); e.isMerged {
+		err = errors.Join(s.ClosePull(ctx, e.cloneURL, e.pull), s.RefreshStatus(ctx, request))
+		if e.isMerged {
 			err = errors.Join(err, s.Pulls.Merged(ctx, request))
 		}
 		return Receipt{Ignored: "the pull request is closed"}, err

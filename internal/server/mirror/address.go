@@ -82,7 +82,8 @@ func isPlain(s, extra string) bool {
 }
 
 func local(dir string) Address {
-	if dir = resolveLinks(filepath.Clean(dir)); filepath.Base(dir) == ".git" {
+	dir = resolveLinks(filepath.Clean(dir))
+	if filepath.Base(dir) == ".git" {
 		dir = filepath.Dir(dir)
 	}
 	return Address{scheme: "file", path: dir}

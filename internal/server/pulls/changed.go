@@ -14,15 +14,15 @@ import (
 	"github.com/clawrun/clawrun/state"
 )
 
-// Change is an open or merged pull request as it stands. Its request lacks the repository's address.
-type Change struct {
+// Update is an open or merged pull request as it stands. Its request lacks the repository's address.
+type Update struct {
 	queue.Request
 	Draft, Merged bool
 }
 
 // Changed returns the open and the merged pull requests that changed since a time, in the repository that repo
 // names. A server with no webhook or no token has none.
-func (p *Pulls) Changed(ctx context.Context, repo queue.Pull, since time.Time) ([]Change, error) {
+func (p *Pulls) Changed(ctx context.Context, repo queue.Pull, since time.Time) ([]Update, error) {
 	if p.Settings.Current().Server.WebhookSecret == "" {
 		return nil, nil
 	}
@@ -34,12 +34,12 @@ func (p *Pulls) Changed(ctx context.Context, repo queue.Pull, since time.Time) (
 		return nil, err
 	}
 	listed, err := publisher.Pulls(ctx, forge.AllPulls, since)
-	var changes []Change
+	var changes []Update
 	for _, pull := range listed {
 		if !pull.Open && !pull.Merged {
 			continue
 		}
-		changes = append(changes, Change{Draft: pull.Draft, Merged: pull.Merged, Request: queue.Request{
+		changes = append(changes, Update{Draft: pull.Draft, Merged: pull.Merged, Request: queue.Request{
 			Head: pull.Head, Base: cmp.Or(pull.Base, pull.BaseBranch),
 			Pull: &queue.Pull{
 				Forge: repo.Forge, Owner: repo.Owner, Repo: repo.Repo, Number: pull.Number, UpdatedAt: pull.UpdatedAt,

@@ -93,7 +93,7 @@ func (p *Pulls) Publish(
 	defer snapshot.Close()
 	request.Head = checkout.Commit
 	err = p.holding(ctx, writing, request, func(ctx context.Context, publisher *forge.Publisher) (err error) {
-		change := forge.Change{Diff: diff, Tree: snapshot}
+		change := forge.Reviewed{Diff: diff, Tree: snapshot}
 		err = p.withStore(ctx, request, func(store *state.Store) (err error) {
 			change.Record, err = loadRecord(ctx, store, request)
 			return errors.Join(err, history.Reconsider(ctx, store, &result, nil))
@@ -102,8 +102,8 @@ func (p *Pulls) Publish(
 			return err
 		}
 		published, err = publisher.Publish(ctx, &result, change)
-		if errors.Is(err, forge.ErrUnweighed) {
-			return p.Submit(ctx, request, text.DigestOf("unweighed", request.Group(), request.Head))
+		if errors.Is(err, forge.ErrMissedFindings) {
+			return p.Submit(ctx, request, text.DigestOf("missed findings", request.Group(), request.Head))
 		}
 		if err != nil {
 			return fmt.Errorf("publish to %s: %w", publisher.Name(), err)

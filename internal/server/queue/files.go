@@ -145,7 +145,8 @@ func (f *Files) Update(ctx context.Context, id string, change func(*Run) error) 
 	// The shelf may call this again, so each call starts afresh.
 	err = f.store.Shelf(recordShelf).Update(ctx, id, func(old []byte) ([]byte, error) {
 		var recorded bool
-		if run, recorded = decode(old, id); !recorded {
+		run, recorded = decode(old, id)
+		if !recorded {
 			run = known
 		}
 		if err := change(&run); err != nil {

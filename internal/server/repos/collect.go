@@ -70,7 +70,8 @@ func (s *Stores) Collect(ctx context.Context, environ config.Environ, interval t
 		var due string
 		claimErr := s.register.Update(ctx, entry.Name, func(old []byte) ([]byte, error) {
 			var listed listing
-			if due = ""; json.Unmarshal(old, &listed) != nil || time.Since(listed.CollectedAt) < interval/2 {
+			due = ""
+			if json.Unmarshal(old, &listed) != nil || time.Since(listed.CollectedAt) < interval/2 {
 				return nil, nil
 			}
 			due, listed.CollectedAt = listed.Repo, time.Now()

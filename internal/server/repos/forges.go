@@ -22,12 +22,14 @@ func pathUnder(address mirror.Address, webURL string) (path string, found bool) 
 
 // Locate says on which of the forges that the settings name a repository is, and under which name.
 func (t *Tokens) Locate(address mirror.Address) (repo queue.Pull, found bool) {
-	if repo.Owner, repo.Repo, found = t.OnGitHub(address); found {
+	repo.Owner, repo.Repo, found = t.OnGitHub(address)
+	if found {
 		return repo, true
 	}
 	settings := t.settings.Current()
 	path, found := pathUnder(address, gitlab.WebURL(settings.GitLab))
-	if repo.Forge = forge.GitLab; !found {
+	repo.Forge = forge.GitLab
+	if !found {
 		path, found = pathUnder(address, gitea.WebURL(settings.Gitea))
 		repo.Forge = forge.Gitea
 	}

@@ -45,7 +45,8 @@ func (s *Stores) Open(ctx context.Context, repo string) (_ *state.Store, release
 		if err != nil {
 			return nil, nil, fmt.Errorf("open the state of %s: %w", repo, err)
 		}
-		if shared = s.join(repo, store); shared.Store != store {
+		shared = s.join(repo, store)
+		if shared.Store != store {
 			_ = store.Close() // Another came first, and this one was never used.
 		}
 	}

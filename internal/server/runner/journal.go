@@ -137,7 +137,8 @@ func (j *journal) observe(heard workflow.Event) {
 		if _, held := errors.AsType[*state.LockedError](heard.Err); held && !j.owns {
 			return // A helper leaves what others have.
 		}
-		if event.Message = j.explain(heard.Err); errors.Is(heard.Err, state.ErrLeaseLost) {
+		event.Message = j.explain(heard.Err)
+		if errors.Is(heard.Err, state.ErrLeaseLost) {
 			j.Metrics.FencedCommits.Inc()
 		}
 	case workflow.EventLockReclaimed:
@@ -200,7 +201,8 @@ func (j *journal) writeTally(ctx context.Context, now tally) error {
 	if err != nil {
 		return err
 	}
-	if j.recorded = now; progressed {
+	j.recorded = now
+	if progressed {
 		j.releaseCrashSlot()
 	}
 	return nil

@@ -21,7 +21,8 @@ func (s *Service) Outcomes(ctx context.Context, days stats.Range, repoID string)
 	listing, cancel := bounded(ctx)
 	defer cancel()
 	names, err := s.Repos.Stores.Names(listing)
-	if names = slices.DeleteFunc(names, func(name string) bool { return repoID != "" && mirror.Key(name) != repoID }); repoID != "" && len(names) == 0 {
+	names = slices.DeleteFunc(names, func(name string) bool { return repoID != "" && mirror.Key(name) != repoID })
+	if repoID != "" && len(names) == 0 {
 		return nil, cmp.Or(err, ErrNoRepo)
 	}
 	for _, name := range names {

@@ -96,7 +96,8 @@ func (s *Service) Events(ctx context.Context, id string, after int64) ([]queue.E
 	var all []queue.Event
 	for {
 		events, err := s.Queue.Events(ctx, id, after)
-		if all = append(all, events...); err != nil || len(events) < queue.EventPage {
+		all = append(all, events...)
+		if err != nil || len(events) < queue.EventPage {
 			return all, err
 		}
 		after = events[len(events)-1].Seq

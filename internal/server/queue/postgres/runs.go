@@ -130,7 +130,8 @@ func (q *Queue) Update(ctx context.Context, id string, change func(*queue.Run) e
 			if errors.Is(err, pgx.ErrNoRows) {
 				return queue.ErrNotFound
 			}
-			if run = (queue.Run{}); err == nil {
+			run = (queue.Run{})
+			if err == nil {
 				err = json.Unmarshal(record, &run)
 			}
 			if err != nil || version == ours {
