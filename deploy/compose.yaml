@@ -54,6 +54,8 @@ services:
       - CLAWPATCH_GATEWAY_HEADERS
       - CLAWPATCH_PROVIDER
       - CLAWPATCH_MODEL
+      - CLAWPATCH_FALLBACK
+      - CLAWPATCH_LANGUAGE
     healthcheck:
       disable: true
 

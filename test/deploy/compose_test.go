@@ -91,7 +91,7 @@ func TestComposeServesWithTheEnvFileAndKeepsItsRuns(t *testing.T) {
 	})
 	serve().Wait().WantExit(2).WantStderr("CLAWPATCH_API_TOKEN")
 
-	p.fillIn("deploy/.env", "")
+	p.fillIn("deploy/.env", "CLAWPATCH_PROVIDER=builtin\n")
 	p.services("deploy/compose.yaml")
 	var id string
 	for range 2 {

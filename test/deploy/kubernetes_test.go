@@ -139,7 +139,7 @@ func runPod(t *testing.T, objects manifests) {
 	spec.Modify = func(host *container.HostConfig) {
 		host.Binds = append(host.Binds, fmt.Sprintf("%s:%s:ro", secrets.Dir, text(containerPath+"volumeMounts.[name=secrets].mountPath")))
 	}
-	pod := spec.WithEnv(servetest.AnyPort, "CLAWPATCH_ALLOWED_REPOS="+engine.RepoDir).Start(t, at[[]string](t, objects, containerPath+"args")...)
+	pod := spec.WithEnv(servetest.AnyPort, "CLAWPATCH_PROVIDER=builtin", "CLAWPATCH_ALLOWED_REPOS="+engine.RepoDir).Start(t, at[[]string](t, objects, containerPath+"args")...)
 	client := servetest.Connect(t, pod)
 	for _, probe := range []string{"startupProbe", "livenessProbe", "readinessProbe"} {
 		if port := text(containerPath + probe + ".httpGet.port"); port != "http" {

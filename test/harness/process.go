@@ -2,6 +2,7 @@ package harness
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"os/exec"
 	"strings"
@@ -54,6 +55,15 @@ func (p *Process) Signal(signal os.Signal) {
 func (p *Process) Kill() *Result {
 	p.t.Helper()
 	p.Signal(syscall.SIGKILL)
+	return p.Wait()
+}
+
+// KillUnlessEnded is Kill for a test that races with the process's own end.
+func (p *Process) KillUnlessEnded() *Result {
+	p.t.Helper()
+	if err := p.command.Process.Kill(); !errors.Is(err, os.ErrProcessDone) {
+		Must(p.t, err)
+	}
 	return p.Wait()
 }
 

@@ -169,7 +169,7 @@ func (m *team) killAtAReply(p *pull) {
 	for range m.random.IntN(8) {
 		m.repo.Head() // Each takes a few milliseconds.
 	}
-	killed.Kill()
+	killed.KillUnlessEnded()
 }
 
 // keepOnlyRecords leaves what a job with no state has from the summary.
