@@ -90,8 +90,9 @@ func (k *Known) Current(stored *state.Finding) (finding state.Finding, holds boo
 	}
 	finding.Status, _ = k.Version.statusOf(stored, claim{severity: finding.Severity, file: place.File, sighting: sighting})
 	Regrade(&finding)
-	// On its own branch, an edit of its lines does not end it before a round has said so.
-	return finding, holds || isOfThisBranch && stored.Status.Unresolved() && finding.Status.Unresolved()
+	// On its own branch, what a round left open is listed while the change is as that round saw it, even if the cited lines are gone.
+	isLeftOpen := isOfThisBranch && stored.Status.Unresolved() && finding.Status.Unresolved()
+	return finding, holds || isLeftOpen && sighting != nil && k.Version.hasWholeChange(sighting)
 }
 
 // Overall returns a finding as it stands for a whole repository whose main branch this version is. One of a change
