@@ -34,6 +34,8 @@ type publication struct {
 	isRepeat, missedFindings bool
 	// isNews is set if the commit's status is known to differ from own.
 	isNews bool
+	// isFirstNotice is set if own is the first word of a new review.
+	isFirstNotice bool
 	// merged lists the files whose lines in the reviewed test merge are not those of the head.
 	merged []string
 	// notes are Markdown for the summary, about the publication itself.

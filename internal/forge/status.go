@@ -24,9 +24,9 @@ const (
 )
 
 // Begin says that a review of the commit has been accepted. It returns the pull request, and the record that its summary
-// remembers. That is nil if it could not be read.
-func (pub *Publisher) Begin(ctx context.Context, commit string) (Pull, *findings.Record, error) {
-	p := &publication{Publisher: pub, commit: commit, own: notice(StatusPending, inProgress)}
+// remembers. That is nil if it could not be read. isFirst says that nobody has begun this review before, which saves a request.
+func (pub *Publisher) Begin(ctx context.Context, commit string, isFirst bool) (Pull, *findings.Record, error) {
+	p := &publication{Publisher: pub, commit: commit, own: notice(StatusPending, inProgress), isFirstNotice: isFirst}
 	err := p.publish(ctx)
 	return p.pull, p.record, err
 }

@@ -133,7 +133,7 @@ func (p *publication) nextSummary(old summary, ours []summary) (_ summary, isWan
 		return old, true
 	// People are notified only of a new comment, so the first should have something to tell.
 	case len(ours) == 0 && p.own.Notice && isRoutine:
-		p.isNews = p.own.Description == inProgress
+		p.isNews = p.isFirstNotice
 		return old, false
 	}
 	if !old.isOf(p.commit, p.pull) {

@@ -174,7 +174,7 @@ func (j *job) Accept(ctx context.Context, hasLinter bool) error {
 	}
 	if j.discussion != nil || j.publisher.Target().PullRequest == 0 {
 		// A failure here comes again when the result is published, and is reported then.
-		_, _, _ = j.publisher.Begin(ctx, j.commit)
+		_, _, _ = j.publisher.Begin(ctx, j.commit, false)
 	}
 	return nil
 }

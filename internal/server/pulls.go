@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"time"
 
 	"github.com/clawrun/clawrun/internal/ask"
 	"github.com/clawrun/clawrun/internal/server/pulls"
@@ -12,7 +13,7 @@ import (
 // connectPulls gives the service and the runner their way to pull requests. Commands use the runs' queue, limits and budgets.
 func (p *parts) connectPulls() {
 	p.pulls = &pulls.Pulls{
-		Settings: p.settings, Queue: p.queue, Store: p.shared, Repos: p.repos, Log: p.log,
+		Settings: p.settings, Queue: p.queue, Store: p.shared, Repos: p.repos, Log: p.log, Started: time.Now(),
 		Submit: func(ctx context.Context, request queue.Request, key string) error {
 			_, _, err := p.service.Submit(ctx, service.Submission{
 				Ask:    service.Ask{Repo: request.CloneURL, Head: request.Head, Base: request.Base},

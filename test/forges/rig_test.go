@@ -19,6 +19,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	harness.RunMoreAtOnce()
 	code := m.Run()
 	stopGitea()
 	os.Exit(code)

@@ -1,6 +1,9 @@
 package harness
 
 import (
+	"flag"
+	"runtime"
+	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -56,4 +59,10 @@ func (m *monitor) await(condition func() bool) bool {
 			return false
 		}
 	}
+}
+
+// RunMoreAtOnce is for the TestMain of a package whose tests mostly wait, as for GitHub's pace of one write a second.
+// A -parallel flag still wins.
+func RunMoreAtOnce() {
+	_ = flag.Set("test.parallel", strconv.Itoa(max(6, runtime.GOMAXPROCS(0)))) // The testing package has declared it.
 }

@@ -21,6 +21,7 @@ func containerSpec(repo *harness.Repo, model *harness.Model, env ...string) engi
 }
 
 func TestFiftyRunsThroughTenRedeploys(t *testing.T) {
+	t.Parallel()
 	engine.Require(t)
 	const runs, features, redeploys = 50, 2, 10
 	repo, model := harness.NewRepo(t, harness.Packages(1)), harness.NewModel(t)

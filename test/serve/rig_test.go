@@ -13,7 +13,10 @@ import (
 	"github.com/clawrun/clawrun/test/serve/servetest"
 )
 
-func TestMain(m *testing.M) { engine.Main(m) }
+func TestMain(m *testing.M) {
+	harness.RunMoreAtOnce()
+	engine.Main(m)
+}
 
 const get, post = http.MethodGet, http.MethodPost
 

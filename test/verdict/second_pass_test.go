@@ -28,27 +28,29 @@ func TestADoubtfulFindingBlocksOnlyOnceItIsConfirmed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := onFiles(t, shop())
 			r.branch("pr", harness.Files{meanPath: mean})
-			finding, second := meanFinding(test.severity), test.second
+			finding := meanFinding(test.severity)
 			finding.Confidence = test.confidence
-			reviewer := func(call harness.Call) harness.Reply {
-				if call.IsVerification() {
-					return second
-				}
-				return harness.ReviewReply(finding)
+			secondPassSays := func(second harness.Reply) {
+				r.model.Handle("", func(call harness.Call) harness.Reply {
+					if call.IsVerification() {
+						return second
+					}
+					return harness.ReviewReply(finding)
+				})
 			}
-			r.model.Handle("", reviewer)
+			secondPassSays(test.second)
 			r.gate(test.exit, "--lookups", "0")
 			r.model.WantCount(test.calls)
 			want(r, "its severity", r.report()[0].Severity, test.listed)
 			if test.exit == 10 {
-				second = judges("confirmed", "high")
+				secondPassSays(judges("confirmed", "high"))
 				want(r, "calls once the pass works", r.gate(9, "--lookups", "0").Calls, 1)
 				return
 			}
 			want(r, "calls of a rerun", r.gate(test.exit, "--lookups", "0").Calls, 0)
 
 			// What eased the finding held only for the code that the pass saw.
-			second = judges("confirmed", "critical")
+			secondPassSays(judges("confirmed", "critical"))
 			r.repo.Commit("Call it", harness.Files{callerPath: careless})
 			r.gate(map[string]int{"high": 9, "medium": 0}[test.severity], "--lookups", "0")
 		})

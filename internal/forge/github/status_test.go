@@ -22,7 +22,7 @@ func (f *fixture) wantStatus(state, text string) {
 
 func (f *fixture) setPending() {
 	f.t.Helper()
-	_, _, err := f.client().Publisher(f.target).Begin(f.t.Context(), f.git.Head())
+	_, _, err := f.client().Publisher(f.target).Begin(f.t.Context(), f.git.Head(), false)
 	harness.Must(f.t, err)
 }
 

@@ -48,7 +48,7 @@ func (p *Pulls) begin(ctx context.Context, request queue.Request, publisher *for
 	if last, known := p.begun.Load(request.Group()); known && last.(begunRun).id == request.ID {
 		return last.(begunRun).intent, nil
 	}
-	pull, record, err := publisher.Begin(ctx, request.Head)
+	pull, record, err := publisher.Begin(ctx, request.Head, request.CreatedAt.After(p.Started))
 	if err == nil && request.Pull.MergeCommit != "" && request.Pull.Number != 0 {
 		// A merge queue's commit has no summary of its own.
 		var discussion *forge.Discussion

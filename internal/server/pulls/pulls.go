@@ -37,6 +37,8 @@ type Pulls struct {
 	Store *state.Store
 	Repos *repos.Repos
 	Log   *slog.Logger
+	// Started is when this process began. An older run may have been announced by another.
+	Started time.Time
 	// Submit queues the review that a command asks for. A repeat of the key makes no second run.
 	Submit func(ctx context.Context, request queue.Request, key string) error
 	// Admit waits for a place among the calls in flight.
