@@ -65,7 +65,7 @@ func runACP(ctx context.Context, inv *invocation, model string) (attempt.Reply, 
 	}()
 	connection := acp.NewClientSideConnection(session, toAgent, session.filter(fromAgent))
 	connection.SetLogger(slog.New(slog.DiscardHandler))
-	response, err := session.converse(ctx, connection)
+	response, err := session.outcome(session.converse(ctx, connection))
 	stop()
 	stopped := <-ended
 

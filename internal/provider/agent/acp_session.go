@@ -29,8 +29,15 @@ type acpSession struct {
 	text       []byte
 	cost       float64
 	overflowed bool
+	ending     *acpEnding
 	// calls holds what is known of each tool call: a request for permission may give only the id.
 	calls map[acp.ToolCallId]toolCall
+}
+
+// acpEnding is a response that ends the conversation: the end of the turn, or an error.
+type acpEnding struct {
+	Result acp.PromptResponse
+	Error  *acp.RequestError
 }
 
 type toolCall struct {
@@ -57,6 +64,7 @@ func (s *acpSession) filter(fromAgent io.Reader) io.Reader {
 			switch {
 			case json.Unmarshal(lines.Bytes(), &message) != nil:
 			case message.Method != acp.ClientMethodSessionUpdate:
+				s.keepEnding(lines.Bytes())
 				_, _ = pass.Write(append(slices.Clone(lines.Bytes()), '\n'))
 			case json.Unmarshal(message.Params, &notification) == nil:
 				s.update(notification.Update)
@@ -67,6 +75,30 @@ func (s *acpSession) filter(fromAgent io.Reader) io.Reader {
 		s.overflowed = limited.N == 0 || errors.Is(lines.Err(), bufio.ErrTooLong)
 	}()
 	return others
+}
+
+func (s *acpSession) keepEnding(line []byte) {
+	var ending acpEnding
+	if json.Unmarshal(line, &ending) == nil && (ending.Error != nil || ending.Result.StopReason != "") {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.ending = &ending
+	}
+}
+
+// outcome puts the agent's last word before the SDK's error. When an agent answers and
+// exits at once, the SDK picks between the answer and the closed connection by chance.
+func (s *acpSession) outcome(response acp.PromptResponse, err error) (acp.PromptResponse, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case err == nil || s.ending == nil:
+		return response, err
+	case s.ending.Error != nil:
+		return response, s.ending.Error
+	default:
+		return s.ending.Result, nil
+	}
 }
 
 // SessionUpdate is never called: see filter.

@@ -39,13 +39,14 @@ func Write(t testing.TB, stateDir string, count, days int) {
 
 func change(i int, at state.Timestamp, random *rand.Rand) findings.Record {
 	commit, model := text.DigestOf(fmt.Sprint(i))+"00000000", []string{"gateway:large", "gateway:small"}[i%2]
-	record := findings.Record{SchemaVersion: 1, Name: findings.PullRequestName(1000 + i), Tip: &findings.Tip{At: at, Base: commit, Grounds: state.Grounds{Commit: commit}}}
+	base := text.DigestOf("base") + "00000000"
+	record := findings.Record{SchemaVersion: 1, Name: findings.PullRequestName(1000 + i), Tip: &findings.Tip{At: at, Base: base, Grounds: state.Grounds{Commit: commit}}}
 	if i%10 != 0 {
 		record.Merged = at
 	}
 	for range 3 {
 		record.Rounds = append(record.Rounds, findings.RoundFacts{
-			At: at, Head: commit, Base: commit, State: "read", Reviewer: model, Milliseconds: 20_000 + random.Int64N(60_000),
+			At: at, Head: commit, Base: base, State: "read", Reviewer: model, Milliseconds: 20_000 + random.Int64N(60_000),
 			Usage: state.Usage{Calls: 1, InputTokens: 9000, OutputTokens: 800, CostUSD: 0.05},
 		})
 	}
