@@ -3,7 +3,10 @@ package change
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/clawrun/clawrun/internal/mapper"
 	"github.com/clawrun/clawrun/internal/prompt"
@@ -74,6 +77,9 @@ func Read(ctx context.Context, input Input) (*Change, error) {
 		frame: &frame{diff: input.Diff, rules: input.Rules, room: input.Room}, files: newLibrary(from, input.Hide),
 		input: input, changedBlocks: map[string]bool{},
 	}
+	// Outlining is most of the work, and concerns one file alone.
+	var outlining errgroup.Group
+	outlining.SetLimit(runtime.GOMAXPROCS(0))
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(input.Paths))) {
 		change, changed := input.Diff.Change(path)
 		if !changed {
@@ -91,9 +97,13 @@ func Read(ctx context.Context, input Input) (*Change, error) {
 			c.Gaps = append(c.Gaps, *gap)
 		}
 		if e != nil {
-			e.findUnits()
-			c.edits, c.Units = append(c.edits, e), append(c.Units, e.units...)
+			outlining.Go(func() error { e.findUnits(); return nil })
+			c.edits = append(c.edits, e)
 		}
+	}
+	_ = outlining.Wait() // It cannot fail.
+	for _, e := range c.edits {
+		c.Units = append(c.Units, e.units...)
 	}
 	for _, unit := range c.Units {
 		c.changedBlocks[unit.Block] = c.changedBlocks[unit.Block] || unit.IsCode

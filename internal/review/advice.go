@@ -5,14 +5,23 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/clawrun/clawrun/internal/session"
 )
+
+// startAdvice works beside the run, since in a new checkout git's status hashes every file.
+func (r *run) startAdvice(ctx context.Context) {
+	options := r.options
+	r.advice = sync.OnceValue(func() []string { return advise(ctx, r.session, &options) })
+	go r.advice()
+}
 
 // advise says how to review what the selection leaves out and a person probably meant.
 // It is only advice, so a failure of git leaves it out.
 func advise(ctx context.Context, s *session.Session, options *Options) []string {
 	switch given := options.Scope; {
+	case !options.Advise:
 	case given.Staged && s.Diff.Base == s.Head.Commit && len(s.Diff.Changes) == 0:
 		return []string{"nothing is staged; --include-dirty reviews the working tree"}
 	case given.Since != "" && !given.IncludeDirty && !given.Staged:

@@ -20,10 +20,7 @@ func DryRun(ctx context.Context, workspace *session.Workspace, options Options) 
 	defer r.close()
 	plan := &Plan{
 		Commit: r.session.Head.Commit, Base: r.session.Base(), Provider: string(r.lanes.Provider), Lanes: r.lanes.Names(r.options.Verify), Jobs: r.options.Jobs,
-		Features: []PlannedFeature{},
-	}
-	if options.Advise {
-		plan.Advice = advise(ctx, r.session, &r.options)
+		Features: []PlannedFeature{}, Advice: r.advice(),
 	}
 	// A question that spans features is counted with the first of them.
 	var uncounted []*pipeline.Question

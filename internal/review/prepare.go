@@ -69,6 +69,7 @@ func (r *run) load(ctx context.Context) (err error) {
 		}
 	}
 	// Git answers these while the checkout is mapped.
+	r.startAdvice(ctx)
 	var prefetching sync.WaitGroup
 	defer prefetching.Wait()
 	files := sync.OnceValue(func() ruleFiles { return r.readRuleFiles(ctx) })

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/clawrun/clawrun/internal/ask"
@@ -77,6 +76,8 @@ type run struct {
 	// changeName is empty, and change nil, unless the run has a diff.
 	changeName string
 	change     *changeRun
+	// advice waits for what startAdvice began. It is nil before that.
+	advice func() []string
 	// removeCopy may be nil.
 	removeCopy func()
 	// past is the tree of a replay, or nil.
@@ -106,12 +107,8 @@ func Run(ctx context.Context, workspace *session.Workspace, options Options) (*R
 	}
 	r.monitor.emit(Event{Kind: EventStart, Jobs: r.options.Jobs, Provider: string(r.lanes.Provider), ProviderReason: r.lanes.Reason})
 	go r.stopWhenTold()
-	var advising sync.WaitGroup
-	if options.Advise {
-		advising.Go(func() { result.Advice = advise(ctx, r.session, &r.options) })
-	}
 	r.execute(ctx, lease)
-	advising.Wait()
+	result.Advice = r.advice()
 	if !r.monitor.isHalted() {
 		clearLeftoverLocks(r.session.Lifetime, r.session, r.id)
 	}
@@ -130,6 +127,9 @@ func Run(ctx context.Context, workspace *session.Workspace, options Options) (*R
 }
 
 func (r *run) close() {
+	if r.advice != nil {
+		r.advice()
+	}
 	if r.removeCopy != nil {
 		r.removeCopy()
 	}
