@@ -19,7 +19,7 @@ var ErrInterrupted = failure.ErrInterrupted
 //	Report       *Report   the run's id, verdict, coverage, cost and every finding in its scope
 //	ReportPath   string    the stored Markdown report, or empty if there is no such file
 //	Initialized  bool      the run created the state
-//	Mapped       int       the features of the checkout
+//	Mapped       int       the features of the checkout that have been mapped
 //	Reviewed     int       those that this run finished
 //	Remaining    int       those in its scope that still need a review
 //	Jobs         int

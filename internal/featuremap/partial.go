@@ -12,14 +12,17 @@ import (
 	"github.com/clawrun/clawrun/state"
 )
 
-// OfChange is OfCheckout for a run that reads only a change. Of a large tree, it maps and reads
-// the records of only the folders that the change touches.
-func OfChange(ctx context.Context, s *session.Session) (*Map, error) {
+// SmallTreeFiles is the size below which a whole map is about as quick as a part.
+const SmallTreeFiles = 200
+
+// OfChange is OfCheckout for a run that reads only a change. Unless the tree has fewer files
+// than wholeBelow, it maps and reads the records of only the folders that the change touches.
+func OfChange(ctx context.Context, s *session.Session, wholeBelow int) (*Map, error) {
 	snapshot, err := s.Snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if len(snapshot.Paths()) < repo.LargeTreeFiles {
+	if len(snapshot.Paths()) < wholeBelow {
 		return mapWhole(ctx, s, false, func() (*repo.Snapshot, error) { return snapshot, nil })
 	}
 	m := &Map{Snapshot: snapshot, Stored: map[string]state.Feature{}, outlines: map[string]featureOutline{}}

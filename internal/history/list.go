@@ -153,6 +153,10 @@ func ValidationCommands(ctx context.Context, s *session.Session, m *featuremap.M
 	var tests []state.TestRef
 	if feature != nil {
 		tests = feature.Tests
+		// The record may come from the map of a change, which sees no test in another folder.
+		if mapped := m.ByID[feature.ID]; mapped != nil {
+			tests = mapped.Record.Tests
+		}
 	}
 	project, _ := s.Store.Project(ctx) // Without the record, only what is detected now counts as detected.
 	configured := patch.Configured{Commands: s.Settings.File.Commands, File: s.ConfigOrigin, Detected: []state.Commands{project.Detected.Commands, m.Detected.Commands}}

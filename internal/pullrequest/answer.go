@@ -66,7 +66,7 @@ func (a Answerer) Answer(ctx context.Context, question Question) (string, error)
 			return "", err
 		}
 	}
-	checkoutMap, err := featuremap.OfChange(ctx, s)
+	checkoutMap, err := featuremap.OfChange(ctx, s, featuremap.SmallTreeFiles)
 	if err != nil {
 		return "", err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/clawrun/clawrun/internal/npm"
 	"github.com/clawrun/clawrun/internal/pipeline"
 	"github.com/clawrun/clawrun/internal/provider"
+	"github.com/clawrun/clawrun/internal/repo"
 	"github.com/clawrun/clawrun/internal/reviewers"
 	"github.com/clawrun/clawrun/internal/session"
 	"github.com/clawrun/clawrun/state"
@@ -111,10 +112,14 @@ func (r *run) mapsOnlyChange() bool { return r.options.readsChange() && !r.lanes
 
 func (r *run) mapCheckout(ctx context.Context) (err error) {
 	s := r.session
-	if r.mapsOnlyChange() {
-		r.checkoutMap, err = featuremap.OfChange(ctx, s)
-	} else {
+	switch {
+	case !r.mapsOnlyChange():
 		r.checkoutMap, err = featuremap.OfCheckout(ctx, s, false)
+	case r.options.Command == "ci":
+		// It also stands for `map`, so it leaves out only what would be slow.
+		r.checkoutMap, err = featuremap.OfChange(ctx, s, repo.LargeTreeFiles)
+	default:
+		r.checkoutMap, err = featuremap.OfChange(ctx, s, featuremap.SmallTreeFiles)
 	}
 	if err != nil {
 		return err

@@ -169,6 +169,30 @@ func TestAChangeToALargeTreeMapsOnlyItsFolderAndThoseThatItsFindingsCite(t *test
 	})
 }
 
+func TestReviewMapsLessThanCIAndAFixStillGetsTheTestsOfOtherFolders(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, paddedWith(200, harness.Files{
+		"pyproject.toml":        "[project]\nname = \"shop\"\n",
+		"shop/cart.py":          "def total(prices):\n    return sum(prices)\n",
+		"checks/pyproject.toml": "[project]\nname = \"checks\"\n[tool.pytest.ini_options]\n",
+		"checks/test_cart.py":   "from shop.cart import total\n\n\ndef test_total():\n    assert total([1]) == 1\n",
+	}), false)
+	r.branch("skip", harness.Files{"shop/cart.py": "def total(prices):\n    return sum(prices[1:])  # BUG(high): Skips a price\n"})
+	featuresAfter := func(args ...string) int {
+		r.cli.Run(args...).WantExit(0)
+		ids, err := r.store.Features().IDs(r.Context())
+		harness.Must(r, err)
+		return len(ids)
+	}
+	if count := featuresAfter("review", "--since", "main"); count != 1 {
+		r.Errorf("review stored %d features", count)
+	}
+	r.cli.Run("fix", "--dry-run", "--finding", r.findings()["Skips a price"].ID).WantExit(0).WantStdout("cd ./checks && ")
+	if ofCI, all := featuresAfter("ci", "--since", "main"), featuresAfter("map"); ofCI != all || all < 20 {
+		r.Errorf("ci stored %d of %d features", ofCI, all)
+	}
+}
+
 func TestAFilterDoesNotOutlastTheDamageToARepository(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, padded(shop()), false)

@@ -87,9 +87,11 @@ func legacy(packages int) harness.Files {
 }
 
 // padded adds enough files for a large tree.
-func padded(files harness.Files) harness.Files {
+func padded(files harness.Files) harness.Files { return paddedWith(2000, files) }
+
+func paddedWith(count int, files harness.Files) harness.Files {
 	files = maps.Clone(files)
-	for i := range 2000 {
+	for i := range count {
 		files[fmt.Sprintf("pad/p%d/f%d.go", i/10, i)] = fmt.Sprintf("package pad\n\nvar Pad%d = 1\n", i)
 	}
 	return files
