@@ -10,6 +10,9 @@ import (
 	"os"
 )
 
+// ErrUntrusted matches the errors of [Refused].
+var ErrUntrusted = errors.New("the server's certificate is not trusted")
+
 // Transport returns a transport that trusts the system's authorities, and those in the PEM file, if one is named.
 func Transport(authorityFile string) *http.Transport {
 	transport := &http.Transport{}
@@ -28,8 +31,7 @@ func Transport(authorityFile string) *http.Transport {
 // Refused says what to do if err is about a server's certificate, which no retry will change. Else it returns nil.
 func Refused(err error) error {
 	if failed, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return fmt.Errorf("the server's certificate is not trusted; for a private authority, name its PEM file in SSL_CERT_FILE "+
-			"(on macOS, add it to the keychain): %w", failed.Err)
+		return fmt.Errorf("%w; for a private authority, name its PEM file in SSL_CERT_FILE (on macOS, add it to the keychain): %w", ErrUntrusted, failed.Err)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package serve
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -50,6 +51,17 @@ func TestAVerdictIsPublishedWhenTheForgeTakesTheTokenAgain(t *testing.T) {
 			r.model.WantCount(2)
 		})
 	}
+}
+
+func TestNothingIsPaidForAForgeThatIsNotTrusted(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1, "CLAWPATCH_MAX_ATTEMPTS=1", "CLAWPATCH_PUSH_QUIET_MS=0")
+	api, private := githubtest.New(t, r.repo.Dir), httptest.NewTLSServer(http.NotFoundHandler())
+	t.Cleanup(private.Close)
+	server := r.start(append(githubEnv(api), "GITHUB_API_URL="+private.URL)...)
+	id := accepted(server.Deliver(openPull(r.repo, api, "a", 1)))
+	server.WaitUntil(id, "to name the setting", func(run servetest.Run) bool { return strings.Contains(run.Reason, "SSL_CERT_FILE") })
+	r.model.WantCount(0)
 }
 
 func TestPushesAtOnceShareThePaceOfTheirToken(t *testing.T) {

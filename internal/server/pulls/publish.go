@@ -16,14 +16,16 @@ import (
 	"github.com/clawrun/clawrun/internal/server/queue"
 	"github.com/clawrun/clawrun/internal/server/repos"
 	"github.com/clawrun/clawrun/internal/text"
+	"github.com/clawrun/clawrun/internal/trust"
 	"github.com/clawrun/clawrun/state"
 )
 
-// Prepare returns the stated intent of a run's pull request, once the store has its record. A review goes on without either.
-func (p *Pulls) Prepare(ctx context.Context, request queue.Request) (intent string) {
+// Prepare returns the stated intent of a run's pull request, once the store has its record. A review goes on without either,
+// unless the forge is not trusted: no wait mends that, so the result could not be published.
+func (p *Pulls) Prepare(ctx context.Context, request queue.Request) (intent string, _ error) {
 	const patience = 30 * time.Second
 	if request.Pull == nil {
-		return ""
+		return "", nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
@@ -33,10 +35,13 @@ func (p *Pulls) Prepare(ctx context.Context, request queue.Request) (intent stri
 		intent = cmp.Or(stated, intent)
 		return err
 	})
+	if errors.Is(err, trust.ErrUntrusted) {
+		return "", err
+	}
 	if err != nil && !errors.Is(err, ErrNoToken) {
 		p.Log.Warn("cannot read the pull request before its review", "run", request.ID, "error", err)
 	}
-	return intent
+	return intent, nil
 }
 
 // begunRun is the latest run of a pull request that this process has announced.

@@ -27,6 +27,10 @@ func (a *attempt) review(ctx context.Context, checkout *repos.Checkout, settings
 	if err != nil {
 		return nil, err
 	}
+	intent, err := a.Pulls.Prepare(a.stopping, a.run.Request)
+	if err != nil {
+		return nil, err
+	}
 	server, policy := a.Settings.Current().Server, checkout.Policy
 	a.meter = a.newMeter(policy.Budget)
 	return workspace.CI(ask.WithAccount(ctx, account{a.meter, a.journal}), workflow.ReviewOptions{
@@ -34,7 +38,7 @@ func (a *attempt) review(ctx context.Context, checkout *repos.Checkout, settings
 		Jobs: min(server.RunJobs, server.MaxInFlight), Args: []string{queue.ReviewCommand, a.run.ID},
 		MaxTokens: math.MaxInt, // The meter keeps the limit.
 		// An attempt that follows a kill must not pay again for what the one before it asked anew.
-		Intent: a.Pulls.Prepare(a.stopping, a.run.Request), Fresh: a.run.Fresh, FreshKey: a.run.FirstID(),
+		Intent: intent, Fresh: a.run.Fresh, FreshKey: a.run.FirstID(),
 		Progress: a.journal.observe, Drain: a.stopping.Done(), Admit: a.admit,
 	})
 }
